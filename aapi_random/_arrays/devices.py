@@ -1,0 +1,97 @@
+"""Each library's device objects, and the strings that name them."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import array_api_compat
+
+from . import Array, Namespace
+
+_HOME_LIBRARIES = {"cpu": "numpy", "cuda": "cupy", "sycl": "dpnp"}
+_EXTRAS = {"cupy": "aapi-random[cuda13] or aapi-random[cuda12]", "dpnp": "aapi-random[sycl]"}
+# By the package that defines a device object's class.
+_OWNERS = {"dpctl": "dpnp", "jaxlib": "jax"}
+
+
+def import_library(name: str) -> Namespace:
+    """Import an array library. If one of ours is missing, the error names the extra for it."""
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if name not in _EXTRAS:
+            raise
+        raise ModuleNotFoundError(f"this device needs {name}: install {_EXTRAS[name]}") from error
+
+
+def home_namespace(device: Any) -> Namespace:
+    """The library that a device string stands for, or that a device object belongs to."""
+    if not isinstance(device, str):
+        package = type(device).__module__.partition(".")[0]
+        if package == "builtins":
+            raise TypeError(f"device must be a string or a library's device, got {device!r}")
+        return import_library(_OWNERS.get(package, package))
+    kind = device.partition(":")[0]
+    if kind not in _HOME_LIBRARIES:
+        raise ValueError(
+            f"unknown device {device!r}. Available: 'cpu', 'cuda', 'cuda:N', 'sycl', 'sycl:cpu', "
+            "'sycl:gpu', or a library's own device together with xp="
+        )
+    return import_library(_HOME_LIBRARIES[kind])
+
+
+def resolve(library: str, xp: Namespace, device: Any) -> Any:
+    """The library's own object for a device, or for its default one."""
+    if library in ("numpy", "dask"):
+        if device not in (None, "cpu"):
+            raise ValueError(f"{library} has only the device 'cpu', got {device!r}")
+        return "cpu"
+    if library == "jax":
+        return _jax_device(device)
+    if library == "dpnp" and isinstance(device, str):
+        device = device.removeprefix("sycl").removeprefix(":") or None
+    elif library == "cupy" and isinstance(device, str):
+        device = xp.cuda.Device(int(device.partition(":")[2] or 0))
+    elif library != "torch" and isinstance(device, str):
+        device = _listed_device(xp, device)
+    return of_array(library, xp.empty((0,), dtype=xp.float32, device=device))
+
+
+def _jax_device(device: Any) -> Any:
+    if not isinstance(device, str):
+        return device
+    platform, _, index = device.partition(":")
+    return sys.modules["jax"].devices(platform)[int(index or 0)]
+
+
+def _listed_device(xp: Namespace, name: str) -> Any:
+    listed = xp.__array_namespace_info__().devices()
+    for device in listed:
+        if name == str(device) or repr(name) in repr(device):
+            return device
+    raise ValueError(f"unknown device {name!r}. Available: {', '.join(map(str, listed))}")
+
+
+def of_array(library: str, array: Array) -> Any:
+    """An array's device."""
+    return "cpu" if library == "dask" else array_api_compat.device(array)
+
+
+def are_same(library: str, first: Any, second: Any) -> bool:
+    """Whether arrays on the two devices can be used together."""
+    if library == "dpnp":
+        return bool(first.sycl_queue == second.sycl_queue)
+    return bool(first == second)
+
+
+def to_text(library: str, device: Any) -> str | None:
+    """A string from which ``resolve`` finds the device again, in another process too."""
+    if device is None:
+        return None
+    if library == "cupy":
+        return f"cuda:{device.id}"
+    if library == "dpnp":
+        return f"sycl:{device.sycl_device.filter_string}"
+    if library == "jax":
+        return f"{device.platform}:{device.id}"
+    return str(device)

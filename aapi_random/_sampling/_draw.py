@@ -1,0 +1,95 @@
+"""The way from a sampler's arguments to its result."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _dispatch
+from .._arrays import Array, dtypes, exchange
+from .._arrays.inputs import as_input
+from .._arrays.placement import HOST, is_array
+from .._arrays.shapes import Size
+from .._stream import KeySource
+from ..plugin import Kernel, Operand, SampleRequest
+from ._call import Call
+from ._generic import run_generic
+from ._plan import Plan, make_plan
+from ._sampler import Key, Options, Sampler
+from ._shortcut import shortcuts
+
+
+def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any) -> Array:
+    """Draw from a sampler, given its parameters in order."""
+    if not options and isinstance(key, KeySource) and key._is_plain:
+        result = shortcuts[sampler](key._stream, size, values)
+        if result is not None:
+            return result
+    parameters = {
+        name: as_input(name, value) for name, value in zip(sampler.parameters, values, strict=True)
+    }
+    like = options.get("like")
+    if like is not None and not is_array(like):
+        options["like"] = np.asarray(like)
+    call = Call.of(key, options, parameters, Options.__annotations__)
+    if options.get("chunks") is not None:
+        raise TypeError(f"chunks is only for Dask, but the result is in {call.placement}")
+    plan = make_plan(sampler, call, size, options, parameters)
+    result = run(plan, call)
+    if plan.placement == HOST and not plan.part.shape and size is plan.out is like is None:
+        return result[()] if sampler.kind == "integer" else result.item()
+    return result
+
+
+def run(plan: Plan, call: Call) -> Array:
+    """Check the parameters' values, and draw on a kernel or else on the generic path."""
+    sampler, placement = plan.sampler, plan.placement
+    if sampler.is_composed:
+        return sampler.generic(plan, call)
+    device = None if call.is_lazy else exchange.dlpack_device(placement)
+    backend, kernel = _dispatch.select(sampler.name, plan.dtype, device)
+    if sampler.kind == "float":
+        precision = "float64" if plan.dtype == "float64" else "float32"
+    elif kernel and device == exchange.HOST_DEVICE:
+        precision = "float64"
+    else:
+        precision = "float64" if dtypes.has(placement, "float64") else "float32"
+    if call.validate:
+        sampler.check(plan.parameters, plan.dtype, precision)
+    result = _run_kernel(kernel, plan, call, precision) if kernel else None
+    if result is None:
+        backend, result = _dispatch.GENERIC, run_generic(plan, call, precision)
+    _dispatch.record(sampler.name, plan.dtype, backend)
+    return result
+
+
+def _run_kernel(kernel: Kernel, plan: Plan, call: Call, precision: str) -> Array | None:
+    """None if DLPack cannot carry one of the arrays."""
+    operands: dict[str, Operand] = {}
+    for name, value in plan.sampler.kernel_parameters(plan.parameters, plan.dtype).items():
+        if (operand := exchange.borrow(value, plan.placement)) is None:
+            return None
+        operands[name] = operand
+    if plan.out is None:
+        out, finish = exchange.allocate(plan.placement, plan.part.shape, plan.dtype)
+    elif borrowed := exchange.borrow_output(plan.out, plan.placement):
+        out, finish = borrowed
+        operands = {name: exchange.apart_from(out, operand) for name, operand in operands.items()}
+    else:
+        return None
+    key = call.take_key()
+    if math.prod(plan.part.shape) > 0:
+        kernel(
+            SampleRequest(
+                operation=plan.sampler.name,
+                key=key,
+                parameters=operands,
+                out=out,
+                precision=precision,
+                first_position=plan.part.first,
+                position_strides=plan.part.strides,
+                whole_rows=plan.sampler.whole_rows,
+                validated=call.validate,
+            )
+        )
+    return finish()

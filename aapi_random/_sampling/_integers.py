@@ -1,0 +1,151 @@
+"""Uniform integers.
+
+Lemire, "Fast random integer generation in an interval" (2019).
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from .. import _rules
+from .._arrays import Array, dtypes
+from .._arrays.shapes import Size
+from .._arrays.words import is_below, multiply_wide, shift_right
+from .._rules import Interval, Relation
+from ._draw import draw
+from ._draws import Draws, Word
+from ._sampler import Key, OutOptions, Sampler, public, with_positional
+
+
+def _scale(draws: Draws, word: Word, span: Array) -> tuple[Array, Array]:
+    """The high half of ``word * (span + 1)``, and whether the low half lets it stand."""
+    xp, width = draws.xp, 32 * len(word)
+    bits = word[0]
+    if width == 64:
+        bits = xp.astype(word[1], xp.int64) << 32 | xp.astype(word[0], xp.int64) & 0xFFFFFFFF
+    is_full = span == -1
+    count = xp.where(is_full, xp.ones_like(span), span + 1)
+    value, rest = multiply_wide(bits, count, width)
+    # 2**width mod count. Halving the dividend lets signed division serve.
+    quotient = shift_right(-count, 1, width) // xp.where(count > 0, count, xp.ones_like(count))
+    unfair = -count - xp.where(count > 0, 2 * quotient, xp.zeros_like(count)) * count
+    unfair = xp.where(is_below(unfair, count, width), unfair, unfair - count)
+    return xp.where(is_full, bits, value), ~is_below(rest, unfair, width)
+
+
+def _up_to(draws: Draws, span: Array, sub_draw: int, wide: bool) -> Array:
+    """The first try takes a packed word, and only its rare rejects take blocks of their own."""
+
+    def attempt(part: Draws, block: Sequence[Word], span: Array) -> tuple[Array, Array]:
+        return _scale(part, block[0], span)
+
+    def retry(part: Draws, _: Array, span: Array) -> Array:
+        return part.reject(sub_draw + 1, attempt, span, wide=wide)
+
+    value, is_fair = _scale(draws, draws.words(sub_draw, wide), span)
+    return draws.choose(is_fair, lambda _, value, span: value, retry, value, span)
+
+
+def _integers(draws: Draws, low: Array, high: Array, endpoint: Array, *_: Array) -> Array:
+    xp, span = draws.xp, high + endpoint - 1 - low
+    if draws.integer == xp.int32:
+        return low + _up_to(draws, span, 0, wide=False)
+
+    def narrow(part: Draws, span: Array) -> Array:
+        offset = _up_to(part, xp.astype(span << 32 >> 32, xp.int32), 0, wide=False)
+        return part.to_count(offset) & 0xFFFFFFFF
+
+    def wide(part: Draws, span: Array) -> Array:
+        return _up_to(part, span, 2, wide=True)
+
+    return low + draws.choose(span >> 32 == 0, narrow, wide, span)
+
+
+def _bound(dtype: str, past_end: int = 0) -> Interval:
+    least, most = dtypes.limits(dtype)
+    text = f"a whole number from {least} to {most + past_end} for {dtype}"
+    return Interval(text, least, most + past_end, whole=True)
+
+
+class _Integers(Sampler):
+    """Its rules depend on the dtype, whose ends also go to the kernel to mark bad bounds."""
+
+    def check(self, values: Mapping[str, Array], dtype: str, precision: str) -> None:
+        intervals = {"low": _bound(dtype), "high": _bound(dtype, 1 - values["endpoint"])}
+        _rules.check(values, intervals, [_CLOSED_ORDER if values["endpoint"] else _OPEN_ORDER])
+
+    def kernel_parameters(self, values: Mapping[str, Array], dtype: str) -> Mapping[str, Array]:
+        least, most = dtypes.limits(dtype)
+        values = {**values, "least": least, "most": most}
+        if (
+            isinstance(values["high"], int | float)
+            and values["high"] == most + 1 - values["endpoint"]
+        ):
+            return {**values, "high": most, "endpoint": 1}  # One past the end may not fit 64 bits.
+        return values
+
+    def kernel_intervals(self) -> Sequence[Interval]:
+        return [_bound("int64")] * 5
+
+    def valid(self, draws: Draws, parameters: Sequence[Array]) -> Array:
+        low, high, endpoint, least, most = parameters
+        last, width = high + endpoint - 1 - least, draws.xp.iinfo(draws.integer).bits
+        is_outside = is_below(last, low - least, width) | is_below(most - least, last, width)
+        return ~is_outside & ((endpoint == 1) | (high != least))
+
+
+_OPEN_ORDER = Relation(
+    "low must be below high",
+    {"low": max, "high": min},
+    lambda xp, low, high: low < high,
+    exact=True,
+)
+_CLOSED_ORDER = Relation(
+    "low must not be above high",
+    {"low": max, "high": min},
+    lambda xp, low, high: low <= high,
+    exact=True,
+)
+
+# These rules are those of int64, for the shortcut.
+INTEGERS = _Integers(
+    "integers",
+    {"low": _bound("int64"), "high": _bound("int64"), "endpoint": _bound("bool")},
+    _integers,
+    kind="integer",
+    relations=[
+        Relation(
+            _OPEN_ORDER.text,
+            {"low": max, "high": min, "endpoint": min},
+            lambda xp, low, high, endpoint: low < high + endpoint,
+            exact=True,
+        )
+    ],
+)
+
+
+@public
+def integers(
+    key: Key,
+    low: Array,
+    high: Array = None,
+    size: Size = None,
+    dtype: Any = None,
+    endpoint: bool = False,
+    **options: Unpack[OutOptions],
+) -> Array:
+    """Draw integers uniformly from [low, high), or from [low, high] with ``endpoint``.
+
+    With one bound, the range starts at 0. The values depend on the bounds alone, not on ``dtype``,
+    which may be any integer dtype or bool.
+    """
+    if high is None:
+        low, high = 0, low
+    result = draw(
+        INTEGERS, key, size, with_positional(options, dtype), low, high, 1 if endpoint else 0
+    )
+    # As in NumPy, a Python type as the dtype gives a scalar of that type.
+    if (dtype is int or dtype is bool) and isinstance(result, np.generic):
+        return result.item()
+    return result

@@ -1,0 +1,33 @@
+"""How many threads the CPU kernels may use."""
+
+import operator
+import os
+
+_count: int | None = None
+
+
+def set_num_threads(n: int) -> None:
+    """Set how many threads a call on the CPU may use. Results never depend on it."""
+    global _count
+    n = operator.index(n)
+    if n < 1:
+        raise ValueError(f"the number of threads must be at least 1, got {n}")
+    _count = min(n, 1024)
+
+
+def get_num_threads() -> int:
+    """How many threads a call on the CPU may use.
+
+    The default is ``AAPI_RANDOM_NUM_THREADS``, or else the CPUs that this process is allowed.
+    """
+    if _count is not None:
+        return _count
+    setting = os.environ.get("AAPI_RANDOM_NUM_THREADS", "").strip()
+    if not setting:
+        allowed = getattr(os, "sched_getaffinity", None)
+        set_num_threads(len(allowed(0)) if allowed else os.cpu_count() or 1)
+    elif setting.isdecimal() and int(setting) > 0:
+        set_num_threads(int(setting))
+    else:
+        raise ValueError(f"AAPI_RANDOM_NUM_THREADS must be a positive integer, got {setting!r}")
+    return get_num_threads()

@@ -1,0 +1,1 @@
+"""The built-in backends. They are private, and reached only through their entry points."""

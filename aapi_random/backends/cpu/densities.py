@@ -1,0 +1,7 @@
+"""Launches the densities kernels."""
+
+from ...plugin import Kernel
+
+
+def kernel(operation: str, dtype: str) -> Kernel | None:
+    return None

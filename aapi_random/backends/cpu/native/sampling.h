@@ -1,0 +1,129 @@
+// Runs a sampler over a range of an array's elements.
+#pragma once
+
+#include <utility>
+
+#include "sampling_job.h"
+#include "steps.h"
+
+namespace ar {
+
+template <class Sampler, class Parameters = typename Sampler::Parameters> struct SamplerLoop;
+
+template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
+    using Value = typename Sampler::Value;
+
+    static AR_INLINE auto draw_checked(const Tile& tile, const Column<T>&... parameters) {
+        if constexpr (Sampler::normalises_rows || sizeof...(T) == 0) {
+            return Sampler::draw(tile, parameters...);
+        } else {
+            auto valid = [](auto... x) { return Sampler::valid(x...); };
+            auto draw = [](const Tile& part, const Column<T>&... x) {
+                return Sampler::draw(part, x...);
+            };
+            auto mark = [](const Tile& part, const Column<T>&...) {
+                return map(part, [] { return Sampler::invalid(); });
+            };
+            return choose(tile, valid, draw, mark, parameters...);
+        }
+    }
+
+    template <std::size_t... I>
+    static AR_LARGE auto draw(const SamplingJob& job, i64 start, int count,
+                              std::index_sequence<I...>) {
+        Column<u64> positions;
+        return draw_checked(job.tile(start, count, positions),
+                            read<T>(job.parameters[I], job.shape, start, count)...);
+    }
+    static auto draw(const SamplingJob& job, i64 start, int count) {
+        return draw(job, start, count, std::index_sequence_for<T...>());
+    }
+
+    static void elements(const SamplingJob& job, i64 start, i64 end) {
+        for (int count; start < end; start += count) {
+            count = job.shape.tile_length(start, end);
+            write(job.out, job.shape, start, count, draw(job, start, count), Sampler::narrowing);
+        }
+    }
+
+    template <class Parts>
+    static Column<Value> weights(int count, const Parts& parts, const Column<Value>& peak) {
+        return map(
+            {count}, [](auto... x) { return Sampler::weight(x...); }, parts.base, parts.boost,
+            peak);
+    }
+
+    static void write_shares(const SamplingJob& job, i64 start, int count,
+                             const Column<Value>& weight, const Column<Value>& total) {
+        auto shares = map({count}, [](auto... x) { return Sampler::share(x...); }, weight, total);
+        write(job.out, job.shape, start, count, shares, Sampler::narrowing);
+    }
+
+    // As many whole rows as fit a tile.
+    static void short_rows(const SamplingJob& job, i64 start, int count, int length) {
+        auto parts = draw(job, start, count);
+        Column<Value> peak, total;
+        if (parts.boost.shared) peak.share(parts.boost[0]);
+        for (int row = 0; row < count && !peak.shared; row += length) {
+            const Value* boost = parts.boost.values + row;
+            std::fill_n(peak.values + row, length, *std::max_element(boost, boost + length));
+        }
+        peak.pad(count);
+        auto weight = weights(count, parts, peak);
+        for (int row = 0; row < count; row += length) {
+            typename Sampler::Total sum;
+            for (int i = 0; i < length; i++) sum.add(weight[row + i]);
+            std::fill_n(total.values + row, length, sum.sum);
+        }
+        total.pad(count);
+        write_shares(job, start, count, weight, total);
+    }
+
+    // Drawn anew for each pass, which needs no memory for the row.
+    static void long_row(const SamplingJob& job, i64 first, i64 length) {
+        auto each_tile = [&](auto visit) {
+            for (i64 start = first; start < first + length; start += tile_size) {
+                int count = int(std::min<i64>(tile_size, first + length - start));
+                visit(start, count, draw(job, start, count));
+            }
+        };
+        Column<Value> peak, total;
+        Value largest = -Format<Value>::largest;
+        each_tile([&](i64, int count, const auto& parts) {
+            for (int i = 0; i < (parts.boost.shared ? 1 : count); i++)
+                largest = std::max(largest, parts.boost[i]);
+        });
+        peak.share(largest);
+        typename Sampler::Total sum;
+        each_tile([&](i64, int count, const auto& parts) {
+            auto weight = weights(count, parts, peak);
+            for (int i = 0; i < count; i++) sum.add(weight[i]);
+        });
+        total.share(sum.sum);
+        each_tile([&](i64 start, int count, const auto& parts) {
+            write_shares(job, start, count, weights(count, parts, peak), total);
+        });
+    }
+
+    static void run(const SamplingJob& job, i64 start, i64 end) {
+        if constexpr (!Sampler::normalises_rows) {
+            elements(job, start, end);
+        } else if (job.unit > tile_size) {
+            for (; start < end; start += job.unit) long_row(job, start, job.unit);
+        } else {
+            for (i64 step = tile_size / job.unit * job.unit; start < end; start += step)
+                short_rows(job, start, int(std::min(step, end - start)), int(job.unit));
+        }
+    }
+};
+
+// Counts are always computed in float64, so only float samplers get a float32 loop.
+template <template <class> class Sampler> bool register_sampler(const char* name) {
+    SamplerLoops& loops = samplers_by_name()[name];
+    loops.float64 = SamplerLoop<Sampler<double>>::run;
+    if constexpr (is_real<typename Sampler<double>::Value>)
+        loops.float32 = SamplerLoop<Sampler<float>>::run;
+    return true;
+}
+
+}  // namespace ar

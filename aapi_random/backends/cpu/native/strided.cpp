@@ -1,0 +1,125 @@
+#include "strided.h"
+
+namespace ar {
+namespace {
+
+// Calls visit(i, offset) for `count` elements from `start`, which span several rows.
+template <class Visit>
+AR_INLINE void walk(const Strides& strides, const Shape& shape, i64 start, int count, Visit visit) {
+    i64 index[max_rank], offset = 0;
+    int last = shape.rank - 1;
+    for (int axis = last; axis >= 0; start /= shape.length[axis--])
+        offset += (index[axis] = start % shape.length[axis]) * strides.step[axis];
+    i64 step = strides.step[last], length = shape.length[last], left = length - index[last];
+    for (int i = 0; i < count; i++) {
+        visit(i, offset);
+        offset += step;
+        if (--left > 0) continue;
+        left = length;
+        offset -= length * step;
+        for (int axis = last - 1; axis >= 0; axis--) {
+            offset += strides.step[axis];
+            if (++index[axis] < shape.length[axis]) break;
+            offset -= shape.length[axis] * strides.step[axis];
+            index[axis] = 0;
+        }
+    }
+}
+
+// Calls visit(i, address). The dense case has a loop of its own, which the compiler vectorises.
+template <class Stored, class Visit>
+AR_INLINE void for_each_element(const Operand& operand, const Shape& shape, i64 start, int count,
+                                Visit visit) {
+    char* data = operand.data;
+    if (operand.strides.step[shape.rank - 1] == sizeof(Stored) &&
+        operand.strides.is_one_run(shape, start, count)) {
+        data += operand.strides.offset(shape, start);
+        for (int i = 0; i < count; i++) visit(i, data + i * sizeof(Stored));
+    } else {
+        walk(operand.strides, shape, start, count,
+             [&](int i, i64 offset) { visit(i, data + offset); });
+    }
+}
+
+}  // namespace
+
+i64 Shape::size() const {
+    i64 size = 1;
+    for (int axis = 0; axis < rank; axis++) size *= length[axis];
+    return size;
+}
+
+int Shape::tile_length(i64 start, i64 end) const {
+    if (rank > 1 && row_length() >= tile_size / 4)
+        end = std::min(end, (start / row_length() + 1) * row_length());
+    return int(std::min<i64>(end - start, tile_size));
+}
+
+bool Strides::is_one_run(const Shape& shape, i64 start, int count) const {
+    i64 span = 1;
+    for (int axis = shape.rank - 1; axis > 0; axis--) {
+        span *= shape.length[axis];
+        if (step[axis - 1] != span * step[shape.rank - 1]) return start % span + count <= span;
+    }
+    return true;
+}
+
+i64 Strides::offset(const Shape& shape, i64 flat) const {
+    i64 offset = 0;
+    for (int axis = shape.rank - 1; axis > 0; flat /= shape.length[axis--])
+        offset += flat % shape.length[axis] * step[axis];
+    return offset + flat * step[0];
+}
+
+template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 start, int count) {
+    Column<T> column;
+    bool shared =
+        from.strides.step[shape.rank - 1] == 0 && from.strides.is_one_run(shape, start, count);
+    with_storage(from.dtype, [&](auto tag) {
+        auto convert = [&](int i, const char* address) {
+            decltype(tag) stored;
+            std::memcpy(&stored, address, sizeof stored);
+            column.values[i] = from_stored<T>(stored);
+        };
+        if (shared) convert(0, from.data + from.strides.offset(shape, start));
+        else for_each_element<decltype(tag)>(from, shape, start, count, convert);
+    });
+    if (shared) column.share(column.values[0]);
+    else column.pad(count);
+    return column;
+}
+
+template <class T>
+void write(const Operand& to, const Shape& shape, i64 start, int count, const Column<T>& column,
+           Narrowing narrowing) {
+    Column<T> spread;
+    const T* __restrict values = column.values;
+    if (column.shared) {
+        std::fill_n(spread.values, count, column[0]);
+        values = spread.values;
+    }
+    with_storage(to.dtype, [&](auto tag) {
+        using Stored = decltype(tag);
+        if constexpr (!is_real<T> || is_real<Stored> || is_half<Stored>)
+            for_each_element<Stored>(to, shape, start, count, [=](int i, char* address) {
+                Stored stored = to_stored<Stored>(values[i], narrowing);
+                std::memcpy(address, &stored, sizeof stored);
+            });
+    });
+}
+
+void list_offsets(const Strides& strides, const Shape& shape, i64 start, int count, u64 origin,
+                  Column<u64>& offsets) {
+    walk(strides, shape, start, count,
+         [&](int i, i64 offset) { offsets.values[i] = origin + offset; });
+    offsets.pad(count);
+}
+
+template Column<float> read(const Operand&, const Shape&, i64, int);
+template Column<double> read(const Operand&, const Shape&, i64, int);
+template Column<u64> read(const Operand&, const Shape&, i64, int);
+template void write(const Operand&, const Shape&, i64, int, const Column<float>&, Narrowing);
+template void write(const Operand&, const Shape&, i64, int, const Column<double>&, Narrowing);
+template void write(const Operand&, const Shape&, i64, int, const Column<u64>&, Narrowing);
+
+}  // namespace ar

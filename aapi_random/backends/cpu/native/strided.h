@@ -1,0 +1,48 @@
+// Strided arrays of any dtype, read and written a tile at a time.
+#pragma once
+
+#include "column.h"
+#include "kernels/storage.h"
+
+namespace ar {
+
+// Axes of length 1 are dropped beforehand, so the 2^48 positions of a stream need no more.
+constexpr int max_rank = 48;
+
+struct Shape {
+    int rank;
+    i64 length[max_rank];
+
+    i64 row_length() const { return length[rank - 1]; }
+    i64 size() const;
+    // How many elements from `start` make the next tile. A tile stops at the end of a long row,
+    // so that a parameter which is constant along the row stays shared.
+    int tile_length(i64 start, i64 end) const;
+};
+
+struct Strides {
+    i64 step[max_rank];
+
+    // Whether the elements from `start` lie evenly spaced, at the last axis's step.
+    bool is_one_run(const Shape& shape, i64 start, int count) const;
+    i64 offset(const Shape& shape, i64 flat) const;
+};
+
+// Steps are in bytes, and elements need no alignment.
+struct Operand {
+    char* data;
+    DType dtype;
+    Strides strides;
+};
+
+// T is float, double or u64.
+template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 start, int count);
+template <class T>
+void write(const Operand& to, const Shape& shape, i64 start, int count, const Column<T>& column,
+           Narrowing narrowing);
+
+// `origin` plus each element's offset.
+void list_offsets(const Strides& strides, const Shape& shape, i64 start, int count, u64 origin,
+                  Column<u64>& offsets);
+
+}  // namespace ar

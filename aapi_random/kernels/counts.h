@@ -1,0 +1,60 @@
+// The two methods that the Poisson and binomial samplers share.
+#pragma once
+
+#include "sampler.h"
+#include "special.h"
+
+namespace ar {
+
+// A mean below this is drawn by search. Up to here a SIMD search is as cheap as rejection.
+constexpr int search_limit = 32;
+
+// The largest mean whose draws fit an int64. Float32 resolves whole numbers only to 2^24.
+template <class Real>
+constexpr Real largest_mean = is_double<Real> ? Real(9.223372006484771e18) : Real(0x1p24f);
+
+// Inversion by summing probabilities from 0. `ratio(k)` is P(k) / P(k - 1).
+template <class Real, class Ratio>
+AR_INLINE Lanes<Count<Real>> search_from_zero(Lanes<Real> u, Lanes<Real> probability, Ratio ratio) {
+    Lanes<Real> count = 0, sum = probability;
+    for (int k = 1; any(u > sum);) {
+        for (int last = k + 3; k <= last; k++) {
+            count = where(u > sum, Lanes<Real>(k), count);
+            probability = probability * ratio(Real(k));
+            sum = sum + probability;
+        }
+        // Rounding can leave the whole sum just short of u. Stop once it has ceased to grow.
+        u = where(probability > Format<Real>::epsilon / 16, u, 0);
+    }
+    return small_to_count(count);
+}
+
+// The hat of Hörmann's transformed rejection: floor((2 a / margin + b) u + centre) for u on
+// (-1/2, 1/2) and margin = 1/2 - |u|. Counts are kept as offsets from the mean's whole part,
+// which stay exact where the counts themselves are past 2^53.
+template <class Real> struct TransformedHat {
+    struct Proposal {
+        Lanes<Count<Real>> value;
+        Mask<Real> sure;
+        Lanes<Real> offset, margin, v;
+    };
+
+    Lanes<Count<Real>> origin;
+    Lanes<Real> centre, a, b, sure_below;
+
+    AR_INLINE Proposal propose(const Block<Bits<Real>>& block) const {
+        auto u = open_unit<Real>(block.word[0]) - Real(0.5), v = open_unit<Real>(block.word[1]);
+        auto margin = Real(0.5) - abs(u);
+        auto offset = floor(fma(2 * a / margin + b, u, centre));
+        Mask<Real> sure = (margin >= Real(0.07)) & (v <= sure_below);
+        return {origin + small_to_count(offset), sure, offset, margin, v};
+    }
+
+    // v times the hat's density at the proposal, up to the hat's area.
+    AR_INLINE Lanes<Real> height(const Proposal& proposal) const {
+        auto square = proposal.margin * proposal.margin;
+        return proposal.v * square / fma(b, square, a);
+    }
+};
+
+}  // namespace ar

@@ -1,0 +1,36 @@
+// Mean mu and variance mu + alpha mu^2: Poisson, with a rate of mu times Gamma(1 / alpha, alpha).
+#pragma once
+
+#include "gamma.h"
+#include "poisson.h"
+
+namespace ar::samplers {
+
+template <class Real> struct generalized_negative_binomial : Sampler<Count<Real>, Real, Real> {
+    using Reals = Column<Real>;
+
+    static AR_INLINE Mask<Real> valid(Lanes<Real> mu, Lanes<Real> alpha) {
+        return (mu >= 0) & (mu <= largest_mean<Real>)&is_non_negative(alpha);
+    }
+
+    static AR_INLINE Column<Count<Real>> draw(const Tile& tile, const Reals& mu,
+                                              const Reals& alpha) {
+        // Below epsilon squared the gamma factor rounds to 1.
+        auto is_poisson = [](auto, auto alpha) {
+            return alpha < Format<Real>::epsilon * Format<Real>::epsilon;
+        };
+        auto fixed = [](const Tile& part, const Reals& mu, const Reals&) {
+            return map(part, [](auto mu) { return mu; }, mu);
+        };
+        auto mixed = [](const Tile& part, const Reals& mu, const Reals& alpha) {
+            auto shape = map(part, [](auto alpha) { return 1 / alpha; }, alpha);
+            auto rate = [](auto factor, auto mu) {
+                return min(min(factor, Real(Format<Real>::largest)) * mu, largest_mean<Real>);
+            };
+            return map(part, rate, gammas<Real>(part, poisson_sub_draws, shape, alpha), mu);
+        };
+        return poissons<Real>(tile, 0, choose(tile, is_poisson, fixed, mixed, mu, alpha));
+    }
+};
+
+}  // namespace ar::samplers

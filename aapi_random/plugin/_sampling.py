@@ -1,0 +1,33 @@
+"""The request that a sampling kernel takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ._backend import Operand
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SampleRequest:
+    """Asks for ``out`` to be filled with the draws that docs/stream.md defines.
+
+    Attributes:
+        operation: The sampler's name, such as "gamma".
+        key: Four 32-bit words: Philox's key, then the stream word, low halves first.
+        parameters: In the sampler's own order. Each broadcasts to ``out`` and does not overlap it.
+        out: Never empty.
+        precision: "float32" or "float64": what to round parameters to and to compute in.
+        first_position: The stream position of the first element of ``out``.
+        position_strides: How far the position moves for a step along each axis of ``out``.
+        whole_rows: Whether each row along the last axis is one draw, as for "dirichlet".
+        validated: If not, a bad element must give NaN, or all ones for an integer.
+    """
+
+    operation: str
+    key: tuple[int, ...]
+    parameters: Mapping[str, Operand]
+    out: Operand
+    precision: str
+    first_position: int
+    position_strides: tuple[int, ...]
+    whole_rows: bool
+    validated: bool

@@ -1,0 +1,3 @@
+"""Densities with gradients."""
+
+__all__: list[str] = []
