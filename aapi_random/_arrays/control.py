@@ -13,12 +13,18 @@ from .placement import Placement, is_array
 State = TypeVar("State")
 
 
+def is_traced(value: object) -> bool:
+    """Whether a value stands for an array under one of JAX's transforms."""
+    jax = sys.modules.get("jax")
+    return jax is not None and isinstance(value, jax.core.Tracer)
+
+
 def is_lazy(value: object) -> bool:
     """Whether a value is an array whose elements cannot be read yet."""
     if isinstance(value, np.ndarray) or not is_array(value):
         return False
     if array_api_compat.is_jax_array(value):
-        return isinstance(value, sys.modules["jax"].core.Tracer)
+        return is_traced(value)
     return not hasattr(value, "__dlpack__") and bool(array_api_compat.is_lazy_array(value))
 
 
