@@ -1,0 +1,105 @@
+"""Checks the arguments of a call, and works out its axes, dtype and placement."""
+
+import operator
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from .._arrays import Array, dtypes, shapes
+from .._arrays.inputs import as_input, is_number, shape_of
+from .._arrays.placement import HOST, Placement, locate
+from .._arrays.shapes import Shape
+from ..plugin import DTYPES
+
+Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+
+
+class Plan(NamedTuple):
+    """A checked call. The inputs broadcast to ``shape``, and ``dtype`` is that of the results."""
+
+    placement: Placement
+    shape: Shape
+    axes: tuple[int, ...]
+    keepdims: bool
+    dtype: str
+
+    @property
+    def precision(self) -> str:
+        """The dtype to compute in."""
+        return "float64" if self.dtype == "float64" else "float32"
+
+    @property
+    def result_shape(self) -> Shape:
+        if self.keepdims:
+            return tuple(1 if axis in self.axes else n for axis, n in enumerate(self.shape))
+        return tuple(n for axis, n in enumerate(self.shape) if axis not in self.axes)
+
+
+def read_arguments(
+    a: Any, b: Any, axis: Axis, keepdims: bool, cotangent: Any = 1.0
+) -> tuple[Plan, dict[str, Array], Array]:
+    """The plan, then the inputs by name and the cotangent as ``as_input`` gives them."""
+    given = {"a": a} if b is None else {"a": a, "b": b}
+    _refuse_masks({**given, "cotangent": cotangent})
+    inputs = {name: as_input(name, value) for name, value in given.items()}
+    placement = locate(None, {**given, "cotangent": cotangent}) or HOST
+    cotangent = as_input("cotangent", cotangent)
+    shape = shapes.broadcast({name: shape_of(value) for name, value in inputs.items()})
+    if placement == HOST:
+        dtype = _numpy_result_dtype(given, inputs)
+    else:
+        # Lists and numbers take on the dtype of the library's own arrays.
+        own = [x for x in inputs.values() if not is_number(x) and not isinstance(x, np.ndarray)]
+        floats = dtypes.promote_floats(dtypes.name_of(x.dtype) for x in own)
+        dtype = floats or dtypes.default(placement, "real floating")
+    plan = Plan(placement, shape, _read_axes(axis, len(shape)), bool(keepdims), dtype)
+    if not is_number(cotangent):
+        shapes.require_broadcast_to(
+            {"cotangent": shape_of(cotangent)}, plan.result_shape, "the result's shape"
+        )
+    return plan, inputs, cotangent
+
+
+def _refuse_masks(given: Mapping[str, Any]) -> None:
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
+    for name, value in given.items():
+        if isinstance(value, masked) and np.ma.is_masked(value):
+            raise TypeError(f"{name} has masked elements: pass its data, and give them 0 in b")
+
+
+def _numpy_result_dtype(given: Mapping[str, Any], inputs: Mapping[str, Array]) -> str:
+    """NumPy's promotion of the inputs with a Python float, which is SciPy's rule."""
+    # as_input has turned NumPy's scalars into numbers, but their dtypes count.
+    typed = (given[name] if is_number(value) else value for name, value in inputs.items())
+    names = {dtypes.name_of(value.dtype) for value in typed if hasattr(value, "dtype")}
+    floats = dtypes.promote_floats(names)
+    if floats is None or not names.issubset(DTYPES):
+        return "float64"
+    if names.issubset(dtypes.FLOATS):
+        return floats
+    # NumPy has no rules for bfloat16, which holds the integers that float16 does.
+    promoted = np.result_type(*("float16" if name == "bfloat16" else name for name in names)).name
+    return floats if promoted == "float16" else promoted
+
+
+def _read_axes(axis: Any, rank: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(rank))
+    try:
+        is_sequence = getattr(axis, "ndim", 0) > 0 or not hasattr(axis, "__index__")
+        listed = [operator.index(item) for item in (axis if is_sequence else [axis])]
+    except TypeError:
+        raise TypeError(
+            f"axis must be None, an integer or a sequence of integers, got {axis!r}"
+        ) from None
+    # SciPy takes a single number as one term, along axis 0.
+    limit = max(rank, 1)
+    for item in listed:
+        if not -limit <= item < limit:
+            raise np.exceptions.AxisError(item, rank)
+    axes = sorted(item % limit for item in listed)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis {axis!r} has a repeated axis")
+    return tuple(axes) if rank else ()

@@ -1,0 +1,70 @@
+"""Runs a planned call on a kernel, or else on the generic path."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import _dispatch
+from .._arrays import Array, exchange
+from .._arrays.control import is_lazy
+from .._arrays.inputs import shape_of
+from .._arrays.shapes import Shape
+from ..plugin import LogsumexpRequest, Operand
+from . import _generic
+from ._plan import Plan
+
+
+def value(plan: Plan, inputs: Mapping[str, Array], *, return_sign: bool) -> Any:
+    """The result, or the pair of it and the sign."""
+    wanted = dict.fromkeys(["value", "sign"] if return_sign else ["value"], plan.result_shape)
+    results = _compute("logsumexp", plan, inputs, wanted)
+    return (results["value"], results["sign"]) if return_sign else results["value"]
+
+
+def vjp(
+    plan: Plan, inputs: Mapping[str, Array], cotangent: Array, wrt: Sequence[str]
+) -> dict[str, Array]:
+    """The gradients of the inputs named in ``wrt``."""
+    wanted = {name: shape_of(inputs[name]) for name in wrt}
+    return _compute("logsumexp_vjp", plan, {**inputs, "cotangent": cotangent}, wanted)
+
+
+def _compute(
+    operation: str, plan: Plan, inputs: Mapping[str, Array], wanted: Mapping[str, Shape]
+) -> dict[str, Array]:
+    is_reachable = 0 not in plan.shape and not any(map(is_lazy, inputs.values()))
+    device = exchange.dlpack_device(plan.placement) if is_reachable else None
+    backend, kernel = _dispatch.select(operation, plan.dtype, device)
+    operands = _borrow(plan, inputs) if kernel else None
+    if kernel is None or operands is None:
+        backend, results = _dispatch.GENERIC, _generic.compute(plan, inputs, wanted)
+    else:
+        made = {
+            name: exchange.allocate(plan.placement, shape, plan.dtype)
+            for name, shape in wanted.items()
+        }
+        cotangent = operands.pop("cotangent", None)
+        kernel(
+            LogsumexpRequest(
+                operation=operation,
+                inputs=operands,
+                shape=plan.shape,
+                axes=plan.axes,
+                keepdims=plan.keepdims,
+                cotangent=cotangent,
+                outputs={name: operand for name, (operand, _) in made.items()},
+                precision=plan.precision,
+            )
+        )
+        results = {name: finish() for name, (_, finish) in made.items()}
+    _dispatch.record(operation, plan.dtype, backend)
+    return results
+
+
+def _borrow(plan: Plan, inputs: Mapping[str, Array]) -> dict[str, Operand] | None:
+    """None if DLPack cannot carry one of the arrays."""
+    operands = {}
+    for name, array in inputs.items():
+        if (operand := exchange.borrow(array, plan.placement)) is None:
+            return None
+        operands[name] = operand
+    return operands
