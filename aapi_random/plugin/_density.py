@@ -1,5 +1,36 @@
 """The request that a density kernel takes."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+from ._backend import Operand
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class DensityRequest:
-    """Asks for a density or its gradients."""
+    """Asks for a density or its gradients, as docs/densities.md defines them.
+
+    The parameters may be unchecked: a bad element must give NaN.
+
+    Attributes:
+        operation: The distribution's name, such as "gamma", then a dot and one of "logpdf", "pdf",
+            "logpdf_vjp" and "pdf_vjp".
+        shape: What ``x`` and the parameters broadcast to. It holds at least one element.
+        x: The points.
+        parameters: In the class's own order. "rate" may stand in the place of "scale".
+        cotangent: For gradients: broadcasts to the shape of the density. Otherwise None.
+        outputs: What to fill, all C-contiguous and of one dtype: "value", or the wanted gradients
+            by the name of their input, each in that input's shape.
+        precision: "float32" or "float64": what to round inputs to, and the least to compute in.
+        simplex_tolerance: For "dirichlet", whose density takes in the last axis: how far the sum
+            of a row of ``x`` may be from 1. Otherwise None.
+    """
+
+    operation: str
+    shape: tuple[int, ...]
+    x: Operand
+    parameters: Mapping[str, Operand]
+    cotangent: Operand | None
+    outputs: Mapping[str, Operand]
+    precision: str
+    simplex_tolerance: float | None
