@@ -48,7 +48,7 @@ add_kernels(samplers sampling.h register_sampler)
 add_kernels(densities densities.h register_density)
 
 foreach(target ${AR_TARGETS})
-  nanobind_add_module(_${target} NOMINSIZE NB_DOMAIN aapi_random ${sources})
+  nanobind_add_module(_${target} NOMINSIZE NOSTRIP NB_DOMAIN aapi_random ${sources})
   target_include_directories(_${target} PRIVATE ${package} ${native})
   target_compile_definitions(_${target} PRIVATE AR_MODULE_NAME=_${target})
   target_compile_options(_${target} PRIVATE ${common_flags} ${${target}_flags})

@@ -100,19 +100,40 @@ class Generator(KeySource, np.random.Generator):
     # Each method is the stateless function itself, with the generator in place of its key.
     beta = _sampling.beta
     binomial = _sampling.binomial
+    chisquare = _sampling.chisquare
     dirichlet = _sampling.dirichlet
     exponential = _sampling.exponential
+    f = _sampling.f
     gamma = _sampling.gamma
     generalized_negative_binomial = _sampling.generalized_negative_binomial
+    geometric = _sampling.geometric
+    gumbel = _sampling.gumbel
+    hypergeometric = _sampling.hypergeometric
     integers = _sampling.integers
+    laplace = _sampling.laplace
+    logistic = _sampling.logistic
+    lognormal = _sampling.lognormal
+    logseries = _sampling.logseries
     negative_binomial = _sampling.negative_binomial
+    noncentral_chisquare = _sampling.noncentral_chisquare
+    noncentral_f = _sampling.noncentral_f
     normal = _sampling.normal
+    pareto = _sampling.pareto
     poisson = _sampling.poisson
+    power = _sampling.power
     random = _sampling.random
+    rayleigh = _sampling.rayleigh
+    standard_cauchy = _sampling.standard_cauchy
     standard_exponential = _sampling.standard_exponential
     standard_gamma = _sampling.standard_gamma
     standard_normal = _sampling.standard_normal
+    standard_t = _sampling.standard_t
+    triangular = _sampling.triangular
     uniform = _sampling.uniform
+    vonmises = _sampling.vonmises
+    wald = _sampling.wald
+    weibull = _sampling.weibull
+    zipf = _sampling.zipf
 
 
 def default_rng(

@@ -2,8 +2,22 @@
 
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _count: int | None = None
+_is_task: ContextVar[bool] = ContextVar("aapi_random_task", default=False)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """For a task of a scheduler that already fills the cores."""
+    token = _is_task.set(True)
+    try:
+        yield
+    finally:
+        _is_task.reset(token)
 
 
 def set_num_threads(n: int) -> None:
@@ -21,7 +35,7 @@ def get_num_threads() -> int:
     The default is ``AAPI_RANDOM_NUM_THREADS``, or else the CPUs that this process is allowed.
     """
     if _count is not None:
-        return _count
+        return 1 if _is_task.get() else _count
     setting = os.environ.get("AAPI_RANDOM_NUM_THREADS", "").strip()
     if not setting:
         allowed = getattr(os, "sched_getaffinity", None)

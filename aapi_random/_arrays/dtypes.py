@@ -45,7 +45,8 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
         raise TypeError(
             "bfloat16 under NumPy needs ml_dtypes: install aapi-random[bfloat16]"
         ) from error
-    return np.dtype(ml_dtypes.bfloat16.__name__)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def has(placement: Placement, name: str) -> bool:

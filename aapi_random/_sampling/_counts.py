@@ -1,4 +1,4 @@
-"""What the samplers of counts share: two methods, and the test that their draws fit a dtype."""
+"""What the samplers of counts share: their methods, and the test that their draws fit a dtype."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ SEARCH_LIMIT = 32
 MEAN = Interval("between 0 and 9.22e18", 0.0, 9.223372006484771e18)
 
 # A count fits if the chance that it does not is below 2**-64, which is exp(-this).
-_NEGLIGIBLE = 44.4
+NEGLIGIBLE = 44.4
 
 
 def bounded_mean(draws: Draws, mean: Array) -> Array:
@@ -34,7 +34,7 @@ def stays_below(xp: Namespace, mean: Array, dispersion: Array, top: float) -> Ar
     room = top + 1.0 - mean
     room = room * (room > 0)
     gain = (top + 1.0) * xp.log1p(room / (mean * (1 + dispersion * (top + 1.0))))
-    return gain - xp.log1p(dispersion * room / (1 + dispersion * mean)) / dispersion >= _NEGLIGIBLE
+    return gain - xp.log1p(dispersion * room / (1 + dispersion * mean)) / dispersion >= NEGLIGIBLE
 
 
 def fit_message(top: float) -> str:
@@ -63,7 +63,8 @@ def search_from_zero(
             probability = probability * ratio(k)
             total = total + probability
         # Rounding can leave the whole sum just short of u. Stop once it has ceased to grow.
-        return xp.where(probability > draws.epsilon / 16, u, zero), total, probability, k, count
+        u = xp.where(probability > total * (draws.epsilon / 16), u, zero)
+        return u, total, probability, k, count
 
     zero = draws.constant(0.0)
     if draws.active is not True:
@@ -71,6 +72,25 @@ def search_from_zero(
     start = (u, probability, probability, zero, xp.zeros_like(u))
     end = while_loop(draws.placement, lambda state: xp.any(state[0] > state[1]), four_steps, start)
     return draws.to_count(end[-1])
+
+
+def whole_parts(draws: Draws, sub_draw: int, x: Array) -> Array:
+    """The whole parts of positive draws from a smooth density, saturated.
+
+    A float cannot tell huge counts apart, so past their leading 32 bits (16 in float32) they are
+    filled from this sub-draw.
+    """
+    xp = draws.xp
+    resolved, end = (2.0**32, 2**63) if draws.is_double else (2.0**16, 2**31)
+
+    def fill(part: Draws, x: Array) -> Array:
+        within = xp.where(x < float(end), x, part.constant(resolved))
+        spare_bits = part.to_count(xp.floor(xp.log2(within * (2 / resolved))))
+        spare = (xp.ones_like(spare_bits) << spare_bits) - 1
+        count = part.to_count(within) & ~spare | part.to_count(part.words(sub_draw)[0]) & spare
+        return xp.where(x < float(end), count, part.constant(end - 1, part.integer))
+
+    return draws.amend(draws.to_count(x), x >= resolved, fill, x)
 
 
 class Proposal(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 from .._arrays import Array, Namespace
@@ -98,6 +99,10 @@ class Draws:
             return self.xp.minimum(unit, self.constant(1 - 2.0**-24))
         return self.half_open_unit((word[0] | 1 << 11, word[1]))
 
+    def with_random_sign(self, x: Array, word: Word) -> Array:
+        """The sign is the word's last bit, which ``open_unit`` leaves unused."""
+        return self.xp.where(word[0] & 1 == 1, -x, x)
+
     def words(self, sub_draw: int, wide: bool | None = None) -> Word:
         """Each element's own word of a packed block: of 64 bits if ``wide``, or for float64."""
         wide = self.is_double if wide is None else wide
@@ -161,10 +166,9 @@ class Draws:
 
         def from_attempt(number: int, draws: Draws, *parameters: Array) -> Array:
             value, accepted = run(draws, number, *parameters)
-            if number + 1 == MAX_ATTEMPTS or bool(xp.all(accepted)):
+            if number + 1 == MAX_ATTEMPTS:
                 return value
-            again = draws._on(~accepted, lambda *x: from_attempt(number + 1, *x), parameters)
-            return xp.where(accepted, value, again)
+            return draws.amend(value, ~accepted, partial(from_attempt, number + 1), *parameters)
 
         if self.compacts:
             return from_attempt(0, self, *parameters)
@@ -190,17 +194,28 @@ class Draws:
         *parameters: Array,
     ) -> Array:
         """``passed(draws, *parameters)`` where the condition holds, and else ``failed``."""
-        xp = self.xp
         if not self.compacts:
-            first = passed(replace(self, active=condition & self.active), *parameters)
-            second = failed(replace(self, active=~condition & self.active), *parameters)
-            return xp.where(condition, first, second)
-        if bool(xp.all(condition)):
+            others = failed(replace(self, active=~condition & self.active), *parameters)
+        elif bool(self.xp.all(condition)):
             return passed(self, *parameters)
-        if not bool(xp.any(condition)):
+        elif bool(self.xp.any(condition)):
+            others = self._on(~condition, failed, parameters)
+        else:
             return failed(self, *parameters)
-        first = self._on(condition, passed, parameters)
-        return xp.where(condition, first, self._on(~condition, failed, parameters))
+        return self.amend(others, condition, passed, *parameters)
+
+    def amend(
+        self, value: Array, condition: Array, function: Callable[..., Array], *parameters: Array
+    ) -> Array:
+        """``function(draws, *parameters)`` where the condition holds, and else ``value``."""
+        if not self.compacts:
+            changed = function(replace(self, active=condition & self.active), *parameters)
+            return self.xp.where(condition, changed, value)
+        if not bool(self.xp.any(condition)):
+            return value
+        if bool(self.xp.all(condition)):
+            return function(self, *parameters)
+        return self.xp.where(condition, self._on(condition, function, parameters), value)
 
     def _on(
         self, mask: Array, function: Callable[..., Array], parameters: Sequence[Array]

@@ -13,9 +13,20 @@ from .._rules import NON_NEGATIVE, SCALE
 from .._special import log_minus_excess
 from ._draw import draw
 from ._draws import Draws, Word
+from ._normal import standard_normals
 from ._sampler import Key, Options, PartOptions, Sampler, public, with_positional
 
-GAMMA_SUB_DRAWS = 2
+GAMMA_SUB_DRAWS = 4
+
+
+def _try(draws: Draws, normal: Array, test: Array, d: Array) -> tuple[Array, Array]:
+    xp = draws.xp
+    u = draws.open_unit((xp.zeros_like(test), test) if draws.is_double else (test,))
+    y = normal / (3 * xp.sqrt(d))
+    t = 1 + y
+    remainder = log_minus_excess(xp, t, y) + y * y * (0.5 - y / 3)
+    accepted = (y > -1) & (xp.log(u) < 3 * remainder * d)
+    return xp.where(y > -0.25, d + d * y * (3 + y * (3 + y)), d * t * t * t), accepted
 
 
 def _attempt(draws: Draws, block: Sequence[Word], d: Array) -> tuple[Array, Array]:
@@ -24,15 +35,17 @@ def _attempt(draws: Draws, block: Sequence[Word], d: Array) -> tuple[Array, Arra
         # The radius takes 52 of the block's bits, the angle 44 and the test 32.
         radius_word, (test, angle_high) = block
         angle_word: Word = (radius_word[0] << 20, angle_high)
-        test_word: Word = (xp.zeros_like(test), test)
     else:
-        radius_word, angle_word, test_word, _ = block
+        radius_word, angle_word, (test,), _ = block
     radius = xp.sqrt(-2 * xp.log(draws.open_unit(radius_word)))
-    y = radius * xp.sin(math.pi * (draws.open_unit(angle_word) - 0.5)) / (3 * xp.sqrt(d))
-    t = 1 + y
-    remainder = log_minus_excess(xp, t, y) + y * y * (0.5 - y / 3)
-    accepted = (y > -1) & (xp.log(draws.open_unit(test_word)) < 3 * remainder * d)
-    return xp.where(y > -0.25, d + d * y * (3 + y * (3 + y)), d * t * t * t), accepted
+    return _try(draws, radius * xp.sin(math.pi * (draws.open_unit(angle_word) - 0.5)), test, d)
+
+
+def _marsaglia_tsang(draws: Draws, sub_draw: int, d: Array) -> Array:
+    """Gamma(d + 1/3). The first try takes packed words, and only retries take whole blocks."""
+    (test,) = draws.words(sub_draw + 1, wide=False)
+    value, accepted = _try(draws, standard_normals(draws, sub_draw), test, d)
+    return draws.amend(value, ~accepted, lambda part, d: part.reject(sub_draw + 2, _attempt, d), d)
 
 
 def _boost_unit(draws: Draws) -> float:
@@ -51,11 +64,11 @@ def gamma_parts(draws: Draws, sub_draw: int, shape: Array) -> GammaParts:
     xp = draws.xp
 
     def boosted(part: Draws, shape: Array) -> Array:
-        return -part.exponentials(sub_draw + 1) / (xp.abs(shape) * _boost_unit(draws))
+        return -part.exponentials(sub_draw + 3) / (xp.abs(shape) * _boost_unit(draws))
 
     return GammaParts(
-        draws.reject(sub_draw, _attempt, xp.where(shape < 1, shape + 1, shape) - 1 / 3),
-        draws.choose(shape < 1, boosted, lambda *_: draws.constant(0.0), shape),
+        _marsaglia_tsang(draws, sub_draw, xp.where(shape < 1, shape + 1, shape) - 1 / 3),
+        draws.amend(draws.constant(0.0), shape < 1, boosted, shape),
     )
 
 

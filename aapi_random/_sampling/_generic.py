@@ -124,8 +124,8 @@ def _sample(plan: Plan, draws: Draws, parameters: Sequence[Array], is_checked: b
 def _narrow(plan: Plan, values: Array, dtype: object) -> Array:
     """Working values in the result's dtype, as kernels/storage.h has it."""
     xp, sampler = plan.placement.xp, plan.sampler
-    if sampler.kind == "count" and plan.dtype in dtypes.INTEGERS:
-        top = min(dtypes.limits(plan.dtype)[1], xp.iinfo(values.dtype).max)
+    if sampler.kind == "count":
+        top = min(int(dtypes.limits(plan.dtype)[1]), xp.iinfo(values.dtype).max)
         values = xp.minimum(values, xp.full_like(values, top))
     if plan.dtype not in dtypes.HALVES:
         return xp.astype(values, dtype, copy=False)

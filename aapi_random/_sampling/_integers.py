@@ -40,11 +40,11 @@ def _up_to(draws: Draws, span: Array, sub_draw: int, wide: bool) -> Array:
     def attempt(part: Draws, block: Sequence[Word], span: Array) -> tuple[Array, Array]:
         return _scale(part, block[0], span)
 
-    def retry(part: Draws, _: Array, span: Array) -> Array:
+    def retry(part: Draws, span: Array) -> Array:
         return part.reject(sub_draw + 1, attempt, span, wide=wide)
 
     value, is_fair = _scale(draws, draws.words(sub_draw, wide), span)
-    return draws.choose(is_fair, lambda _, value, span: value, retry, value, span)
+    return draws.amend(value, ~is_fair, retry, span)
 
 
 def _integers(draws: Draws, low: Array, high: Array, endpoint: Array, *_: Array) -> Array:

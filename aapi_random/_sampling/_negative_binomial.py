@@ -24,7 +24,7 @@ def _generalized(draws: Draws, mu: Array, alpha: Array) -> Array:
         return part.xp.minimum(factor, part.constant(part.largest)) * mu
 
     # Below epsilon squared the gamma factor rounds to 1.
-    rate = draws.choose(alpha < draws.epsilon**2, lambda _, mu, alpha: mu, mixed, mu, alpha)
+    rate = draws.amend(mu, alpha >= draws.epsilon**2, mixed, mu, alpha)
     return poissons(draws, 0, bounded_mean(draws, rate))
 
 

@@ -1,4 +1,4 @@
-"""The normal distribution.
+"""The normal and log-normal distributions.
 
 Box and Muller, "A note on the generation of random normal deviates" (1958).
 """
@@ -36,6 +36,11 @@ def _normal(draws: Draws, loc: Array, scale: Array) -> Array:
 
 LOCATION_AND_SCALE = {"loc": NOT_NAN, "scale": SCALE}
 NORMAL = Sampler("normal", LOCATION_AND_SCALE, _normal)
+LOGNORMAL = Sampler(
+    "lognormal",
+    {"mean": NOT_NAN, "sigma": SCALE},
+    lambda draws, mean, sigma: draws.xp.exp(_normal(draws, mean, sigma)),
+)
 
 
 @public
@@ -62,3 +67,14 @@ def normal(
     The density is ``exp(-((x - loc) / scale)**2 / 2) / (scale sqrt(2 pi))`` on the real line.
     """
     return draw(NORMAL, key, size, options, loc, scale)
+
+
+@public
+def lognormal(
+    key: Key, mean: Array = 0.0, sigma: Array = 1.0, size: Size = None, **options: Unpack[Options]
+) -> Array:
+    """Draw from the log-normal distribution, whose logarithm is ``normal(mean, sigma)``.
+
+    The density is ``exp(-((log(x) - mean) / sigma)**2 / 2) / (x sigma sqrt(2 pi))`` for x > 0.
+    """
+    return draw(LOGNORMAL, key, size, options, mean, sigma)

@@ -83,7 +83,7 @@ class Sampler:
     Attributes:
         parameters: Each parameter's name and range, in the kernel's order.
         generic: ``generic(draws, *parameters)``, the algorithm in the Array API standard.
-        relations: Rules over all the parameters, in their order.
+        relations: Rules over several parameters.
         fits: For counts: the rule under which no draw exceeds a given largest value.
         narrowing: How a float enters a half: "down" to keep an upper end excluded, "nonzero" to
             keep a positive value positive.
@@ -128,4 +128,6 @@ class Sampler:
             for rule in self.kernel_intervals()
         )
         masks = [rule.holds(x) for rule, x in zip(rules, parameters, strict=True)]
-        return reduce(and_, masks + [rule.holds(draws.xp, *parameters) for rule in self.relations])
+        named = dict(zip(self.parameters, parameters, strict=True))
+        masks += [rule.holds(draws.xp, *map(named.get, rule.hardest)) for rule in self.relations]
+        return reduce(and_, masks)

@@ -5,6 +5,7 @@ are plainly right, and returns None for the general way to serve or refuse the r
 """
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,7 +41,16 @@ def _make(sampler: Sampler) -> Shortcut:
         for i, rule in enumerate(sampler.parameters.values())
         for low, high in [rule.closed()]
     ]
-    relations = [relation.holds for relation in sampler.relations_for(dtype, "float64")]
+    names = list(sampler.parameters)
+    relations = [
+        (
+            relation.holds,
+            None
+            if list(relation.hardest) == names
+            else itemgetter(*map(names.index, relation.hardest)),
+        )
+        for relation in sampler.relations_for(dtype, "float64")
+    ]
     # The numbers that a kernel takes beyond the sampler's own.
     sample = sampler.kernel_parameters(dict.fromkeys(sampler.parameters, 0), dtype)
     constants = tuple(sample.values())[len(ranges) :]
@@ -52,8 +62,8 @@ def _make(sampler: Sampler) -> Shortcut:
             value = values[i]
             if type(value) not in types or not low <= value <= high:
                 return None
-        for holds in relations:
-            if not holds(NUMBERS, *values):
+        for holds, pick in relations:
+            if not holds(NUMBERS, *(pick(values) if pick else values)):
                 return None
         if scope() is not None:
             return None

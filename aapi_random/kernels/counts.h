@@ -1,4 +1,4 @@
-// The two methods that the Poisson and binomial samplers share.
+// What the samplers of counts share.
 #pragma once
 
 #include "sampler.h"
@@ -24,9 +24,33 @@ AR_INLINE Lanes<Count<Real>> search_from_zero(Lanes<Real> u, Lanes<Real> probabi
             sum = sum + probability;
         }
         // Rounding can leave the whole sum just short of u. Stop once it has ceased to grow.
-        u = where(probability > Format<Real>::epsilon / 16, u, 0);
+        u = where(probability > sum * (Format<Real>::epsilon / 16), u, 0);
     }
     return small_to_count(count);
+}
+
+// The whole parts of positive draws from a smooth density, saturated. A float cannot tell huge
+// counts apart, so past their leading 32 bits (16 in float32) they are filled from this sub-draw.
+template <class Real>
+AR_LARGE Column<Count<Real>> whole_parts(const Tile& tile, int sub_draw, const Column<Real>& x) {
+    constexpr Real resolved = is_double<Real> ? Real(0x1p32f) : Real(0x1p16f),
+                   end = Real(sign_bit<Real>);
+    auto fill = [=](const Tile& part, const Column<Count<Real>>&, const Column<Real>& x) {
+        auto value = [=](auto word, auto x) {
+            auto within = where(x < end, x, resolved);
+            auto spare = real_to_count(from_bits<Real>(to_bits(within * (2 / resolved)) &
+                                                       infinity_bits<Real>)) -
+                         1;
+            return where(
+                x < end,
+                (real_to_count(floor(within)) & (spare ^ ~Count<Real>(0))) | (word & spare),
+                sign_bit<Real> - 1);
+        };
+        return map(part, value, words<Bits<Real>>(part, sub_draw), x);
+    };
+    return choose(
+        tile, [=](auto, auto x) { return x >= resolved; }, fill, Unchanged(),
+        map(tile, [](auto x) { return small_to_count(floor(x)); }, x), x);
 }
 
 // The hat of Hörmann's transformed rejection: floor((2 a / margin + b) u + centre) for u on

@@ -19,15 +19,18 @@ AR_INLINE u64 counter_tag(int sub_draw, int attempt) {
     return u64(sub_draw << 8 | attempt) << index_bits;
 }
 
-// A block's four words, as word 0 | word 1 << 32 and word 2 | word 3 << 32.
-struct PhiloxBlock {
-    Lanes<u64> low, high;
+template <class Word> struct Product {
+    Word high, low;
 };
 
-// Each word sits in the low half of a 64-bit lane, where SIMD multiplies it. The upper halves
-// hold leftovers that no step reads.
-AR_INLINE PhiloxBlock philox(const Key& key, Lanes<u64> counter) {
-    Lanes<u64> c0 = counter, c1 = counter >> 32, c2 = key.word[2], c3 = key.word[3];
+AR_INLINE Product<u32> multiply_wide(u32 word, u32 factor) {
+    u64 product = u64(word) * factor;
+    return {u32(product >> 32), u32(product)};
+}
+
+// Turns a counter into its block, in place. A Word is a u32, or a driver's batch of them.
+template <class Word>
+AR_INLINE void philox_rounds(const Key& key, Word& c0, Word& c1, Word& c2, Word& c3) {
     u32 k0 = key.word[0], k1 = key.word[1];
 #if defined(__GNUC__) && !defined(__CUDACC_RTC__)
 #pragma GCC unroll 10
@@ -35,16 +38,27 @@ AR_INLINE PhiloxBlock philox(const Key& key, Lanes<u64> counter) {
 #pragma unroll
 #endif
     for (int round = 0; round < 10; round++) {
-        auto first = multiply_low_words(c0, 0xD2511F53u);
-        c0 = c1 ^ k0;
-        c1 = multiply_low_words(c2, 0xCD9E8D57u);
-        c0 = c0 ^ (c1 >> 32);
-        c2 = (c3 ^ k1) ^ (first >> 32);
-        c3 = first;
+        Product<Word> first = multiply_wide(c0, 0xD2511F53u),
+                      second = multiply_wide(c2, 0xCD9E8D57u);
+        c0 = second.high ^ (c1 ^ k0);
+        c1 = second.low;
+        c2 = first.high ^ (c3 ^ k1);
+        c3 = first.low;
         k0 += 0x9E3779B9u;
         k1 += 0xBB67AE85u;
     }
-    return {(c0 & 0xffffffffu) | c1 << 32, (c2 & 0xffffffffu) | c3 << 32};
+}
+
+// A block's four words, as word 0 | word 1 << 32 and word 2 | word 3 << 32.
+struct PhiloxBlock {
+    u64 low, high;
+};
+
+// `counter` is the block's index and its tag.
+AR_INLINE PhiloxBlock philox(const Key& key, u64 counter) {
+    u32 c0 = u32(counter), c1 = u32(counter >> 32), c2 = key.word[2], c3 = key.word[3];
+    philox_rounds(key, c0, c1, c2, c3);
+    return {c0 | u64(c1) << 32, c2 | u64(c3) << 32};
 }
 
 }  // namespace ar

@@ -47,6 +47,21 @@ template <class Real, class... Parameter> struct PackedSampler : Sampler<Real, P
     static constexpr int neighbours = 16 / sizeof(Real);
 };
 
+// As in NumPy, a location or a scale may be infinite.
+template <class Real> struct LocationScaleSampler : PackedSampler<Real, Real, Real> {
+    static AR_INLINE Mask<Real> valid(Lanes<Real> loc, Lanes<Real> scale) {
+        return (loc == loc) & (scale >= 0);
+    }
+};
+
+// A branch for `choose` that keeps the first column's values.
+struct Unchanged {
+    template <class AnyTile, class First, class... Other>
+    AR_INLINE First operator()(const AnyTile&, const First& first, const Other&...) const {
+        return first;
+    }
+};
+
 // Counts are unsigned, so that arithmetic on a rejected proposal may wrap.
 template <class Real> using Count = Bits<Real>;
 
@@ -77,6 +92,12 @@ template <class Real> AR_INLINE Lanes<Real> open_unit(Lanes<Bits<Real>> word) {
 // A positive standard exponential.
 template <class Real> AR_INLINE Lanes<Real> exponential_from(Lanes<Bits<Real>> word) {
     return -log_regular(open_unit<Real>(word));
+}
+
+// The sign is the word's last bit, which open_unit leaves unused.
+template <class Real>
+AR_INLINE Lanes<Real> with_random_sign(Lanes<Real> x, Lanes<Bits<Real>> word) {
+    return flip_sign(x, word << (8 * sizeof(Real) - 1));
 }
 
 template <class Real> AR_INLINE Mask<Real> is_positive(Lanes<Real> x) {

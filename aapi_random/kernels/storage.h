@@ -132,6 +132,7 @@ template <class Half> AR_INLINE Half to_half(float x, Narrowing narrowing) {
     Half rounded = Half::nearest(x);
     if (narrowing == Narrowing::down && rounded.value() > x) rounded.bits += x > 0 ? -1 : 1;
     if (narrowing == Narrowing::nonzero && x > 0 && rounded.bits == 0) rounded.bits = 1;
+    if (narrowing == Narrowing::count && rounded.value() > Format<float>::largest) rounded.bits--;
     return rounded;
 }
 
@@ -145,7 +146,7 @@ template <class Stored, class T> AR_INLINE Stored to_stored(T value, Narrowing n
     } else if constexpr (is_real<Stored>) {
         return value == ~T(0) ? Stored(-1) : Stored(value);
     } else {
-        if (narrowing == Narrowing::integer) return Stored(value);
+        if (narrowing == Narrowing::integer || sizeof(Stored) == sizeof(T)) return Stored(value);
         constexpr u64 top = ~u64(0) >> (64 - 8 * sizeof(Stored) + (Stored(-1) < 0));
         return value == ~T(0) ? Stored(-1) : Stored(value < top ? value : top);
     }

@@ -23,7 +23,7 @@ template <class Real> struct beta : Sampler<Real, Real, Real> {
     static AR_INLINE Column<Real> draw(const Tile& tile, const Column<Real>& a,
                                        const Column<Real>& b) {
         auto x = GammaParts<Real>::draw(tile, 0, a);
-        auto y = GammaParts<Real>::draw(tile, GammaParts<Real>::sub_draws, b);
+        auto y = GammaParts<Real>::draw(tile, gamma_sub_draws, b);
         return map(
             tile, [](auto... parts) { return share(parts...); }, x.base, x.boost, y.base, y.boost);
     }

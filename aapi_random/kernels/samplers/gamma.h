@@ -1,17 +1,18 @@
 // Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 #pragma once
 
-#include "../sampler.h"
+#include "normal.h"
 
 namespace ar {
 
-// Draws Gamma(shape), or Gamma(shape + 1) for a shape below 1, as d (1 + y)^3 with y = normal /
-// sqrt(9 d). Written out in y, the paper's log of the acceptance probability is 3 d R(y), where
+// Draws Gamma(d + 1/3) for d >= 2/3, as d (1 + y)^3 with y = normal / sqrt(9 d). Written out in y,
+// the paper's log of the acceptance probability is 3 d R(y), where
 // R(y) = log(1 + y) - y + y^2/2 - y^3/3. That form does not cancel for a large d, and the bound
 // R(y) >= -y^4 / (4 min(1, 1 + y)) gives a squeeze that misses little more than the rejects.
 template <class Real> struct MarsagliaTsang {
     using Word = Bits<Real>;
     using Value = Real;
+    using Reals = Column<Real>;
     struct Proposal {
         Lanes<Real> value;
         Mask<Real> sure;
@@ -20,26 +21,25 @@ template <class Real> struct MarsagliaTsang {
 
     Lanes<Real> d, spread;
 
-    static AR_INLINE MarsagliaTsang prepare(Lanes<Real> shape) {
-        auto d = where(shape < 1, shape + 1, shape) - Real(1) / 3;
-        return {d, Real(1) / 3 / sqrt(d)};
-    }
+    static AR_INLINE MarsagliaTsang prepare(Lanes<Real> d) { return {d, Real(1) / 3 / sqrt(d)}; }
 
-    AR_INLINE Proposal propose(const Block<Word>& block) const {
-        Lanes<Word> angle = block.word[1], test;
-        if constexpr (is_double<Real>) {
-            // The radius takes 52 of the block's bits, the angle 44 and the test 32.
-            test = angle << 32;
-            angle = (angle & 0xffffffff00000000u) | (block.word[0] & 0xfff) << 20;
-        } else {
-            test = block.word[2];
-        }
-        auto radius = sqrt(2 * exponential_from<Real>(block.word[0]));
-        auto y = spread * radius * sin_pi(open_unit<Real>(angle) - Real(0.5));
-        auto u = open_unit<Real>(test), t = 1 + y, square = y * y;
+    // The test takes the low 32 bits of its word.
+    AR_INLINE Proposal propose(Lanes<Real> normal, Lanes<Word> test) const {
+        auto y = spread * normal, t = 1 + y, square = y * y;
+        auto u = open_unit<Real>(test << (8 * sizeof(Word) - 32));
         // Rounding 1 + y would leave gaps among the draws of a large shape.
         auto value = where(y > Real(-0.25), fma(d * y, fma(y, y + 3, 3), d), d * t * (t * t));
         return {value, (1 - u) * min(t, 1) > Real(0.75) * d * square * square, y, u};
+    }
+
+    AR_INLINE Proposal propose(const Block<Word>& block) const {
+        Lanes<Word> angle = block.word[1];
+        // In float64 the radius takes 52 of the block's bits, the angle 44 and the test 32.
+        if constexpr (is_double<Real>)
+            angle = (angle & 0xffffffff00000000u) | (block.word[0] & 0xfff) << 20;
+        auto radius = sqrt(2 * exponential_from<Real>(block.word[0]));
+        return propose(radius * sin_pi(open_unit<Real>(angle) - Real(0.5)),
+                       block.word[is_double<Real> ? 1 : 2]);
     }
 
     AR_INLINE Mask<Real> accepts(const Proposal& proposal) const {
@@ -47,30 +47,76 @@ template <class Real> struct MarsagliaTsang {
         auto remainder = fma(y * y, fma(y, Real(-1) / 3, Real(0.5)), log_minus_excess(1 + y, y));
         return (y > -1) & (log_regular(proposal.u) < 3 * remainder * d);
     }
+
+    // A negative value stands for a try that was not accepted.
+    template <bool settle>
+    static AR_INLINE Reals first_try(const Tile& tile, const Reals& normal,
+                                     const Column<Word>& test, const Reals& d) {
+        auto attempt = [](auto normal, auto test, auto d, auto spread) {
+            MarsagliaTsang method = {d, spread};
+            auto proposal = method.propose(normal, test);
+            if constexpr (settle) proposal.sure = proposal.sure | method.accepts(proposal);
+            return where(proposal.sure, proposal.value, -1);
+        };
+        return map(tile, attempt, normal, test, d,
+                   map(tile, [](auto d) { return prepare(d).spread; }, d));
+    }
+
+    // The first try takes a packed normal and a packed test word, at about half the cost of a
+    // block of its own. Takes three sub-draws.
+    static AR_LARGE Reals draw(const Tile& tile, int sub_draw, const Reals& d) {
+        auto is_open = [](auto value, auto...) { return value < 0; };
+        auto retry = [=](const Tile& part, const Reals&, const Reals& d) {
+            return reject<MarsagliaTsang>(part, sub_draw + 2, d);
+        };
+        auto settle = [=](const Tile& part, const Reals&, const Reals& normal,
+                          const Column<Word>& test, const Reals& d) {
+            return choose(part, is_open, retry, Unchanged(), first_try<true>(part, normal, test, d),
+                          d);
+        };
+        auto normal = standard_normals<Real>(tile, sub_draw);
+        auto test = [&] {
+            if constexpr (is_double<Real>) return widen(tile, words<u32>(tile, sub_draw + 1));
+            else return words<u32>(tile, sub_draw + 1);
+        }();
+        return choose(tile, is_open, settle, Unchanged(), first_try<false>(tile, normal, test, d),
+                      normal, test, d);
+    }
 };
 
 // A shape below 1 multiplies the draw by U^(1 / shape). Its logarithm is kept in these units, in
 // which it stays finite for the least positive shape.
 template <class Real> constexpr Real boost_unit = is_double<Real> ? Real(0x1p64f) : Real(0x1p32f);
 
-// A Gamma(shape) draw is base * exp(boost * boost_unit). Ratios of draws use the two parts, since
-// the product of a tiny shape underflows. Takes two sub-draws.
-template <class Real> struct GammaParts {
-    static constexpr int sub_draws = 2;
-    Column<Real> base, boost;
+constexpr int gamma_sub_draws = 4;
 
-    static AR_INLINE GammaParts draw(const Tile& tile, int sub_draw, const Column<Real>& shape) {
-        auto boosted = [=](const Tile& part, const Column<Real>& shape) {
-            auto value = [](auto word, auto shape) {
-                return -exponential_from<Real>(word) / (abs(shape) * boost_unit<Real>);
-            };
-            return map(part, value, words<Bits<Real>>(part, sub_draw + 1), shape);
+// A Gamma(shape) draw is base * exp(boost * boost_unit). Ratios of draws use the two parts, since
+// the product of a tiny shape underflows.
+template <class Real> struct GammaParts {
+    using Reals = Column<Real>;
+    Reals base, boost;
+
+    static AR_INLINE Reals bases(const Tile& tile, int sub_draw, const Reals& shape) {
+        auto d = [](auto shape) { return where(shape < 1, shape + 1, shape) - Real(1) / 3; };
+        return MarsagliaTsang<Real>::draw(tile, sub_draw, map(tile, d, shape));
+    }
+
+    // For shapes below 1.
+    static AR_LARGE Reals boosts(const Tile& tile, int sub_draw, const Reals& shape) {
+        auto value = [](auto word, auto shape) {
+            return -exponential_from<Real>(word) / (abs(shape) * boost_unit<Real>);
         };
-        auto plain = [](const Tile& part, const Column<Real>&) {
-            return map(part, [] { return Lanes<Real>(0); });
+        return map(tile, value, words<Bits<Real>>(tile, sub_draw + 3), shape);
+    }
+
+    static AR_INLINE GammaParts draw(const Tile& tile, int sub_draw, const Reals& shape) {
+        auto is_small = [](auto, auto shape) { return shape < 1; };
+        auto boosted = [=](const Tile& part, const Reals&, const Reals& shape) {
+            return boosts(part, sub_draw, shape);
         };
-        return {reject<MarsagliaTsang<Real>>(tile, sub_draw, shape),
-                choose(tile, [](auto shape) { return shape < 1; }, boosted, plain, shape)};
+        return {bases(tile, sub_draw, shape),
+                choose(tile, is_small, boosted, Unchanged(),
+                       map(tile, [] { return Lanes<Real>(0); }), shape)};
     }
 
     static AR_INLINE Lanes<Real> join(Lanes<Real> base, Lanes<Real> boost) {
@@ -78,15 +124,20 @@ template <class Real> struct GammaParts {
     }
 };
 
-// Takes two sub-draws.
+// Takes gamma_sub_draws sub-draws.
 template <class Real>
 AR_LARGE Column<Real> gammas(const Tile& tile, int sub_draw, const Column<Real>& shape,
                              const Column<Real>& scale) {
-    auto parts = GammaParts<Real>::draw(tile, sub_draw, shape);
-    auto value = [](auto base, auto boost, auto scale) {
-        return GammaParts<Real>::join(base, boost) * scale;
+    using Parts = GammaParts<Real>;
+    auto boosted = [=](const Tile& part, const Column<Real>& base, const Column<Real>& shape) {
+        return map(
+            part, [](auto... x) { return Parts::join(x...); }, base,
+            Parts::boosts(part, sub_draw, shape));
     };
-    return map(tile, value, parts.base, parts.boost, scale);
+    auto is_small = [](auto, auto shape) { return shape < 1; };
+    auto standard =
+        choose(tile, is_small, boosted, Unchanged(), Parts::bases(tile, sub_draw, shape), shape);
+    return map(tile, [](auto x, auto scale) { return x * scale; }, standard, scale);
 }
 
 namespace samplers {

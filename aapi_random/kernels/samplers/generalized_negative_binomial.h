@@ -16,11 +16,8 @@ template <class Real> struct generalized_negative_binomial : Sampler<Count<Real>
     static AR_INLINE Column<Count<Real>> draw(const Tile& tile, const Reals& mu,
                                               const Reals& alpha) {
         // Below epsilon squared the gamma factor rounds to 1.
-        auto is_poisson = [](auto, auto alpha) {
-            return alpha < Format<Real>::epsilon * Format<Real>::epsilon;
-        };
-        auto fixed = [](const Tile& part, const Reals& mu, const Reals&) {
-            return map(part, [](auto mu) { return mu; }, mu);
+        auto is_mixed = [](auto, auto alpha) {
+            return alpha >= Format<Real>::epsilon * Format<Real>::epsilon;
         };
         auto mixed = [](const Tile& part, const Reals& mu, const Reals& alpha) {
             auto shape = map(part, [](auto alpha) { return 1 / alpha; }, alpha);
@@ -29,7 +26,7 @@ template <class Real> struct generalized_negative_binomial : Sampler<Count<Real>
             };
             return map(part, rate, gammas<Real>(part, poisson_sub_draws, shape, alpha), mu);
         };
-        return poissons<Real>(tile, 0, choose(tile, is_poisson, fixed, mixed, mu, alpha));
+        return poissons<Real>(tile, 0, choose(tile, is_mixed, mixed, Unchanged(), mu, alpha));
     }
 };
 

@@ -14,13 +14,6 @@ template <class Real> AR_INLINE Column<Real> standard_normals(const Tile& tile, 
     });
 }
 
-// The rule of every location and scale family. As in NumPy, either may be infinite.
-template <class Real> struct LocationScaleSampler : PackedSampler<Real, Real, Real> {
-    static AR_INLINE Mask<Real> valid(Lanes<Real> loc, Lanes<Real> scale) {
-        return (loc == loc) & (scale >= 0);
-    }
-};
-
 namespace samplers {
 
 template <class Real> struct normal : LocationScaleSampler<Real> {

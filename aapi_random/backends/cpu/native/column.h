@@ -8,7 +8,7 @@
 
 namespace ar {
 
-constexpr int tile_size = 512;
+constexpr int tile_size = 1024;
 
 // Columns hold harmless values up to the next multiple of this, so loops need no remainder.
 constexpr int widest_batch = lane_count<float>;
@@ -38,7 +38,7 @@ template <class T> T element_of(const Lanes<T>&);
 
 template <class T> struct Column {
     // The slack takes the odd ends of packed blocks.
-    alignas(64) T values[tile_size + 64];
+    alignas(64) T values[tile_size + 128];
     // Every element has the same value, and only the first batch is filled.
     bool shared = false;
 
@@ -51,9 +51,10 @@ template <class T> struct Column {
         std::fill_n(values, widest_batch, value);
     }
     void pad(int count) { std::fill(values + count, values + padded(count), values[0]); }
-    void unshare(int count) {
-        if (shared) std::fill_n(values, padded(count), values[0]);
-        shared = false;
+    // Takes another column's values, one for each element.
+    void assign(const Column& other, int count) {
+        if (other.shared) std::fill_n(values, count, other.values[0]);
+        else std::copy_n(other.values, count, values);
     }
 };
 

@@ -21,12 +21,12 @@ void check_parameter_count(const nb::tuple& parameters) {
 
 void run(Loop loop, const SamplingJob& job, int threads) {
     i64 size = job.shape.size();
-    if (size <= 4 * tile_size) {
+    if (size <= 2 * tile_size) {
         DefaultFloatMode mode;
         return loop(job, 0, size);
     }
     // The longest tasks span a huge page, so that threads do not wait on each other's page faults.
-    i64 share = std::clamp<i64>(size / (8 * threads) / tile_size, 16, 512) * tile_size;
+    i64 share = std::clamp<i64>(size / (8 * threads), 1 << 13, 1 << 18) / tile_size * tile_size;
     share = (share + job.unit - 1) / job.unit * job.unit;
     // Waking a worker costs about as much as the cheapest 30,000 draws.
     run_without_gil((size + share - 1) / share, size < 1 << 16 ? 1 : threads,

@@ -26,14 +26,16 @@ struct Selection {
     // branches.
     template <class T> AR_INLINE void add(int first, u32 bits) {
         typedef u16 Places __attribute__((vector_size(16)));
+        int end = count;  // A copy that the stores below cannot alias.
         for (int bit = 0; bit < lane_count<T>; bit += 8) {
             u32 byte = bits >> bit & 0xff;
             Places places;
             std::memcpy(&places, set_bit_places[byte].data(), sizeof places);
             places += u16(first + bit);
-            std::memcpy(index + count, &places, sizeof places);
-            count += __builtin_popcount(byte);
+            std::memcpy(index + end, &places, sizeof places);
+            end += __builtin_popcount(byte);
         }
+        count = end;
     }
 
     // Drops the lanes that padded the last batch.

@@ -28,8 +28,9 @@ AR_INLINE auto choose(const Tile& tile, Test test, Passed passed, Failed failed,
     if (!verdicts.any_passed) return run_failed(tile, first, others...);
     return [&] {
         decltype(passed(tile, first, others...)) result;
+        if constexpr (same_type<Failed, Unchanged>) result.assign(first, tile.count);
+        else run_on_part(tile, verdicts.select(false), run_failed, result, first, others...);
         run_on_part(tile, verdicts.select(true), run_passed, result, first, others...);
-        run_on_part(tile, verdicts.select(false), run_failed, result, first, others...);
         result.pad(tile.count);
         return result;
     }();
@@ -39,7 +40,7 @@ template <class Real, class F> AR_LARGE Column<Real> paired(const Tile& tile, in
     WordPairs<Bits<Real>> pairs(tile, sub_draw);
     Column<Real> first, second;
     for (int i = 0; i < pairs.count; i += lane_count<Real>) {
-        Pair<Real> pair = f(pairs.first.batch(i), pairs.second.batch(i));
+        Pair<Real> pair = f(pairs.halves[0].batch(i), pairs.halves[1].batch(i));
         store<Real>(first.values + i, pair.first);
         store<Real>(second.values + i, pair.second);
     }
@@ -87,10 +88,14 @@ template <class Method, class... T>
 AR_LARGE Column<typename Method::Value> reject(const Tile& tile, int sub_draw,
                                                const Column<T>&... parameters) {
     Column<typename Method::Value> result;
-    Selection open = attempt_each<Method, false>(tile, sub_draw, 0, result, parameters...);
-    for (int attempt = 0; open.count > 0 && attempt < max_attempts; attempt++) {
-        // A short list is not worth thinning with the quick test first.
-        if (attempt > 0 && open.count > 2 * widest_batch)
+    // A short list is not worth thinning with the quick test first.
+    constexpr int short_list = 2 * lane_count<typename Method::Word>;
+    bool is_short = tile.count <= short_list;
+    Selection open = is_short
+                         ? attempt_each<Method, true>(tile, sub_draw, 0, result, parameters...)
+                         : attempt_each<Method, false>(tile, sub_draw, 0, result, parameters...);
+    for (int attempt = is_short; open.count > 0 && attempt < max_attempts; attempt++) {
+        if (attempt > 0 && open.count > short_list)
             attempt_open<Method, false>(tile, open, sub_draw, attempt, result, parameters...);
         attempt_open<Method, true>(tile, open, sub_draw, attempt, result, parameters...);
     }
@@ -139,7 +144,8 @@ template <class Method, class... T> struct QuantileTable {
     }
 
     // Fills in what the table knows, and returns the other elements.
-    Selection look_up(const Tile& tile, const Column<u32>& leading, Column<u64>& result) const {
+    AR_LARGE Selection look_up(const Tile& tile, const Column<u32>& leading,
+                               Column<u64>& result) const {
         for (int i = 0; i < padded(tile.count); i++)
             result.values[i] = answers[leading.values[i] >> (32 - bits)];
         return Verdicts<u64>(tile, [](auto k) { return k == undecided; }, result).select(true);

@@ -95,7 +95,7 @@ void write(const Operand& to, const Shape& shape, i64 start, int count, const Co
     Column<T> spread;
     const T* __restrict values = column.values;
     if (column.shared) {
-        std::fill_n(spread.values, count, column[0]);
+        spread.assign(column, count);
         values = spread.values;
     }
     with_storage(to.dtype, [&](auto tag) {

@@ -1,25 +1,46 @@
 #include "tile.h"
 
+#include "philox_batch.h"
+
 namespace ar {
 namespace {
 
-constexpr int batch = lane_count<u64>;
+constexpr int batch = PhiloxBatch::count;
 
 constexpr auto first_indices = [] {
-    std::array<u64, batch> indices{};
+    std::array<u32, batch> indices{};
     for (int i = 0; i < batch; i++) indices[i] = i;
     return indices;
 }();
 
-// Block `listed[i] >> shift`, or without a list block `first + i`.
-AR_LARGE void run_philox(Key key, u64 tag, const u64* listed, int shift, u64 first, int count,
-                         u64* low, u64* high) {
-    Lanes<u64> next = load(first_indices.data()) + first;
-    for (int i = 0; i < count; i += batch, next = next + batch) {
-        PhiloxBlock block = philox(key, (listed ? load(listed + i) >> shift : next) | tag);
-        store<u64>(low + i, block.low);
-        store<u64>(high + i, block.high);
+// Blocks `listed[i] >> shift`, or without a list the blocks from `first` on.
+struct Counters {
+    u64 tag;
+    const u64* listed;
+    int shift;
+    u64 first;
+    int count;
+};
+
+// Calls keep(i, blocks) for the batch of blocks from each i on.
+template <class Keep> AR_INLINE void for_each_batch(Key key, Counters counters, Keep keep) {
+    auto [tag, listed, shift, first, count] = counters;
+    // With one upper word for all counters, part of the first two rounds leaves the loop.
+    if (!listed && first >> 32 == (first + count) >> 32) {
+        auto low = PhiloxWords::from(first_indices.data()) + u32(first);
+        for (int i = 0; i < count; i += batch, low = low + batch)
+            keep(i, PhiloxBatch(key, low, PhiloxWords::all(u32((first | tag) >> 32))));
+        return;
     }
+    Column<u32> low, high;
+    for (int i = 0; i < (count + batch - 1) / batch * batch; i++) {
+        u64 counter = (listed ? listed[i] >> shift : first + i) | tag;
+        low.values[i] = u32(counter);
+        high.values[i] = u32(counter >> 32);
+    }
+    for (int i = 0; i < count; i += batch)
+        keep(i, PhiloxBatch(key, PhiloxWords::from(low.values + i),
+                            PhiloxWords::from(high.values + i)));
 }
 
 template <class T>
@@ -31,23 +52,30 @@ void interleave(const T* __restrict even, const T* __restrict odd, int pairs,
     }
 }
 
-void split_halves(const u64* __restrict wide, int count, u32* __restrict low,
-                  u32* __restrict high) {
-    for (int i = 0; i < count; i++) {
-        low[i] = u32(wide[i]);
-        high[i] = u32(wide[i] >> 32);
-    }
+// Each word of the blocks in a column of its own.
+template <class Word>
+AR_LARGE void fill_columns(const Key& key, const Counters& counters, Column<Word>* columns) {
+    for_each_batch(key, counters,
+                   [=](int i, const PhiloxBatch& blocks) __attribute__((always_inline)) {
+                       for (int k = 0; k < int(16 / sizeof(Word)); k++)
+                           blocks.store_word(k, columns[k].values + i);
+                   });
 }
 
-// The packed words from position `first` on. At most a block's worth beyond `count` is written.
+// Whole blocks, one after the other.
+AR_LARGE void fill_in_order(const Key& key, const Counters& counters, void* to) {
+    for_each_batch(key, counters,
+                   [=](int i, const PhiloxBatch& blocks) __attribute__((always_inline)) {
+                       blocks.store_blocks(static_cast<char*>(to) + 16 * i);
+                   });
+}
+
+// The packed words from position `first` on. The rest of a batch of blocks is written too.
 template <class Word>
 void fill_consecutive(const Key& key, int sub_draw, u64 first, int count, Word* words) {
     constexpr int per_block = 16 / sizeof(Word);
     int skipped = first % per_block, blocks = (skipped + count + per_block - 1) / per_block;
-    Column<u64> low, high;
-    run_philox(key, counter_tag(sub_draw, 0), nullptr, 0, first / per_block, blocks, low.values,
-               high.values);
-    interleave(low.values, high.values, blocks, words);
+    fill_in_order(key, {counter_tag(sub_draw, 0), nullptr, 0, first / per_block, blocks}, words);
     if (skipped) std::memmove(words, words + skipped, count * sizeof(Word));
 }
 
@@ -56,22 +84,22 @@ template <class Word, class Adjust>
 void fill_listed(const Tile& tile, int sub_draw, Adjust adjust, Column<Word>& words) {
     constexpr int per_block = 16 / sizeof(Word);
     const u64* positions = tile.positions->values;
-    auto [least, most] = std::minmax_element(positions, positions + tile.count);
-    u64 first = *least / per_block * per_block,
-        span = *most / per_block * per_block + per_block - first;
-    if (span <= tile_size + per_block && span < u64(per_block) * tile.count) {
+    // Making every block between the ends can be cheaper than making one for each element.
+    u64 first = positions[0] / per_block * per_block;
+    u64 span = positions[tile.count - 1] / per_block * per_block + per_block - first, outside = 0;
+    for (int i = 0; i < tile.count; i++)
+        outside |= (positions[i] - first) | (first + span - 1 - positions[i]);
+    if (outside >> 63 == 0 && span <= tile_size + per_block && span < u64(per_block) * tile.count) {
         Column<Word> nearby;
         fill_consecutive(tile.key, sub_draw, first, int(span), nearby.values);
         for (int i = 0; i < tile.count; i++)
             words.values[i] = nearby.values[adjust(positions[i]) - first];
     } else {
-        Column<u64> halves[2];
-        run_philox(tile.key, counter_tag(sub_draw, 0), positions, per_block / 2, 0, tile.count,
-                   halves[0].values, halves[1].values);
-        for (int i = 0; i < tile.count; i++) {
-            int bit = adjust(positions[i]) % per_block * 8 * sizeof(Word);
-            words.values[i] = Word(halves[bit / 64].values[i] >> bit % 64);
-        }
+        Column<Word> block[per_block];
+        fill_columns(tile.key, {counter_tag(sub_draw, 0), positions, per_block / 2, 0, tile.count},
+                     block);
+        for (int i = 0; i < tile.count; i++)
+            words.values[i] = block[adjust(positions[i]) % per_block].values[i];
     }
     words.pad(tile.count);
 }
@@ -86,20 +114,9 @@ Part::Part(const Tile& whole, const Selection& selection)
 
 template <class Word>
 void fill_blocks(const Tile& tile, int sub_draw, int attempt, Column<Word>* words) {
-    auto run = [&](u64* low, u64* high) {
-        const u64* listed = tile.positions ? tile.positions->values : nullptr;
-        run_philox(tile.key, counter_tag(sub_draw, attempt), listed, 0, tile.first, tile.count, low,
-                   high);
-    };
-    if constexpr (sizeof(Word) == 8) {
-        run(words[0].values, words[1].values);
-    } else {
-        Column<u64> low, high;
-        run(low.values, high.values);
-        split_halves(low.values, tile.count, words[0].values, words[1].values);
-        split_halves(high.values, tile.count, words[2].values, words[3].values);
-        for (int k = 0; k < 4; k++) words[k].pad(tile.count);
-    }
+    const u64* listed = tile.positions ? tile.positions->values : nullptr;
+    int count = (tile.count + lane_count<Word> - 1) / lane_count<Word> * lane_count<Word>;
+    fill_columns(tile.key, {counter_tag(sub_draw, attempt), listed, 0, tile.first, count}, words);
 }
 
 template <class Word> Column<Word> words(const Tile& tile, int sub_draw) {
@@ -117,20 +134,22 @@ template <class Word>
 WordPairs<Word>::WordPairs(const Tile& tile, int sub_draw)
     : count(tile.count), packed(!tile.positions) {
     if (!packed) {
-        fill_listed(tile, sub_draw, [](u64 position) { return position & ~u64(1); }, first);
-        fill_listed(tile, sub_draw, [](u64 position) { return position | 1; }, second);
+        fill_listed(tile, sub_draw, [](u64 position) { return position & ~u64(1); }, halves[0]);
+        fill_listed(tile, sub_draw, [](u64 position) { return position | 1; }, halves[1]);
         return;
     }
     count = int(tile.first % 2 + tile.count + 1) / 2;
     if constexpr (sizeof(Word) == 8) {
-        run_philox(tile.key, counter_tag(sub_draw, 0), nullptr, 0, tile.first / 2, count,
-                   first.values, second.values);
+        fill_columns(tile.key, {counter_tag(sub_draw, 0), nullptr, 0, tile.first / 2, count},
+                     halves);
     } else {
         Column<u64> both;
         fill_consecutive(tile.key, sub_draw, tile.first / 2, count, both.values);
-        split_halves(both.values, count, first.values, second.values);
-        first.pad(count);
-        second.pad(count);
+        for (int i = 0; i < count; i++) {
+            halves[0].values[i] = u32(both.values[i]);
+            halves[1].values[i] = u32(both.values[i] >> 32);
+        }
+        for (auto& half : halves) half.pad(count);
     }
 }
 

@@ -32,7 +32,7 @@ template <class Word> Column<Word> words(const Tile& tile, int sub_draw);
 
 // The packed words at positions 2i and 2i + 1, for the pairs that a tile touches.
 template <class Word> struct WordPairs {
-    Column<Word> first, second;
+    Column<Word> halves[2];
     int count;
     // Whether neighbours share an entry. Otherwise each element has one to itself.
     bool packed;

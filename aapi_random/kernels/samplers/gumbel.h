@@ -1,0 +1,18 @@
+// The Gumbel distribution of maxima, by inversion.
+#pragma once
+
+#include "../sampler.h"
+
+namespace ar::samplers {
+
+template <class Real> struct gumbel : LocationScaleSampler<Real> {
+    static AR_INLINE Column<Real> draw(const Tile& tile, const Column<Real>& loc,
+                                       const Column<Real>& scale) {
+        auto value = [](auto word, auto loc, auto scale) {
+            return fma(-log_regular(exponential_from<Real>(word)), scale, loc);
+        };
+        return map(tile, value, words<Bits<Real>>(tile, 0), loc, scale);
+    }
+};
+
+}  // namespace ar::samplers
