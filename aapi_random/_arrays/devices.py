@@ -9,7 +9,10 @@ import array_api_compat
 from . import Array, Namespace
 
 _HOME_LIBRARIES = {"cpu": "numpy", "cuda": "cupy", "sycl": "dpnp"}
-_EXTRAS = {"cupy": "aapi-random[cuda13] or aapi-random[cuda12]", "dpnp": "aapi-random[sycl]"}
+_EXTRAS = {
+    **dict.fromkeys(("cupy", "cuda"), "aapi-random[cuda13] or aapi-random[cuda12]"),
+    **dict.fromkeys(("dpnp", "dpctl"), "aapi-random[sycl]"),
+}
 # By the package that defines a device object's class.
 _OWNERS = {"dpctl": "dpnp", "jaxlib": "jax"}
 
@@ -19,9 +22,9 @@ def import_library(name: str) -> Namespace:
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
-        if name not in _EXTRAS:
+        if (extra := _EXTRAS.get(name.partition(".")[0])) is None:
             raise
-        raise ModuleNotFoundError(f"this device needs {name}: install {_EXTRAS[name]}") from error
+        raise ModuleNotFoundError(f"this device needs {name}: install {extra}") from error
 
 
 def home_namespace(device: Any) -> Namespace:
@@ -48,13 +51,48 @@ def resolve(library: str, xp: Namespace, device: Any) -> Any:
         return "cpu"
     if library == "jax":
         return _jax_device(device)
-    if library == "dpnp" and isinstance(device, str):
-        device = device.removeprefix("sycl").removeprefix(":") or None
-    elif library == "cupy" and isinstance(device, str):
-        device = xp.cuda.Device(int(device.partition(":")[2] or 0))
+    if library == "cupy":
+        return _cuda_device(device)
+    if library == "dpnp" and (device is None or isinstance(device, str)):
+        device = sycl_device(device or "sycl")
     elif library != "torch" and isinstance(device, str):
         device = _listed_device(xp, device)
     return of_array(library, xp.empty((0,), dtype=xp.float32, device=device))
+
+
+def cuda_device_count() -> int:
+    """How many GPUs CuPy sees. Raises if it has no driver or no GPU."""
+    runtime = import_library("cupy").cuda.runtime
+    try:
+        return int(runtime.getDeviceCount())
+    except runtime.CUDARuntimeError as error:
+        raise RuntimeError(f"CUDA needs an NVIDIA GPU and a driver for it: {error}") from error
+
+
+def _cuda_device(device: Any) -> Any:
+    cuda, count = import_library("cupy").cuda, cuda_device_count()
+    if device is None or (isinstance(device, str) and device == "cuda"):
+        return cuda.Device()
+    names = [f"cuda:{index}" for index in range(count)]
+    index = device.id if isinstance(device, cuda.Device) else device
+    name = f"cuda:{index}" if isinstance(index, int) else index
+    if name not in names:
+        raise ValueError(f"CuPy has no device {name!r}. Available: {', '.join(names)}")
+    return cuda.Device(names.index(name))
+
+
+def sycl_device(name: str) -> Any:
+    """The device of a name: "sycl", or one of dpctl's filter strings with or without "sycl:"."""
+    dpctl, selector = import_library("dpctl"), name.removeprefix("sycl").removeprefix(":")
+    try:
+        return dpctl.SyclDevice(selector) if selector else dpctl.select_default_device()
+    except dpctl.SyclDeviceCreationError:
+        if found := [f"sycl:{device.filter_string}" for device in dpctl.get_devices()]:
+            raise ValueError(f"no SYCL device is {name!r}. Available: {', '.join(found)}") from None
+        raise RuntimeError(
+            "SYCL found no device. Install a GPU's driver, or for the CPU install intel-opencl-rt "
+            f"and set OCL_ICD_FILENAMES={sys.prefix}/lib/libintelocl.so"
+        ) from None
 
 
 def _jax_device(device: Any) -> Any:
@@ -82,6 +120,15 @@ def are_same(library: str, first: Any, second: Any) -> bool:
     if library == "dpnp":
         return bool(first.sycl_queue == second.sycl_queue)
     return bool(first == second)
+
+
+def describe(library: str, device: Any) -> str:
+    """A device's name in a message. Two SYCL queues of one device get different names."""
+    if library == "cupy":
+        return f"cuda:{device.id}"
+    if library == "dpnp":
+        return f"{device}, queue {hash(device.sycl_queue):#x}"
+    return str(device)
 
 
 def to_text(library: str, device: Any) -> str | None:

@@ -13,6 +13,7 @@ HALVES = ("float16", "bfloat16")
 FLOATS = (*HALVES, "float32", "float64")
 INTEGERS = tuple(name for name in DTYPES if "int" in name)
 
+_WITH_NUMPY_DTYPES = ("numpy", "cupy", "dask")
 _LARGEST_HALF = {"float16": 65504.0, "bfloat16": 255 * 2.0**120}
 
 
@@ -43,7 +44,7 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
         import ml_dtypes
     except ModuleNotFoundError as error:
         raise TypeError(
-            "bfloat16 under NumPy needs ml_dtypes: install aapi-random[bfloat16]"
+            "bfloat16 under NumPy and CuPy needs ml_dtypes: install aapi-random[bfloat16]"
         ) from error
     dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
     return dtype
@@ -52,8 +53,11 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 def has(placement: Placement, name: str) -> bool:
     """Whether a device can hold arrays of a dtype."""
     xp = placement.xp
-    if placement.library in ("numpy", "dask"):
+    if placement.library in _WITH_NUMPY_DTYPES:
         return True
+    if placement.library == "dpnp":
+        aspect = {"float16": "has_aspect_fp16", "float64": "has_aspect_fp64"}.get(name)
+        return getattr(placement.device.sycl_device, aspect) if aspect else name != "bfloat16"
     if name in HALVES or (placement.library == "torch" and name.startswith("uint")):
         return hasattr(xp, name)  # The standard's inspection does not list these.
     return name in xp.__array_namespace_info__().dtypes(device=placement.device)
@@ -61,7 +65,7 @@ def has(placement: Placement, name: str) -> bool:
 
 def in_namespace(placement: Placement, name: str) -> Any:
     """The library's own dtype of that name. It is an error if the device lacks it."""
-    if placement.library in ("numpy", "dask"):
+    if placement.library in _WITH_NUMPY_DTYPES:
         return numpy_dtype(name)
     if not has(placement, name):
         raise TypeError(f"{placement} has no dtype {name}")

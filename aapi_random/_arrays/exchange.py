@@ -1,57 +1,75 @@
 """Hands arrays of any library to the kernels of their DLPack device, without a copy."""
 
-import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cache, lru_cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from ..plugin import CPU, Device, Operand
-from . import Array, dtypes
+from ..plugin import CPU, CUDA, Device, Operand
+from . import Array, carriers, dtypes
 from .control import is_lazy
 from .inputs import is_number
-from .placement import HOST, Placement, is_array
+from .placement import Placement, is_array
 from .shapes import Shape
 
 HOST_DEVICE = Device(CPU, 0)
-
-# JAX copies a buffer that is less aligned than this.
-_ALIGNMENT = 64
 
 
 def dlpack_device(placement: Placement) -> Device | None:
     """The device whose kernels can reach a placement, or None if DLPack cannot."""
     if placement.xp is np:
         return HOST_DEVICE
+    if placement.library == "cupy":
+        return Device(CUDA, placement.device.id)
     if placement.library == "jax":
-        device = placement.device or sys.modules["jax"].devices()[0]
-        return HOST_DEVICE if getattr(device, "platform", None) == "cpu" else None
+        return _jax_device(placement.device or sys.modules["jax"].devices()[0])
+    return _probe(placement) if isinstance(placement.device, Hashable) else _ask(placement)
+
+
+@cache
+def _is_installed(library: str | None) -> bool:
+    return library is None or library in sys.modules or find_spec(library) is not None
+
+
+def _if_carried(device: Device) -> Device | None:
+    return device if _is_installed(carriers.for_device(device).library) else None
+
+
+def _jax_device(device: Any) -> Device | None:
+    """Under a trace, no array can be made to ask."""
+    platform = getattr(device, "platform", None)
+    if platform == "gpu" and "cuda" in device.client.platform_version:
+        return _if_carried(Device(CUDA, device.local_hardware_id))
+    return HOST_DEVICE if platform == "cpu" else None
+
+
+def _ask(placement: Placement) -> Device | None:
     try:
         kind, index = placement.xp.empty((0,), device=placement.device).__dlpack_device__()
     except (AttributeError, BufferError, ValueError):
         return None
-    return Device(int(kind), int(index)) if kind == CPU else None
+    return _if_carried(Device(int(kind), int(index)))
+
+
+_probe = lru_cache(maxsize=64)(_ask)
+
+
+def _reach(placement: Placement) -> tuple[carriers.Carrier, Device]:
+    device = dlpack_device(placement)
+    if device is None:
+        raise BufferError(f"DLPack cannot reach {placement}")
+    return carriers.for_device(device), device
 
 
 def host_view(array: Array) -> np.ndarray[Any, Any] | None:
     """A NumPy view of an array in host memory, with bfloat16 as integers, or else None."""
-    if isinstance(array, np.ndarray):
-        return array.view(np.uint16) if dtypes.name_of(array.dtype) == "bfloat16" else array
     placement = Placement.of(array)
     if is_lazy(array) or dlpack_device(placement) != HOST_DEVICE:
         return None
-    if placement.library == "jax":
-        return host_view(np.asarray(array))
-    if placement.library == "torch":
-        # DLPack would drop a pending negation, and refuses tensors in a graph.
-        array = array.detach().resolve_neg()
-        if dtypes.name_of(array.dtype) == "bfloat16":
-            array = array.view(placement.xp.int16)
-    try:
-        return np.from_dlpack(array)
-    except (BufferError, RuntimeError):
-        return None
+    return carriers.for_device(HOST_DEVICE).view(array, placement)
 
 
 def _number(value: float) -> Operand:
@@ -61,29 +79,40 @@ def _number(value: float) -> Operand:
 
 
 def borrow(value: Array, placement: Placement) -> Operand | None:
-    """An input from ``as_input`` as the kernels of a placement read it, or None if they cannot."""
+    """An input from ``as_input`` as the kernels of a placement read it, or None if they cannot.
+
+    A NumPy array is uploaded.
+    """
     if is_number(value):
         return _number(value)
-    view = host_view(value)
-    return None if view is None else Operand(view, dtypes.name_of(value.dtype))
+    if is_lazy(value):
+        return None
+    (carrier, device), dtype = _reach(placement), dtypes.name_of(value.dtype)
+    if isinstance(value, np.ndarray):
+        view = carrier.upload(value, placement, device)
+        return Operand(view, dtype if dtype == "bfloat16" else dtypes.name_of(view.dtype))
+    view = carrier.view(value, placement)
+    return None if view is None else Operand(view, dtype)
 
 
 def require_writable(out: Array) -> None:
     """Raise unless a result can be written into ``out``."""
     if not is_array(out):
         raise TypeError(f"out must be an array, got {type(out).__name__}")
-    library = Placement.of(out).library
-    if library in ("jax", "dask"):
-        raise TypeError(f"out cannot be a {library} array, which is immutable")
+    placement = Placement.of(out)
+    if placement.library in ("jax", "dask"):
+        raise TypeError(f"out cannot be a {placement.library} array, which is immutable")
     if getattr(out, "requires_grad", False):
         raise ValueError("out requires grad, and writing to it would break its graph")
-    view = host_view(out)
-    if view is None:
+    if is_lazy(out) or (device := dlpack_device(placement)) is None:
         return
-    if not view.flags.writeable:
+    carrier = carriers.for_device(device)
+    if (view := carrier.view(out, placement)) is None:
+        return
+    if carrier.is_read_only(out, view):
         raise ValueError("out is read-only")
-    steps = zip(view.shape, view.strides, strict=True)
-    if view.size and any(length > 1 and stride == 0 for length, stride in steps):
+    steps = zip(view.shape, getattr(view, "strides", ()), strict=False)
+    if 0 not in view.shape and any(length > 1 and stride == 0 for length, stride in steps):
         raise ValueError("out is a broadcast view, whose elements share memory")
 
 
@@ -92,10 +121,11 @@ def borrow_output(out: Array, placement: Placement) -> tuple[Operand, Callable[[
     if placement.library == "torch" and out.is_neg():
         return None
     operand = borrow(out, placement)
-    if operand is None or not operand.data.dtype.isnative:
+    if operand is None or (placement.xp is np and not out.dtype.isnative):
         return None
 
     def finish() -> Array:
+        _reach(placement)[0].hand_back(operand.data, placement)
         if placement.library == "torch":
             # Without this, autograd would use a saved tensor that has since been overwritten.
             sys.modules["torch"].autograd.graph.increment_version(out)
@@ -106,24 +136,14 @@ def borrow_output(out: Array, placement: Placement) -> tuple[Operand, Callable[[
 
 def allocate(placement: Placement, shape: Shape, dtype: str) -> tuple[Operand, Callable[[], Array]]:
     """A new C-contiguous result for kernels to write, and a function that returns it."""
-    xp, own_dtype = placement.xp, dtypes.in_namespace(placement, dtype)
-    if placement == HOST or placement.library == "torch":
-        result = xp.empty(shape, dtype=own_dtype, device=placement.device)
-        return Operand(host_view(result), dtype), lambda: result
-    stored = np.dtype(np.uint16 if dtype == "bfloat16" else dtype)
-    length = math.prod(shape) * stored.itemsize
-    raw = np.empty(length + _ALIGNMENT, np.uint8)
-    view = raw[-raw.ctypes.data % _ALIGNMENT :][:length].view(stored).reshape(shape)
-
-    def finish() -> Array:
-        result = xp.from_dlpack(view, device=placement.device)
-        return result.view(own_dtype) if dtype == "bfloat16" else result
-
+    carrier, device = _reach(placement)
+    view, finish = carrier.allocate(placement, device, shape, dtype)
     return Operand(view, dtype), finish
 
 
 def apart_from(out: Operand, operand: Operand) -> Operand:
     """The operand, copied if writing ``out`` could change it."""
-    if is_number(operand.data) or not np.may_share_memory(out.data, operand.data):
+    if is_number(operand.data):
         return operand
-    return operand._replace(data=operand.data.copy())
+    carrier, _ = _reach(Placement.of(out.data))
+    return operand._replace(data=carrier.detached(operand.data, out.data))

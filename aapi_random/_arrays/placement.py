@@ -1,6 +1,7 @@
 """The library and device on which a result lives."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -74,6 +75,10 @@ class Placement(NamedTuple):
             return True
         return devices.are_same(self.library, self.device, other.device)
 
+    def selected(self) -> AbstractContextManager[Any]:
+        """A block in which the namespace works on this device. CuPy ignores ``device=``."""
+        return self.xp.cuda.Device(self.device.id) if self.library == "cupy" else nullcontext()
+
     def upload(self, host: np.ndarray[Any, Any]) -> Array:
         """A NumPy array's values, here."""
         if self.xp is np:
@@ -82,7 +87,9 @@ class Placement(NamedTuple):
         return self.xp.asarray(np.require(host, requirements=["C", "W"]), device=self.device)
 
     def __str__(self) -> str:
-        return self.library if self.xp is np else f"{self.library} on {self.device}"
+        if self.xp is np:
+            return self.library
+        return f"{self.library} on {devices.describe(self.library, self.device)}"
 
     def to_text(self) -> tuple[str, str | None]:
         """Names from which ``from_text`` finds this placement again, in another process too."""

@@ -15,6 +15,14 @@
 #define AR_INLINE inline __attribute__((always_inline))
 #endif
 
+// AR_LAMBDA follows a lambda's parameters, and inlines it. AR_UNROLL precedes a loop.
+#define AR_LAMBDA __attribute__((always_inline))
+#if defined(__clang__) || !defined(__GNUC__) || defined(__CUDACC_RTC__)
+#define AR_UNROLL _Pragma("unroll")
+#else
+#define AR_UNROLL _Pragma("GCC unroll 16")
+#endif
+
 // A driver defines this as 0 for a device without float64.
 #ifndef AR_FLOAT64
 #define AR_FLOAT64 1

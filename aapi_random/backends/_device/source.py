@@ -1,0 +1,100 @@
+"""Writes the whole source of a kernel, which is all that a device's compiler is given."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+PACKAGE = Path(__file__).resolve().parents[2]
+ENTRY = "aapi_random_kernel"
+
+C_TYPES = {
+    "bool": "Boolean",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    "float16": "Float16",
+    "bfloat16": "BFloat16",
+    "float32": "float",
+    "float64": "double",
+}
+
+_INCLUDE = re.compile(r'#include "(.+?)"')
+
+
+class Variable(NamedTuple):
+    """A name that a kernel's body sees: a scalar, a pointer, or a C array of ``length`` scalars."""
+
+    name: str
+    dtype: str
+    is_pointer: bool = False
+    length: int | None = None
+
+
+class Dialect(NamedTuple):
+    """How a language spells a kernel's entry."""
+
+    entry: str
+    memory: str
+    thread: str
+
+
+def _lines(header: Path, seen: set[Path]) -> Iterator[str]:
+    if header in seen:
+        return
+    seen.add(header)
+    for line in header.read_text(encoding="utf-8").splitlines():
+        if included := _INCLUDE.match(line):
+            beside = header.parent / included[1]
+            yield from _lines(beside.resolve() if beside.exists() else PACKAGE / included[1], seen)
+        elif line != "#pragma once":
+            yield line
+
+
+def flatten(headers: Sequence[str]) -> str:
+    """The text of the package's headers, with each that they include in place, once."""
+    seen: set[Path] = set()
+    return "\n".join(line for header in headers for line in _lines(PACKAGE / header, seen))
+
+
+def write(
+    dialect: Dialect, headers: Sequence[str], body: str, variables: Sequence[Variable]
+) -> str:
+    """A kernel that runs ``body`` in each thread.
+
+    Its arguments are the first thread's number and the count of threads, then the variables in
+    order. A pointer is an address and an offset in elements, and a C array is its scalars.
+    """
+    slots = ["ar::i64 first_thread", "ar::i64 thread_count"]
+    parameters, statements = ["i64 thread"], []
+    for name, dtype, is_pointer, length in variables:
+        bare = C_TYPES[dtype]
+        full = bare if bare in ("float", "double") else f"ar::{bare}"
+        if is_pointer:
+            slots += [f"{dialect.memory}char* {name}_base_", f"ar::i64 {name}_offset_"]
+            statements.append(
+                f"auto {name} = ({dialect.memory}{full}*){name}_base_ + {name}_offset_;"
+            )
+            parameters.append(f"{bare}* {name}")
+        elif length is None:
+            slots.append(f"{full} {name}")
+            parameters.append(f"{bare} {name}")
+        else:
+            items = [f"{name}_{i}_" for i in range(length)]
+            slots += [f"{full} {item}" for item in items]
+            statements.append(f"const {full} {name}[] = {{{', '.join(items) or 0}}};")
+            parameters.append(f"const {bare}* {name}")
+    arguments = ["thread", *(variable.name for variable in variables)]
+    return "\n".join(
+        [
+            flatten(["kernels/storage.h", *headers]),
+            f"namespace ar {{ AR_INLINE void kernel_body({', '.join(parameters)}) {{",
+            body,
+            "} }",
+            f"{dialect.entry} {ENTRY}({', '.join(slots)}) {{",
+            f"ar::i64 thread = first_thread + {dialect.thread};",
+            "if (thread >= thread_count) return;",
+            *statements,
+            f"ar::kernel_body({', '.join(arguments)});",
+            "}\n",
+        ]
+    )
