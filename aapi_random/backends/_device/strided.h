@@ -53,7 +53,7 @@ template <class Real> struct Number {
 };
 
 // NVRTC would split a plain assignment into a store for each element.
-template <class Packet> AR_INLINE void store_whole(Packet* to, Packet packet) {
+template <class Pointer, class Packet> AR_INLINE void store_whole(Pointer to, Packet packet) {
 #ifdef __CUDACC_RTC__
     if constexpr (sizeof(Packet) == 16) __stwb((uint4*)to, reinterpret<uint4>(packet));
     else if constexpr (sizeof(Packet) == 8) *(u64*)to = reinterpret<u64>(packet);
