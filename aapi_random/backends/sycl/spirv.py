@@ -6,7 +6,11 @@ from functools import cache
 
 from .._device import disk_cache
 
-_OPTIONS = ("-target", "spir64", "-cl-std=CLC++2021", "-O2", "-ffp-contract=off", "-w")
+_OPTIONS = (
+    *("-target", "spir64", "-cl-std=CLC++2021", "-O2", "-ffp-contract=off", "-w"),
+    # The device's driver optimises. LLVM's passes would leave what llvm-spirv cannot translate.
+    *("-Xclang", "-disable-llvm-passes"),
+)
 _WITHOUT_FLOAT64 = ("-Xclang", "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64")
 
 
