@@ -1,7 +1,39 @@
 """Launches the logsumexp kernels."""
 
-from ...plugin import Kernel
+import numpy as np
+
+from ..._threads import get_num_threads
+from ...plugin import Kernel, LogsumexpRequest, Operand
+from .._layout import Steps
+from .._logsumexp import passes
+from .operands import describe
+from .targets import native
+
+# In the order of the enums in native/logsumexp_pass.h.
+_KINDS = ("value", "normaliser", "gradient_a", "gradient_b")
+_ROLES = ("a", "b", "peak", "factor", "carry", "out", "second")
+
+
+def _scratch(shape: Steps, dtype: str) -> Operand:
+    return Operand(np.empty(shape, dtype), dtype)
+
+
+def _launch(request: LogsumexpRequest) -> None:
+    for step in passes(request, _scratch):
+        native().logsumexp(
+            _KINDS.index(step.kind),
+            request.precision == "float64",
+            step.adds,
+            step.sums_along_memory,
+            step.kept,
+            step.summed,
+            [
+                (_ROLES.index(role), describe(operand, kept), summed)
+                for role, (operand, kept, summed) in step.operands.items()
+            ],
+            get_num_threads(),
+        )
 
 
 def kernel(operation: str, dtype: str) -> Kernel | None:
-    return None
+    return _launch if operation in ("logsumexp", "logsumexp_vjp") else None

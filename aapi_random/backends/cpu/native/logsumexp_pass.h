@@ -1,0 +1,75 @@
+// A pass of backends/_logsumexp.py, and how it is cut into blocks.
+//
+// A block is a few rows of SIMD lanes. Lanes lie along the summed axes, with a sum in each row, or
+// across them, with a sum in each lane.
+#pragma once
+
+#include "strided.h"
+
+namespace ar::logsumexp {
+
+// With the strides of the kept axes in the Operand. An absent one has no data.
+struct Placed : Operand {
+    Strides summed;
+};
+
+struct Pass {
+    enum Kind { value, normaliser, gradient_a, gradient_b } kind;
+    enum Role { a, b, peak, factor, carry, out, second, role_count };
+
+    bool adds, along;
+    Shape kept, summed;
+    Placed operands[role_count];
+
+    bool has(Role role) const { return operands[role].data != nullptr; }
+};
+
+// Consecutive elements of a group of axes, in C order.
+struct Span {
+    i64 start;
+    int count;
+};
+
+// Cuts a group of axes into spans, which stop at the ends of rows unless those are short.
+class Spans {
+  public:
+    Spans(const Shape& shape, int longest, int shortest_row)
+        : row(shape.row_length() >= shortest_row ? shape.row_length() : shape.size()),
+          length(int(std::min<i64>(row, longest))),
+          per_row((row + length - 1) / length),
+          count(shape.size() / row * per_row) {}
+
+    Span operator[](i64 index) const {
+        i64 within = index % per_row * length;
+        return {index / per_row * row + within, int(std::min<i64>(length, row - within))};
+    }
+
+    const i64 row;
+    const int length;
+    const i64 per_row, count;
+};
+
+struct Block {
+    Span kept, summed;
+};
+
+constexpr int block_capacity = 8192;
+
+// The cut depends on the shapes alone, and with it the order of every sum.
+template <class Real> struct Blocks {
+    // No lane adds more terms in sequence than these.
+    static constexpr int batches_in_row = is_double<Real> ? 128 : 64, most_rows = 32;
+    static constexpr int long_row = 2 * lane_count<Real>;
+
+    const Spans summed, kept;
+
+    explicit Blocks(const Pass& pass)
+        : summed(pass.along ? Spans(pass.summed, batches_in_row * lane_count<Real>, long_row)
+                            : Spans(pass.summed, most_rows, most_rows / 2)),
+          kept(pass.kept,
+               std::min(tile_size, pass.along ? block_capacity / padded(summed.length)
+                                              : block_capacity / summed.length / 64 * 64),
+               pass.along ? most_rows / 2 : long_row) {}
+};
+
+}  // namespace ar::logsumexp
