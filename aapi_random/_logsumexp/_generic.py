@@ -17,13 +17,11 @@ import numpy as np
 from .._arrays import Array, Namespace, dtypes
 from .._arrays.inputs import to_namespace
 from .._arrays.shapes import Shape
+from .._arrays.sums import folded_sum
 from ._plan import Plan
 
 # How far an extreme weight's logarithm is moved into its exponent.
 _REBALANCING = {"float32": 64.0, "float64": 512.0}
-# Libraries may add terms one after another, so no sum that we ask for is longer than this.
-_LONGEST_SUM = 128
-_FOLD = 32
 
 
 class Sum(NamedTuple):
@@ -145,12 +143,4 @@ def _sum(plan: Plan, x: Array, axes: tuple[int, ...]) -> Array:
     if plan.placement.library == "dask":
         # Folding would cut across chunks.
         return xp.astype(xp.sum(x, axis=axes, keepdims=True, dtype=xp.float64), x.dtype)
-    for axis in axes:
-        before = (slice(None),) * axis
-        while (length := x.shape[axis]) > _LONGEST_SUM:
-            odd = length % _FOLD
-            shape = (*x.shape[:axis], _FOLD, length // _FOLD, *x.shape[axis + 1 :])
-            folded = xp.sum(xp.reshape(x[(*before, slice(odd, None), ...)], shape), axis=axis)
-            x = xp.concat([x[(*before, slice(odd), ...)], folded], axis=axis) if odd else folded
-        x = xp.sum(x, axis=axis, keepdims=True)
-    return x
+    return folded_sum(xp, x, axes)

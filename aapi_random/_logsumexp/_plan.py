@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from .._arrays import Array, dtypes, shapes
+from .._arrays import Array, shapes
 from .._arrays.inputs import as_input, is_number, shape_of
 from .._arrays.placement import HOST, Placement, locate
+from .._arrays.promotion import float_result
 from .._arrays.shapes import Shape
-from ..plugin import DTYPES
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
@@ -47,13 +47,8 @@ def read_arguments(
     placement = locate(None, {**given, "cotangent": cotangent}) or HOST
     cotangent = as_input("cotangent", cotangent)
     shape = shapes.broadcast({name: shape_of(value) for name, value in inputs.items()})
-    if placement == HOST:
-        dtype = _numpy_result_dtype(given, inputs)
-    else:
-        # Lists and numbers take on the dtype of the library's own arrays.
-        own = [x for x in inputs.values() if not is_number(x) and not isinstance(x, np.ndarray)]
-        floats = dtypes.promote_floats(dtypes.name_of(x.dtype) for x in own)
-        dtype = floats or dtypes.default(placement, "real floating")
+    # as_input has turned NumPy's scalars into numbers, but their dtypes count.
+    dtype = float_result(placement, [given[k] if is_number(x) else x for k, x in inputs.items()])
     plan = Plan(placement, shape, _read_axes(axis, len(shape)), bool(keepdims), dtype)
     if not is_number(cotangent):
         shapes.require_broadcast_to(
@@ -67,21 +62,6 @@ def _refuse_masks(given: Mapping[str, Any]) -> None:
     for name, value in given.items():
         if isinstance(value, masked) and np.ma.is_masked(value):
             raise TypeError(f"{name} has masked elements: pass its data, and give them 0 in b")
-
-
-def _numpy_result_dtype(given: Mapping[str, Any], inputs: Mapping[str, Array]) -> str:
-    """NumPy's promotion of the inputs with a Python float, which is SciPy's rule."""
-    # as_input has turned NumPy's scalars into numbers, but their dtypes count.
-    typed = (given[name] if is_number(value) else value for name, value in inputs.items())
-    names = {dtypes.name_of(value.dtype) for value in typed if hasattr(value, "dtype")}
-    floats = dtypes.promote_floats(names)
-    if floats is None or not names.issubset(DTYPES):
-        return "float64"
-    if names.issubset(dtypes.FLOATS):
-        return floats
-    # NumPy has no rules for bfloat16, which holds the integers that float16 does.
-    promoted = np.result_type(*("float16" if name == "bfloat16" else name for name in names)).name
-    return floats if promoted == "float16" else promoted
 
 
 def _read_axes(axis: Any, rank: int) -> tuple[int, ...]:

@@ -36,7 +36,8 @@ def _compute(
     backend, kernel = _dispatch.select(operation, plan.dtype, device)
     operands = _borrow(plan, inputs) if kernel else None
     if kernel is None or operands is None:
-        backend, results = _dispatch.GENERIC, _generic.compute(plan, inputs, wanted)
+        with plan.placement.selected():
+            backend, results = _dispatch.GENERIC, _generic.compute(plan, inputs, wanted)
     else:
         made = {
             name: exchange.allocate(plan.placement, shape, plan.dtype)

@@ -261,3 +261,13 @@ class Checks:
     def test_runs_repeat(self, on):
         a = normal((3, 100_000), "float32")
         assert_array_equal(on.value(a, 1), on.value(a, 1))
+
+
+class DeviceChecks(Checks):
+    def test_more_strides_than_fit_in_the_arguments(self, on):
+        shape = (2,) * 17
+        check_against_scipy(on, normal(shape), tuple(range(0, 17, 2)), positive(shape))
+
+    def test_integers_and_host_weights(self, on):
+        a = np.arange(-50, 50, dtype=np.int32)
+        assert_allclose(on.value(a, b=a.tolist()), scipy.special.logsumexp(a, b=a), rtol=1e-14)

@@ -1,8 +1,147 @@
 """Launches the logsumexp kernels."""
 
-from ...plugin import Kernel
-from .runtime import Runtime
+import math
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from ..._arrays.inputs import is_number
+from ...plugin import Kernel, LogsumexpRequest, Operand
+from .._layout import Steps
+from .._logsumexp import Pass, Placed, passes
+from .runtime import Argument, Runtime
+from .source import C_TYPES
+
+_HEADERS = ("backends/_device/logsumexp.h",)
+_ENDINGS = ("value", "value_and_sign", "normaliser", "gradient")
+
+# Enough to fill a large GPU. It also bounds the partial sums in scratch.
+_THREADS = 2**18
+# A sum is not dealt out more thinly than this many terms, or partial sums, to a thread.
+_FEWEST_TERMS, _FAN_IN = 32, 64
+# These fit, with the other arguments, in the 1 KiB that every SYCL device takes.
+_MOST_INTEGERS = 96
+
+_ZERO = Placed(Operand(0.0, "float64"), (), ())
+
+_NORMALISER = "Normaliser<Real>{peak.read(at), factor.read(at)}"
+_GRADIENT = """
+    At at = At::of_sum(layout, deal.sum(thread));
+    at.go_to_term(deal.part(thread));
+    out.write(at, {term});
+"""
+_SUM = """
+    At start = At::of_sum(layout, deal.sum(thread));
+    auto term_at = [&](At at) AR_LAMBDA {{ return {term}; }};
+    auto sum = merge_pieces<Real>(
+        deal.part(thread) * run_length, parts * run_length, terms, [&](i64 first) AR_LAMBDA {{
+            At at = start;
+            at.go_to_term(first);
+            return {add_up}<Real>(at, terms - first, term_at);
+        }});
+"""
+_MERGE = """
+    At start = At::of_sum(layout, deal.sum(thread));
+    Waiting<Real> waiting = {earlier, {sums, earlier_parts, along}};
+    auto sum = merge_pieces<Real>(deal.part(thread), parts, earlier_parts, [&](i64 part) AR_LAMBDA {
+        return waiting.read(deal.sum(thread), part);
+    });
+"""
+_DELIVER = """
+    if (parts > 1) Waiting<Real>{later, deal}.write(thread, sum);
+    else finish<Real>(Ending(ending), sum, start, given, out, second);
+"""
+
+
+class _Launcher:
+    """Runs one request's passes."""
+
+    def __init__(self, runtime: Runtime, request: LogsumexpRequest) -> None:
+        self.runtime, self.precision = runtime, request.precision
+        self.scratch = partial(runtime.empty, next(iter(request.outputs.values())))
+
+    def run(self, step: Pass) -> None:
+        operands, terms = dict(step.operands), math.prod(step.summed)
+        is_gradient = step.kind.startswith("gradient")
+        term = "Term<Real>::balanced(a.read(at), b.read(at))" if "b" in operands else "a.read(at)"
+        if step.kind == "gradient_a":
+            term = f"{_NORMALISER}.gradient_in_a({term})"
+        elif step.kind == "gradient_b":
+            term = f"{_NORMALISER}.gradient_in_b(a.read(at))"
+        if not step.adds:
+            self._launch(step, _GRADIENT.format(term=term), terms, operands, {})
+            return
+
+        ending = "gradient" if is_gradient else step.kind
+        if ending == "value" and "second" in operands:
+            ending = "value_and_sign"
+        # Every ending takes the same arguments, so that they share their kernels.
+        results = {
+            "given": operands.pop("carry" if is_gradient else "factor", _ZERO),
+            "second": operands.pop("second", operands["out"]),
+            "out": operands.pop("out"),
+        }
+        sums = math.prod(step.kept)
+        parts = max(min(_THREADS // sums, terms // _FEWEST_TERMS), 1)
+        body = _SUM.format(term=term, add_up="sum_values" if is_gradient else "sum_exponentials")
+        source: dict[str, Argument] = {"terms": terms}
+        while True:
+            later = self.scratch((3 * sums * parts if parts > 1 else 1,), self.precision)
+            arguments = {**source, "later": later, "ending": _ENDINGS.index(ending)}
+            self._launch(step, body + _DELIVER, parts, operands | results, arguments)
+            if parts == 1:
+                return
+            body, operands, source = _MERGE, {}, {"earlier": later, "earlier_parts": parts}
+            parts = -(-parts // _FAN_IN)
+
+    def _launch(
+        self,
+        step: Pass,
+        body: str,
+        parts: int,
+        operands: Mapping[str, Placed],
+        extra: Mapping[str, Argument],
+    ) -> None:
+        sums, layout = math.prod(step.kept), [*step.kept, *step.summed]
+        arguments = {**extra, "sums": sums, "parts": parts, "along": int(step.sums_along_memory)}
+        lines = [
+            "using namespace logsumexp;",
+            f"using Real = {C_TYPES[self.precision]};",
+            f"using At = Place<{len(step.kept)}, {len(step.summed)}>;",
+            "Deal deal = {sums, parts, along};",
+        ]
+        for name, (operand, kept, summed) in operands.items():
+            if is_number(operand.data):
+                with np.errstate(all="ignore"):
+                    arguments[f"{name}_value"] = np.dtype(self.precision).type(operand.data)
+                lines.append(f"Constant<Real> {name} = {{{name}_value}};")
+            else:
+                arguments[f"{name}_data"] = operand
+                kind = f"Array<Real, {C_TYPES[operand.dtype]}>"
+                lines.append(f"{kind} {name} = {{{name}_data, layout + {len(layout)}}};")
+                layout += [stride // operand.data.itemsize for stride in kept + summed]
+        arguments["layout"] = self._integers(tuple(layout))
+        self.runtime.launch(_HEADERS, "\n".join([*lines, body]), sums * parts, arguments)
+
+    def _integers(self, values: Steps) -> Argument:
+        """As arguments if they fit, and else in the device's memory."""
+        if len(values) <= _MOST_INTEGERS:
+            return values
+        table = self.scratch((len(values),), "int64")
+        for first in range(0, len(values), _MOST_INTEGERS):
+            some = values[first : first + _MOST_INTEGERS]
+            padded = some + (0,) * (_MOST_INTEGERS - len(some))
+            arguments: dict[str, Argument] = {"table": table, "first": first, "some": padded}
+            self.runtime.launch((), "table[first + thread] = some[thread];", len(some), arguments)
+        return table
+
+
+def _run(runtime: Runtime, request: LogsumexpRequest) -> None:
+    launcher = _Launcher(runtime, request)
+    for step in passes(request, launcher.scratch):
+        launcher.run(step)
 
 
 def kernel(operation: str, dtype: str, runtime: Runtime) -> Kernel | None:
-    return None
+    return partial(_run, runtime) if operation in ("logsumexp", "logsumexp_vjp") else None
