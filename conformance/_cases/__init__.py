@@ -1,0 +1,1 @@
+"""What is known of each operation: where to try it, and what it must give."""

@@ -1,0 +1,51 @@
+"""The checks, and the plan that pairs them with the operations in the library's registry."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from .._probe import Probe
+from .._settings import Settings
+from . import (  # noqa: F401 (importing a module registers its checks)
+    arrangements,
+    contract,
+    densities,
+    distribution,
+    hard_cases,
+    independence,
+    known_answers,
+    logsumexp,
+    stream,
+)
+from .registry import Check, checks_of, has_case
+
+
+def _lacks_case(operation: str, probe: Probe) -> None:
+    raise AssertionError(f"{operation} is in the registry, but the suite has no case for it")
+
+
+def plan(settings: Settings) -> Iterator[Check]:
+    """Every check of a run, operation by operation."""
+    for operation in settings.operations:
+        if has_case(operation):
+            yield from checks_of(operation, settings)
+        else:
+            run = partial(_lacks_case, operation)
+            yield Check(operation, settings.target.widest_float, "contract.has_case", run)
+
+
+def _names(check: Check) -> set[str]:
+    """What ``--checks`` may call it: "stream", "stream.generator", or that with its variant."""
+    return {check.name.partition(".")[0], check.name.partition("[")[0], check.name}
+
+
+def select(checks: list[Check], wanted: Sequence[str] | None) -> list[Check]:
+    """The checks that go by one of the wanted names, or all."""
+    if not checks:
+        raise ValueError("the chosen operations have no checks in the chosen dtypes")
+    if wanted is None:
+        return checks
+    names = {part for text in wanted for part in text.split(",")}
+    if unknown := names.difference(*map(_names, checks)):
+        available = ", ".join(sorted({check.name.partition("[")[0] for check in checks}))
+        raise ValueError(f"unknown check {min(unknown)!r}. Available: {available}")
+    return [check for check in checks if names & _names(check)]

@@ -1,0 +1,183 @@
+"""The samplers' contract: shapes, broadcasting, dtypes, device, ``out``, ``like`` and errors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import hypothesis
+import numpy as np
+from hypothesis import strategies as st
+
+from .._cases.samplers import SAMPLERS, SamplerCase
+from .._formats import FORMATS
+from .._probe import Code, Probe, arguments, require, require_close
+from .._settings import Settings
+from .parameters import BROADCASTING, gathered, mixable
+from .registry import check, computed, every, main, widest
+
+
+@check(SAMPLERS, widest)
+def shapes(probe: Probe, case: SamplerCase) -> None:
+    point = case.points[0]
+    row = case.row_shape(point)
+    for size, shape in [(Code("np.int64(5)"), (5,)), ((2, 0, 3), (2, 0, 3))]:
+        drawn = probe.draw(*point, size=size)
+        require(drawn.shape == shape + row, f"size={size} gave the shape {drawn.shape}")
+    single = probe.host(probe.call(*point, dtype=probe.dtype))
+    require(single.shape == row, f"no size gave the shape {single.shape}")
+
+
+def _converted(case: SamplerCase, settings: Settings) -> Sequence[str]:
+    return [dtype for dtype in every(case, settings) if dtype not in computed(case, settings)]
+
+
+@check(SAMPLERS, _converted)
+def conversion(probe: Probe, case: SamplerCase) -> None:
+    """A half is the float32 draw rounded once, and a count is the same in every dtype."""
+    point = case.points[0]
+    size = 2**14 if case.is_float else 64
+    actual = probe.draw(*point, size=size)
+    with probe.aside():
+        source = "float32" if case.is_float else probe.target.widest_integer
+        expected = probe.draw(*point, size=size, dtype=source)
+    if case.is_float:
+        rounded = FORMATS[probe.dtype].round(expected, case.rounding)
+        probe.require_same(actual, rounded, f"float32 draws rounded {case.rounding}")
+    else:
+        require_close(actual, expected, 0, f"the draws in {source}")
+
+
+@check(SAMPLERS, widest)
+def like(probe: Probe, case: SamplerCase) -> None:
+    point = case.points[0]
+    shape = (2, 3, *case.row_shape(point))
+    template = probe.array(Code(f"np.zeros({shape})"), probe.dtype, "like")
+    # A float template does not make counts floats.
+    options = {"dtype": probe.dtype} if not case.is_float and probe.dtype in FORMATS else {}
+    options |= {"dtype": "bool"} if probe.dtype == "bool" else {}
+    given = arguments(probe.key, *point, like=template, **options)
+    drawn = probe.result(probe.let(f"ar.{case.name}({given})"))
+    probe.require_same(drawn, probe.draw(*point, size=(2, 3)), "the draws with like")
+
+
+@check(SAMPLERS, main)
+def out(probe: Probe, case: SamplerCase) -> None:
+    """A transposed view with gaps gets the values of a plain call, and its gaps stay untouched."""
+    probe.needs_mutable_arrays()
+    point = case.points[0]
+    row = case.row_shape(point)
+    whole = probe.array(Code(f"np.ones({(*row, 10, 3)})"), probe.dtype, "whole")
+    axes = tuple(reversed(range(len(row) + 2)))
+    view = probe.let(f"xp.permute_dims({whole}[..., ::2, :], {axes})", "out")
+    returned = probe.call(*point, size=(3, 5), out=view)
+    require(probe.value(returned) is probe.value(view), "the result is not out itself")
+    after = probe.host(whole)
+    probe.require_same(after[..., ::2, :].T, probe.draw(*point, size=(3, 5)), "the draws in out")
+    require(np.all(after[..., 1::2, :] == 1), "memory between the elements of out was written")
+
+
+def _require_as_if_contiguous(
+    probe: Probe, case: SamplerCase, size: tuple[int, ...], stored: Sequence[int], layout: str
+) -> None:
+    """Parameters of the shape ``stored`` give the draws of full, contiguous copies."""
+    points = mixable(probe, case)
+    stored = tuple(stored)
+    count, rank = math.prod(stored), len(stored)
+    row_axes = range(rank, rank + 1)
+    index = probe.let(f"(np.arange({count}) ** 2 // 3 % {len(points)}).reshape({stored})", "index")
+    if layout == "gaps":
+        spread = gathered(probe, points, f"np.repeat({index}, 2, axis=0)")
+        views = [f"{array}[::2, ...]" for array in spread]
+    elif layout == "reversed":
+        views = [f"xp.flip({a}, axis=0)" for a in gathered(probe, points, f"{index}[::-1]")]
+    else:
+        views = []
+        for array in gathered(probe, points, f"{index}.T.copy()"):
+            axes = (*reversed(range(rank)), *row_axes)[: probe.value(array).ndim]
+            views.append(f"xp.permute_dims({array}, {axes})")
+    actual = probe.draw(*map(Code, views), size=size)
+    full = gathered(probe, points, f"np.broadcast_to({index}, {size}).copy()")
+    probe.require_same(actual, probe.draw(*full, size=size), f"the draws with {layout} parameters")
+
+
+@check(BROADCASTING, main)
+def strides(probe: Probe, case: SamplerCase) -> None:
+    _require_as_if_contiguous(probe, case, (4, 2, 5), (4, 1, 5), "transposed")
+
+
+@check(BROADCASTING, widest)
+def any_layout(probe: Probe, case: SamplerCase) -> None:
+    @hypothesis.seed(probe.seed)
+    @hypothesis.settings(
+        max_examples=40 if probe.settings.is_thorough else 3,
+        deadline=None,
+        database=None,
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(
+        st.lists(st.tuples(st.sampled_from([3, 1, 2, 17]), st.booleans()), min_size=1, max_size=3),
+        st.sampled_from([(), (2,)]),
+        st.sampled_from(["gaps", "reversed", "transposed"]),
+    )
+    def holds(axes: list[tuple[int, bool]], leading: tuple[int, ...], layout: str) -> None:
+        probe.restart()
+        size = (*leading, *(length for length, _ in axes))
+        stored = [1 if is_broadcast else length for length, is_broadcast in axes]
+        _require_as_if_contiguous(probe, case, size, stored, layout)
+
+    holds()
+
+
+def _with(case: SamplerCase, name: str, value: Any) -> tuple[Any, ...]:
+    pairs = zip(case.parameters, case.points[0], strict=True)
+    return tuple(value if parameter == name else good for parameter, good in pairs)
+
+
+@check(SAMPLERS, widest)
+def errors(probe: Probe, case: SamplerCase) -> None:
+    """Bad arguments raise, name the cause, and leave the generator and ``out`` as they were."""
+    point = case.points[0]
+    rng = probe.let(f"ar.Generator({probe.seed}, **where)", "rng")
+    state = probe.value(rng).state
+    options: dict[str, Any] = {"size": 4, "dtype": probe.dtype}
+    if probe.target.is_mutable:
+        shape = (4, *case.row_shape(point))
+        options["out"] = probe.array(Code(f"np.ones({shape})"), probe.dtype, "out")
+
+    def refuses(point: Sequence[Any], error: type[Exception], naming: str, **changes: Any) -> None:
+        given = arguments(*point, **(options | changes))
+        probe.refuses(f"{rng}.{case.name}({given})", error, naming)
+
+    for (name, bad), good in zip(case.parameters.items(), point, strict=True):
+        for value in [bad, math.nan] if isinstance(good, float) else [bad]:
+            refuses(_with(case, name, value), ValueError, name)
+    refuses(point, ValueError, "size", size=-1)
+    refuses(point, TypeError, "size", size=2.5)
+    refuses(point, TypeError, "dtype", dtype="complex64")
+    if case in BROADCASTING:
+        refuses(gathered(probe, [point], "np.zeros(3, int)"), ValueError, "broadcast")
+    if case in BROADCASTING and not probe.target.is_lazy:
+        name, bad = list(case.parameters.items())[-1]
+        refuses(gathered(probe, [point, _with(case, name, bad)], "[0, 0, 1, 0]"), ValueError, name)
+    if "out" in options:
+        refuses(point, ValueError, "out", size=5)
+        require(np.all(probe.host(options["out"]) == 1), "a refused call wrote to out")
+    require(probe.value(rng).state == state, "a refused call changed the generator's state")
+
+
+@check(BROADCASTING, main)
+def unvalidated(probe: Probe, case: SamplerCase) -> None:
+    """Without validation a bad element is marked, and its neighbours are drawn as usual."""
+    good = mixable(probe, case)[0]
+    points = [good, *(_with(case, name, bad) for name, bad in case.parameters.items())]
+    arrays = gathered(probe, points, f"[*range({len(points)}), 0]")
+    actual = probe.draw(*arrays, validate=False)
+    expected = probe.draw(*good, size=len(points) + 1).copy()
+    if probe.dtype in FORMATS:
+        mark = math.nan if case.is_float else -1.0
+        expected[1:-1] = mark
+    else:
+        expected[1:-1] = ~np.zeros((), expected.dtype)
+    probe.require_same(actual, expected, "the draws beside bad parameters")
