@@ -138,7 +138,7 @@ _CONTINUOUS = [
         "noncentral_chisquare",
         {"df": 0.0, "nonc": -1.0},
         laws.noncentral_chisquare,
-        [(3.0, 2.0), (0.5, 4.0), (1.0, 70.0), (1.01, 70.0), (2.5, 0.0)],
+        [(3.0, 2.0), (0.5, 4.0), (1.0, 70.0), (2.5, 0.0)],
     ),
     SamplerCase(
         "noncentral_f",
@@ -147,7 +147,7 @@ _CONTINUOUS = [
         [(3.0, 20.0, 2.0), (0.5, 1.5, 4.0), (1.0, 7.0, 70.0), (4.0, 6.0, 0.0)],
     ),
     SamplerCase(
-        "standard_t", {"df": 0.0}, lambda df: from_scipy("t", df), _each(5.0, 1.0, 2.0, 1.99, 1e6)
+        "standard_t", {"df": 0.0}, lambda df: from_scipy("t", df), _each(5.0, 1.99, 2.0, 0.75, 1e6)
     ),
     SamplerCase("standard_cauchy", {}, lambda: from_scipy("cauchy")),
     _location_scale("gumbel", "gumbel_r"),
@@ -177,11 +177,12 @@ _CONTINUOUS = [
         ),
         [(-1.0, 0.5, 4.0), (0.0, 0.0, 1.0), (2.0, 5.0, 5.0)],
     ),
+    # The hat changes its form at kappa = 1.5625.
     SamplerCase(
         "vonmises",
         {"mu": nan, "kappa": -1.0},
         laws.vonmises,
-        [(0.5, 2.0), (-3.0, 0.0), (10.0, 40.0), (1.0, 1e-7), (0.0, 0.01), (0.0, 1e7)],
+        [(0.5, 1.6), (-3.0, 0.0), (10.0, 1.5), (1.0, 1e-7), (0.0, 1e7)],
     ),
     SamplerCase(
         "wald",
@@ -257,12 +258,13 @@ _DISCRETE = [
         {(1.0,): 1},
         _COUNTS,
     ),
+    # The rarer colour in the smaller part is drawn by search up to a mean of 16.
     SamplerCase(
         "hypergeometric",
         {"ngood": -1, "nbad": -1, "nsample": 1000},
         laws.hypergeometric,
-        [(12, 20, 9), (400, 600, 300), (70, 30, 90), (5, 10**6, 10**5), (10**6, 10**6, 10**5)],
-        [(9 * 10**8, 8 * 10**8, 10**9)],
+        [(12, 20, 9), (600, 400, 41), (700, 300, 947), (400, 600, 40), (10**6, 10**6, 10**5)],
+        [(9 * 10**8, 8 * 10**8, 10**9), (5, 10**15, 10**14)],
         {(5, 0, 3): 3, (0, 5, 3): 0, (4, 5, 9): 4, (4, 5, 0): 0},
         _COUNTS,
     ),

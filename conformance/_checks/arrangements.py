@@ -136,8 +136,10 @@ def without_replacement(probe: Probe, case: ArrangementCase) -> None:
 def weighted_without_replacement(probe: Probe, case: ArrangementCase) -> None:
     """Each pick follows the weights of the items that are left."""
     pairs = itertools.permutations(range(4), 2)
-    shares = {(i, j): _WEIGHTS[i] * _WEIGHTS[j] / (1 - _WEIGHTS[i]) for i, j in pairs}
-    _require_orders(probe, _repeated(probe, 4, 2, replace=False, p=_WEIGHTS), dict(shares.items()))
+    shares: dict[tuple[int, ...], float] = {
+        (i, j): _WEIGHTS[i] * _WEIGHTS[j] / (1 - _WEIGHTS[i]) for i, j in pairs
+    }
+    _require_orders(probe, _repeated(probe, 4, 2, replace=False, p=_WEIGHTS), shares)
 
 
 @check([CHOICE], computed)

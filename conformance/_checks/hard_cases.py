@@ -74,6 +74,19 @@ def huge_trials(probe: Probe, case: SamplerCase) -> None:
     require_law(probe, case, (5 * 10**16, 4e-17), _many(probe, 5 * 10**16, 4e-17))
 
 
+@_on("geometric", "int64")
+@_on("zipf", "int64")
+@_on("logseries", "int64")
+def last_bits(probe: Probe, case: SamplerCase) -> None:
+    """Counts that are too large for a float to resolve still take every value."""
+    probe.needs("float64")
+    parameter = {"geometric": 1e-17, "zipf": 1.01, "logseries": 1 - 2.0**-53}[case.name]
+    x = probe.draw(parameter, size=probe.settings.draws)
+    for low, high in (2**24, 2**32), (2**32, 2**50), (2**50, 2**63 - 1):
+        if (inside := x[(x >= low) & (x < high)]).size:
+            _require(probe, _residues(inside))
+
+
 @_on("negative_binomial", "int64", "int8")
 def counts_never_wrap(probe: Probe, case: SamplerCase) -> None:
     n = 4e18 if probe.dtype == "int64" else 20.0

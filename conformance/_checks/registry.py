@@ -69,7 +69,7 @@ _entries: dict[str, list[_Entry]] = defaultdict(list)
 def check(
     cases: Iterable[Case], dtypes: Dtypes, variants: Variants | None = None
 ) -> Callable[[Function], Function]:
-    """Register ``function(probe, case)``, or ``function(probe, case, variant)`` for each variant."""
+    """Register ``function(probe, case)``, or ``function(probe, case, variant)`` for each."""
 
     def register(function: Function) -> Function:
         for case in cases:

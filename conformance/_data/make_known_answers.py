@@ -4,6 +4,7 @@ The stream is fixed, so a release may add lines to that file but never change on
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +26,11 @@ the first 16 hex digits of the SHA-256 of all its values, as little-endian float
 
 def lines() -> Iterator[str]:
     target = Target(None, None, "cpu")
-    for case in (*SAMPLERS, *ARRANGEMENTS):
-        if case.name not in ar.operations():  # type: ignore[attr-defined]
+    cases: list[Any] = [*SAMPLERS, *ARRANGEMENTS]
+    for case in cases:
+        if case.name not in ar.operations():
             continue
-        for dtype in ("float64", "float32") if case.dtypes == FLOATS else ("int64",):  # type: ignore[attr-defined]
+        for dtype in ("float64", "float32") if case.dtypes == FLOATS else ("int64",):
             for question in questions(case, dtype):
                 with target.scope():
                     drawn = target.to_host(eval(question.source(dtype), target.names))
