@@ -57,7 +57,8 @@ struct PhiloxBlock {
 // `counter` is the block's index and its tag.
 AR_INLINE PhiloxBlock philox(const Key& key, u64 counter) {
     u32 c0 = u32(counter), c1 = u32(counter >> 32), c2 = key.word[2], c3 = key.word[3];
-    philox_rounds(key, c0, c1, c2, c3);
+    // C++ for OpenCL would deduce an address space along with the type.
+    philox_rounds<u32>(key, c0, c1, c2, c3);
     return {c0 | u64(c1) << 32, c2 | u64(c3) << 32};
 }
 
