@@ -33,6 +33,7 @@ class Pass(NamedTuple):
         kind: "value" writes "out" and perhaps the sign to "second". "normaliser" reads the
             cotangent from "factor", and writes the peak to "out" and the factor to "second".
             "gradient_a" and "gradient_b" read those from "peak" and "factor", and write "out".
+            "softmax" is "normaliser" and "gradient_a" in one.
         adds: If not, a gradient has an element for each term, and the two groups of axes are those
             of the logsumexp. If so, it is summed, and added to "carry" where there is one.
         kept, summed: The lengths of the two groups of axes, with the closest in memory last.
@@ -80,6 +81,16 @@ def passes(request: LogsumexpRequest, scratch: Callable[[Steps, str], Operand]) 
                 operands["out"] = _cut(running[name], slab)
             axes = spread or request.axes
             yield _arrange(f"gradient_{name}", shape, order, axes, operands, adds=bool(spread))
+
+
+def single_pass(request: LogsumexpRequest) -> Pass | None:
+    """The one pass that gives an unweighted gradient, for a driver that can hold whole sums."""
+    if request.cotangent is None or "b" in request.inputs:
+        return None
+    cotangent = _with_axes(request, request.cotangent)
+    operands = {**request.inputs, "factor": cotangent, "out": request.outputs["a"]}
+    order = _memory_order(request.shape, request.inputs.values())
+    return _arrange("softmax", request.shape, order, request.axes, operands, adds=False)
 
 
 def _memory_order(shape: Steps, inputs: Collection[Operand]) -> list[int]:

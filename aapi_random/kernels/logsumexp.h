@@ -5,34 +5,31 @@
 
 namespace ar::logsumexp {
 
-// exp(x) for x <= 0, as a product. It is 0 where the result would be subnormal, and keeps a NaN.
-// The polynomials are minimax fits that are exact at 0.
-template <class Real> struct Decay {
-    Lanes<Real> fraction, scale;
+template <class Real> AR_INLINE Lanes<Real> unless(Mask<Real> mask, Lanes<Real> x) {
+    return where(mask, Lanes<Real>(0), x);
+}
 
-    static constexpr Real cutoff = is_double<Real> ? -709 : -88;
-
-    static AR_INLINE Decay of(Lanes<Real> x) {
-        x = max(x, Real(cutoff));
-        constexpr Real shift = rounder<Real> + Format<Real>::bias;
-        auto shifted = fma(x, Real(1.4426950408889634), shift), k = shifted - shift;
-        auto scale = from_bits<Real>(to_bits(shifted) << Format<Real>::fraction_bits);
-        if constexpr (is_double<Real>) {
-            auto r = fma(k, -log2_low<Real>, fma(k, -log2_high<Real>, x));
-            return {polynomial(r, 1.0, 1.0000000000000056, 0.4999999999999798, 0.16666666666564464,
-                               0.04166666666820563, 0.008333333383004283, 0.0013888888528576866,
-                               0.00019841173007421705, 2.4801900569017185e-05,
-                               2.7639220921611192e-06, 2.7491949317117434e-07),
-                    scale};
-        } else {
-            return {polynomial(fma(k, -0.693147182f, x), 1.0f, 0.999999707f, 0.499991488f,
-                               0.166676372f, 0.041898027f, 0.00829028593f),
-                    scale};
-        }
+// exp(x) for x <= 0, or 0 where that would be subnormal. The polynomials are minimax fits that are
+// exact at 0. The long one's even and odd terms are taken apart, to halve its dependent steps.
+template <class Real> AR_INLINE Lanes<Real> decay(Lanes<Real> x) {
+    constexpr Real shift = rounder<Real> + Format<Real>::bias;
+    auto shifted = fma(x, Real(1.4426950408889634), shift), k = shifted - shift;
+    auto scale = from_bits<Real>(to_bits(shifted) << Format<Real>::fraction_bits);
+    Lanes<Real> fraction;
+    if constexpr (is_double<Real>) {
+        auto r = fma(k, -log2_low<Real>, fma(k, -log2_high<Real>, x)), z = r * r;
+        auto even =
+            polynomial(z, 1.0, 0.4999999999999798, 0.04166666666820563, 0.0013888888528576866,
+                       2.4801900569017185e-05, 2.7491949317117434e-07);
+        auto odd = polynomial(z, 1.0000000000000056, 0.16666666666564464, 0.008333333383004283,
+                              0.00019841173007421705, 2.7639220921611192e-06);
+        fraction = fma(odd, r, even);
+    } else {
+        fraction = polynomial(fma(k, -0.693147182f, x), 1.0f, 0.999999707f, 0.499991488f,
+                              0.166676372f, 0.041898027f, 0.00829028593f);
     }
-
-    AR_INLINE Lanes<Real> value() const { return fraction * scale; }
-};
+    return unless<Real>(x < (is_double<Real> ? -708 : -87), fraction * scale);
+}
 
 // weight * exp(exponent).
 template <class Real> struct Term {
@@ -70,10 +67,14 @@ template <class Real> struct Normaliser {
     Lanes<Real> peak, factor;
 
     AR_INLINE Lanes<Real> gradient_in_a(Lanes<Real> a) const {
-        return Decay<Real>::of(a - peak).value() * factor;
+        return decay<Real>(a - peak) * factor;
     }
     AR_INLINE Lanes<Real> gradient_in_a(Term<Real> term) const {
-        return Decay<Real>::of(term.exponent - peak).value() * term.weight * factor;
+        return decay<Real>(term.exponent - peak) * term.weight * factor;
+    }
+    // For terms that have already been divided by the exponential of a lower peak.
+    AR_INLINE Lanes<Real> factor_under(Lanes<Real> lower) const {
+        return where(lower == peak, factor, gradient_in_a(lower));
     }
     // A dropped term's exponent may be far above the peak, so the factor goes in halfway.
     AR_INLINE Lanes<Real> gradient_in_b(Lanes<Real> a) const {
@@ -87,17 +88,19 @@ template <class Real> struct Normaliser {
 template <class Real> struct Sum {
     Lanes<Real> peak, lead, rest;
 
-    // The exponent must not be above the peak.
-    AR_INLINE void add(Lanes<Real> exponent) {
+    // The exponent must not be above the peak. Gives the term over exp(peak), which the
+    // normaliser's factor turns into its gradient.
+    AR_INLINE Lanes<Real> add(Lanes<Real> exponent) {
         auto leads = exponent == peak;
-        auto decay = Decay<Real>::of(where(!leads, exponent - peak, Real(Decay<Real>::cutoff)));
+        auto term = unless<Real>(leads, decay<Real>(exponent - peak));
         lead = lead + where(leads, Lanes<Real>(1), 0);
-        rest = fma(decay.fraction, decay.scale, rest);
+        rest = rest + term;
+        return where(leads, where(peak == infinity<Real>(), not_a_number<Real>(), 1), term);
     }
     AR_INLINE void add(Term<Real> term) {
         auto leads = term.exponent == peak;
         lead = lead + where(leads, term.weight, 0);
-        rest = rest + where(!leads, Decay<Real>::of(term.exponent - peak).value() * term.weight, 0);
+        rest = rest + unless<Real>(leads, decay<Real>(term.exponent - peak) * term.weight);
     }
 
     // Away from 0 the peak's own rounding hides what a separate lead would preserve. Unweighted
@@ -105,15 +108,16 @@ template <class Real> struct Sum {
     AR_INLINE Mask<Real> can_merge_lead() const {
         return (abs(peak) >= Real(0.5)) & is_finite(peak);
     }
-    AR_INLINE void add_to_rest(Lanes<Real> exponent) {
-        auto decay = Decay<Real>::of(exponent - peak);
-        rest = fma(decay.fraction, decay.scale, rest);
+    AR_INLINE Lanes<Real> add_to_rest(Lanes<Real> exponent) {
+        auto term = decay<Real>(exponent - peak);
+        rest = rest + term;
+        return term;
     }
 
     AR_INLINE Sum merged(Sum other) const {
         auto tied = peak == other.peak, ahead = peak > other.peak;
         Sum high = chosen(ahead, *this, other), low = chosen(ahead, other, *this);
-        auto shrunk = (low.lead + low.rest) * Decay<Real>::of(low.peak - high.peak).value();
+        auto shrunk = (low.lead + low.rest) * decay<Real>(low.peak - high.peak);
         return {high.peak, high.lead + where(tied, low.lead, 0),
                 high.rest + where(tied, low.rest, shrunk)};
     }

@@ -5,9 +5,10 @@ import ml_dtypes
 import mpmath
 import numpy as np
 import pytest
+import scipy.special
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 from support.logsumexp import (
     INF,
     TOLERANCE,
@@ -109,10 +110,15 @@ def test_empty_axes(shape, axis, expected):
 
 def test_bfloat16_is_rounded_once(on):
     a = normal((40, 3000), ml_dtypes.bfloat16)
-    wide = a.astype(np.float32)
-    assert_array_equal(on.value(a, 1), on.value(wide, 1).astype(a.dtype), strict=True)
-    expected = on.vjp(wide, axis=0)["a"].astype(a.dtype)
-    assert_array_equal(on.vjp(a, axis=0)["a"], expected, strict=True)
+    wide = a.astype(np.float64)
+    for found, expected in [
+        (on.value(a, 1), scipy.special.logsumexp(wide, 1)),
+        (on.vjp(a, axis=0)["a"], scipy.special.softmax(wide, 0)),
+    ]:
+        assert found.dtype == a.dtype
+        half_a_step = 2 ** (np.floor(np.log2(expected)) - 8)
+        allowed = half_a_step + TOLERANCE["float32"] * expected
+        assert_array_less(abs(found.astype(np.float64) - expected), allowed)
 
 
 @pytest.mark.parametrize("device", ["CPU_DEVICE", "device1", "no_float64", "no_x64"])

@@ -1,6 +1,8 @@
 // The SIMD loops over one block.
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/logsumexp.h"
 #include "logsumexp_views.h"
 
@@ -30,7 +32,7 @@ template <class Real> struct Sums {
 
 // A view, with the distance in bytes to the same place in the block that will be read next.
 template <class Real> struct Stream : View<Real> {
-    i64 ahead;
+    std::uintptr_t ahead;
 
     AR_INLINE void prefetch(int row, int lane) const {
         auto next = reinterpret_cast<std::uintptr_t>(this->address(row, lane)) + ahead;
@@ -39,7 +41,7 @@ template <class Real> struct Stream : View<Real> {
     }
 };
 
-// The two kinds of term. Given a mask, they drop the lanes outside it.
+// The kinds of term. Given a mask, they drop the lanes outside it.
 template <class Real> struct Unweighted {
     Stream<Real> a;
     AR_INLINE Lanes<Real> operator()(int row, int lane) const { return a.batch(row, lane); }
@@ -47,6 +49,16 @@ template <class Real> struct Unweighted {
         return where(counted, a.batch(row, lane), -infinity<Real>());
     }
     AR_INLINE void prefetch(int row, int lane) const { a.prefetch(row, lane); }
+};
+
+// Unweighted terms that are also stored, over exp(peak), as they are added.
+template <class Real> struct Recorded : Unweighted<Real> {
+    Stream<Real> to;
+
+    AR_INLINE void prefetch(int row, int lane) const {
+        this->a.prefetch(row, lane);
+        to.prefetch(row, lane);
+    }
 };
 
 template <class Real> struct Weighted {
@@ -107,13 +119,25 @@ template <class Real> AR_INLINE Real total_of(const Lanes<Real>& lanes) {
     return fold<Real>(lanes, [](auto x, auto y) { return x + y; });
 }
 
-// Adds the terms that for_each(visit) gives to a sum whose peak is theirs.
+// Adds the terms that for_each(add) gives as add(row, lane, term) to a sum whose peak is theirs.
 template <class Terms, class Real, class ForEach>
-AR_INLINE void add_terms(Sum<Real>& sum, ForEach for_each) {
-    if constexpr (same_type<Terms, Unweighted<Real>>)
-        if (all(sum.can_merge_lead()))
-            return for_each([&](const auto& term) AR_LAMBDA { sum.add_to_rest(term); });
-    for_each([&](const auto& term) AR_LAMBDA { sum.add(term); });
+AR_INLINE void add_terms(const Terms& terms, Sum<Real>& sum, ForEach for_each) {
+    if constexpr (same_type<Terms, Weighted<Real>>) {
+        for_each([&](int, int, const Term<Real>& term) AR_LAMBDA { sum.add(term); });
+    } else if constexpr (same_type<Terms, Recorded<Real>>) {
+        // Only the logarithm needs a separate lead.
+        if (all(is_finite(sum.peak)))
+            for_each([&](int row, int lane, const Lanes<Real>& term) AR_LAMBDA {
+                store<Real>(terms.to.address(row, lane), sum.add_to_rest(term));
+            });
+        else
+            for_each([&](int row, int lane, const Lanes<Real>& term)
+                         AR_LAMBDA { store<Real>(terms.to.address(row, lane), sum.add(term)); });
+    } else if (all(sum.can_merge_lead())) {
+        for_each([&](int, int, const Lanes<Real>& term) AR_LAMBDA { sum.add_to_rest(term); });
+    } else {
+        for_each([&](int, int, const Lanes<Real>& term) AR_LAMBDA { sum.add(term); });
+    }
 }
 
 template <class Real, class Terms>
@@ -128,12 +152,13 @@ void sum_each_row(const Terms terms, int depth, int width, Sums<Real>& sums) {
     }
     for (int row = 0; row < depth; row++) {
         Sum<Real> sum = {sums.peak[row], 0, 0};
-        add_terms<Terms>(sum, [&](auto add) AR_LAMBDA {
+        add_terms(terms, sum, [&](auto add) AR_LAMBDA {
+            // First, so that what is stored for its dropped lanes is then overwritten.
+            if (end.is_ragged) add(row, end.last, terms(row, end.last, end.counted));
             for (int lane = 0; lane < end.whole; lane += lane_count<Real>) {
                 terms.prefetch(row, lane);
-                add(terms(row, lane));
+                add(row, lane, terms(row, lane));
             }
-            if (end.is_ragged) add(terms(row, end.last, end.counted));
         });
         sums.lead[row] = total_of<Real>(sum.lead);
         sums.rest[row] = total_of<Real>(sum.rest);
@@ -142,13 +167,17 @@ void sum_each_row(const Terms terms, int depth, int width, Sums<Real>& sums) {
 
 template <class Real, class Terms>
 void sum_each_lane(const Terms terms, int depth, int width, Sums<Real>& sums) {
+    // Memory prefers the next block to be asked for row by row.
+    int next_row = 0, next_lane = 0;
     each_batch<Real>(width, [&](int lane) AR_LAMBDA {
         Sum<Real> sum = {-infinity<Real>(), 0, 0};
         for (int row = 0; row < depth; row++) sum.peak = raised<Real>(sum.peak, terms(row, lane));
-        add_terms<Terms>(sum, [&](auto add) AR_LAMBDA {
+        add_terms(terms, sum, [&](auto add) AR_LAMBDA {
             for (int row = 0; row < depth; row++) {
-                terms.prefetch(row, lane);
-                add(terms(row, lane));
+                terms.prefetch(next_row, next_lane);
+                next_lane += lane_count<Real>;
+                if (next_lane >= width) next_row++, next_lane = 0;
+                add(row, lane, terms(row, lane));
             }
         });
         sums.set(lane, sum);
@@ -178,11 +207,27 @@ void total_each_lane(const View<Real> values, int depth, int width, Sums<Real>& 
 
 // Sets each batch of a block to compute(row, lane).
 template <class Real, class Compute>
-void fill(const View<Real> to, int depth, int width, const Compute compute) {
+void fill(const Stream<Real> to, int depth, int width, const Compute compute) {
     for (int row = 0; row < depth; row++)
         each_batch<Real>(width, [&](int lane) AR_LAMBDA {
+            to.prefetch(row, lane);
             store<Real>(to.address(row, lane), compute(row, lane));
         });
+}
+
+// Multiplies a block in place by a view of factors.
+template <class Real>
+void scale(const Stream<Real> values, int depth, int width, const View<Real> factors) {
+    int last = std::max(width - lane_count<Real>, 0);
+    for (int row = 0; row < depth; row++) {
+        Lanes<Real> end = values.batch(row, last) * factors.batch(row, last);
+        for (int lane = 0; lane < last; lane += lane_count<Real>) {
+            values.prefetch(row, lane);
+            store<Real>(values.address(row, lane),
+                        values.batch(row, lane) * factors.batch(row, lane));
+        }
+        store<Real>(values.address(row, last), end);
+    }
 }
 
 }  // namespace ar::logsumexp

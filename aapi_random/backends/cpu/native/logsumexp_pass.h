@@ -14,7 +14,7 @@ struct Placed : Operand {
 };
 
 struct Pass {
-    enum Kind { value, normaliser, gradient_a, gradient_b } kind;
+    enum Kind { value, normaliser, gradient_a, gradient_b, softmax } kind;
     enum Role { a, b, peak, factor, carry, out, second, role_count };
 
     bool adds, along;
@@ -22,6 +22,7 @@ struct Pass {
     Placed operands[role_count];
 
     bool has(Role role) const { return operands[role].data != nullptr; }
+    bool is_gradient() const { return kind == gradient_a || kind == gradient_b; }
 };
 
 // Consecutive elements of a group of axes, in C order.
@@ -51,9 +52,11 @@ class Spans {
 
 struct Block {
     Span kept, summed;
+    // Which of the summed spans it has.
+    i64 step;
 };
 
-constexpr int block_capacity = 8192;
+template <class Real> constexpr int block_capacity = 65536 / sizeof(Real);
 
 // The cut depends on the shapes alone, and with it the order of every sum.
 template <class Real> struct Blocks {
@@ -67,9 +70,11 @@ template <class Real> struct Blocks {
         : summed(pass.along ? Spans(pass.summed, batches_in_row * lane_count<Real>, long_row)
                             : Spans(pass.summed, most_rows, most_rows / 2)),
           kept(pass.kept,
-               std::min(tile_size, pass.along ? block_capacity / padded(summed.length)
-                                              : block_capacity / summed.length / 64 * 64),
+               std::min(tile_size, pass.along ? block_capacity<Real> / padded(summed.length)
+                                              : block_capacity<Real> / summed.length / 64 * 64),
                pass.along ? most_rows / 2 : long_row) {}
+
+    Block at(i64 group, i64 step) const { return {kept[group], summed[step], step}; }
 };
 
 }  // namespace ar::logsumexp

@@ -5,6 +5,8 @@
 
 namespace ar::logsumexp {
 
+template <class Real> constexpr DType dtype_of = is_double<Real> ? DType::float64 : DType::float32;
+
 // Every row holds at least one batch.
 template <class Real> struct View {
     char* data;
@@ -19,7 +21,7 @@ template <class Real> struct View {
 };
 
 template <class Real> struct Buffer {
-    alignas(64) Real values[block_capacity];
+    alignas(64) Real values[block_capacity<Real>];
 
     View<Real> view(int width) {
         return {reinterpret_cast<char*>(values), i64(padded(width) * sizeof(Real)), -1};
@@ -48,11 +50,17 @@ class Patch {
     char* origin() const { return operand.data + rows.offset + lanes.offset; }
 
     template <class Real> bool is_usable_in_place() const {
-        return operand.dtype == (is_double<Real> ? DType::float64 : DType::float32) &&
-               rows.is_even && lanes.is_even && lanes.step == sizeof(Real) &&
-               lanes.span.count >= lane_count<Real>;
+        return operand.dtype == dtype_of<Real> && rows.is_even && lanes.is_even &&
+               lanes.step == sizeof(Real) && lanes.span.count >= lane_count<Real>;
     }
     template <class Real> View<Real> in_place() const { return {origin(), rows.step, -1}; }
+
+    // Whether it lies within as many bytes from its origin as its copy in a buffer takes.
+    template <class Real> bool is_compact() const {
+        i64 extent = (rows.span.count - 1) * rows.step + (lanes.span.count - 1) * lanes.step;
+        return rows.is_even && lanes.is_even && rows.step >= 0 && lanes.step > 0 &&
+               extent < i64(rows.span.count * lanes.span.count * sizeof(Real));
+    }
 
     template <class Real> __attribute__((noinline)) View<Real> read(Buffer<Real>& buffer) const {
         if (is_usable_in_place<Real>()) return in_place<Real>();
@@ -92,16 +100,38 @@ class Patch {
     Patch(const Placed& operand, bool along, const Side& kept, const Side& summed)
         : operand(operand), rows(along ? kept : summed), lanes(along ? summed : kept) {}
 
+    // for_each_element where the rows alternate in dense memory. Compilers turn these depths into
+    // shuffles.
+    template <int depth, class Real, class Visit>
+    void interleaved(View<Real> view, int width, Visit visit) const {
+        Real* values = view.address(0, 0);
+        char* start = origin();
+        i64 pitch = view.pitch / sizeof(Real);
+        _Pragma("GCC ivdep") for (i64 i = 0; i < width; i++)
+            AR_UNROLL for (int row = 0; row < depth; row++)
+                visit(values[row * pitch + i], start + (i * depth + row) * sizeof(Real));
+    }
+
     // Calls visit(the view's value, the operand's address).
     template <class Stored, class Real, class Visit>
     void for_each_element(View<Real> view, int depth, int width, Visit visit) const {
+        if constexpr (same_type<Stored, Real>) {
+            if (rows.is_even && lanes.is_even && rows.step == sizeof(Real) &&
+                lanes.step == depth * rows.step) {
+                if (depth == 2) return interleaved<2>(view, width, visit);
+                if (depth == 3) return interleaved<3>(view, width, visit);
+                if (depth == 4) return interleaved<4>(view, width, visit);
+                if (depth == 8) return interleaved<8>(view, width, visit);
+            }
+        }
         Column<u64> row_offsets, lane_offsets;
         list_offsets(rows.strides, rows.shape, rows.span.start, depth, 0, row_offsets);
         auto each_row = [&](int first, int count, auto lane_offset) {
             for (int row = 0; row < depth; row++) {
                 Real* __restrict values = view.address(row, first);
                 char* start = operand.data + i64(row_offsets.values[row]);
-                for (int i = 0; i < count; i++) visit(values[i], start + lane_offset(i));
+                _Pragma("GCC unroll 4") for (int i = 0; i < count; i++)
+                    visit(values[i], start + lane_offset(i));
             }
         };
         i64 offset = lanes.offset, step = lanes.step;
