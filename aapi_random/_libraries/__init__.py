@@ -3,6 +3,6 @@
 Each library has a module here, which is imported only when its arrays turn up.
 """
 
-from ._function import Function, evaluate, gradients, is_chunked
+from ._function import Function, evaluate, gradients, has_torch_gradient, is_chunked
 
-__all__ = ["Function", "evaluate", "gradients", "is_chunked"]
+__all__ = ["Function", "evaluate", "gradients", "has_torch_gradient", "is_chunked"]

@@ -1,46 +1,114 @@
 """Runs functions block by block on Dask arrays, each task on NumPy and the CPU kernels."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import count, islice
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
+from dask.layers import ArraySliceDep
 
 from .. import _dispatch
 from .._arrays import Array, dtypes
 from .._arrays.inputs import as_input, is_number, shape_of
 from .._arrays.shapes import Shape
+from .._threads import single_threaded
 from ._function import Function, Inputs
+from ._task import Task
 
 # How many partial results one task of a reduction joins.
 _FAN_IN = 64
 
 
-class Task:
-    """A function of named NumPy blocks, run under the backend that was asked for."""
-
-    def __init__(self, function: Callable[..., Any], inputs: Inputs) -> None:
-        self.function, self.backend = function, _dispatch.preferred()
-        self.numbers = {name: x if is_number(x) else None for name, x in inputs.items()}
+class _BlockTask(Task):
+    """Dask already runs a task on each core."""
 
     def __call__(self, *blocks: Array) -> Any:
-        rest = iter(blocks)
-        inputs = {
-            name: np.asarray(next(rest)) if x is None else x for name, x in self.numbers.items()
-        }
-        if self.backend is None:
-            return self.function(inputs, *rest)
-        with _dispatch.use_backend(self.backend):
-            return self.function(inputs, *rest)
+        with single_threaded():
+            return super().__call__(*blocks)
 
 
 def require_known_shapes(inputs: Inputs) -> None:
     """Raise for a Dask array whose shape depends on its values."""
     for name, value in inputs.items():
-        if any(map(math.isnan, shape_of(value))):
+        if isinstance(value, da.Array) and any(map(math.isnan, value.shape)):
             raise ValueError(f"{name} has an unknown shape: call its compute_chunk_sizes() first")
+
+
+def choose_chunks(
+    asked: Any,
+    shape: Shape,
+    dtype: np.dtype[Any],
+    whole_rows: bool,
+    inputs: Inputs,
+    own_axes: Mapping[str, int],
+) -> tuple[Shape, ...]:
+    """The chunks that were asked for, or else those of the inputs, or else Dask's automatic ones.
+
+    They are for the leading axes where there are rows, and a row is never cut.
+    """
+    batch = len(shape) - whole_rows
+    if asked is None:
+        asked = ["auto"] * batch
+        for name, x in inputs.items():
+            leading = x.chunks[: x.ndim - own_axes[name]] if isinstance(x, da.Array) else ()
+            for axis, sizes in enumerate(leading, batch - len(leading)):
+                if sum(sizes) == shape[axis] and asked[axis] == "auto":
+                    asked[axis] = sizes
+    if whole_rows:
+        if isinstance(asked, dict):
+            asked = [asked.get(axis, -1) for axis in range(len(shape))]
+        elif not isinstance(asked, tuple | list):
+            asked = [asked] * batch
+        asked = [*asked[:batch], -1] if len(asked) <= len(shape) else asked
+    try:
+        # Dask's automatic chunks divide by the lengths.
+        chunks = da.core.normalize_chunks(-1 if 0 in shape else asked, shape, dtype=dtype)
+    except ZeroDivisionError:
+        chunks = ((),)
+    if not all(sizes and all(0 <= size == int(size) for size in sizes) for sizes in chunks):
+        raise ValueError(f"chunks must be positive whole numbers, got {asked!r}")
+    return tuple(tuple(map(int, sizes)) for sizes in chunks)
+
+
+def fill(
+    function: Callable[[Inputs, tuple[slice, ...]], Array],
+    inputs: Inputs,
+    own_axes: Mapping[str, int],
+    chunks: tuple[Shape, ...],
+    whole_rows: bool,
+    dtype: np.dtype[Any],
+    name: str,
+) -> Array:
+    """The array whose block at each region is ``function(the inputs' blocks, region)``.
+
+    An input's own axes come whole, and the axes before them broadcast to the result's leading ones.
+    """
+    index, batch = tuple(range(len(chunks))), len(chunks) - whole_rows
+    arguments, unused = [], count(len(index))
+    for label, x in inputs.items():
+        if is_number(x):
+            continue
+        own = own_axes.get(label, 0)
+        axes = index[batch - (x.ndim - own) : batch]
+        cuts = [-1 if x.shape[i] == 1 else chunks[axis] for i, axis in enumerate(axes)] + [-1] * own
+        x = x.rechunk(tuple(cuts)) if isinstance(x, da.Array) else da.from_array(x, tuple(cuts))
+        arguments += [x, (*axes, *islice(unused, own))]
+    return da.blockwise(
+        _BlockTask(function, inputs),
+        index,
+        *arguments,
+        ArraySliceDep(chunks),
+        index,
+        adjust_chunks=dict(enumerate(chunks)),
+        align_arrays=False,
+        concatenate=True,
+        name=f"{name}-{tokenize(function, dict(inputs), chunks, _dispatch.preferred())}",
+        meta=np.empty((0,) * len(index), dtype),
+    )
 
 
 def _aligned(inputs: Inputs, whole_axes: Sequence[int] = ()) -> tuple[list[Array], Any]:
@@ -84,7 +152,7 @@ def _value_block(function: Function, inputs: Inputs) -> Array:
 def evaluate(function: Function, inputs: Inputs) -> Array:
     """The function's value, lazily. The axes that it takes in are not cut."""
     arrays, chunks = _aligned(inputs, function.axes)
-    task, dtype = Task(partial(_value_block, function), inputs), dtypes.numpy_dtype(function.dtype)
+    task, dtype = _BlockTask(partial(_value_block, function), inputs), dtypes.numpy_dtype(function.dtype)
     kept = _map(task, arrays, _collapsed(chunks, function.axes), dtype, function.name)
     return kept.squeeze(function.axes)
 
@@ -108,7 +176,7 @@ def gradients(function: Function, inputs: Inputs, cotangent: Array, wrt: Sequenc
         cotangent = np.expand_dims(cotangent, function.axes)
     given = {**inputs, "cotangent": cotangent}
     arrays, chunks = _aligned(given, function.axes)
-    task = Task(partial(_gradient_block, function, list(wrt)), given)
+    task = _BlockTask(partial(_gradient_block, function, list(wrt)), given)
     packed = _map(task, arrays, chunks, object, f"{function.name}_vjp")
     found, dtype = {}, dtypes.numpy_dtype(function.dtype)
     for name in wrt:
@@ -139,7 +207,7 @@ def logsumexp_by_blocks(
     working = "float64" if dtype == "float64" else "float32"
     while True:
         arrays, chunks = _aligned(inputs)
-        task = Task(partial(_logsumexp_block, logsumexp, axes, working), inputs)
+        task = _BlockTask(partial(_logsumexp_block, logsumexp, axes, working), inputs)
         reduced = _collapsed(chunks, axes)
         packed = _map(task, arrays, reduced, object, "logsumexp")
         value, sign = (

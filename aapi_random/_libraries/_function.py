@@ -25,6 +25,7 @@ class Function(NamedTuple):
     Attributes:
         value: ``value(inputs)``: an array, or a tuple of which only the first has a gradient.
         vjp: ``vjp(inputs, cotangent, wrt)``: the named gradients, each in its input's shape.
+            ``evaluate`` also takes them unsummed, in the broadcast shape.
         dtype: The dtype of the value and of the gradients.
         axes: The axes of the broadcast inputs that one element of the value takes in.
     """
@@ -37,7 +38,7 @@ class Function(NamedTuple):
 
     def jvp(self, xp: Namespace, inputs: Inputs, tangents: Inputs, value: Array) -> Array:
         """The value's tangent. Once broadcast, each element of an input moves one of its own."""
-        shape = np.broadcast_shapes(*map(shape_of, inputs.values()))
+        shape = np.broadcast_shapes(*map(shape_of, inputs.values())) if self.axes else value.shape
         spread = {name: xp.broadcast_to(inputs[name], shape) for name in tangents}
         slopes = self.vjp({**inputs, **spread}, xp.ones_like(value), list(tangents))
         placement = Placement.of(value)
@@ -64,7 +65,7 @@ def has_torch_gradient(value: object) -> bool:
 
 
 def evaluate(function: Function, inputs: Inputs) -> Any:
-    """``function.value(inputs)``: in torch's autograd, under JAX's transforms, or block by block."""
+    """``function.value(inputs)``: in torch's autograd, under JAX's transforms or block by block."""
     values = inputs.values()
     if any(map(has_torch_gradient, values)):
         from . import _torch

@@ -1,5 +1,6 @@
 """The key and the settings of one call, whether of a stateless function or of a generator."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +11,23 @@ from .._arrays.placement import HOST, Placement, is_array, locate
 from .._key import KeyWords, words_of
 from .._stream import KeySource, Settings
 from ._sampler import Key
+
+# The names of a key's words where they travel among a call's inputs.
+KEY_WORDS = ("key 0", "key 1", "key 2", "key 3")
+
+
+def refuse_frozen_draw(placement: Placement) -> None:
+    """Raise if JAX would reuse one draw of a generator, for every run or throughout a batch."""
+    if sys.modules.get("jax") is None:
+        return
+    from .._libraries import _jax
+
+    if _jax.is_transforming() if placement.library == "jax" else _jax.is_compiling():
+        raise TypeError(
+            "a Generator cannot draw under jax.jit or another JAX transform, which would freeze "
+            "one draw. Draw outside it, or pass in a key from aapi_random.key(seed) and call the "
+            "stateless function, as in aapi_random.normal(key, size=3)"
+        )
 
 
 class Call(NamedTuple):
@@ -44,6 +62,14 @@ class Call(NamedTuple):
         if traced_key := is_lazy(key):
             arrays["key"] = key
         placement = locate(asked, arrays) or (Placement.of(key) if is_array(key) else HOST)
+        if isinstance(key, KeySource):
+            refuse_frozen_draw(placement)
+        if placement.library == "dask":
+            from .._libraries import _dask
+
+            _dask.require_known_shapes(arrays)
+        elif options.get("chunks") is not None:
+            raise TypeError(f"chunks is only for Dask, but the result is in {placement}")
         return cls(
             take_key,
             placement,
@@ -51,6 +77,10 @@ class Call(NamedTuple):
             settings.float_dtype,
             traced_key or any(map(is_lazy, inputs.values())),
         )
+
+    def key_inputs(self) -> dict[str, Array]:
+        """Take the key, and name its words."""
+        return dict(zip(KEY_WORDS, self.take_key(), strict=True))
 
     def result_dtype(
         self, kind: str, options: Mapping[str, Any], inputs: Mapping[str, Array]

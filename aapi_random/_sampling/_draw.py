@@ -1,39 +1,46 @@
 """The way from a sampler's arguments to its result."""
 
 import math
+from sys import modules
 from typing import Any
 
 import numpy as np
 
 from .. import _dispatch
 from .._arrays import Array, dtypes, exchange
+from .._arrays.control import is_traced
 from .._arrays.inputs import as_input
 from .._arrays.placement import HOST, is_array
 from .._arrays.shapes import Size
-from .._stream import KeySource
+from .._libraries import has_torch_gradient
 from ..plugin import Kernel, Operand, SampleRequest
-from ._call import Call
+from ._call import Call, refuse_frozen_draw
+from ._deferred import run_later
 from ._generic import run_generic
+from ._gradients import run_differentiably
 from ._plan import Plan, make_plan
 from ._sampler import Key, Options, Sampler
 from ._shortcut import shortcuts
+from ._sparse import draw_entries, is_sparse
 
 
 def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any) -> Array:
     """Draw from a sampler, given its parameters in order."""
-    if not options and isinstance(key, KeySource) and key._is_plain:
+    if not options and getattr(key, "_is_plain", False):
+        if "jax" in modules:
+            refuse_frozen_draw(HOST)
         result = shortcuts[sampler](key._stream, size, values)
         if result is not None:
             return result
+    like = options.get("like")
+    if like is not None and is_sparse(like):
+        return draw_entries(draw, sampler, key, size, options, values)
     parameters = {
         name: as_input(name, value) for name, value in zip(sampler.parameters, values, strict=True)
     }
-    like = options.get("like")
     if like is not None and not is_array(like):
         options["like"] = np.asarray(like)
     call = Call.of(key, options, parameters, Options.__annotations__)
-    if options.get("chunks") is not None:
-        raise TypeError(f"chunks is only for Dask, but the result is in {call.placement}")
     plan = make_plan(sampler, call, size, options, parameters)
     result = run(plan, call)
     if plan.placement == HOST and not plan.part.shape and size is plan.out is like is None:
@@ -43,7 +50,26 @@ def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any)
 
 def run(plan: Plan, call: Call) -> Array:
     """Check the parameters' values, and draw on a kernel or else on the generic path."""
+    if plan.placement.xp is not np and any(
+        has_torch_gradient(value) or is_traced(value) for value in plan.parameters.values()
+    ):
+        return run_differentiably(_run, plan, call)
+    return _run(plan, call)
+
+
+def _is_deferred(plan: Plan, call: Call) -> bool:
+    if plan.placement.xp is np:
+        return False
+    if plan.placement.library == "jax" and call.is_lazy:
+        is_on_host = exchange.dlpack_device(plan.placement) == exchange.HOST_DEVICE
+        return is_on_host and _dispatch.preferred() != _dispatch.GENERIC
+    return plan.placement.library == "dask"
+
+
+def _run(plan: Plan, call: Call) -> Array:
     sampler, placement = plan.sampler, plan.placement
+    if _is_deferred(plan, call):
+        return run_later(_run, plan, call)
     if sampler.is_composed:
         return sampler.generic(plan, call)
     device = None if call.is_lazy else exchange.dlpack_device(placement)

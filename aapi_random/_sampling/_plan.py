@@ -1,12 +1,13 @@
 """Works out, from a sampler's arguments, exactly what to draw."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._arrays import Array, exchange
 from .._arrays.inputs import shape_of
 from .._arrays.placement import Placement
 from .._arrays.shapes import Part, Shape, Size, as_shape, broadcast, require_broadcast_to
+from .._libraries import is_chunked
 from ._call import Call
 from ._sampler import Options, Sampler
 
@@ -20,6 +21,12 @@ class Plan(NamedTuple):
     dtype: str
     placement: Placement
     out: Array | None
+    # For Dask. They never change a value.
+    chunks: Any = None
+
+    def own_axes(self, name: str) -> int:
+        """How many of a parameter's last axes belong to one draw."""
+        return int(self.sampler.whole_rows)
 
 
 def make_plan(
@@ -32,7 +39,10 @@ def make_plan(
     dtype = call.result_dtype(sampler.kind, options, parameters)
     shapes = {name: shape_of(value) for name, value in parameters.items()}
     part = find_part(size, options, shapes, _row_shape(shapes) if sampler.whole_rows else ())
-    return Plan(sampler, parameters, part, dtype, call.placement, out)
+    chunks, like = options.get("chunks"), options.get("like")
+    if chunks is None and is_chunked(like) and like.shape == part.shape:  # type: ignore[union-attr]
+        chunks = like.chunks  # type: ignore[union-attr]
+    return Plan(sampler, parameters, part, dtype, call.placement, out, chunks)
 
 
 def _row_shape(shapes: Mapping[str, Shape]) -> Shape:

@@ -1,0 +1,137 @@
+"""Gradients through samplers, densities and logsumexp, against torch's finite differences."""
+
+import inspect
+
+import numpy as np
+import pytest
+import torch
+from support import libraries as cases
+from torch.autograd import gradcheck
+
+import aapi_random as ar
+
+# torch's forward mode scripts some functions on first use, and warns of that itself.
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
+
+KEY = ar.key(7)
+WITH_GRADIENT = {
+    *(f"{name} {label}" for name in ("gumbel", "laplace", "logistic", "normal") for label in ("loc", "scale")),
+    *("exponential scale", "gamma scale", "rayleigh scale", "uniform low", "uniform high"),
+}
+
+
+def leaf(values):
+    return torch.tensor(values, dtype=torch.float64, requires_grad=True)
+
+
+def float_parameters():
+    for name, values in cases.SAMPLERS.items():
+        labels = list(inspect.signature(getattr(ar, name)).parameters)[1:]
+        for i, value in enumerate(values):
+            if np.asarray(value).dtype.kind == "f":
+                yield pytest.param(name, i, labels[i], id=f"{name} {labels[i]}")
+
+
+@pytest.mark.parametrize(("name", "i", "label"), list(float_parameters()))
+def test_a_sampler_passes_the_gradient_on_or_says_that_it_cannot(name, i, label):
+    parameters = cases.converted(torch.tensor, cases.SAMPLERS[name])
+    moved = leaf(cases.SAMPLERS[name][i])
+
+    def sample(rng, value):
+        given = [*parameters[:i], value, *parameters[i + 1 :]]
+        return getattr(rng, name)(*given, cases.SIZE, dtype=cases.dtype_of(name, 64))
+
+    rng = ar.Generator(7)
+    if f"{name} {label}" in WITH_GRADIENT:
+        assert gradcheck(lambda x: sample(ar.Generator(7), x), [moved], check_forward_ad=True)
+        cases.assert_same(sample(rng, moved).detach(), cases.on_numpy(name))
+        return
+    with pytest.raises(NotImplementedError, match="cannot pass a gradient on to"):
+        sample(rng, moved)
+    with torch.no_grad():
+        cases.assert_same(sample(rng, moved), cases.on_numpy(name))
+
+
+def test_backward_uses_the_key_of_its_own_call_and_takes_no_other():
+    rng, scale = ar.Generator(7), leaf([0.0, 2.0])
+    draws = rng.normal(5.0, scale)
+    rng.normal()
+    before = rng.state
+    draws.sum().backward()
+    assert rng.state == before
+    cases.assert_same(scale.grad, ar.standard_normal(KEY, 2))
+
+
+def test_a_forward_mode_tangent_is_not_dropped():
+    with pytest.raises(NotImplementedError, match="gamma cannot pass a gradient on to shape"):
+        torch.func.jvp(lambda a: ar.gamma(KEY, a), (torch.ones(2),), (torch.ones(2),))
+
+
+@pytest.mark.parametrize("method", ["logpdf", "pdf"])
+@pytest.mark.parametrize("name", cases.DENSITIES)
+def test_densities(name, method):
+    given, labels = cases.DENSITIES[name], cases.continuous_inputs(name)
+    tensors = dict(zip(given, cases.converted(torch.tensor, given.values()), strict=True))
+
+    def function(*moved):
+        return cases.density(name, method, tensors | dict(zip(labels, moved, strict=True)))
+
+    leaves = [leaf(given[label]) for label in labels]
+    with ar.record_backends() as served:
+        value = function(*leaves)
+        value.sum().backward()
+    cases.assert_ran_on(served, "cpu")
+    cases.assert_same(value.detach(), cases.density(name, method, given))
+    assert gradcheck(function, leaves, check_forward_ad=True)
+
+
+def test_a_gradient_has_the_dtype_of_its_tensor():
+    loc = torch.zeros((), requires_grad=True)
+    ar.stats.Normal(loc, 2.0).logpdf(torch.tensor([1.0, 3.0], dtype=torch.float64)).sum().backward()
+    assert torch.equal(loc.grad, torch.tensor(1.0))
+
+
+def test_a_distribution_follows_its_parameter_through_an_optimiser():
+    loc, x = leaf(0.0), torch.tensor([1.0, 3.0], dtype=torch.float64)
+    normal, optimiser = ar.stats.Normal(loc), torch.optim.SGD([loc], lr=0.25)
+    for expected in (1.0, 1.5):
+        optimiser.zero_grad()
+        (-normal.logpdf(x).sum()).backward()
+        optimiser.step()
+        assert loc.item() == expected
+
+
+@pytest.mark.parametrize("keepdims", [False, True])
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2)])
+def test_logsumexp(axis, keepdims):
+    a, b = leaf(ar.normal(KEY, size=(2, 3, 4))), leaf([[1.0], [-0.25], [3.0]])
+
+    def function(a, b):
+        return ar.logsumexp(a, axis, b, keepdims, return_sign=True)
+
+    with ar.record_backends() as served:
+        value, sign = function(a, b)
+        value.sum().backward()
+    cases.assert_ran_on(served, "cpu")
+    assert not sign.requires_grad
+    assert gradcheck(lambda a, b: function(a, b)[0], [a, b], check_forward_ad=True)
+
+
+def test_logsumexp_under_torch_func():
+    a = torch.tensor([0.5, -1.0, 2.0])
+    torch.testing.assert_close(torch.func.grad(ar.logsumexp)(a), a.softmax(0))
+
+
+def test_an_input_changed_before_backward_is_caught():
+    a = leaf([1.0, 2.0]).clone()
+    value = ar.logsumexp(a)
+    a += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        value.backward()
+
+
+def test_a_second_derivative_raises_rather_than_counts_as_zero():
+    a = leaf([1.0, 2.0])
+    (slope,) = torch.autograd.grad(ar.logsumexp(a), a, create_graph=True)
+    with pytest.raises(NotImplementedError, match="no second derivative"):
+        (a.sum() + slope.square().sum()).backward()

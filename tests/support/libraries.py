@@ -1,0 +1,126 @@
+"""One call of each sampler and density, to repeat under each array library."""
+
+import numpy as np
+
+import aapi_random as ar
+
+SIZE = (6, 5)
+
+
+def _rows(*values):
+    return np.array(values)
+
+
+# Each is exact in float32. The first parameter varies along the last axis of SIZE and reaches each
+# branch of its algorithm. Whole-number parameters are int32, which every library has.
+_SHAPES = _rows(0.25, 0.75, 1.0, 2.5, 40.0)
+_LOCATIONS = _rows(-3.0, -0.5, 0.0, 1.0, 100.0)
+_CHANCES = _rows(0.0625, 0.25, 0.5, 0.75, 0.9375)
+_COUNTS = np.int32([1, 7, 30, 200, 5000])
+
+ELEMENTWISE = {
+    "beta": (_SHAPES, 0.5),
+    "binomial": (_COUNTS, 0.25),
+    "chisquare": (_SHAPES,),
+    "exponential": (_SHAPES,),
+    "f": (_SHAPES, 7.0),
+    "gamma": (_SHAPES, 2.0),
+    "generalized_negative_binomial": (_SHAPES, 0.5),
+    "geometric": (_CHANCES,),
+    "gumbel": (_LOCATIONS, 2.0),
+    "hypergeometric": (_COUNTS, 300, 100),
+    "integers": (_COUNTS, 10**6),
+    "laplace": (_LOCATIONS, 2.0),
+    "logistic": (_LOCATIONS, 2.0),
+    "lognormal": (_CHANCES, 0.5),
+    "logseries": (_CHANCES,),
+    "negative_binomial": (_SHAPES, 0.25),
+    "noncentral_chisquare": (_SHAPES, 3.0),
+    "noncentral_f": (_SHAPES, 7.0, 3.0),
+    "normal": (_LOCATIONS, 2.0),
+    "pareto": (_SHAPES,),
+    "poisson": (_SHAPES,),
+    "power": (_SHAPES,),
+    "random": (),
+    "rayleigh": (_SHAPES,),
+    "standard_cauchy": (),
+    "standard_exponential": (),
+    "standard_gamma": (_SHAPES,),
+    "standard_normal": (),
+    "standard_t": (_SHAPES,),
+    "triangular": (_LOCATIONS, 100.5, 128.0),
+    "uniform": (_LOCATIONS, 128.0),
+    "vonmises": (_CHANCES, 4.0),
+    "wald": (_SHAPES, 2.0),
+    "weibull": (_SHAPES,),
+    "zipf": (_SHAPES + 3,),
+}
+BY_ROWS = {
+    "dirichlet": (_rows(0.25, 1.0, 4.0),),
+    "multinomial": (_COUNTS, _rows(0.25, 0.125, 0.625)),
+    "multivariate_hypergeometric": (np.int32([40, 7, 300]), 50),
+    "multivariate_normal": (_rows(1.0, -2.0), _rows([4.0, 1.0], [1.0, 1.25])),
+}
+BY_ROWS = {name: case for name, case in BY_ROWS.items() if hasattr(ar, name)}
+SAMPLERS = ELEMENTWISE | BY_ROWS
+REORDERINGS = ("bytes", "choice", "permutation", "permuted", "shuffle")
+
+_POINTS = _rows([0.25], [0.5], [0.875])
+_WHOLE_POINTS = _rows([0.0], [1.0], [3.0])
+
+# Each distribution's point x, and its parameters by name.
+DENSITIES = {
+    "Beta": {"x": _POINTS, "a": _SHAPES, "b": _rows(1.5)},
+    "Binomial": {"x": _WHOLE_POINTS, "n": 20, "p": _CHANCES},
+    "Dirichlet": {"x": _rows([[0.25, 0.25, 0.5]], [[0.125, 0.5, 0.375]]), "alpha": _POINTS + _SHAPES[:3]},
+    "Exponential": {"x": _POINTS, "scale": _SHAPES},
+    "Gamma": {"x": _POINTS, "shape": _SHAPES, "scale": _rows(2.0)},
+    "GeneralizedNegativeBinomial": {"x": _WHOLE_POINTS, "mu": _SHAPES, "alpha": _rows(0.5)},
+    "NegativeBinomial": {"x": _WHOLE_POINTS, "n": _SHAPES, "p": _rows(0.25)},
+    "Normal": {"x": _POINTS, "loc": _CHANCES, "scale": _rows(2.0)},
+    "Poisson": {"x": _WHOLE_POINTS, "lam": _SHAPES},
+    "Uniform": {"x": _POINTS, "low": -_SHAPES, "high": _rows(2.0)},
+}
+
+
+def converted(convert, values):
+    """The arrays among the values, in another library."""
+    return [convert(x) if isinstance(x, np.ndarray) else x for x in values]
+
+
+def is_float(name):
+    """Whether a sampler draws floats."""
+    return on_numpy(name).dtype.kind == "f"
+
+
+def dtype_of(name, bits):
+    """The dtype of a sampler's own kind with that many bits."""
+    return f"{'float' if is_float(name) else 'int'}{bits}"
+
+
+def on_numpy(name, **options):
+    """What every library must give for ``SAMPLERS[name]`` and the seed 7."""
+    return getattr(ar, name)(ar.key(7), *SAMPLERS[name], size=SIZE, **options)
+
+
+def assert_same(actual, expected):
+    """Equal values, shape and dtype."""
+    np.testing.assert_array_equal(np.asarray(actual), expected, strict=True)
+
+
+def assert_ran_on(served, backend):
+    """Something ran, and all of it on this backend."""
+    assert {call.backend for call in served} == {backend}
+
+
+def density(name, method, inputs, *arguments):
+    """One method of a distribution, at inputs like those of DENSITIES."""
+    parameters = {label: value for label, value in inputs.items() if label != "x"}
+    return getattr(getattr(ar.stats, name)(**parameters), method)(inputs["x"], *arguments)
+
+
+def continuous_inputs(name):
+    """The inputs of a distribution that can move a little and stay in its support."""
+    inputs = DENSITIES[name]
+    is_fixed = inputs["x"] is _WHOLE_POINTS or name == "Dirichlet"
+    return [label for label, x in inputs.items() if np.ndim(x) and not (label == "x" and is_fixed)]
