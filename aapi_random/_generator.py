@@ -100,7 +100,9 @@ class Generator(KeySource, np.random.Generator):
     # Each method is the stateless function itself, with the generator in place of its key.
     beta = _sampling.beta
     binomial = _sampling.binomial
+    bytes = _sampling.bytes
     chisquare = _sampling.chisquare
+    choice = _sampling.choice
     dirichlet = _sampling.dirichlet
     exponential = _sampling.exponential
     f = _sampling.f
@@ -114,15 +116,21 @@ class Generator(KeySource, np.random.Generator):
     logistic = _sampling.logistic
     lognormal = _sampling.lognormal
     logseries = _sampling.logseries
+    multinomial = _sampling.multinomial
+    multivariate_hypergeometric = _sampling.multivariate_hypergeometric
+    multivariate_normal = _sampling.multivariate_normal
     negative_binomial = _sampling.negative_binomial
     noncentral_chisquare = _sampling.noncentral_chisquare
     noncentral_f = _sampling.noncentral_f
     normal = _sampling.normal
     pareto = _sampling.pareto
+    permutation = _sampling.permutation
+    permuted = _sampling.permuted
     poisson = _sampling.poisson
     power = _sampling.power
     random = _sampling.random
     rayleigh = _sampling.rayleigh
+    shuffle = _sampling.shuffle
     standard_cauchy = _sampling.standard_cauchy
     standard_exponential = _sampling.standard_exponential
     standard_gamma = _sampling.standard_gamma
