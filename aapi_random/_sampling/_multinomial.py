@@ -6,6 +6,8 @@ A level of the tree is one element-wise call, so k categories take log2(k) calls
 from collections.abc import Callable
 from typing import Unpack
 
+import numpy as np
+
 from .. import _rules
 from .._arrays import Array, dtypes
 from .._arrays.control import is_lazy

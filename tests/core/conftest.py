@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import settings
+
+import aapi_random as ar
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["cpu", "generic"])
+def backend(request):
+    """Runs the test on the kernels and on the generic path, and checks that it really did."""
+    with ar.use_backend(request.param), ar.record_backends() as served:
+        yield request.param
+    assert {call.backend for call in served} <= {request.param}
+
+
+@pytest.fixture
+def set_threads():
+    before = ar.get_num_threads()
+    yield ar.set_num_threads
+    ar.set_num_threads(before)
