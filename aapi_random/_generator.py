@@ -84,7 +84,7 @@ class Generator(KeySource, np.random.Generator):
     def __reduce__(self) -> tuple[Any, ...]:
         placement, float_dtype, validate = self._settings
         stored = {
-            "state": self.state,
+            "stream": self._stream,
             "place": placement and placement.to_text(),
             "float_dtype": float_dtype,
             "validate": validate,
@@ -92,10 +92,9 @@ class Generator(KeySource, np.random.Generator):
         return copyreg.__newobj__, (type(self),), stored  # type: ignore[attr-defined]
 
     def __setstate__(self, stored: Mapping[str, Any]) -> None:
-        stream = Stream((0, 0, 0, 0))
-        stream.restore(stored["state"])
         placement = stored["place"] and Placement.from_text(*stored["place"])
-        self._attach(stream, Settings(placement, stored["float_dtype"], stored["validate"]))
+        settings = Settings(placement, stored["float_dtype"], stored["validate"])
+        self._attach(stored["stream"], settings)
 
     # Each method is the stateless function itself, with the generator in place of its key.
     beta = _sampling.beta

@@ -100,6 +100,10 @@ class Stream:
         with _lock:
             self._start(*parsed)
 
+    # Stored pickles name this class, so it may never move.
+    __getstate__ = save
+    __setstate__ = restore
+
 
 def _split_halves(philox_key: int, stream_word: int) -> KeyWords:
     return philox_key & _WORD, philox_key >> 32, stream_word & _WORD, stream_word >> 32

@@ -95,7 +95,8 @@ rng, rows, columns = ar.Generator(0), np.arange(1, 10**4 + 1)[:, None] % 9, np.l
 rng.normal()
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 result = rng.{call}
-print(result.size, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 - result.nbytes)
+grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+print(result.size, grown * 1024 - result.nbytes)
 """
     size, extra = map(int, run_python(code).split())
     assert size == 10**8

@@ -1,0 +1,164 @@
+"""Times aapi_random beside its peers, and writes the tables and the chart of docs/performance.md.
+
+    python benchmarks/run.py [--write] [--only TEXT] [GROUP ...]
+
+Contenders take turns within each round, and each keeps its best time.
+"""
+
+import argparse
+import importlib
+import math
+import platform
+import statistics
+import subprocess
+import sys
+import time
+import timeit
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from rows import OURS
+
+import aapi_random as ar
+
+GROUPS = ["samplers", "methods", "densities", "logsumexp", "sizes", "generic"]
+ONE_THREAD = "one thread"
+RESULTS = Path(__file__).parents[1] / "docs" / "measured"
+
+
+class Timing(NamedTuple):
+    label: str
+    nanoseconds: dict[str, float]
+    note: str
+
+    @property
+    def peers(self):
+        return {name: t for name, t in self.nanoseconds.items() if name not in (OURS, ONE_THREAD)}
+
+    @property
+    def fastest_peer(self):
+        return min(self.peers, key=self.peers.get)
+
+    def ratio(self, peer, ours=OURS):
+        return self.nanoseconds[peer] / self.nanoseconds[ours]
+
+
+def on_one_thread(call):
+    def single():
+        threads = ar.get_num_threads()
+        ar.set_num_threads(1)
+        call()
+        ar.set_num_threads(threads)
+
+    return single
+
+
+def measure(row, rounds):
+    contenders = {**row.contenders, ONE_THREAD: on_one_thread(row.contenders[OURS])}
+    best, spent = dict.fromkeys(contenders, math.inf), dict.fromkeys(contenders, 0.0)
+    for call in contenders.values():
+        call()
+    for turn in range(rounds):
+        for name, call in contenders.items():
+            if turn >= 3 and spent[name] > 0.5:
+                continue
+            # Some peers' threads spin for a while after a call, and would slow the next contender.
+            time.sleep(0.01)
+            seconds = timeit.timeit(call, number=1)
+            best[name], spent[name] = min(best[name], seconds), spent[name] + seconds
+    return Timing(row.label, {name: t * 1e9 / row.elements for name, t in best.items()}, row.note)
+
+
+def figure(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2f}"
+
+
+def table(timings):
+    peers = list(dict.fromkeys(name for timing in timings for name in timing.peers))
+    columns = [OURS, ONE_THREAD, *peers]
+    lines = [
+        ["ns an element", *columns, "lead over the fastest"],
+        ["---", *["---:"] * (len(columns) + 1)],
+    ]
+    for timing in timings:
+        times = [
+            figure(timing.nanoseconds[name]) if name in timing.nanoseconds else ""
+            for name in columns
+        ]
+        lead = f"**{figure(timing.ratio(timing.fastest_peer))}x**"
+        lines.append([f"`{timing.label}` {timing.note}".strip(), *times, lead])
+    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    if all("NumPy" in timing.peers for timing in timings):
+        means = [
+            statistics.geometric_mean(t.ratio("NumPy", ours) for t in timings)
+            for ours in columns[:2]
+        ]
+        text += "\nGeometric mean against NumPy: {:.2g}x, and {:.2g}x on one thread.\n".format(
+            *means
+        )
+    return text
+
+
+def chart(timings, path):
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "aapi_random", "font.size": 9})
+    _, axes = plt.subplots(figsize=(7.5, 0.24 * len(timings) + 1), layout="constrained")
+    names = dict.fromkeys([OURS, *(name for timing in timings for name in timing.peers)])
+    for name, marker in zip(names, "Dosv^", strict=False):
+        points = [(t.nanoseconds[name], i) for i, t in enumerate(timings) if name in t.nanoseconds]
+        axes.scatter(*zip(*points, strict=True), label=name, marker=marker, s=22, zorder=2)
+    axes.set_yticks(range(len(timings)), [timing.label for timing in timings])
+    axes.set(xscale="log", xlabel="ns an element (left is faster)", ylim=(len(timings) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(color="0.9")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(names), frameon=False)
+    plt.savefig(path, metadata={"Date": None})
+
+
+def import_milliseconds():
+    code = "import numpy, time; t = time.perf_counter(); import aapi_random; print(time.perf_counter() - t)"
+    runs = (subprocess.check_output([sys.executable, "-P", "-c", code]) for _ in range(9))
+    return 1e3 * min(map(float, runs))
+
+
+def setting():
+    fill = min(timeit.repeat(lambda: np.full(4_000_000, 1.0), number=1, repeat=20)) / 4e-3
+    peers = ", ".join(
+        f"{name} {version(name)}" for name in ("numpy", "scipy", "mkl_random", "torch", "jax")
+    )
+    return (
+        f"- {platform.system()} on {platform.machine()}: {ar.backend_info().loaded['cpu']}.\n"
+        f"- Python {platform.python_version()}, {peers}.\n"
+        f"- A plain fill of a fresh float64 array, the limit on one thread: {fill:.2f} ns an element.\n"
+        f"- `import aapi_random` after NumPy: {import_milliseconds():.0f} ms.\n"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", default=GROUPS, help=f"of {GROUPS}, or devices")
+    parser.add_argument("--only", default="", help="run the rows whose label has this text")
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--write", action="store_true", help="replace the figures in the docs")
+    arguments = parser.parse_args()
+
+    def report(name, text):
+        print(f"\n## {name}\n\n{text}", flush=True)
+        if arguments.write:
+            (RESULTS / f"{name}.md").write_text(text)
+
+    for group in arguments.groups:
+        rows = (row for row in importlib.import_module(group).rows() if arguments.only in row.label)
+        timings = [measure(row, arguments.rounds) for row in rows]
+        report(group, table(timings))
+        if group == "samplers":
+            report("setting", setting())
+            if arguments.write:
+                chart(timings, RESULTS / "samplers.svg")
+
+
+if __name__ == "__main__":
+    main()
