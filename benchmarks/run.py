@@ -119,7 +119,7 @@ def chart(timings, path):
 
 
 def import_milliseconds():
-    code = "import numpy, time; t = time.perf_counter(); import aapi_random; print(time.perf_counter() - t)"
+    code = "import numpy, timeit; print(timeit.timeit('import aapi_random', number=1))"
     runs = (subprocess.check_output([sys.executable, "-P", "-c", code]) for _ in range(9))
     return 1e3 * min(map(float, runs))
 
@@ -132,7 +132,7 @@ def setting():
     return (
         f"- {platform.system()} on {platform.machine()}: {ar.backend_info().loaded['cpu']}.\n"
         f"- Python {platform.python_version()}, {peers}.\n"
-        f"- A plain fill of a fresh float64 array, the limit on one thread: {fill:.2f} ns an element.\n"
+        f"- A plain fill of a fresh float64 array on one thread: {fill:.2f} ns an element.\n"
         f"- `import aapi_random` after NumPy: {import_milliseconds():.0f} ms.\n"
     )
 
