@@ -50,7 +50,7 @@ def conform(session, label, *arguments, env=None):
         session.run(*command, *arguments, env=env)
 
 
-def test_library(session, name, *arguments, env=None):
+def check_library(session, name, *arguments, env=None):
     """A library's own folder of tests, and its examples in the manual."""
     pytest(session, f"tests/on_{name}", *arguments, env=env)
     session.run("pytest", "-q", "tests/manual", env={**(env or {}), "MANUAL_LIBRARY": name})
