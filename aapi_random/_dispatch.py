@@ -1,6 +1,7 @@
 """Finds backends through their entry points, and picks the one that serves a call."""
 
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +39,15 @@ class Table(NamedTuple):
 scope: ContextVar[Scope | None] = ContextVar("aapi_random_scope", default=None)
 
 
+# Held wherever a backend may be imported. A child that was forked in the middle of another
+# thread's import would wait for that import for ever, so a fork waits for this.
+_loading = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
+
+
 def _check_protocol(backend: Backend) -> None:
     if backend.api_version != API_VERSION:
         raise ValueError(f"it has api_version {backend.api_version!r}, not {API_VERSION}")
@@ -71,7 +81,8 @@ _unreported: list[str] = []
 
 def table() -> Table:
     """The installed backends. Each that fails to load is warned of once."""
-    found = _discover()
+    with _loading:
+        found = _discover()
     while _unreported:
         name = _unreported.pop()
         message = f"the aapi_random backend {name!r} did not load: {found.failed[name]}"
@@ -118,7 +129,9 @@ def candidates(device: Device | None) -> list[tuple[str, Backend]]:
 def select(operation: str, dtype: str, device: Device | None) -> tuple[str, Kernel | None]:
     """The first backend with a kernel for the call, or the generic path and None."""
     for name, backend in candidates(device):
-        if (kernel := backend.kernel(operation, dtype, device)) is not None:  # type: ignore[arg-type]
+        with _loading:
+            kernel = backend.kernel(operation, dtype, device)  # type: ignore[arg-type]
+        if kernel is not None:
             return name, kernel
     return GENERIC, None
 

@@ -81,7 +81,7 @@ def _row(name, label, parameters, dtype, note=""):
         "JAX": _jax(name, parameters, dtype),
     }
     if name == "poisson":
-        # Its default for a rate from 27 on is a normal approximation.
+        # Its default method is a normal approximation.
         contenders["mkl_random"] = lambda: mkl.poisson(*parameters, size=size, method="PTPE")
     if name == "integers" and np.ndim(parameters[1]):
         del contenders["mkl_random"]

@@ -40,7 +40,10 @@ def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any)
     }
     if like is not None and not is_array(like):
         options["like"] = np.asarray(like)
-    call = Call.of(key, options, parameters, Options.__annotations__)
+    # As given, since a list goes to any device where a NumPy array would not.
+    call = Call.of(
+        key, options, dict(zip(parameters, values, strict=True)), Options.__annotations__
+    )
     plan = make_plan(sampler, call, size, options, parameters)
     result = run(plan, call)
     if plan.placement == HOST and not plan.part.shape and size is plan.out is like is None:
@@ -50,11 +53,12 @@ def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any)
 
 def run(plan: Plan, call: Call) -> Array:
     """Check the parameters' values, and draw on a kernel or else on the generic path."""
-    if plan.placement.xp is not np and any(
-        has_torch_gradient(value) or is_traced(value) for value in plan.parameters.values()
-    ):
-        return run_differentiably(_run, plan, call)
-    return _run(plan, call)
+    if plan.placement is HOST:
+        return _run(plan, call)
+    with plan.placement.selected():
+        if any(has_torch_gradient(value) or is_traced(value) for value in plan.parameters.values()):
+            return run_differentiably(_run, plan, call)
+        return _run(plan, call)
 
 
 def _is_deferred(plan: Plan, call: Call) -> bool:

@@ -36,6 +36,7 @@ def _make(sampler: Sampler) -> Shortcut:
     if plain_entry is None or sampler.whole_rows:
         return _decline
     native, code = plain_entry(sampler.name, dtype)
+    get_num_threads()  # A bad setting must raise before a key is taken.
     ranges = [
         (i, _WHOLE if rule.whole else _REAL, max(low, -_LARGEST), min(high, _LARGEST))
         for i, rule in enumerate(sampler.parameters.values())
