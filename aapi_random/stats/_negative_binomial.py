@@ -7,7 +7,7 @@ from .._arrays import Array, Namespace
 from .._rules import NON_NEGATIVE, POSITIVE, POSITIVE_PROBABILITY
 from .._special import stirling_error
 from ._density import Density, Slopes, is_count
-from ._digamma import SERIES_START, digamma_gap, gap_slope
+from ._digamma import digamma_gap, gap_slope, series_start
 from ._distribution import CountDistribution
 from ._exact import share_surplus
 from ._saddle import Ratio, factorial_excess, log_quotient, share_ratio
@@ -98,7 +98,8 @@ class GeneralizedNegativeBinomialDensity(Density):
             is_flat = xp.abs(growth.excess) < float(xp.finfo(k.dtype).eps)
             bend = xp.where(is_flat, surplus * surplus / 2, n * deviance)
             series = k / at_k * gap_slope(alpha, alpha / at_k)
-            return bend - xp.where(n < SERIES_START, n * (n * _gap_difference(xp, n, k)), series)
+            direct = n * (n * _gap_difference(xp, n, k))
+            return bend - xp.where(n < series_start(xp, n), direct, series)
 
         return {"mu": lambda: xp.where(k == 0, -start / at_mu, surplus / mu), "alpha": in_alpha}
 

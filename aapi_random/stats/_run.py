@@ -62,14 +62,17 @@ def _run(
     results = None
     if math.prod(shape) == 0:
         dtype = dtypes.in_namespace(placement, job.dtype)
-        results = {
-            name: placement.xp.zeros(own_shape, dtype=dtype, device=placement.device)
-            for name, own_shape in wanted.items()
-        }
+        with placement.selected():
+            results = {
+                name: placement.xp.zeros(own_shape, dtype=dtype, device=placement.device)
+                for name, own_shape in wanted.items()
+            }
     elif kernel:
         results = _run_kernel(kernel, job, operation, placement, inputs, shape, wanted)
     if results is None:
-        backend, results = _dispatch.GENERIC, _run_generic(job, placement, inputs, shape, wanted)
+        backend = _dispatch.GENERIC
+        with placement.selected():
+            results = _run_generic(job, placement, inputs, shape, wanted)
     _dispatch.record(operation, job.dtype, backend)
     return results
 

@@ -7,7 +7,7 @@ common rate gives the same result, and the sum of the shapes puts each factor ne
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from ._digamma import SERIES_START, digamma_parts
+from ._digamma import digamma_parts, series_start
 from ._saddle import Ratio, log_gamma_density_at_pivot, log_quotient, pivot
 
 
@@ -35,7 +35,7 @@ class Share(NamedTuple):
         base, rest = digamma_parts(xp, shape)
         total_base, total_rest = digamma_parts(xp, self.total)
         value = total_base / base * self.x
-        excess = xp.where(shape < SERIES_START, value - 1, -self.surplus / shape)
+        excess = xp.where(shape < series_start(xp, shape), value - 1, -self.surplus / shape)
         far_log = xp.log(self.x) + log_quotient(xp, total_base, base)
         level = (total_rest - rest) + self.others / self.total / shape
         return Ratio(xp, value, excess, far_log).log() + level

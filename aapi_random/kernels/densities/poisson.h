@@ -1,0 +1,36 @@
+// The Poisson probability.
+#pragma once
+
+#include "../saddle.h"
+
+namespace ar::densities {
+
+template <class Real> struct poisson : Density<Real, 1> {
+    using L = Lanes<Real>;
+    static constexpr bool prepares_quickly = true;
+    Divisor<Real> by_lam;
+
+    AR_INLINE L lam() const { return this->parameter[0]; }
+
+    AR_INLINE Mask<Real> check() const { return is_non_negative<Real>(lam()); }
+    AR_INLINE void prepare(u32, u32 wanted) {
+        if (wanted & wants_first) by_lam.prepare(lam());
+    }
+
+    AR_INLINE Mask<Real> supports(L k) const {
+        return is_count<Real>(k) & ((lam() > 0) | (k == 0));
+    }
+    AR_INLINE L log_density(L k) const {
+        L inverse = 1 / k;
+        L spread = fma(log_regular(k), Real(0.5), count_stirling_error<Real>(k, inverse));
+        return -share_deviance<Real>(k, inverse, k - lam(), lam(), 1) -
+               zero_if<Real>(k == 0, spread + log_root_two_pi<Real>);
+    }
+
+    template <class Give> AR_INLINE void slopes(L k, u32 wanted, Give give) const {
+        if (wanted & wants_x) give(0, 0, flat);
+        if (wanted & wants_first) give(1, where(k == 0, L(-1), by_lam.divide(k - lam())));
+    }
+};
+
+}  // namespace ar::densities

@@ -1,0 +1,11 @@
+"""The density kernels on a SYCL device."""
+
+import dpnp
+import pytest
+from support.density_checks import Target
+from support.device_densities import *  # noqa: F403
+
+
+@pytest.fixture
+def target():
+    return Target("sycl", dpnp.asarray, dpnp.asnumpy)
