@@ -4,8 +4,8 @@ A pass sees the broadcast axes as two groups, kept and summed. Gradients that ar
 same axes share a pass, and those that are not summed ride along with the first.
 """
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..plugin import DensityRequest, Operand
@@ -24,7 +24,7 @@ class Walk(NamedTuple):
     kept: Steps
     summed: Steps
     share: int
-    is_summed: bool = False
+    is_summed: bool
 
 
 class Pass(NamedTuple):
@@ -61,55 +61,57 @@ def wanted_bits(request: DensityRequest, one: Pass) -> int:
     return bits if is_log(request) else bits | 1 << VALUE_SLOT
 
 
-def passes(
-    request: DensityRequest, strides_of: Callable[[Operand, Steps], Steps]
-) -> Iterator[Pass]:
+def passes(request: DensityRequest, strides_of: Callable[[Operand, Steps], Steps]) -> list[Pass]:
     """The passes that fill all the outputs. ``strides_of`` gives an operand's broadcast strides."""
     whole_rows = request.simplex_tolerance is not None
     points = request.shape[:-1] if whole_rows else request.shape
-
-    def strides(operand: Operand, per_point: bool = False) -> Steps:
-        if per_point or not whole_rows:
-            return (*strides_of(operand, points), 0)
-        return strides_of(operand, request.shape)
-
-    def constant_axes(*all_strides: Steps) -> Steps:
-        long = (axis for axis, length in enumerate(points) if length > 1)
-        return tuple([axis for axis in long if not any(steps[axis] for steps in all_strides)])
-
     cotangent = request.cotangent or Operand(1.0, "float64")
-    inputs = [(request.x, strides(request.x)), (cotangent, strides(cotangent, per_point=True))]
-    inputs += [(operand, strides(operand)) for operand in request.parameters.values()]
+    operands = [request.x, cotangent, *request.parameters.values(), *request.outputs.values()]
+    names = ["x", "cotangent", *request.parameters, *request.outputs]
+    strides = [
+        strides_of(operand, request.shape)
+        if whole_rows and name not in ("cotangent", "value")
+        else (*strides_of(operand, points), 0)
+        for name, operand in zip(names, operands, strict=True)
+    ]
     slots = {"value": VALUE_SLOT, **{name: i for i, name in enumerate(["x", *request.parameters])}}
-    groups: dict[Steps, dict[int, tuple[Operand, Steps]]] = {}
-    for name, operand in request.outputs.items():
-        steps = strides(operand, per_point=name == "value")
-        groups.setdefault(constant_axes(steps), {})[slots[name]] = operand, steps
-    riders = groups.pop((), {})
-    for axes, sums in (groups or {constant_axes(*(steps for _, steps in inputs[2:])): {}}).items():
-        outputs, riders = {**sums, **riders}, {}
-        members = [*inputs, *outputs.values()]
-        kept_axes = tuple([axis for axis in range(len(points)) if axis not in axes])
-        kept, kept_strides = _group(points, kept_axes, members)
-        summed, summed_strides = _group(points, axes, members)
-        walks = [
-            Walk(operand, along_kept, along_summed, steps[-1])
-            for (operand, steps), along_kept, along_summed in zip(
-                members, kept_strides, summed_strides, strict=True
-            )
-        ]
-        written = {
-            slot: walk._replace(is_summed=True) if slot in sums else walk
-            for slot, walk in zip(outputs, walks[len(inputs) :], strict=True)
+    shares = request.shape[-1] if whole_rows else 1
+    input_count = 2 + len(request.parameters)
+    found = []
+    for kept, summed, layouts in _plan(points, tuple(strides), input_count):
+        walks = {i: Walk(operands[i], *layout) for i, layout in layouts.items()}
+        inputs = [walks.pop(i) for i in range(input_count)]
+        outputs = {slots[names[i]]: walk for i, walk in walks.items()}
+        found.append(Pass(kept, summed, shares, inputs, outputs))
+    return found
+
+
+# A fit calls with the same layout over and over.
+@lru_cache(maxsize=64)
+def _plan(
+    points: Steps, strides: tuple[Steps, ...], input_count: int
+) -> list[tuple[Steps, Steps, dict[int, tuple[Steps, Steps, int, bool]]]]:
+    """Each pass's two shapes, and the rest of a Walk for each of its operands, by number."""
+
+    def constant_axes(*among: Steps) -> Steps:
+        long = (axis for axis, length in enumerate(points) if length > 1)
+        return tuple(axis for axis in long if not any(steps[axis] for steps in among))
+
+    def group(axes: Sequence[int], members: list[int]) -> tuple[Steps, list[Steps]]:
+        own = [tuple(strides[i][axis] for axis in axes) for i in members]
+        return collapse(tuple(points[axis] for axis in axes), own)
+
+    sums: dict[Steps, list[int]] = {}
+    for i in range(input_count, len(strides)):
+        sums.setdefault(constant_axes(strides[i]), []).append(i)
+    riders, planned = sums.pop((), []), []
+    for axes, outputs in (sums or {constant_axes(*strides[2:input_count]): []}).items():
+        members, riders = [*range(input_count), *outputs, *riders], []
+        kept, along_kept = group([axis for axis in range(len(points)) if axis not in axes], members)
+        summed, along_summed = group(axes, members)
+        layouts = {
+            i: (along_kept[at], along_summed[at], strides[i][-1], i in outputs)
+            for at, i in enumerate(members)
         }
-        shares = math.prod(request.shape[len(points) :])
-        yield Pass(kept, summed, shares, walks[: len(inputs)], written)
-
-
-def _group(
-    shape: Steps, axes: Steps, members: list[tuple[Operand, Steps]]
-) -> tuple[Steps, list[Steps]]:
-    return collapse(
-        tuple([shape[axis] for axis in axes]),
-        [tuple([steps[axis] for axis in axes]) for _, steps in members],
-    )
+        planned.append((kept, summed, layouts))
+    return planned

@@ -225,15 +225,17 @@ def check_pdf(target, name, dtype):
     inputs, expected = target.table(name, dtype)
     with np.errstate(all="ignore"):
         density = np.exp(expected["value"][0])
+    # Without float64 to fall back on, the logarithm's own error becomes the relative error.
+    reach = density if "float64" in target.dtypes else density * expected["value"][1]
     found = target.run(name, "pdf", *inputs)
-    assert errors(found, density, np.maximum(density, 1)).max() <= BOUNDS[dtype]
+    assert errors(found, density, np.maximum(reach, 1)).max() <= BOUNDS[dtype]
     found = target.run(name, "pdf_vjp", *inputs)
     for key in FAMILIES[name].real_inputs:
         slope, size = expected[key]
-        height = density.reshape(-1, *[1] * (slope.ndim - 1))
+        height, scale = (a.reshape(-1, *[1] * (slope.ndim - 1)) for a in (density, reach))
         # A density that underflows takes its gradient with it.
         kept = np.broadcast_to(height > 1e-30, slope.shape)
-        error = errors(found[key], height * slope, np.maximum(height * size, 1))
+        error = errors(found[key], height * slope, np.maximum(scale * size, 1))
         assert error[kept].max() <= BOUNDS[dtype], key
     check_strays(target, name, "pdf", dtype)
 

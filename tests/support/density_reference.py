@@ -37,7 +37,7 @@ def _dirichlet(*both):
 
 
 class Points:
-    """Draws inputs with shapes, rates and counts from 1e-8 to 1e15, at the mode and in the tails."""
+    """Inputs with shapes, rates and counts from 1e-8 to 1e15, at the mode and in the tails."""
 
     def __init__(self, count):
         self.rng, self.count = np.random.default_rng(4), count

@@ -42,5 +42,5 @@ def test_more_sums_than_one_launch_holds(target):
 def test_strided_views_of_many_axes(target):
     x = np.arange(2**15, dtype=np.int32).reshape((2,) * 15)
     loc = np.arange(2.0**15).reshape(x.shape) / 2
-    on_device = target._replace(upload=lambda array: target.upload(array.T.copy()).T)
+    on_device = target._replace(upload=lambda array: target.upload(array.T.copy()).transpose())
     assert_array_equal(on_device.run("normal", "logpdf_vjp", x, loc, 1.0)["loc"], x - loc)

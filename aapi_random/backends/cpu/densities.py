@@ -18,7 +18,7 @@ _LONGEST_SHORT_ROW = 32
 
 
 def _lane_axes(one: Pass) -> int:
-    """The group that SIMD lanes run along: the one that is densest in memory, unless it is short."""
+    """The group that SIMD lanes run along: the densest in memory, unless that is short."""
     if one.shares > _LONGEST_SHORT_ROW:
         return _SHARES
     kept, summed = math.prod(one.kept), math.prod(one.summed)
