@@ -82,7 +82,7 @@ def _settings(options: argparse.Namespace) -> Settings:
         _choose("dtype", options.dtypes, DTYPES),
         options.level == "thorough",
         options.seed,
-        options.draws or _DRAWS[options.level][target.backends.serving == ("generic",)],
+        options.draws or _DRAWS[options.level][target.is_generic],
         not options.no_known_answers,
     )
 

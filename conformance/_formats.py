@@ -38,7 +38,8 @@ class Format(NamedTuple):
         rounded = {"down": np.floor, "up": np.ceil}.get(rounding, np.rint)(x / gap) * gap
         if rounding == "nonzero":
             rounded = np.where(x > 0, np.maximum(rounded, gap), rounded)
-        return np.where(np.abs(rounded) > self.largest, np.copysign(np.inf, x), rounded)
+        overflows = np.abs(rounded) > self.largest
+        return np.asarray(np.where(overflows, np.copysign(np.inf, x), rounded))
 
     def holds(self, x: Any) -> bool:
         """Whether every value is exactly one of the format's."""

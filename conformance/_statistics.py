@@ -35,7 +35,7 @@ def binomial_p_values(counts: Any, n: int, least: Any, most: Any) -> Values:
     return np.asarray(p_values)
 
 
-def require_shares(counts: Mapping[str, int], n: int, shares: Any, alarm_rate: float) -> None:
+def require_shares(counts: Mapping[str, Any], n: int, shares: Any, alarm_rate: float) -> None:
     """Each named event, counted over n independent draws, has its probability."""
     observed = np.array(list(counts.values()))
     shares = np.broadcast_to(shares, observed.shape)

@@ -52,6 +52,7 @@ class Target:
         self.library = self.xp.__name__.rpartition("array_api_compat.")[2].partition(".")[0]
         self.is_lazy = self.library != "jax" and bool(array_api_compat.is_lazy_array(self._empty))
         self.is_mutable = not self.is_lazy and array_api_compat.is_writeable_array(self._empty)
+        self.is_generic = self.backends.serving == ("generic",)
         self.dtypes = self._find_dtypes()
         self.widest_float = "float64" if "float64" in self.dtypes else "float32"
         self.widest_integer = "int64" if "int64" in self.dtypes else "int32"

@@ -13,10 +13,10 @@ from .._formats import FORMATS
 from .._probe import Code, Probe, arguments, require, require_close
 from .._settings import Settings
 from .parameters import BROADCASTING, gathered, mixable
-from .registry import check, computed, every, main, widest
+from .registry import check, computed, every, main, routine, widest
 
 
-@check(SAMPLERS, widest)
+@check(SAMPLERS, routine(widest))
 def shapes(probe: Probe, case: SamplerCase) -> None:
     point = case.points[0]
     row = case.row_shape(point)
@@ -47,7 +47,7 @@ def conversion(probe: Probe, case: SamplerCase) -> None:
         require_close(actual, expected, 0, f"the draws in {source}")
 
 
-@check(SAMPLERS, widest)
+@check(SAMPLERS, routine(widest))
 def like(probe: Probe, case: SamplerCase) -> None:
     point = case.points[0]
     shape = (2, 3, *case.row_shape(point))
@@ -60,7 +60,7 @@ def like(probe: Probe, case: SamplerCase) -> None:
     probe.require_same(drawn, probe.draw(*point, size=(2, 3)), "the draws with like")
 
 
-@check(SAMPLERS, main)
+@check(SAMPLERS, routine(main))
 def out(probe: Probe, case: SamplerCase) -> None:
     """A transposed view with gaps gets the values of a plain call, and its gaps stay untouched."""
     probe.needs_mutable_arrays()
@@ -100,12 +100,12 @@ def _require_as_if_contiguous(
     probe.require_same(actual, probe.draw(*full, size=size), f"the draws with {layout} parameters")
 
 
-@check(BROADCASTING, main)
+@check(BROADCASTING, routine(main))
 def strides(probe: Probe, case: SamplerCase) -> None:
     _require_as_if_contiguous(probe, case, (4, 2, 5), (4, 1, 5), "transposed")
 
 
-@check(BROADCASTING, widest)
+@check(BROADCASTING, routine(widest))
 def any_layout(probe: Probe, case: SamplerCase) -> None:
     @hypothesis.seed(probe.seed)
     @hypothesis.settings(
@@ -179,5 +179,5 @@ def unvalidated(probe: Probe, case: SamplerCase) -> None:
         mark = math.nan if case.is_float else -1.0
         expected[1:-1] = mark
     else:
-        expected[1:-1] = ~np.zeros((), expected.dtype)
+        expected[1:-1] = np.invert(np.zeros((), expected.dtype))
     probe.require_same(actual, expected, "the draws beside bad parameters")

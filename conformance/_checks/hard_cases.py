@@ -153,7 +153,7 @@ def whole_range(probe: Probe, case: SamplerCase) -> None:
 
 @_on("integers", "bool")
 def past_two_billion_elements(probe: Probe, case: SamplerCase) -> None:
-    if not probe.settings.is_thorough or probe.target.backends.serving == ("generic",):
+    if not probe.settings.is_thorough or probe.target.is_generic:
         pytest.skip("2**31 elements are drawn only by kernels, at the thorough level")
     n, run = 2**31 + 2**20, 2**16
     whole = probe.call(0, 2, size=n, dtype="bool")

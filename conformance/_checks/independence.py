@@ -7,7 +7,7 @@ from .._formats import Values
 from .._probe import Code, Probe, arguments
 from .._statistics import Pairing, pairings_within, quartiles, require_independent
 from .parameters import BROADCASTING, gathered, mixable
-from .registry import check, computed, widest
+from .registry import check, computed, routine, widest
 
 
 def _labels(probe: Probe, case: SamplerCase, source: str, n: int, salt: int) -> Values:
@@ -31,7 +31,7 @@ def within_an_array(probe: Probe, case: SamplerCase) -> None:
     require_independent(pairings_within(labels), probe.alarm_rate())
 
 
-@check(SAMPLERS, widest)
+@check(SAMPLERS, routine(widest))
 def between_streams(probe: Probe, case: SamplerCase) -> None:
     rng = probe.let(f"ar.Generator({probe.seed}, **where)", "rng")
     children = probe.let(f"{rng}.spawn(2)", "children")
@@ -47,7 +47,7 @@ def between_streams(probe: Probe, case: SamplerCase) -> None:
     require_independent(pairings, probe.alarm_rate())
 
 
-@check(SAMPLERS, computed)
+@check(SAMPLERS, routine(computed))
 def far_apart(probe: Probe, case: SamplerCase) -> None:
     """Positions that differ only in their high bits."""
     n, point = probe.settings.draws // 16, mixable(probe, case)[:2][-1]

@@ -14,6 +14,8 @@ Case: TypeAlias = Any
 Dtypes: TypeAlias = Callable[[Case, Settings], Sequence[str]]
 Variants: TypeAlias = Callable[[Case, str], Iterable[Any]]
 
+_TYPICAL = ("uniform", "normal", "gamma", "integers", "poisson", "dirichlet")
+
 
 class Check(NamedTuple):
     """One test of one operation in one dtype."""
@@ -49,6 +51,20 @@ def widest(case: Case, settings: Settings) -> Sequence[str]:
         return every(case, settings)
     usable = set(settings.dtypes) & set(settings.target.dtypes)
     return [dtype for dtype in computed(case, settings) if dtype in usable][:1]
+
+
+def routine(dtypes: Dtypes) -> Dtypes:
+    """For what the generic path does in one way for all samplers.
+
+    That path is slow, so the quick level tries it with one sampler of each kind.
+    """
+
+    def choose(case: Case, settings: Settings) -> Sequence[str]:
+        is_spared = settings.target.is_generic and not settings.is_thorough
+        is_typical = case.name in _TYPICAL or case.name.startswith("multi")
+        return () if is_spared and not is_typical else dtypes(case, settings)
+
+    return choose
 
 
 def only(*dtypes: str) -> Dtypes:

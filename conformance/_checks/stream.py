@@ -3,10 +3,10 @@
 from .._cases.samplers import SAMPLERS, SamplerCase
 from .._probe import Probe, arguments, require
 from .parameters import BROADCASTING, gathered, mixable
-from .registry import check, main, widest
+from .registry import check, main, routine, widest
 
 
-@check(SAMPLERS, main)
+@check(SAMPLERS, routine(main))
 def prefix_and_region(probe: Probe, case: SamplerCase) -> None:
     point = mixable(probe, case)[:2][-1]
     whole = probe.draw(*point, size=(9, 301))
@@ -16,7 +16,7 @@ def prefix_and_region(probe: Probe, case: SamplerCase) -> None:
     probe.require_same(probe.draw(*point, size=(9, 301), region=region), whole[region], "a region")
 
 
-@check(BROADCASTING, main)
+@check(BROADCASTING, routine(main))
 def scalars_and_arrays(probe: Probe, case: SamplerCase) -> None:
     """Each element of a mixed array gives what its parameters give as scalars."""
     points = mixable(probe, case)
@@ -28,7 +28,7 @@ def scalars_and_arrays(probe: Probe, case: SamplerCase) -> None:
         probe.require_same(mixed[chosen], alone[chosen], f"the elements with parameters {point}")
 
 
-@check(SAMPLERS, widest)
+@check(SAMPLERS, routine(widest))
 def generator(probe: Probe, case: SamplerCase) -> None:
     """Call n of a generator is the stateless function with n added to the key's stream word."""
     point = case.points[0]

@@ -171,7 +171,7 @@ def _reductions() -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def lines() -> Iterator[str]:
-    with mpmath.workdps(120):
+    with mpmath.workdps(120), np.errstate(over="ignore"):
         for operation, record in *_densities(), *_reductions():
             yield f"{operation} {json.dumps(record, separators=(',', ':'))}"
 
