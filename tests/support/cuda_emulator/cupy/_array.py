@@ -174,5 +174,9 @@ def from_dlpack(array):
         raise TypeError(f"Unsupported array type: {kind}")
     with cuda.Device(index):
         # DLPack calls the legacy default stream 1.
-        capsule = array.__dlpack__(stream=cuda.get_current_stream().ptr or 1, max_version=(1, 0))
+        stream = cuda.get_current_stream().ptr or 1
+        try:
+            capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:
+            capsule = array.__dlpack__(stream=stream)
         return ndarray(np.from_dlpack(_Exported(capsule)))

@@ -1,0 +1,96 @@
+"""Every sampler through the real NVRTC and ptxas."""
+
+import cupy
+import pytest
+from support import ptx
+from support.device_sampling import (
+    EVERY_DTYPE,
+    SAMPLERS,
+    array_parameters,
+    branches,
+    narrow_dtype,
+    wide_dtype,
+)
+from support.samplers import KEY
+
+import aapi_random as ar
+from aapi_random.backends.cuda import compiler
+
+# These draw another sampler's kernel.
+ALIASES = ("standard_exponential", "standard_gamma", "standard_normal")
+
+
+def source_of(name, parameters, dtype):
+    with ptx.captured_sources() as sources:
+        getattr(ar, name)(KEY, *parameters, size=8, dtype=dtype, device="cuda", validate=False)
+    (source,) = sources
+    return source
+
+
+def _builds():
+    """Each sampler meets each architecture, with its three forms taking turns."""
+    forms = [(wide_dtype, False), (narrow_dtype, False), (narrow_dtype, True)]
+    for turn, name in enumerate(name for name in SAMPLERS if name not in ALIASES):
+        for i, architecture in enumerate(ptx.ARCHITECTURES):
+            for dtype_of, as_arrays in forms if EVERY_DTYPE else [forms[(turn + i) % 3]]:
+                yield name, dtype_of(name), as_arrays, architecture
+
+
+@pytest.mark.parametrize(("name", "dtype", "as_arrays", "architecture"), list(_builds()))
+def test_exact_arithmetic_in_registers(name, dtype, as_arrays, architecture, record_property):
+    parameters = array_parameters(name, 8) if as_arrays else branches(name)[0]
+    usage = ptx.check_exact(source_of(name, parameters, dtype), architecture)
+    record_property("registers", usage.registers)
+    record_property("spill_bytes", usage.spill_bytes)
+    assert [name for name in usage.instructions if "local" in name or "call" in name] == []
+    if dtype == "float32" and not as_arrays and name != "dirichlet":
+        assert [name for name in usage.instructions if "f64" in name] == []
+
+
+def test_a_tile_is_one_philox_block_and_one_vector_store():
+    instructions = ptx.build(source_of("random", (), "float32"), "sm_90").instructions
+    assert sum(name.startswith("st.") and ".v4." in name for name in instructions) == 1
+    assert instructions.count("mul.wide.u32") == 20
+
+
+@pytest.mark.parametrize(
+    ("option", "sign"),
+    [("ftz", ".ftz"), ("fmad", "mul.f32"), ("prec-div", ".full"), ("prec-sqrt", ".approx")],
+)
+def test_the_check_sees_each_loose_option(monkeypatch, option, sign):
+    flipped = {"false": "true", "true": "false"}
+    options = [
+        f"--{option}={flipped[given.partition('=')[2]]}"
+        if given.startswith(f"--{option}=")
+        else given
+        for given in compiler.OPTIONS
+    ]
+    monkeypatch.setattr(compiler, "OPTIONS", options)
+    usage = ptx.build(source_of("normal", (0.0, 1.0), "float32"), "sm_90")
+    assert any(sign in name for name in ptx.loose_instructions(usage.instructions))
+
+
+def test_an_error_carries_the_log():
+    with pytest.raises(RuntimeError, match="no_such_name"):
+        cupy._host_compiler.nvrtc_compile("int x = no_such_name;", "sm_90")
+
+
+def test_architectures(monkeypatch):
+    monkeypatch.setattr(compiler, "known_capabilities", lambda: [75, 80, 90])
+    assert [compiler.architecture_for(n) for n in (80, 86, 130)] == [
+        "sm_80",
+        "compute_80",
+        "compute_90",
+    ]
+    with pytest.raises(RuntimeError, match=r"capability 7\.0"):
+        compiler.architecture_for(70)
+
+
+def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx(monkeypatch, tmp_path):
+    monkeypatch.setenv("AAPI_RANDOM_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(compiler, "compile_source", cupy._host_compiler.nvrtc_compile)
+    source = source_of("random", (), "float32")
+    assert compiler.image(source, 90).startswith(b"\x7fELF")
+    newer = compiler.image(source, 990)
+    assert b".target sm_90" in newer
+    assert newer.endswith(b"\0")
