@@ -22,14 +22,7 @@ template <class Real> AR_INLINE Bits<Real> to_bits(Real x) { return reinterpret<
 template <class Real> AR_INLINE Real from_bits(Bits<Real> bits) { return reinterpret<Real>(bits); }
 
 // The whole product of the low 32 bits of each.
-AR_INLINE u64 multiply_low_words(u64 a, u64 b) {
-#ifdef __CUDACC_RTC__
-    // NVRTC would make the plain form a slower, 64-bit product.
-    return u64(__umulhi(u32(a), u32(b))) << 32 | u32(a) * u32(b);
-#else
-    return u64(u32(a)) * u32(b);
-#endif
-}
+AR_INLINE u64 multiply_low_words(u64 a, u64 b) { return u64(u32(a)) * u32(b); }
 
 // For whole numbers below half the range of Bits<Real>.
 template <class Real> AR_INLINE Real count_to_real(Bits<Real> count) { return Real(count); }

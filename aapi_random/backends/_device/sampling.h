@@ -20,7 +20,7 @@ template <int rank, bool consecutive> struct SamplingJob {
     }
 
     AR_INLINE Tile tile(const Places<rank>& places, bool aligned) const {
-        Tile tile = {key, {}, aligned, places.inside};
+        Tile tile = {key, {}, aligned, places.inside, false};
         AR_EACH_ELEMENT tile.position.at[i] =
             first_position + (consecutive ? places.start + i : places.offset(i, position_strides));
         return tile;

@@ -47,8 +47,13 @@ struct Tile {
     bool aligned;
     // A bit for each element whose value is wanted. The others hold copies of wanted parameters.
     u32 wanted;
+    // Whether few elements are likely to be wanted, so that a loop over them beats doing all.
+    bool sparse;
 
-    AR_INLINE Tile only(u32 elements) const { return {key, position, aligned, elements}; }
+    // A branch whose alternative is Unchanged is the exception.
+    template <class Alternative> AR_INLINE Tile only(u32 elements) const {
+        return {key, position, aligned, elements, sparse || same_type<Alternative, Unchanged>};
+    }
 };
 
 AR_INLINE int first_of(u32 elements) {
@@ -57,9 +62,17 @@ AR_INLINE int first_of(u32 elements) {
     return first;
 }
 
-template <class F, class... T> AR_INLINE auto map(const Tile&, F f, Column<T>... columns) {
-    Column<decltype(f(columns.at[0]...))> result;
+template <class F, class... T> AR_INLINE auto map(const Tile& tile, F f, Column<T>... columns) {
+    using Result = Column<decltype(f(columns.at[0]...))>;
+    Result result{};
     result.shared = (columns.shared && ...);
+    if (tile.sparse && !result.shared) {
+        for (u32 open = tile.wanted; open; open &= open - 1) {
+            int i = first_of(open);
+            result.put(1 << i | ~tile.wanted, Result::share(f(columns.pick(i)...)));
+        }
+        return result;
+    }
     AR_EACH_ELEMENT result.at[i] = i > 0 && result.shared ? result.at[0] : f(columns.at[i]...);
     return result;
 }
@@ -80,9 +93,9 @@ AR_INLINE auto choose(const Tile& tile, Test test, Passed passed, Failed failed,
     yes &= tile.wanted;
     decltype(passed(tile, columns...)) result{};
     if (verdict.shared ? verdict.at[0] : yes != 0)
-        result = passed(tile.only(yes), keep_only(yes, columns)...);
+        result = passed(tile.only<Failed>(yes), keep_only(yes, columns)...);
     if (verdict.shared ? !verdict.at[0] : no != 0)
-        result.put(yes ? no : whole_tile, failed(tile.only(no), keep_only(no, columns)...));
+        result.put(yes ? no : whole_tile, failed(tile.only<Passed>(no), keep_only(no, columns)...));
     result.shared = false;
     return result;
 }

@@ -14,7 +14,6 @@ inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline float floor(float x) { return __builtin_floorf(x); }
 extern "C" double fma(double, double, double), sqrt(double), floor(double);
 
-inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 struct alignas(16) uint4 {
     unsigned x, y, z, w;
 };
