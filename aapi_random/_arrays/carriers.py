@@ -191,7 +191,7 @@ class CudaCarrier(_DeviceCarrier):
         return view, finish
 
     def hand_back(self, view: Array, placement: Placement) -> None:
-        if placement.library == "cupy":
+        if placement.library == "cupy" or view.size == 0:
             return
         with view.device:
             if placement.library == "torch":
