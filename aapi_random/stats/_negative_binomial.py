@@ -83,9 +83,10 @@ class GeneralizedNegativeBinomialDensity(Density):
     def log_density(self) -> Array:
         xp, k, (mu, alpha), surplus = self.xp, self.x, self.parameters, self._surplus
         growth, successes = self._successes()
+        start, at_mu, at_k = self._line
         far_log = xp.log(mu) - xp.log(k) + growth.far_log
-        failures = Ratio(xp, mu * growth.value / k, -surplus / k, far_log).deviance(k, surplus)
-        start, _, at_k = self._line
+        ratio = Ratio(xp, (mu / at_mu) * (at_k / k), -surplus / k, far_log)
+        failures = ratio.deviance(k, surplus)
         ways = _log_ways(xp, 1 / xp.abs(alpha), k, log_quotient(xp, at_k, start))
         return ways - (successes + failures)
 
