@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from ._cases.arrangements import DRAWN_WHOLE
 from ._checks.registry import Check
 from ._probe import Probe
 from ._report import Result
@@ -30,6 +31,8 @@ class _Item(pytest.Item):
         check = self.check
         self.probe = Probe(self.settings, check.operation, check.dtype, check.id)
         self.probe.needs(check.dtype)
+        if self.settings.target.library == "dask" and check.operation in DRAWN_WHOLE:
+            pytest.skip("Dask draws by region, and an order is drawn as a whole")
         with np.errstate(all="ignore"):
             check.run(self.probe)
 

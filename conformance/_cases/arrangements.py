@@ -17,7 +17,8 @@ CHOICE = ArrangementCase(
     (
         "choice(key, 1000, 500, **where)",
         "choice(key, 4, 500, p=[0.125, 0.5, 0.0, 0.375], **where)",
-        "choice(key, 100, 60, replace=False, **where)",
+        "choice(key, 100, 26, replace=False, **where)",
+        "choice(key, 100, 25, replace=False, **where)",
         "choice(key, 10**9, 60, replace=False, **where)",
         "choice(key, 6, 4, replace=False, p=[0.25, 0.125, 0.125, 0.25, 0.0, 0.25], **where)",
     ),
@@ -36,3 +37,4 @@ PERMUTED = ArrangementCase(
 SHUFFLE = ArrangementCase("shuffle", ())
 
 ARRANGEMENTS = [BYTES, CHOICE, PERMUTATION, PERMUTED, SHUFFLE]
+DRAWN_WHOLE = {case.name for case in ARRANGEMENTS if case is not BYTES}

@@ -123,7 +123,8 @@ def with_replacement(probe: Probe, case: ArrangementCase) -> None:
 @check([CHOICE], computed)
 def without_replacement(probe: Probe, case: ArrangementCase) -> None:
     _require_orders(probe, _repeated(probe, 3, 2, replace=False), _all_orders(3, 2))
-    for population in 3000, 10**9:
+    # Up to a quarter of the items are picked by dropping repeats, and more by a permutation.
+    for population in 7999, 8000, 10**9:
         picks = _call(probe, population, 2000, replace=False)
         require(np.unique(picks).size == 2000, "an item was picked twice")
         # Counts without replacement vary less than the binomial ones that the test assumes.

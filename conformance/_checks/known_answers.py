@@ -22,7 +22,9 @@ def stored(probe: Probe, case: Case, question: Question) -> None:
         probe.needs("float64", "int64")
     drawn = probe.host(probe.let(question.source(probe.dtype)))
     is_count = case in SAMPLERS and not case.is_float and case.name != "integers"
-    if is_count and "float64" not in probe.target.dtypes and probe.served != {"cpu"}:
+    # Kernels on the host have float64 even if the library does not.
+    is_on_host = "cpu" in probe.target.backends.serving and "generic" not in probe.served
+    if is_count and not is_on_host and "float64" not in probe.target.dtypes:
         pytest.skip("counts on a device without float64 are outside the promise")
     shown = drawn.ravel()[:SHOWN]
     probe.require_same(shown, np.array(answer.values, shown.dtype), "the first draws")

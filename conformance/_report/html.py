@@ -113,9 +113,9 @@ def page(report: Report) -> str:
         element("p", f"{outcome.capitalize()}: {verdict}", class_=f"verdict {outcome}"),
         element("p", facts, " ", legend),
         _table(report),
-        *_list("Backends", backends),
         *_list("Skips", [f"{count} skipped: {reason}" for reason, count in skips(report)]),
         *([element("h2", "Failures"), *failed] if failed else []),
+        *_list("Backends", backends),
     )
     head = element("head", _HEAD, element("title", name))
     return f"<!doctype html>\n{element('html', head, body, lang='en')}\n"
