@@ -2,7 +2,6 @@
 
 import cupy
 import pytest
-
 from support.example import check_example
 from support.logsumexp import DeviceChecks, Target
 
