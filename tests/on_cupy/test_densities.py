@@ -1,0 +1,11 @@
+"""The density kernels on a GPU."""
+
+import cupy
+import pytest
+from support.density_checks import Target
+from support.device_densities import *  # noqa: F403
+
+
+@pytest.fixture
+def target():
+    return Target("cuda", cupy.asarray, cupy.asnumpy, points=300)
