@@ -152,7 +152,10 @@ def _value_block(function: Function, inputs: Inputs) -> Array:
 def evaluate(function: Function, inputs: Inputs) -> Array:
     """The function's value, lazily. The axes that it takes in are not cut."""
     arrays, chunks = _aligned(inputs, function.axes)
-    task, dtype = _BlockTask(partial(_value_block, function), inputs), dtypes.numpy_dtype(function.dtype)
+    task, dtype = (
+        _BlockTask(partial(_value_block, function), inputs),
+        dtypes.numpy_dtype(function.dtype),
+    )
     kept = _map(task, arrays, _collapsed(chunks, function.axes), dtype, function.name)
     return kept.squeeze(function.axes)
 

@@ -36,17 +36,26 @@ class Function(NamedTuple):
     dtype: str
     axes: tuple[int, ...] = ()
 
-    def jvp(self, xp: Namespace, inputs: Inputs, tangents: Inputs, value: Array) -> Array:
+    def jvp(
+        self, inputs: Inputs, tangents: Inputs, value: Array, product: Callable[..., Array]
+    ) -> Array:
         """The value's tangent. Once broadcast, each element of an input moves one of its own."""
+        placement = Placement.of(value)
+        xp = placement.xp
         shape = np.broadcast_shapes(*map(shape_of, inputs.values())) if self.axes else value.shape
         spread = {name: xp.broadcast_to(inputs[name], shape) for name in tangents}
         slopes = self.vjp({**inputs, **spread}, xp.ones_like(value), list(tangents))
-        placement = Placement.of(value)
         terms = [
-            slopes[name] * to_namespace(t, placement, self.dtype) for name, t in tangents.items()
+            product(slopes[name], xp.broadcast_to(to_namespace(t, placement, self.dtype), shape))
+            for name, t in tangents.items()
         ]
         total = sum(terms[1:], terms[0])
         return xp.reshape(xp.sum(total, axis=self.axes) if self.axes else total, value.shape)
+
+
+def absorbing_product(xp: Namespace, slope: Array, tangent: Array) -> Array:
+    """Zero times anything is zero, so a point that is masked out cannot spread a NaN."""
+    return xp.where((slope == 0) | (tangent == 0), xp.zeros_like(slope), slope * tangent)
 
 
 def is_chunked(*values: object) -> bool:

@@ -8,16 +8,29 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero, zero_from_primal
-from jax.extend.core import find_top_trace
+from jax.extend.core import Primitive, find_top_trace
+from jax.interpreters import ad, batching, mlir
 
 from .._arrays import Array
 from .._arrays.control import is_traced
 from .._arrays.shapes import Shape
-from ._function import Function, Inputs
+from ._function import Function, Inputs, absorbing_product
 from ._task import Task
 
 with jax.core.eval_context():
     _EAGER = find_top_trace(())
+
+# Reverse mode transposes the tangent's formula, which it cannot do to a test for zero. As a
+# primitive of its own, the product of two arrays of one shape is simply bilinear.
+_multiply = partial(absorbing_product, jnp)
+_product = Primitive("aapi_random_product")
+_product.def_impl(_multiply)
+_product.def_abstract_eval(lambda slope, tangent: tangent.update(weak_type=False))
+ad.defbilinear(
+    _product, lambda ct, _, y: _product.bind(ct, y), lambda ct, x, _: _product.bind(x, ct)
+)
+batching.defbroadcasting(_product)
+mlir.register_lowering(_product, mlir.lower_fun(_multiply, multiple_results=False))
 
 
 def is_transforming() -> bool:
@@ -44,7 +57,7 @@ def evaluate(function: Function, inputs: Inputs) -> Any:
         moved = {name: t for name, t in tangents[0].items() if not isinstance(t, SymbolicZero)}
         if not moved:
             return result, zero_from_primal(result)
-        tangent = function.jvp(jnp, {**inputs, **primals[0]}, moved, first)
+        tangent = function.jvp({**inputs, **primals[0]}, moved, first, _product.bind)
         return result, (tangent, *map(zero_from_primal, others)) if others else tangent
 
     return value({name: x for name, x in inputs.items() if is_traced(x)})

@@ -1,13 +1,13 @@
 """Takes part in torch's autograd."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import array_api_compat.torch as xp
 import torch
 
 from .._arrays import Array
-from ._function import Function, Inputs
+from ._function import Function, Inputs, absorbing_product
 
 
 def _restored(ctx: Any) -> Inputs:
@@ -52,7 +52,9 @@ class _Value(torch.autograd.Function):  # type: ignore[misc]
         inputs = _restored(ctx)
         moved = {name: t for name, t in zip(inputs, tangents[2:], strict=True) if t is not None}
         function = ctx.function._replace(vjp=lambda *given: _gradients(ctx.function, *given))
-        tangent = function.jvp(xp, inputs, moved, ctx.saved_tensors[-1])
+        tangent = function.jvp(
+            inputs, moved, ctx.saved_tensors[-1], partial(absorbing_product, torch)
+        )
         return (tangent, *[None] * ctx.others) if ctx.others else tangent
 
 

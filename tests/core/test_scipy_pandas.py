@@ -21,12 +21,18 @@ def mean_difference(x, y, axis):
 
 # These call the generator's methods.
 CALLERS = {
-    "bootstrap": lambda rng: stats.bootstrap([DATA], np.mean, n_resamples=200, rng=rng).standard_error,
+    "bootstrap": lambda rng: (
+        stats.bootstrap([DATA], np.mean, n_resamples=200, rng=rng).standard_error
+    ),
     "permutation_test": lambda rng: (
-        stats.permutation_test([DATA, DATA + 0.1], mean_difference, n_resamples=50, rng=rng).null_distribution
+        stats.permutation_test(
+            [DATA, DATA + 0.1], mean_difference, n_resamples=50, rng=rng
+        ).null_distribution
     ),
     "differential_evolution": lambda rng: (
-        optimize.differential_evolution(optimize.rosen, [(0, 2)] * 2, maxiter=3, polish=False, rng=rng).population
+        optimize.differential_evolution(
+            optimize.rosen, [(0, 2)] * 2, maxiter=3, polish=False, rng=rng
+        ).population
     ),
     "multivariate_normal": lambda rng: stats.multivariate_normal([0, 1]).rvs(5, random_state=rng),
     "ortho_group": lambda rng: stats.ortho_group.rvs(3, random_state=rng),

@@ -58,9 +58,13 @@ def test_numbers_as_parameters_and_a_bad_lazy_one():
 def test_logsumexp_against_scipy(axis, keepdims, chunks):
     a, b = da.from_array(A, chunks), da.from_array(B, 5)
     with ar.record_backends() as served:
-        assert_close(ar.logsumexp(a, axis, keepdims=keepdims), special.logsumexp(A, axis, None, keepdims))
+        assert_close(
+            ar.logsumexp(a, axis, keepdims=keepdims), special.logsumexp(A, axis, None, keepdims)
+        )
         found = ar.logsumexp(a, axis, b, keepdims, return_sign=True)
-        for lazy, expected in zip(found, special.logsumexp(A, axis, B, keepdims, True), strict=True):
+        for lazy, expected in zip(
+            found, special.logsumexp(A, axis, B, keepdims, True), strict=True
+        ):
             assert_close(lazy, expected)
     cases.assert_ran_on(served, "cpu")
 
@@ -100,7 +104,11 @@ def test_logsumexp_reads_each_block_once_and_lets_it_go():
 
     class Watch(dask.callbacks.Callback):
         def _posttask(self, key, result, graph, state, worker):
-            held.append(sum(np.size(x) >= 1000 for x in state["cache"].values() if isinstance(x, np.ndarray)))
+            held.append(
+                sum(
+                    np.size(x) >= 1000 for x in state["cache"].values() if isinstance(x, np.ndarray)
+                )
+            )
 
     with Watch():
         ar.logsumexp(ar.normal(ar.key(7), size=50_000, xp=da, chunks=1000)).compute()

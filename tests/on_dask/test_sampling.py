@@ -53,7 +53,9 @@ def test_any_chunking(seed):
 
     def cuts(shape):
         return tuple(
-            tuple(np.diff([0, *np.unique(rng.integers(1, n + 1, 2)), n]).tolist()) if n > 1 else (1,)
+            tuple(np.diff([0, *np.unique(rng.integers(1, n + 1, 2)), n]).tolist())
+            if n > 1
+            else (1,)
             for n in shape
         )
 

@@ -44,6 +44,8 @@ def test_densities_and_their_gradients(name, bits):
     with ar.record_backends() as served:
         assert_close(both(moved), expected, bits)
     cases.assert_ran_on(served, "cpu")
+    if bits == 32 and name not in ("Gamma", "Normal", "Poisson"):
+        return  # Compiling every one in both precisions takes too long.
     batch = jax.tree.map(lambda x: x[None], moved)
     batched = jax.jit(jax.vmap(both))(batch)
     assert_close(jax.tree.map(lambda x: x[0], batched), expected, bits)

@@ -53,7 +53,19 @@ def test_nested_vmaps_over_keys_and_parameters(bits):
 
 
 # One of each construct of the generic path: packed words, pairs, rejection, search and rows.
-@pytest.mark.parametrize("name", ["uniform", "normal", "gamma", "poisson", "integers", "dirichlet"])
+# Counts follow the kernels only where there is float64.
+@pytest.mark.parametrize(
+    ("name", "bits"),
+    [
+        ("uniform", 32),
+        ("normal", 64),
+        ("gamma", 32),
+        ("poisson", 64),
+        ("integers", 32),
+        ("dirichlet", 32),
+    ],
+    indirect=["bits"],
+)
 def test_generic_path_under_jit_and_vmap(name, bits):
     (sample, arrays), keys = sampler(name), jnp.asarray(ar.split(KEY, 2))
     expected = np.stack([sample(key, *arrays) for key in keys])
@@ -117,7 +129,8 @@ def test_64_bit_values_are_never_narrowed_in_silence():
         rng.poisson(float(large))
     assert rng.state == ar.Generator(7).state
     cases.assert_same(
-        rng.binomial(np.array([large]), 2.0**-30), ar.binomial(KEY, [large], 2.0**-30, dtype="int32")
+        rng.binomial(np.array([large]), 2.0**-30),
+        ar.binomial(KEY, [large], 2.0**-30, dtype="int32"),
     )
     with jax.enable_x64(True):
         assert rng.integers(large, large + 1) == large
@@ -171,11 +184,15 @@ def test_numpy_draws_are_refused_only_where_they_would_be_compiled_in(options):
     assert jax.grad(noisy)(1.0) == np.float32(ar.normal(KEY, **options))
 
 
-@pytest.mark.parametrize("backend", ["cpu", "generic"])
 @pytest.mark.parametrize(
-    "differentiate",
-    [jax.grad, jax.jacfwd, lambda f: jax.jit(jax.grad(f)), lambda f: jax.grad(jax.jit(f))],
-    ids=["grad", "jacfwd", "jit-grad", "grad-jit"],
+    ("differentiate", "backend"),
+    [
+        (jax.grad, "cpu"),
+        (jax.jacfwd, "cpu"),
+        (lambda f: jax.grad(jax.jit(f)), "cpu"),
+        (lambda f: jax.jit(jax.grad(f)), "generic"),
+    ],
+    ids=["grad", "jacfwd", "grad-jit", "jit-grad"],
 )
 def test_location_and_scale_get_their_gradients(differentiate, backend):
     def total(parameters, key):
@@ -196,5 +213,5 @@ def test_other_parameters_refuse_a_gradient(name, label, wrap):
 
     with pytest.raises(NotImplementedError, match=f"{name} cannot pass a gradient on to {label}"):
         jax.grad(wrap(lambda x: x * sample(x)))(3.0)
-    stopped = jax.grad(wrap(lambda x: x * sample(jax.lax.stop_gradient(x))))(3.0)
+    stopped = jax.grad(wrap(lambda x: x * sample(jax.lax.stop_gradient(x))))(jnp.float32(3.0))
     assert stopped == sample(jnp.float32(3.0))

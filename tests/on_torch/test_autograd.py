@@ -15,7 +15,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
 
 KEY = ar.key(7)
 WITH_GRADIENT = {
-    *(f"{name} {label}" for name in ("gumbel", "laplace", "logistic", "normal") for label in ("loc", "scale")),
+    *(
+        f"{name} {label}"
+        for name in ("gumbel", "laplace", "logistic", "normal")
+        for label in ("loc", "scale")
+    ),
     *("exponential scale", "gamma scale", "rayleigh scale", "uniform low", "uniform high"),
 }
 

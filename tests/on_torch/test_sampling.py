@@ -111,7 +111,11 @@ def test_inference_mode():
         ({"out": torch.zeros(1).expand(3)}, ValueError, "broadcast view"),
         ({"loc": torch.zeros(3), "scale": np.ones(3)}, TypeError, "numpy.*torch"),
         ({"scale": torch.tensor([1.0, -1.0], requires_grad=True)}, ValueError, "scale must be"),
-        ({"loc": torch.zeros(3, requires_grad=True), "out": torch.zeros(3)}, ValueError, "autograd"),
+        (
+            {"loc": torch.zeros(3, requires_grad=True), "out": torch.zeros(3)},
+            ValueError,
+            "autograd",
+        ),
     ],
 )
 def test_bad_calls_leave_the_state(arguments, error, message):

@@ -72,7 +72,10 @@ _WHOLE_POINTS = _rows([0.0], [1.0], [3.0])
 DENSITIES = {
     "Beta": {"x": _POINTS, "a": _SHAPES, "b": _rows(1.5)},
     "Binomial": {"x": _WHOLE_POINTS, "n": 20, "p": _CHANCES},
-    "Dirichlet": {"x": _rows([[0.25, 0.25, 0.5]], [[0.125, 0.5, 0.375]]), "alpha": _POINTS + _SHAPES[:3]},
+    "Dirichlet": {
+        "x": _rows([[0.25, 0.25, 0.5]], [[0.125, 0.5, 0.375]]),
+        "alpha": _POINTS + _SHAPES[:3],
+    },
     "Exponential": {"x": _POINTS, "scale": _SHAPES},
     "Gamma": {"x": _POINTS, "shape": _SHAPES, "scale": _rows(2.0)},
     "GeneralizedNegativeBinomial": {"x": _WHOLE_POINTS, "mu": _SHAPES, "alpha": _rows(0.5)},
