@@ -45,7 +45,7 @@ def main() -> None:
         restarted = client.run(os.getpid) != processes
     errors = (total - count * SHAPE) / math.sqrt(count * SHAPE)
     print(
-        f"{count:,} draws, {draws.nbytes / 1e9:.1f} GB in {draws.npartitions} blocks: {seconds:.1f} s"
+        f"{count:,} draws, {draws.nbytes / 1e9:.1f} GB, {draws.npartitions} blocks: {seconds:.1f} s"
     )
     print(f"mean {total / count:.7f}, {errors:+.2f} standard errors from {SHAPE}")
     print("peak memory of each worker:", ", ".join(f"{peak / 2**20:.0f} MiB" for peak in peaks))

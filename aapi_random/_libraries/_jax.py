@@ -1,6 +1,6 @@
 """Takes part in JAX's transforms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,13 @@ from ._task import Task
 with jax.core.eval_context():
     _EAGER = find_top_trace(())
 
+
+def _batched_product(arrays: Sequence[Array], axes: Sequence[int | None]) -> tuple[Array, int]:
+    pairs = zip(arrays, axes, strict=True)
+    leading = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in pairs]
+    return _product.bind(*jnp.broadcast_arrays(*leading)), 0
+
+
 # Reverse mode transposes the tangent's formula, which it cannot do to a test for zero. As a
 # primitive of its own, the product of two arrays of one shape is simply bilinear.
 _multiply = partial(absorbing_product, jnp)
@@ -29,7 +36,7 @@ _product.def_abstract_eval(lambda slope, tangent: tangent.update(weak_type=False
 ad.defbilinear(
     _product, lambda ct, _, y: _product.bind(ct, y), lambda ct, x, _: _product.bind(x, ct)
 )
-batching.defbroadcasting(_product)
+batching.primitive_batchers[_product] = _batched_product
 mlir.register_lowering(_product, mlir.lower_fun(_multiply, multiple_results=False))
 
 

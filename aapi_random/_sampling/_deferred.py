@@ -35,8 +35,9 @@ def run_later(run: Run, plan: Plan, call: Call) -> Array:
     from .._libraries import _dask
 
     own_axes = {name: plan.own_axes(name) for name in plan.parameters}
+    has_rows = plan.sampler.whole_rows or plan.keeps_rows
     chunks = _dask.choose_chunks(
-        plan.chunks, plan.part.shape, dtype, plan.sampler.whole_rows, plan.parameters, own_axes
+        plan.chunks, plan.part.shape, dtype, has_rows, plan.parameters, own_axes
     )
     inputs = {**plan.parameters, **call.key_inputs()}
     return _dask.fill(
@@ -51,10 +52,14 @@ def _check(run: Run, plan: Plan) -> None:
         precision = "float64" if sampler.kind != "float" or plan.dtype == "float64" else "float32"
         sampler.check(plan.parameters, plan.dtype, precision)
     elif not any(map(is_lazy, plan.parameters.values())):
-        # Such a sampler checks as it draws, so make one draw for each set of parameters.
+        # Such a sampler checks as it draws. One row for each set of parameters is enough.
         known = {name: x if is_number(x) else np.asarray(x) for name, x in plan.parameters.items()}
-        batches = (shape_of(x)[: np.ndim(x) - plan.own_axes(name)] for name, x in known.items())
-        part = Part.of(np.broadcast_shapes(*batches) + plan.part.shape[-1:] * sampler.whole_rows)
+        part = plan.part
+        if sampler.whole_rows:
+            batch = np.broadcast_shapes(*(shape_of(x)[:-1] for x in known.values()))
+            part = Part.of(batch + part.shape[-1:])
+        elif all(map(is_number, known.values())):
+            return
         trial = plan._replace(parameters=known, part=part, placement=HOST)
         run(trial, Call(lambda: (0, 0, 0, 0), HOST, True, None, False))
 

@@ -23,6 +23,8 @@ class Plan(NamedTuple):
     out: Array | None
     # For Dask. They never change a value.
     chunks: Any = None
+    # Whether chunks must leave the last axis whole, though the sampler is element-wise.
+    keeps_rows: bool = False
 
     def own_axes(self, name: str) -> int:
         """How many of a parameter's last axes belong to one draw."""

@@ -161,6 +161,17 @@ def test_a_bad_lazy_parameter_is_marked():
     assert ar.poisson(KEY, bad).compute().tolist() == [0, -1]
 
 
+@pytest.mark.parametrize("name", cases.PICKS)
+def test_what_cannot_be_drawn_by_region_says_so(name):
+    with pytest.raises(TypeError, match="by region"):
+        cases.PICKS[name](KEY, da.from_array(cases.ITEMS), None)
+
+
+def test_known_parameters_of_rows_are_checked_at_the_call():
+    with pytest.raises(ValueError, match="pvals"):
+        ar.multinomial(KEY, 5, [0.9, 0.9, 0.1], 4, xp=da)
+
+
 _UNKNOWN = da.ones(4)[da.ones(4) > 0]
 
 

@@ -41,6 +41,20 @@ def test_vmap_over_keys_equals_a_loop(name):
     cases.assert_same(jax.vmap(lambda key: sample(key, *arrays))(keys), expected)
 
 
+@pytest.mark.parametrize("name", cases.PICKS)
+def test_picks_equal_numpy(name, bits):
+    pick, arrays = cases.PICKS[name], (jnp.asarray(cases.ITEMS), jnp.asarray(cases.WEIGHTS))
+    expected = pick(KEY, cases.ITEMS, cases.WEIGHTS)
+    cases.assert_same(pick(KEY, *arrays), expected)
+    cases.assert_same(jax.jit(pick)(KEY, *arrays), expected)
+    cases.assert_same(jax.jit(lambda key: pick(key, *arrays))(KEY), expected)
+
+
+def test_known_weights_are_checked_under_jit():
+    with pytest.raises(ValueError, match="do not sum to 1"):
+        jax.jit(lambda key: ar.choice(key, 2, p=[0.5, 0.25]))(KEY)
+
+
 def test_nested_vmaps_over_keys_and_parameters(bits):
     keys, shapes = ar.split(KEY, 2), np.array([[0.5, 2.0], [3.0, 4.0], [1.0, 9.0]])
 

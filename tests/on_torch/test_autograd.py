@@ -21,6 +21,7 @@ WITH_GRADIENT = {
         for label in ("loc", "scale")
     ),
     *("exponential scale", "gamma scale", "rayleigh scale", "uniform low", "uniform high"),
+    "multivariate_normal mean",
 }
 
 
@@ -32,7 +33,7 @@ def float_parameters():
     for name, values in cases.SAMPLERS.items():
         labels = list(inspect.signature(getattr(ar, name)).parameters)[1:]
         for i, value in enumerate(values):
-            if np.asarray(value).dtype.kind == "f":
+            if np.asarray(value).dtype.kind == "f" and labels[i] != "cov":
                 yield pytest.param(name, i, labels[i], id=f"{name} {labels[i]}")
 
 
@@ -54,6 +55,17 @@ def test_a_sampler_passes_the_gradient_on_or_says_that_it_cannot(name, i, label)
         sample(rng, moved)
     with torch.no_grad():
         cases.assert_same(sample(rng, moved), cases.on_numpy(name))
+
+
+def test_a_covariance_gets_its_gradient():
+    mean, cov = cases.SAMPLERS["multivariate_normal"]
+    assert gradcheck(lambda c: ar.multivariate_normal(KEY, mean.tolist(), c + c.T, 3), [leaf(cov)])
+
+
+def test_items_get_their_gradients_and_weights_refuse_one():
+    assert gradcheck(lambda x: ar.choice(KEY, x, 5) + ar.permutation(KEY, x)[0], [leaf([1, 2, 3])])
+    with pytest.raises(NotImplementedError, match="choice cannot pass a gradient on to p"):
+        ar.choice(KEY, 4, p=leaf(cases.WEIGHTS))
 
 
 def test_backward_uses_the_key_of_its_own_call_and_takes_no_other():

@@ -34,6 +34,20 @@ def test_generic_path_agrees(name):
     np.testing.assert_allclose(result.numpy(), cases.on_numpy(name), rtol=1e-11)
 
 
+@pytest.mark.parametrize("name", cases.PICKS)
+def test_picks_equal_numpy(name):
+    pick = cases.PICKS[name]
+    result = pick(KEY, torch.tensor(cases.ITEMS), torch.tensor(cases.WEIGHTS))
+    assert isinstance(result, torch.Tensor)
+    cases.assert_same(result, pick(KEY, cases.ITEMS, cases.WEIGHTS))
+
+
+def test_shuffle_equals_numpy():
+    items = torch.tensor(cases.ITEMS)
+    ar.shuffle(KEY, items)
+    cases.assert_same(items, ar.permutation(KEY, cases.ITEMS))
+
+
 def test_dtype_follows_the_tensors_or_else_torch():
     rng = ar.Generator(7, xp=torch)
     assert rng.normal().dtype == torch.float32

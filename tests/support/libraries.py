@@ -59,11 +59,23 @@ BY_ROWS = {
     "dirichlet": (_rows(0.25, 1.0, 4.0),),
     "multinomial": (_COUNTS, _rows(0.25, 0.125, 0.625)),
     "multivariate_hypergeometric": (np.int32([40, 7, 300]), 50),
+    # Libraries round a matrix product differently, but not with this factor, [[2, 0], [0.5, 1]].
     "multivariate_normal": (_rows(1.0, -2.0), _rows([4.0, 1.0], [1.0, 1.25])),
 }
-BY_ROWS = {name: case for name, case in BY_ROWS.items() if hasattr(ar, name)}
 SAMPLERS = ELEMENTWISE | BY_ROWS
 REORDERINGS = ("bytes", "choice", "permutation", "permuted", "shuffle")
+
+# Each takes a key, ITEMS and WEIGHTS.
+ITEMS, WEIGHTS = np.arange(24, dtype=np.float32).reshape(4, 6), _rows(0.125, 0.5, 0.25, 0.125)
+PICKS = {
+    "choice": lambda key, x, p: ar.choice(key, x, (2, 5), axis=1),
+    "distinct": lambda key, x, p: ar.choice(key, x, 3, replace=False),
+    "few distinct": lambda key, x, p: ar.choice(key, x.reshape(-1), 3, replace=False),
+    "weighted": lambda key, x, p: ar.choice(key, x, 9, p=p),
+    "weighted distinct": lambda key, x, p: ar.choice(key, x, 3, replace=False, p=p),
+    "permutation": lambda key, x, p: ar.permutation(key, x, axis=1),
+    "permuted": lambda key, x, p: ar.permuted(key, x, axis=0),
+}
 
 _POINTS = _rows([0.25], [0.5], [0.875])
 _WHOLE_POINTS = _rows([0.0], [1.0], [3.0])
