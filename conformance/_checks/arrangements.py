@@ -34,7 +34,7 @@ def _call(probe: Probe, *positional: Any, **keywords: Any) -> Values:
 def _repeated(probe: Probe, *positional: Any, **keywords: Any) -> Values:
     """The results of many small calls, each with a key of its own."""
     call = f"ar.{probe.operation}({arguments(Code('key'), *positional, **keywords)}, **where)"
-    keys = f"ar.split({probe.key}, {min(probe.settings.draws // 256, 4096)})"
+    keys = f"ar.split({probe.key}, {max(probe.settings.draws // 512, 64)})"
     results = probe.let(f"[{call} for key in {keys}]")
     return np.array([probe.host(f"{results}[{i}]") for i in range(len(probe.value(results)))])
 
