@@ -47,7 +47,7 @@ def is_transforming() -> bool:
 
 def is_compiling() -> bool:
     """Whether this thread is recording a program that will run again without Python."""
-    return is_transforming() and is_traced(jax.lax.iota(np.int32, 1))
+    return is_traced(jax.lax.iota(np.int32, 1))
 
 
 def evaluate(function: Function, inputs: Inputs) -> Any:

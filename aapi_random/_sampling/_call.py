@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from .._arrays import Array, dtypes
@@ -16,13 +17,18 @@ from ._sampler import Key
 KEY_WORDS = ("key 0", "key 1", "key 2", "key 3")
 
 
+@cache
+def _jax() -> Any:
+    from .._libraries import _jax  # An import statement costs as much as a small draw.
+
+    return _jax
+
+
 def refuse_frozen_draw(placement: Placement) -> None:
     """Raise if JAX would reuse one draw of a generator, for every run or throughout a batch."""
-    if sys.modules.get("jax") is None:
+    if sys.modules.get("jax") is None or not _jax().is_transforming():
         return
-    from .._libraries import _jax
-
-    if _jax.is_transforming() if placement.library == "jax" else _jax.is_compiling():
+    if placement.library == "jax" or _jax().is_compiling():
         raise TypeError(
             "a Generator cannot draw under jax.jit or another JAX transform, which would freeze "
             "one draw. Draw outside it, or pass in a key from aapi_random.key(seed) and call the "
