@@ -77,6 +77,8 @@ class Relation:
 
 def readable(value: Array) -> tuple[Namespace, Array]:
     """An array where it is cheapest to inspect: in NumPy, if it lies in host memory."""
+    if isinstance(value, np.ndarray):
+        return np, value
     view = None if dtypes.name_of(value.dtype) == "bfloat16" else host_view(value)
     if view is not None:
         return np, view
@@ -96,6 +98,10 @@ def extremes(value: Array) -> tuple[float, float] | None:
     xp, array = readable(value)
     if dtypes.name_of(array.dtype) == "bool":
         return int(bool(xp.all(array))), int(bool(xp.any(array)))
+    if (
+        xp is np and array.dtype.kind in "fiu"
+    ):  # The same, in a third of the time for a small array.
+        return np.minimum.reduce(array, None).item(), np.maximum.reduce(array, None).item()
     with np.errstate(invalid="ignore"):
         return _item(xp.min(array)), _item(xp.max(array))
 

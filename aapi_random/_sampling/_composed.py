@@ -78,8 +78,8 @@ def draw_stage(
     sampler: Sampler, call: Call, key: KeyWords, part: Part, dtype: str, *values: Array
 ) -> Array:
     """One of the element-wise draws that a composed sampler is made of. Nothing is checked."""
-    if call.placement is HOST and dtype[-2:] == "64" and part.first == 0 and part.is_consecutive:
-        result = shortcuts[sampler](Stream(key), part.shape, values)
+    if call.placement is HOST and part.first == 0 and part.is_consecutive:
+        result = shortcuts[sampler, dtype](Stream(key), part.shape, values)
         if result is not None:
             return result
     parameters = dict(zip(sampler.parameters, values, strict=True))

@@ -23,13 +23,17 @@ from ._sampler import Key, Options, Sampler
 from ._shortcut import shortcuts
 from ._sparse import draw_entries, is_sparse
 
+_DTYPE_FORMS = (str, type, np.dtype)
+
 
 def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any) -> Array:
     """Draw from a sampler, given its parameters in order."""
-    if not options and getattr(key, "_is_plain", False):
+    dtype = options.get("dtype")
+    is_bare = not options or (len(options) == 1 and isinstance(dtype, _DTYPE_FORMS))
+    if is_bare and getattr(key, "_is_plain", False):
         if "jax" in modules:
             refuse_frozen_draw(HOST)
-        result = shortcuts[sampler](key._stream, size, values)
+        result = shortcuts[sampler, dtype](key._stream, size, values)
         if result is not None:
             return result
     like = options.get("like")

@@ -1,18 +1,20 @@
-"""Uniformly random orders: the ranks of 64-bit random keys.
+"""Uniformly random orders, by the inside-out shuffle of Fisher and Yates.
 
-Equal keys stay in the order of their indices. Among n keys that happens with a chance below
-n**2 / 2**65, and then fixes only which of two neighbours comes first.
+Step i draws a partner j from 0 to i, copies place j to place i, and writes i at place j. The CPU
+has a kernel that takes the steps in turn. Elsewhere the same order comes from sorting the partners.
 """
 
-from typing import Any
+import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._arrays import Array
+from .. import _dispatch
+from .._arrays import Array, Namespace
+from .._arrays.exchange import HOST_DEVICE
 from .._arrays.placement import HOST
 from .._arrays.shapes import Part, Shape
 from .._key import KeyWords
+from ..plugin import Operand, SampleRequest
 from ._call import Call
 from ._composed import draw_stage, widest
 from ._integers import INTEGERS
@@ -20,30 +22,52 @@ from ._integers import INTEGERS
 
 def random_order(call: Call, key: KeyWords, shape: Shape) -> Array:
     """For each row along the last axis, its indices in a random order."""
-    xp, integer = call.placement.xp, widest(call.placement)[1]
-    halves = draw_stage(INTEGERS, call, key, Part.of((2, *shape)), integer, -(2**31), 2**31 - 1, 1)
-    high, low = halves[0, ...], halves[1, ...]
-    if call.placement is HOST and shape[-1] <= 2**32:
-        return _order_on_host(high, low)
-    if integer == "int64":
-        return xp.argsort((high << 32) + (low + 2**31), axis=-1, stable=True)
-    by_low = xp.argsort(low, axis=-1, stable=True)
-    by_high = xp.argsort(xp.take_along_axis(high, by_low, axis=-1), axis=-1, stable=True)
-    return xp.take_along_axis(by_low, by_high, axis=-1)
+    xp, device, integer = call.placement.xp, call.placement.device, widest(call.placement)[1]
+    if math.prod(shape) == 0:
+        return xp.zeros(shape, dtype=getattr(xp, integer), device=device)
+    part = Part.of(shape)
+    if call.placement is HOST and (order := _on_kernel(key, part)) is not None:
+        return order
+    steps = xp.arange(math.prod(shape), dtype=getattr(xp, integer), device=device)
+    within_row = steps % shape[-1]
+    partners = draw_stage(INTEGERS, call, key, Part.of(steps.shape), integer, 0, within_row, 1)
+    row_starts = steps - within_row
+    return xp.reshape(_after_swaps(xp, steps, row_starts + partners, shape[-1]) - row_starts, shape)
 
 
-def _order_on_host(high: NDArray[np.int64], low: NDArray[np.int64]) -> NDArray[Any]:
-    """NumPy sorts values many times faster than it ranks them, so the index rides in the value."""
-    length = high.shape[-1]
-    high <<= 32
-    high |= np.arange(length)
-    high.sort()
-    order, flat = high & 0xFFFFFFFF, high.reshape(-1)
-    flat >>= 32
-    (ties,) = (flat[1:] == flat[:-1]).nonzero()
-    if ties.size:
-        tied = np.union1d(ties, ties + 1)
-        index, row = order.reshape(-1)[tied], tied // length
-        ranks = np.lexsort((low.reshape(-1)[row * length + index], flat[tied], row))
-        order.reshape(-1)[tied] = index[ranks]
+def _on_kernel(key: KeyWords, part: Part) -> Array | None:
+    backend, kernel = _dispatch.select("permutation", "int64", HOST_DEVICE)
+    if kernel is None:
+        return None
+    order = np.empty(part.shape, np.int64)
+    kernel(
+        SampleRequest(
+            operation="permutation",
+            key=key,
+            parameters={},
+            out=Operand(order, "int64"),
+            precision="float64",
+            first_position=0,
+            position_strides=part.strides,
+            whole_rows=True,
+            validated=True,
+        )
+    )
+    _dispatch.record("permutation", "int64", backend)
     return order
+
+
+def _after_swaps(xp: Namespace, steps: Array, partners: Array, length: int) -> Array:
+    """What each place holds in the end: the last step that wrote there, or else what it copied."""
+    by_partner = xp.argsort(partners, stable=True)
+    places = xp.take(partners, by_partner)
+    # A step copies what the step before it with the same partner wrote. The first such step copies
+    # what its partner once copied, which is marked by a negative pointer to that partner.
+    follows = xp.concat([places[:1] < 0, places[1:] == places[:-1]])
+    copied = xp.take(xp.where(follows, xp.roll(by_partner, 1), ~places), xp.argsort(by_partner))
+    # Each round doubles the pointers' reach. A chain is about log(length) long, and passes 256
+    # with a chance far below 2**-64.
+    for _ in range(min(length.bit_length(), 8)):
+        copied = xp.where(copied < 0, xp.take(copied, xp.where(copied < 0, ~copied, steps)), copied)
+    last = xp.searchsorted(places, steps, side="right") - 1
+    return xp.where(xp.take(places, last) == steps, xp.take(by_partner, last), copied)

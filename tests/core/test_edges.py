@@ -37,7 +37,6 @@ DEGENERATE = [
     ("multinomial", (7, [0.3])),
     ("multivariate_hypergeometric", ([2, 0, 3], 5)),
     ("multivariate_normal", ([1, 2], [[0, 0], [0, 0]])),
-    ("dirichlet", ([0, 2, 0],)),
 ]
 
 
@@ -46,6 +45,10 @@ def test_degenerate_parameters_give_what_numpy_gives(backend, name, parameters):
     for size in (100, 0, (2, 0)):
         expected = getattr(np.random.default_rng(0), name)(*parameters, size=size)
         np.testing.assert_array_equal(draw(name, parameters, size), expected, strict=True)
+
+
+def test_an_alpha_of_zero_gets_no_share(backend):
+    assert ar.dirichlet(KEY, [[0, 2, 0], [0, 0, 0]]).tolist() == [[0, 1, 0], [0, 0, 0]]
 
 
 def test_no_dispersion_is_poisson(backend):

@@ -14,7 +14,7 @@ METHODS = [
     if callable(member) and name[0] != "_"
 ]
 
-CALLS = [(name, branches[0], {}) for name, branches in BRANCHES.items()] + [
+CALLS = [(name, branches[0], {}) for name, branches in BRANCHES.items() if name in METHODS] + [
     ("random", (None, np.float32), {}),
     ("integers", (5,), {"dtype": np.uint8}),
     ("integers", (5,), {"dtype": int}),

@@ -8,11 +8,14 @@ from support.samplers import KEY
 import aapi_random as ar
 
 
-def test_an_order_ranks_64_bit_keys_even_where_their_high_halves_tie():
-    high, low = ar.integers(KEY, -(2**31), 2**31, (2, 3, 200_000))
-    assert any(np.unique(row).size < row.size for row in high)
-    rows = np.broadcast_to(np.arange(200_000), high.shape)
-    np.testing.assert_array_equal(ar.permuted(KEY, rows, axis=1), np.lexsort((low, high)))
+@pytest.mark.parametrize("shape", [(1, 1), (400, 2), (50, 7), (3, 30_000)])
+def test_an_order_is_the_shuffle_of_fisher_and_yates(backend, shape):
+    steps = np.broadcast_to(np.arange(shape[1]), shape)
+    expected = steps.tolist()
+    for row, partners in zip(expected, ar.integers(KEY, steps + 1).tolist(), strict=True):
+        for i, j in enumerate(partners):
+            row[i], row[j] = row[j], row[i]
+    assert ar.permuted(KEY, steps, axis=1).tolist() == expected
 
 
 CALLS = {

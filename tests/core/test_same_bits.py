@@ -96,6 +96,8 @@ def test_a_generator_has_one_answer_with_and_without_options():
             )
             first, second = plain(*parameters), spelled(*parameters, xp=np)
             assert (first, type(first)) == (second, type(second))
+            if name != "integers" and max(parameters, default=0) < 2**24:
+                assert plain(*parameters, dtype="f4") == spelled(*parameters, dtype="f4", xp=np)
 
 
 def test_another_librarys_rounding_mode_changes_nothing():

@@ -14,6 +14,7 @@ class CpuBackend:
         return f"{targets.chosen()} kernels, {get_num_threads()} threads"
 
     def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
+        get_num_threads()  # A bad setting must raise before a call takes its key.
         for family in (sampling, densities, logsumexp):
             if found := family.kernel(operation, dtype):
                 return found  # type: ignore[no-any-return]

@@ -33,7 +33,8 @@ class SamplingKernel:
 
     def _plain_entry(self, operation: str, dtype: str) -> tuple[Callable[..., Any], int]:
         """The native entry that the shortcut for small calls uses, and the code of its dtype."""
-        return native().samplers[operation, "float64"][1], DTYPE_CODES[dtype]
+        precision = "float32" if dtype == "float32" else "float64"
+        return native().samplers[operation, precision][1], DTYPE_CODES[dtype]
 
 
 def kernel(operation: str, dtype: str) -> Kernel | None:

@@ -40,7 +40,9 @@ template <int width> struct Lemire {
     }
 
     AR_INLINE Mask<u64> accepts(const Proposal& proposal) const {
-        if (all(proposal.sure)) return proposal.sure;
+        // A power of two favours no value.
+        Mask<u64> sure = proposal.sure | ((span & (span + 1)) == 0);
+        if (all(sure)) return sure;
         return proposal.rest >= ((~u64(0) >> (64 - width)) - span) % max(span + 1, 1);
     }
 
@@ -48,18 +50,15 @@ template <int width> struct Lemire {
     static AR_INLINE Column<u64> draw(const Tile& tile, int sub_draw, const Column<u64>& word,
                                       const Column<u64>& span) {
         using Words = Column<u64>;
-        auto is_fair = [](auto word, auto span) {
-            return prepare(span).accepts(prepare(span).scale(word));
+        auto is_unfair = [](auto, auto word, auto span) {
+            return !prepare(span).accepts(prepare(span).scale(word));
         };
-        auto keep = [](const Tile& part, const Words& word, const Words& span) {
-            return map(
-                part, [](auto word, auto span) { return prepare(span).scale(word).value; }, word,
-                span);
-        };
-        auto retry = [=](const Tile& part, const Words&, const Words& span) {
+        auto value = [](auto word, auto span) { return prepare(span).scale(word).value; };
+        auto retry = [=](const Tile& part, const Words&, const Words&, const Words& span) {
             return reject<Lemire>(part, sub_draw, span);
         };
-        return choose(tile, is_fair, keep, retry, word, span);
+        return choose(tile, is_unfair, retry, Unchanged(), map(tile, value, word, span), word,
+                      span);
     }
 };
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "threads.h"
@@ -21,6 +22,19 @@ int read_integers(nb::handle sequence, i64* integers) {
         integers[count++] = nb::cast<i64>(item);
     }
     return count;
+}
+
+// Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which
+// would abort the process. Such a thread sleeps here instead, until the process is gone.
+void retake_gil(PyThreadState* state) {
+    struct Sleeper {
+        bool is_ending = true;
+        ~Sleeper() {
+            while (is_ending) std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    } sleeper;
+    PyEval_RestoreThread(state);
+    sleeper.is_ending = false;
 }
 
 // The instruction sets that this processor runs, best first.
@@ -89,17 +103,17 @@ void run_without_gil(i64 count, int threads, const std::function<void(i64)>& tas
     // Taking the GIL can mean waiting for another thread, so it is done seldom.
     constexpr auto interval = std::chrono::milliseconds(100);
     auto next_check = Clock::now() + interval;
+    PyThreadState* state = PyEval_SaveThread();
     auto interrupted = [&] {
         if (Clock::now() < next_check) return false;
-        nb::gil_scoped_acquire gil;
+        retake_gil(state);
+        bool raised = PyErr_CheckSignals() != 0;
+        PyEval_SaveThread();
         next_check = Clock::now() + interval;
-        return PyErr_CheckSignals() != 0;
+        return raised;
     };
-    bool finished;
-    {
-        nb::gil_scoped_release released;
-        finished = run_tasks(count, threads, task, interrupted);
-    }
+    bool finished = run_tasks(count, threads, task, interrupted);
+    retake_gil(state);
     if (!finished) throw nb::python_error();
 }
 

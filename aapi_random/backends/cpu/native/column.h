@@ -43,6 +43,13 @@ template <class T> struct Column {
     bool shared = false;
 
     Column() {}
+    // Copies only what is filled in a shared column.
+    Column(const Column& other) { *this = other; }
+    Column& operator=(const Column& other) {
+        shared = other.shared;
+        std::memcpy(values, other.values, (shared ? widest_batch : tile_size) * sizeof(T));
+        return *this;
+    }
     AR_INLINE Lanes<T> batch(int at) const { return load(values + (shared ? 0 : at)); }
     AR_INLINE T operator[](int at) const { return values[shared ? 0 : at]; }
 

@@ -50,26 +50,35 @@ void draw_strided(Loop loop, u64 philox_key, u64 stream, nb::handle shape, i64 u
     run(loop, job, threads);
 }
 
-// The short way for Python numbers and a whole, C-contiguous array.
-void draw_plain(Loop loop, u64 philox_key, u64 stream, nb::handle out, int dtype,
-                const nb::tuple& numbers, int threads) {
+// The short way for Python numbers and a whole, C-contiguous array. Returns `out`, or if that is
+// False one value as a Python number.
+nb::object draw_plain(Loop loop, u64 philox_key, u64 stream, nb::handle out, int dtype,
+                      const nb::tuple& numbers, int threads) {
     check_parameter_count(numbers);
     SamplingJob job;
     Borrowed held_out, held[SamplingJob::max_parameters];
     job.key = make_key(philox_key, stream);
     job.unit = job.shape.rank = job.position_strides.step[0] = 1;
     job.first_position = 0;
-    job.shape.length[0] = held_out.take_array(out, job.out, true);
+    bool is_single = out.ptr() == Py_False;
+    alignas(8) char single[8];
+    job.out.data = single;
+    job.out.strides.step[0] = 0;
+    job.shape.length[0] = is_single ? 1 : held_out.take_array(out, job.out, true);
     job.out.dtype = DType(dtype);
     for (std::size_t i = 0; i < numbers.size(); i++) {
         held[i].take_number(numbers[i], job.parameters[i]);
         job.parameters[i].strides.step[0] = 0;
     }
     run(loop, job, threads);
+    if (!is_single) return nb::borrow(out);
+    if (job.out.dtype == DType::int64) return nb::int_(i64(read<u64>(job.out, job.shape, 0, 1)[0]));
+    return nb::float_(read<double>(job.out, job.shape, 0, 1)[0]);
 }
 
-template <class... Argument> nb::object with_loop(void (*draw)(Loop, Argument...), Loop loop) {
-    return nb::cpp_function([=](Argument... arguments) { draw(loop, arguments...); });
+template <class Result, class... Argument>
+nb::object with_loop(Result (*draw)(Loop, Argument...), Loop loop) {
+    return nb::cpp_function([=](Argument... arguments) { return draw(loop, arguments...); });
 }
 
 const bool added = add_binder([](nb::module_& module) {
