@@ -1,6 +1,9 @@
 """Every check of the project. ``nox`` runs the basic ones, and ``nox --list`` shows all."""
 
+import os
+import platform
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,23 +14,33 @@ nox.options.sessions = ["lint", "numpy", "array-api-strict"]
 
 ROOT = Path(__file__).parent
 TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib"]
+TORCH = "torch==2.13.0"
 BUILD_INPUTS = ["aapi_random", "conformance", "CMakeLists.txt", "pyproject.toml"]
 
 
 def wheel(session):
-    """The package's wheel, built again only if a source is newer."""
+    """The wheel of the package's sdist, built again only if a source is newer."""
     folder = ROOT / ".nox" / f"wheel-{sys.implementation.cache_tag}"
     paths = [path for name in BUILD_INPUTS for path in (ROOT / name, *(ROOT / name).rglob("*"))]
     newest = max(path.stat().st_mtime for path in paths if "__pycache__" not in path.parts)
     if not any(built.stat().st_mtime > newest for built in folder.glob("*.whl")):
         shutil.rmtree(folder, ignore_errors=True)
-        build(session, "--wheel", "--out-dir", folder)
+        build(session, "--out-dir", folder)
     return next(folder.glob("*.whl"))
 
 
 def build(session, *arguments, env=None):
     session.run_install(
-        sys.executable, "-m", "uv", "build", "--quiet", *arguments, env=env, external=True
+        sys.executable,
+        "-m",
+        "uv",
+        "build",
+        "--quiet",
+        "--python",
+        sys.executable,
+        *arguments,
+        env=env,
+        external=True,
     )
 
 
@@ -50,10 +63,10 @@ def conform(session, label, *arguments, env=None):
         session.run(*command, *arguments, env=env)
 
 
-def check_library(session, name, *arguments, env=None):
+def check_library(session, folder, library, env=None):
     """A library's own folder of tests, and its examples in the manual."""
-    pytest(session, f"tests/on_{name}", *arguments, env=env)
-    session.run("pytest", "-q", "tests/manual", env={**(env or {}), "MANUAL_LIBRARY": name})
+    pytest(session, f"tests/on_{folder}", env=env)
+    session.run("pytest", "-q", "tests/manual", env={**(env or {}), "MANUAL_LIBRARY": library})
 
 
 @nox.session
@@ -70,7 +83,7 @@ def lint(session):
 @nox.session
 def numpy(session):
     """The tests that need no other array library, and the CPU kernels' conformance."""
-    install(session, "pandas", "pip")
+    install(session, "pandas", "pip", "setuptools>=70")
     pytest(session)
     conform(session, "numpy", "--backend", "cpu")
 
@@ -80,13 +93,141 @@ def array_api_strict(session):
     """The generic path, on a namespace that has the standard and nothing else."""
     install(session)
     for device in ("device1", "no_x64"):
-        conform(
-            session,
-            f"strict-{device}",
-            "--xp",
-            "array_api_strict",
-            "--device",
-            device,
-            "--backend",
-            "generic",
-        )
+        where = "--xp", "array_api_strict", "--device", device
+        conform(session, f"strict-{device}", *where, "--backend", "generic")
+
+
+@nox.session(tags=["libraries"])
+def dpnp(session):
+    """The SYCL backend, on Intel's OpenCL CPU device. Needs clang-15 and llvm-spirv-15."""
+    if platform.machine() != "x86_64":
+        session.skip("dpnp is built for x86-64 alone")
+    install(session, "intel-opencl-rt", extras=["sycl"])
+    # The wheel of the driver does not register it.
+    env = {"OCL_ICD_FILENAMES": str(Path(session.bin).resolve().parent / "lib" / "libintelocl.so")}
+    check_library(session, "sycl", "dpnp", env=env)
+    conform(session, "sycl", "--device", "sycl", "--backend", "sycl", env=env)
+
+
+@nox.session(name="cuda-emulated", tags=["libraries"])
+def cuda_emulated(session):
+    """The CUDA backend under the real NVRTC and a stand-in for CuPy that runs on the host."""
+    install(session, "cuda-bindings>=13,<14", "nvidia-cuda-nvrtc>=13,<14")
+    env = {
+        "PYTHONPATH": str(ROOT / "tests" / "support" / "cuda_emulator"),
+        "AAPI_RANDOM_CACHE_DIR": str(Path(session.create_tmp()).resolve() / "kernels"),
+    }
+    check_library(session, "cuda_emulated", "cupy", env=env)
+    conform(session, "cuda-emulated", "--device", "cuda", "--backend", "cuda", env=env)
+
+
+@nox.session
+def cupy(session):
+    """The CUDA backend on a GPU."""
+    install(session, "torch", "jax[cuda13]", extras=["cuda13"])
+    check_library(session, "cupy", "cupy")
+    conform(session, "cuda", "--device", "cuda", "--backend", "cuda")
+
+
+@nox.session(tags=["libraries"])
+def torch(session):
+    """Tensors on the CPU kernels, and autograd."""
+    install(session, "pip")
+    session.run_install("python", "-m", "pip", "install", "-q", "--no-compile", TORCH)
+    check_library(session, "torch", "torch")
+    conform(session, "torch", "--xp", "torch", "--backend", "cpu")
+
+
+@nox.session(tags=["libraries"])
+def jax(session):
+    """JAX arrays, eager and under its transforms."""
+    install(session, "jax")
+    check_library(session, "jax", "jax")
+    conform(session, "jax", "--xp", "jax.numpy", "--backend", "cpu")
+
+
+@nox.session(tags=["libraries"])
+def dask(session):
+    """Dask arrays, on threads and on a local cluster."""
+    install(session, "dask[array,distributed]")
+    check_library(session, "dask", "dask")
+
+
+@nox.session(tags=["libraries"])
+def docs(session):
+    """The manual, built into site/."""
+    session.install(wheel(session), "mkdocs<2", "mkdocs-material")
+    session.run("mkdocs", "build", "--strict", "--quiet")
+
+
+@nox.session
+def sanitizers(session):
+    """The CPU kernels' tests under AddressSanitizer and UndefinedBehaviorSanitizer, with GCC."""
+    flags = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+    folder = Path(session.create_tmp())
+    settings = f"CMAKE_CXX_FLAGS_RELEASE={flags}", "AR_TARGETS=baseline;avx2"
+    build(session, "--wheel", "--out-dir", folder, *(f"-Ccmake.define.{item}" for item in settings))
+    session.install(f"{next(folder.glob('*.whl'))}[conformance]", *TEST_TOOLS)
+    runtimes = (
+        subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so")
+    )
+    env = {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
+    files = [
+        f"tests/core/test_{name}.py" for name in ("arguments", "picks_and_orders", "same_bits")
+    ]
+    # Sanitizers change the use of memory, and have nothing to find on the generic path.
+    chosen = "not memory and not generic and not strict"
+    pytest(session, *files, "tests/densities", "tests/logsumexp", "-k", chosen, env=env)
+
+
+@nox.session
+def aarch64(session):
+    """The NEON build's bits. Needs g++-aarch64-linux-gnu and qemu-user."""
+    install(session)
+    session.run("pytest", "-q", "tests/cross")
+
+
+@nox.session
+def dieharder(session):
+    """The raw stream under dieharder, whose options may follow ``--``. All of it takes hours."""
+    session.install(wheel(session))
+    session.run("python", "tests/cross/dieharder.py", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("source", ["sdist", "git"])
+def packaging(session, source):
+    """pip installs from a source into an empty environment. Other sessions test the wheel."""
+    folder = Path(session.create_tmp()).resolve()
+    build(session, "--sdist", "--out-dir", folder)
+    origin = f"git+{ROOT.as_uri()}" if source == "git" else next(folder.glob("*.tar.gz")).as_uri()
+    session.install("pip")
+    session.run("python", "-m", "pip", "install", "-q", f"aapi-random[conformance] @ {origin}")
+    session.run("python", ROOT / "examples" / "quickstart.py")
+    conform(session, source, "--backend", "cpu")
+
+
+@nox.session(python="3.11", tags=["versions"])
+def oldest(session):
+    """The oldest Python and dependencies that the package declares."""
+    install(session, "numpy==2.1.*", "array-api-compat==1.12.*", "pandas")
+    pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
+
+
+@nox.session(python="3.14", tags=["versions"])
+def newest(session):
+    """The newest Python and NumPy, built with Clang."""
+    session.install(
+        ".[conformance]", *TEST_TOOLS, "pandas", env={"CXX": os.getenv("CXX", "clang++")}
+    )
+    pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
+    conform(session, "newest", "--backend", "cpu")
+
+
+@nox.session
+def benchmark(session):
+    """Speed beside the peers. It rewrites the figures in docs/measured, so use a quiet machine."""
+    install(session, "jax", "mkl_random", "pip")
+    session.run_install("python", "-m", "pip", "install", "-q", TORCH)
+    session.run("python", "benchmarks/run.py", "--write", *session.posargs)

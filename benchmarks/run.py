@@ -25,6 +25,7 @@ import aapi_random as ar
 
 GROUPS = ["samplers", "methods", "densities", "logsumexp", "sizes", "generic"]
 ONE_THREAD = "one thread"
+NOT_PEERS = (OURS, ONE_THREAD, "a plain fill")
 RESULTS = Path(__file__).parents[1] / "docs" / "measured"
 
 
@@ -35,7 +36,7 @@ class Timing(NamedTuple):
 
     @property
     def peers(self):
-        return {name: t for name, t in self.nanoseconds.items() if name not in (OURS, ONE_THREAD)}
+        return {name: t for name, t in self.nanoseconds.items() if name not in NOT_PEERS}
 
     @property
     def fastest_peer(self):
@@ -76,8 +77,8 @@ def figure(value):
 
 
 def table(timings):
-    peers = list(dict.fromkeys(name for timing in timings for name in timing.peers))
-    columns = [OURS, ONE_THREAD, *peers]
+    peers = list(dict.fromkeys(name for timing in timings for name in timing.nanoseconds))
+    columns = list(dict.fromkeys([OURS, ONE_THREAD, *peers]))
     lines = [
         ["ns an element", *columns, "lead over the fastest"],
         ["---", *["---:"] * (len(columns) + 1)],

@@ -10,6 +10,8 @@ import numpy as np
 
 from .. import _rules
 from .._arrays import Array, dtypes
+from .._arrays.inputs import is_number
+from .._arrays.placement import Placement
 from .._arrays.shapes import Size
 from .._arrays.words import is_below, multiply_wide, shift_right
 from .._rules import Interval, Relation
@@ -68,22 +70,47 @@ def _bound(dtype: str, past_end: int = 0) -> Interval:
     return Interval(text, least, most + past_end, whole=True)
 
 
+def _with_signs_settled(values: dict[str, Array], dtype: str) -> dict[str, Array]:
+    """Kernels read a bound's 64 bits with the result's signedness, and some arrays have the other.
+
+    An ``endpoint`` above 1 marks the elements that would be misread.
+    """
+    for name in ("high", "low"):
+        bound = values[name]
+        if is_number(bound):
+            continue
+        xp, own = Placement.of(bound).xp, dtypes.name_of(bound.dtype)
+        if dtype == "uint64" and not own.startswith(("uint", "bool")):
+            values["endpoint"] = values["endpoint"] + 2 * xp.astype(bound < 0, xp.int8)
+        elif own == "uint64" != dtype:
+            bits = xp.astype(bound, xp.int64)
+            is_misread = xp.astype(bits < 0, xp.int8)
+            if name == "high" and values["endpoint"] == 0:
+                # 2**63 is a good end, once it is made inclusive.
+                is_end = xp.astype(bits == -(2**63), xp.int8)
+                values["high"], values["endpoint"] = bits - is_end, is_end
+                is_misread = is_misread - is_end
+            values["endpoint"] = values["endpoint"] + 2 * is_misread
+    return values
+
+
 class _Integers(Sampler):
     """Its rules depend on the dtype, whose ends also go to the kernel to mark bad bounds."""
 
     def check(self, values: Mapping[str, Array], dtype: str, precision: str) -> None:
-        intervals = {"low": _bound(dtype), "high": _bound(dtype, 1 - values["endpoint"])}
+        high = values["high"]
+        # Kernels cannot tell a float array's 2**63 or 2**64 from a bad bound.
+        is_float = not is_number(high) and dtypes.name_of(high.dtype) in dtypes.FLOATS
+        past_end = 0 if is_float and "64" in dtype else 1 - values["endpoint"]
+        intervals = {"low": _bound(dtype), "high": _bound(dtype, past_end)}
         _rules.check(values, intervals, [_CLOSED_ORDER if values["endpoint"] else _OPEN_ORDER])
 
     def kernel_parameters(self, values: Mapping[str, Array], dtype: str) -> Mapping[str, Array]:
         least, most = dtypes.limits(dtype)
         values = {**values, "least": least, "most": most}
-        if (
-            isinstance(values["high"], int | float)
-            and values["high"] == most + 1 - values["endpoint"]
-        ):
+        if is_number(values["high"]) and values["high"] == most + 1 - values["endpoint"]:
             return {**values, "high": most, "endpoint": 1}  # One past the end may not fit 64 bits.
-        return values
+        return _with_signs_settled(values, dtype)
 
     def kernel_intervals(self) -> Sequence[Interval]:
         return [_bound("int64")] * 5
@@ -92,7 +119,7 @@ class _Integers(Sampler):
         low, high, endpoint, least, most = parameters
         last, width = high + endpoint - 1 - least, draws.xp.iinfo(draws.integer).bits
         is_outside = is_below(last, low - least, width) | is_below(most - least, last, width)
-        return ~is_outside & ((endpoint == 1) | (high != least))
+        return ~is_outside & ((endpoint == 1) | (endpoint == 0) & (high != least))
 
 
 _OPEN_ORDER = Relation(

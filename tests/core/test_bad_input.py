@@ -132,6 +132,9 @@ def test_without_validation_only_the_bad_element_is_marked(backend, name):
 def test_markers(backend):
     assert ar.poisson(KEY, [-1.0], dtype="uint8", validate=False)[0] == 255
     assert ar.integers(KEY, 0, [300], dtype="int8", validate=False)[0] == -1
+    assert ar.integers(KEY, 0, [1, -9], dtype="uint64", validate=False).tolist() == [0, 2**64 - 1]
+    ends = np.array([2**63, 2**63 + 9], np.uint64)
+    assert ar.integers(KEY, 2**63 - 1, ends, validate=False).tolist() == [2**63 - 1, -1]
     rows = ar.dirichlet(KEY, [[1, -1], [1, 1]], validate=False)
     assert np.isnan(rows).tolist() == [[True, True], [False, False]]
     assert ar.multinomial(KEY, [3, -3], [0.5, 0.5], validate=False).sum(axis=1).tolist() == [3, -2]

@@ -65,7 +65,7 @@ template <int width> struct Lemire {
 namespace samplers {
 
 // Bounds are in two's complement. `least` and `most` are the ends of the result's dtype, and
-// serve only to tell good bounds from bad.
+// serve only to tell good bounds from bad. An `endpoint` above 1 marks bad bounds too.
 template <class Real> struct integers : Sampler<u64, u64, u64, u64, u64, u64> {
     using Words = Column<u64>;
     static constexpr Narrowing narrowing = Narrowing::integer;
@@ -74,7 +74,8 @@ template <class Real> struct integers : Sampler<u64, u64, u64, u64, u64, u64> {
     static AR_INLINE Mask<u64> valid(Lanes<u64> low, Lanes<u64> high, Lanes<u64> endpoint,
                                      Lanes<u64> least, Lanes<u64> most) {
         auto last = high + endpoint - 1 - least;
-        return (low - least <= last) & (last <= most - least) & ((endpoint == 1) | (high != least));
+        return (low - least <= last) & (last <= most - least) &
+               ((endpoint == 1) | ((endpoint == 0) & (high != least)));
     }
 
     static AR_INLINE Words draw(const Tile& tile, const Words& low, const Words& high,
