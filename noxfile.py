@@ -15,6 +15,9 @@ nox.options.sessions = ["lint", "numpy", "array-api-strict"]
 ROOT = Path(__file__).parent
 TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib"]
 TORCH = "torch==2.13.0"
+# Where each dtype and layout costs a kernel's build, CI checks the conformance of these alone. The
+# backend's own tests compare every operation with the CPU. `nox -s dpnp -- all` checks the rest.
+SOME_OF_EACH_KIND = ["normal", "gamma", "poisson", "integers", "stats.Gamma", "logsumexp"]
 BUILD_INPUTS = ["aapi_random", "conformance", "CMakeLists.txt", "pyproject.toml"]
 
 
@@ -51,7 +54,7 @@ def install(session, *packages, extras=()):
 
 
 def pytest(session, *arguments, env=None):
-    session.run("pytest", "-q", "-n", "auto", *arguments, *session.posargs, env=env)
+    session.run("pytest", "-q", "-n", "auto", *arguments, env=env)
 
 
 def conform(session, label, *arguments, env=None):
@@ -61,6 +64,12 @@ def conform(session, label, *arguments, env=None):
     with session.chdir(session.create_tmp()):
         command = "python", "-m", "aapi_random.conformance", "--report", reports / f"{label}.json"
         session.run(*command, *arguments, env=env)
+
+
+def conform_device(session, name, env):
+    some = ["--dtypes", "float32", "int64", "--operations", *SOME_OF_EACH_KIND]
+    chosen = [] if "all" in session.posargs else some
+    conform(session, session.name, "--device", name, "--backend", name, *chosen, env=env)
 
 
 def check_library(session, folder, library, env=None):
@@ -92,9 +101,10 @@ def numpy(session):
 def array_api_strict(session):
     """The generic path, on a namespace that has the standard and nothing else."""
     install(session)
-    for device in ("device1", "no_x64"):
-        where = "--xp", "array_api_strict", "--device", device
-        conform(session, f"strict-{device}", *where, "--backend", "generic")
+    generic = "--xp", "array_api_strict", "--backend", "generic", "--device"
+    conform(session, "generic", *generic, "device1")
+    for device in ("no_float64", "no_x64"):
+        conform(session, device, *generic, device, "--operations", *SOME_OF_EACH_KIND, "binomial")
 
 
 @nox.session(tags=["libraries"])
@@ -106,7 +116,7 @@ def dpnp(session):
     # The wheel of the driver does not register it.
     env = {"OCL_ICD_FILENAMES": str(Path(session.bin).resolve().parent / "lib" / "libintelocl.so")}
     check_library(session, "sycl", "dpnp", env=env)
-    conform(session, "sycl", "--device", "sycl", "--backend", "sycl", env=env)
+    conform_device(session, "sycl", env)
 
 
 @nox.session(name="cuda-emulated", tags=["libraries"])
@@ -118,7 +128,7 @@ def cuda_emulated(session):
         "AAPI_RANDOM_CACHE_DIR": str(Path(session.create_tmp()).resolve() / "kernels"),
     }
     check_library(session, "cuda_emulated", "cupy", env=env)
-    conform(session, "cuda-emulated", "--device", "cuda", "--backend", "cuda", env=env)
+    conform_device(session, "cuda", env)
 
 
 @nox.session
@@ -151,6 +161,9 @@ def dask(session):
     """Dask arrays, on threads and on a local cluster."""
     install(session, "dask[array,distributed]")
     check_library(session, "dask", "dask")
+    conform(
+        session, "dask", "--xp", "dask.array", "--operations", *SOME_OF_EACH_KIND, "logsumexp_vjp"
+    )
 
 
 @nox.session(tags=["libraries"])

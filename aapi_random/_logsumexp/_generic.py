@@ -127,7 +127,9 @@ def _gradients(
     if "b" in wanted:
         # A dropped term's exponent may be far above the peak, so the scale goes in halfway.
         root = xp.exp((a - xp.where(is_zero, math.inf, total.peak)) * 0.5)
-        gradients["b"] = root * scale * root
+        half = root * scale
+        overflows = xp.abs(half) > float(xp.finfo(a.dtype).max) / xp.where(root > 1, root, 1.0)
+        gradients["b"] = half * xp.where(overflows, math.inf, root)
     return {name: _sum_to(plan, gradients[name], shape) for name, shape in wanted.items()}
 
 

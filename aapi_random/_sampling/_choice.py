@@ -168,5 +168,6 @@ def choice(
         return items.take(indices[0], axis=axis) if items.ndim else int(indices[0])
     if not items.ndim:
         return xp.reshape(indices, shape)
-    picked = xp.take(items, indices, axis=axis)
+    with call.placement.selected():
+        picked = xp.take(items, indices, axis=axis)
     return xp.reshape(picked, (*items.shape[:axis], *shape, *items.shape[axis + 1 :]))

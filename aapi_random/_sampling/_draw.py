@@ -88,7 +88,8 @@ def _run(plan: Plan, call: Call) -> Array:
         precision = "float64"
     else:
         precision = "float64" if dtypes.has(placement, "float64") else "float32"
-    if call.validate:
+    # As in NumPy, no integers at all may be drawn from an empty range.
+    if call.validate and not (sampler.kind == "integer" and 0 in plan.part.shape):
         sampler.check(plan.parameters, plan.dtype, precision)
     result = _run_kernel(kernel, plan, call, precision) if kernel else None
     if result is None:

@@ -152,6 +152,29 @@ INTEGERS = _Integers(
 )
 
 
+_LISTS = (list, tuple, np.ndarray)
+
+
+def _exact_bounds(low: Any, high: Any, endpoint: bool) -> tuple[Array, Array, bool]:
+    """Python ints in lists or object arrays, which NumPy would round to floats from 2**63 on."""
+
+    def exactly(name: str, bound: Any, shift: int) -> Array | None:
+        is_typed = isinstance(bound, np.ndarray) and bound.dtype != object
+        if is_typed or not isinstance(bound, _LISTS) or np.asarray(bound).dtype.kind not in "fO":
+            return None
+        items = np.asarray(bound, object)
+        if not items.size or not all(isinstance(item, int) for item in items.flat):
+            return None
+        try:
+            return np.asarray(items - shift, np.int64 if items.min() < shift else np.uint64)
+        except OverflowError:
+            raise ValueError(f"{name} must fit 64 bits, got {bound!r}") from None
+
+    exact_low, last = exactly("low", low, 0), exactly("high", high, 0 if endpoint else 1)
+    low = low if exact_low is None else exact_low
+    return (low, high, endpoint) if last is None else (low, last, True)
+
+
 @public
 def integers(
     key: Key,
@@ -169,6 +192,8 @@ def integers(
     """
     if high is None:
         low, high = 0, low
+    if isinstance(low, _LISTS) or isinstance(high, _LISTS):
+        low, high, endpoint = _exact_bounds(low, high, endpoint)
     result = draw(
         INTEGERS, key, size, with_positional(options, dtype), low, high, 1 if endpoint else 0
     )

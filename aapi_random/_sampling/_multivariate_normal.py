@@ -136,15 +136,14 @@ def multivariate_normal(
     if call.validate:
         _rules.check(inputs, {"mean": _rules.NOT_NAN})
     precision = "float64" if dtype == "float64" else "float32"
-    factor = to_namespace(
-        _checked_factor(call, inputs["cov"], check_valid, tol, method), placement, precision
-    )
-    plan = Plan(
-        NORMAL, {"loc": 0.0, "scale": 1.0}, part, precision, placement, None, options.get("chunks")
-    )
-    result = run(plan, call) @ placement.xp.matrix_transpose(factor)
-    result += to_namespace(inputs["mean"], placement, precision)
-    result = to_namespace(result, placement, dtype)
+    standard = Plan(NORMAL, {"loc": 0.0, "scale": 1.0}, part, precision, placement, None)
+    with placement.selected():
+        factor = _checked_factor(call, inputs["cov"], check_valid, tol, method)
+        factor = to_namespace(factor, placement, precision)
+        normals = run(standard._replace(chunks=options.get("chunks"), keeps_rows=True), call)
+        result = normals @ placement.xp.matrix_transpose(factor)
+        result += to_namespace(inputs["mean"], placement, precision)
+        result = to_namespace(result, placement, dtype)
     if out is None:
         return result
     out[...] = result

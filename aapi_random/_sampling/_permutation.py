@@ -75,7 +75,9 @@ def _require_mutable(name: str, x: Array) -> None:
 
 def _reordered(call: Call, items: Array, axis: int) -> Array:
     axis = normalize_axis_index(axis, items.ndim)
-    return call.placement.xp.take(items, draw_indices(ORDER, call, (items.shape[axis],)), axis=axis)
+    order = draw_indices(ORDER, call, (items.shape[axis],))
+    with call.placement.selected():
+        return call.placement.xp.take(items, order, axis=axis)
 
 
 @public
@@ -133,7 +135,8 @@ def permuted(
     else:
         axis = normalize_axis_index(axis, len(shape))
         order = draw_indices(ORDER, call, (*shape[:axis], *shape[axis + 1 :], shape[axis]))
-        result = xp.take_along_axis(items, xp.moveaxis(order, -1, axis), axis=axis)
+        with call.placement.selected():
+            result = xp.take_along_axis(items, xp.moveaxis(order, -1, axis), axis=axis)
     if out is None:
         return result
     out[...] = result

@@ -87,6 +87,8 @@ def test_integers_depend_on_their_bounds_alone(data, dtype, endpoint):
         np.testing.assert_array_equal(ar.integers(KEY, *arguments), values, strict=True)
     bounds = np.full(50, low, dtype), np.full(50, last, dtype)
     np.testing.assert_array_equal(ar.integers(KEY, *bounds, None, dtype, True), values)
+    listed = [low] * 50, [arguments[1]] * 49 + [low + (not endpoint)]
+    assert ar.integers(KEY, *listed, *arguments[2:]).tolist() == [*values[:49].tolist(), low]
 
 
 @pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
@@ -193,3 +195,4 @@ def test_shapes_and_layouts(backend):
     assert ar.dirichlet(KEY, np.ones((5, 1, 3)), (5, 2)).shape == (5, 2, 3)
     assert ar.dirichlet(KEY, [], 2).shape == (2, 0)
     assert ar.poisson(KEY, np.ones((0, 3))).shape == (0, 3)
+    assert ar.integers(KEY, 0, size=(2, 0)).shape == (2, 0)

@@ -43,6 +43,7 @@ BAD_CALLS = [
     ("integers(5, 5)", ValueError, "low must be below high"),
     ("integers([1, 7], 5, endpoint=True)", ValueError, "low must not be above high"),
     ("integers(257, dtype='uint8')", ValueError, "high must be .* 256 for uint8"),
+    ("integers([-2**63 - 1], 0)", ValueError, "low must fit 64 bits"),
     ("integers(2**63 + 1)", ValueError, "high must be"),
     ("integers(5, dtype=float)", TypeError, "dtype must be one of"),
     ("dirichlet(1.0)", ValueError, "alpha must have at least one axis"),
