@@ -6,6 +6,7 @@ Contenders take turns within each round, and each keeps its best time.
 """
 
 import argparse
+import compileall
 import importlib
 import math
 import platform
@@ -63,7 +64,11 @@ def measure(row, rounds):
         call()
     for turn in range(rounds):
         for name, call in contenders.items():
-            if turn >= 3 and spent[name] > 0.5:
+            # A peer that is far behind another cannot become the fastest, and costs the most time.
+            is_behind = name not in NOT_PEERS and best[name] > 3 * min(
+                t for peer, t in best.items() if peer not in NOT_PEERS
+            )
+            if (turn >= 3 and spent[name] > 0.4) or (turn >= 1 and is_behind and name != "NumPy"):
                 continue
             # Some peers' threads spin for a while after a call, and would slow the next contender.
             time.sleep(0.01)
@@ -120,6 +125,7 @@ def chart(timings, path):
 
 
 def import_milliseconds():
+    compileall.compile_dir(Path(ar.__file__).parent, quiet=1)  # As pip does when it installs.
     code = "import numpy, timeit; print(timeit.timeit('import aapi_random', number=1))"
     runs = (subprocess.check_output([sys.executable, "-P", "-c", code]) for _ in range(9))
     return 1e3 * min(map(float, runs))
@@ -142,7 +148,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=GROUPS, help=f"of {GROUPS}, or devices")
     parser.add_argument("--only", default="", help="run the rows whose label has this text")
-    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--write", action="store_true", help="replace the figures in the docs")
     arguments = parser.parse_args()
 

@@ -83,7 +83,8 @@ def _row(name, label, parameters, dtype, note=""):
     if name == "poisson":
         # Its default method is a normal approximation.
         contenders["mkl_random"] = lambda: mkl.poisson(*parameters, size=size, method="PTPE")
-    if name == "integers" and np.ndim(parameters[1]):
+    # mkl_random 1.5 corrupts memory and crashes the process when a parameter is an array.
+    if any(isinstance(value, np.ndarray) for value in parameters):
         del contenders["mkl_random"]
     label += "" if dtype == "int64" else f", {dtype}"
     return Row(label, SIZE, {peer: call for peer, call in contenders.items() if call}, note)
