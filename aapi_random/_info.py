@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from . import _dispatch, _sampling, stats
+from . import _dispatch, _sampling
 from ._arrays import Array, exchange
 from ._arrays.control import is_lazy
 from ._arrays.placement import HOST, Placement
@@ -48,5 +48,7 @@ def backend_info(array: Array | None = None) -> BackendInfo:
 
 def operations() -> tuple[str, ...]:
     """The public name of every sampler, distribution (as "stats.Gamma") and reduction."""
+    from . import stats
+
     distributions = (f"stats.{name}" for name in stats.__all__)
     return (*_sampling.__all__, *distributions, "logsumexp", "logsumexp_vjp")
