@@ -221,14 +221,14 @@ def packaging(session, source):
     conform(session, source, "--backend", "cpu")
 
 
-@nox.session(python="3.11", tags=["versions"])
+@nox.session(python="3.11")
 def oldest(session):
     """The oldest Python and dependencies that the package declares."""
     install(session, "numpy==2.1.*", "array-api-compat==1.12.*", "pandas")
     pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
 
 
-@nox.session(python="3.14", tags=["versions"])
+@nox.session(python="3.14")
 def newest(session):
     """The newest Python and NumPy, built with Clang."""
     session.install(
