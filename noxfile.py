@@ -13,7 +13,7 @@ nox.options.default_venv_backend = "uv"
 nox.options.sessions = ["lint", "numpy", "array-api-strict"]
 
 ROOT = Path(__file__).parent
-TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib"]
+TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib", "pandas"]
 TORCH = "torch==2.13.0"
 # Where each dtype and layout costs a kernel's build, CI checks the conformance of these alone. The
 # backend's own tests compare every operation with the CPU. `nox -s dpnp -- all` checks the rest.
@@ -92,7 +92,7 @@ def lint(session):
 @nox.session
 def numpy(session):
     """The tests that need no other array library, and the CPU kernels' conformance."""
-    install(session, "pandas", "pip", "setuptools>=70")
+    install(session, "pip", "setuptools>=70")
     pytest(session)
     conform(session, "numpy", "--backend", "cpu")
 
@@ -224,16 +224,14 @@ def packaging(session, source):
 @nox.session(python="3.11")
 def oldest(session):
     """The oldest Python and dependencies that the package declares."""
-    install(session, "numpy==2.1.*", "array-api-compat==1.12.*", "pandas")
+    install(session, "numpy==2.1.*", "array-api-compat==1.12.*")
     pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
 
 
 @nox.session(python="3.14")
 def newest(session):
     """The newest Python and NumPy, built with Clang."""
-    session.install(
-        ".[conformance]", *TEST_TOOLS, "pandas", env={"CXX": os.getenv("CXX", "clang++")}
-    )
+    session.install(".[conformance]", *TEST_TOOLS, env={"CXX": os.getenv("CXX", "clang++")})
     pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
     conform(session, "newest", "--backend", "cpu")
 
