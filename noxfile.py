@@ -203,7 +203,7 @@ def aarch64(session):
 
 @nox.session
 def dieharder(session):
-    """The raw stream under dieharder, whose options may follow ``--``. All of it takes hours."""
+    """The raw stream under dieharder, whose tests' numbers may follow ``--``. All take hours."""
     session.install(wheel(session))
     session.run("python", "tests/cross/dieharder.py", *session.posargs)
 
