@@ -18,7 +18,9 @@ endif()
 set(AR_TARGETS ${all_targets} CACHE STRING "The instruction sets to build; baseline is required")
 
 # Contraction would change the bits. The other two flags change no value.
-set(common_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wno-psabi -Wno-maybe-uninitialized -Wno-unknown-warning-option -Wdouble-promotion)
+set(common_flags -ffp-contract=off -fno-math-errno -fno-trapping-math)
+list(APPEND common_flags -Wall -Wdouble-promotion -Wno-psabi -Wno-maybe-uninitialized
+     -Wno-bitwise-instead-of-logical -Wno-unknown-warning-option)
 set(avx2_flags -mavx2 -mfma -mpopcnt -DAR_REGISTER_BYTES=32)
 set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mpopcnt -DAR_REGISTER_BYTES=64)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")

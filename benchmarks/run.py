@@ -94,8 +94,9 @@ def table(timings):
             for name in columns
         ]
         lead = f"**{figure(timing.ratio(timing.fastest_peer))}x**"
-        lines.append([f"`{timing.label}` {timing.note}".strip(), *times, lead])
+        lines.append([timing.label.replace("*", "\\*") + " †" * bool(timing.note), *times, lead])
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    text += "".join(f"\n† {note}\n" for note in dict.fromkeys(t.note for t in timings) if note)
     if all("NumPy" in timing.peers for timing in timings):
         means = [
             statistics.geometric_mean(t.ratio("NumPy", ours) for t in timings)

@@ -65,9 +65,10 @@ struct BFloat16 {
 };
 
 template <class T> constexpr bool is_half = same_type<T, Float16> || same_type<T, BFloat16>;
-template <class T> constexpr bool is_real = same_type<T, float>;
 #if AR_FLOAT64
-template <> constexpr bool is_real<double> = true;
+template <class T> constexpr bool is_real = same_type<T, float> || same_type<T, double>;
+#else
+template <class T> constexpr bool is_real = same_type<T, float>;
 #endif
 
 // Calls `visit` with a value of the type that stores `dtype`.

@@ -72,6 +72,7 @@ def test_a_fork_in_the_middle_of_a_threaded_draw(make, different):
 def test_ctrl_c_stops_a_long_draw():
     code = """
 import os, signal, threading, numpy as np, aapi_random as ar
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 rng, out = ar.Generator(0), np.zeros(2**31, np.float16)
 
 def interrupt_once_started():
