@@ -126,9 +126,11 @@ def _gradients(
         gradients["a"] = xp.where(undefined, math.nan, total.lead_terms + total.rest_terms) * scale
     if "b" in wanted:
         # A dropped term's exponent may be far above the peak, so the scale goes in halfway.
-        root = xp.exp((a - xp.where(is_zero, math.inf, total.peak)) * 0.5)
+        largest = float(xp.finfo(a.dtype).max)
+        gap = (a - xp.where(is_zero, math.inf, total.peak)) * 0.5
+        root = xp.exp(xp.where(gap > math.log(largest), math.inf, gap))
         half = root * scale
-        overflows = xp.abs(half) > float(xp.finfo(a.dtype).max) / xp.where(root > 1, root, 1.0)
+        overflows = xp.abs(half) > largest / xp.where(root > 1, root, 1.0)
         gradients["b"] = half * xp.where(overflows, math.inf, root)
     return {name: _sum_to(plan, gradients[name], shape) for name, shape in wanted.items()}
 
