@@ -36,6 +36,7 @@ class Table(NamedTuple):
     failed: dict[str, str]
 
 
+_OUTSIDE = Scope()
 scope: ContextVar[Scope | None] = ContextVar("aapi_random_scope", default=None)
 
 
@@ -114,7 +115,7 @@ def _from_environment() -> str | None:
 
 def preferred() -> str | None:
     """The backend that the user has asked for, if any."""
-    return (scope.get() or Scope()).preferred or _from_environment()
+    return (scope.get() or _OUTSIDE).preferred or _from_environment()
 
 
 def candidates(device: Device | None) -> list[tuple[str, Backend]]:
@@ -138,7 +139,7 @@ def select(operation: str, dtype: str, device: Device | None) -> tuple[str, Kern
 
 def record(operation: str, dtype: str, backend: str) -> None:
     """Tell the enclosing ``record_backends`` blocks which backend has run a call."""
-    for served in (scope.get() or Scope()).records:
+    for served in (scope.get() or _OUTSIDE).records:
         served.append(Served(operation, dtype, backend))
 
 
@@ -158,7 +159,7 @@ def use_backend(name: str) -> Iterator[None]:
     What it declines, or a device that it does not serve, goes to the others as usual. "generic"
     runs everything on the Array API path. ``AAPI_RANDOM_BACKEND`` sets the same for a process.
     """
-    with _within((scope.get() or Scope())._replace(preferred=_require(name))):
+    with _within((scope.get() or _OUTSIDE)._replace(preferred=_require(name))):
         yield
 
 
@@ -166,6 +167,6 @@ def use_backend(name: str) -> Iterator[None]:
 def record_backends() -> Iterator[list[Served]]:
     """Give a list that gains an ``(operation, dtype, backend)`` for each call in the block."""
     served: list[Served] = []
-    outer = scope.get() or Scope()
+    outer = scope.get() or _OUTSIDE
     with _within(outer._replace(records=(*outer.records, served))):
         yield served

@@ -47,7 +47,9 @@ class Generator(KeySource, np.random.Generator):
 
     def _attach(self, stream: Stream, settings: Settings) -> Self:
         self._stream, self._settings = stream, settings
-        self._is_plain = settings.placement in (None, HOST) and settings.float_dtype is None
+        is_on_host = settings.placement in (None, HOST)
+        self._take_on_host = stream.take_halves if is_on_host else None
+        self._is_plain = is_on_host and settings.float_dtype is None
         np.random.Generator.__init__(self, HostBits(StreamSeeds(stream)))  # type: ignore[arg-type]
         return self
 

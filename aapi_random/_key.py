@@ -75,6 +75,11 @@ def words_of(key: Array) -> KeyWords:
     return tuple(word & _WORD for word in words)
 
 
+def halves_of(words: Sequence[int]) -> tuple[int, int]:
+    """Philox's 64-bit key, and the stream word."""
+    return words[0] | words[1] << 32, words[2] | words[3] << 32
+
+
 def derive(words: KeyWords, purpose: Purpose, index: int) -> KeyWords:
     """The key of that index among those derived for a purpose."""
     derived = block(words, index & _WORD, index >> 32, purpose)

@@ -2,18 +2,21 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from ._arrays.placement import Placement
 from ._arrays.shapes import MAX_ELEMENTS
-from ._key import KeyWords, Purpose, Seed, as_count, derive_range, key
+from ._key import KeyWords, Purpose, Seed, as_count, derive_range, halves_of, key
 
 STATE_FORMAT = "aapi_random"
 STATE_VERSION = 1
 
 _WORD = 2**32 - 1
 _DOUBLE_WORD = 2**64 - 1
+# A multiple of 2**64 calls that no program reaches.
+_ENDLESS = 2**65
 
 # One lock serves all streams, since it is held for a few bytecodes and a fork must replace it.
 _lock = threading.RLock()
@@ -33,7 +36,7 @@ if hasattr(os, "register_at_fork"):
 class Stream:
     """Hands out a fresh key for each call. Views of one generator share a Stream."""
 
-    __slots__ = ("_calls", "_entropy_fork", "_philox_key", "_spawns", "_stream_word")
+    __slots__ = ("_entropy_fork", "_keys", "_spawns", "_stream_words", "_words")
 
     def __init__(self, words: KeyWords, calls: int = 0, spawns: int = 0) -> None:
         self._start(words, calls, spawns)
@@ -47,9 +50,11 @@ class Stream:
         return stream
 
     def _start(self, words: KeyWords, calls: int, spawns: int) -> None:
-        self._philox_key: int = words[0] | words[1] << 32
-        self._stream_word: int = words[2] | words[3] << 32
-        self._calls, self._spawns = calls, spawns
+        philox_key, first = halves_of(words)
+        self._words, self._spawns = words, spawns
+        # A step of these iterators is atomic, and takes a third of the time of a lock.
+        self._stream_words: Any = iter(range(first + calls, first + _ENDLESS))
+        self._keys = zip(repeat(philox_key), self._stream_words)
         self._entropy_fork: int | None = None
 
     def _follow_fork(self) -> None:
@@ -58,17 +63,16 @@ class Stream:
             self._entropy_fork = _forks
 
     def take_halves(self) -> tuple[int, int]:
-        """The next call's key, as Philox's 64-bit key and the stream word."""
-        with _lock:
-            if self._entropy_fork is not None and self._entropy_fork != _forks:
+        """The next call's key, as Philox's 64-bit key and the stream word modulo 2**64."""
+        if self._entropy_fork is not None and self._entropy_fork != _forks:
+            with _lock:
                 self._follow_fork()
-            call = self._calls
-            self._calls = (call + 1) & _DOUBLE_WORD
-            return self._philox_key, (self._stream_word + call) & _DOUBLE_WORD
+        return next(self._keys)
 
     def take(self) -> KeyWords:
         """The next call's key."""
-        return _split_halves(*self.take_halves())
+        philox_key, stream_word = self.take_halves()
+        return philox_key & _WORD, philox_key >> 32, stream_word & _WORD, stream_word >> 32 & _WORD
 
     def spawn(self, n: int) -> list[KeyWords]:
         """The keys of the next ``n`` children."""
@@ -89,8 +93,8 @@ class Stream:
             return {
                 "format": STATE_FORMAT,
                 "version": STATE_VERSION,
-                "key": list(_split_halves(self._philox_key, self._stream_word)),
-                "calls": self._calls,
+                "key": list(self._words),
+                "calls": -self._stream_words.__length_hint__() & _DOUBLE_WORD,
                 "spawns": self._spawns,
             }
 
@@ -103,10 +107,6 @@ class Stream:
     # Stored pickles name this class, so it may never move.
     __getstate__ = save
     __setstate__ = restore
-
-
-def _split_halves(philox_key: int, stream_word: int) -> KeyWords:
-    return philox_key & _WORD, philox_key >> 32, stream_word & _WORD, stream_word >> 32
 
 
 def _parse(state: Mapping[str, Any]) -> tuple[KeyWords, int, int]:
@@ -151,5 +151,7 @@ class KeySource:
 
     _stream: Stream
     _settings: Settings
+    # The stream's take_halves, if a call without options gives NumPy arrays.
+    _take_on_host: Callable[[], tuple[int, int]] | None
     # Whether a call without options gives NumPy arrays of the default dtypes.
     _is_plain: bool

@@ -110,6 +110,9 @@ class HostCarrier(Carrier):
     def allocate(
         self, placement: Placement, device: Device, shape: Shape, dtype: str
     ) -> tuple[Array, Callable[[], Array]]:
+        if placement is HOST and dtype != "bfloat16":
+            result = np.empty(shape, dtype)
+            return result, lambda: result
         if placement.library in ("numpy", "torch"):
             return super().allocate(placement, device, shape, dtype)
         own_dtype, stored = dtypes.in_namespace(placement, dtype), np.dtype(_stored(dtype))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -20,9 +21,13 @@ _STANDARD_NAMESPACES = {
 }
 
 
+@cache
+def _top_package(module: str) -> str:
+    return module.rpartition("array_api_compat.")[2].partition(".")[0]
+
+
 def _library(xp: Namespace) -> str:
-    name: str = xp.__name__
-    return name.rpartition("array_api_compat.")[2].partition(".")[0]
+    return _top_package(xp.__name__)
 
 
 def _standard_namespace(xp: Namespace) -> Namespace:
@@ -65,7 +70,7 @@ class Placement(NamedTuple):
     @property
     def library(self) -> str:
         """The name of the library's top package."""
-        return _library(self.xp)
+        return _top_package(self.xp.__name__)
 
     def admits(self, other: "Placement") -> bool:
         """Whether arrays of the two can meet in one call."""

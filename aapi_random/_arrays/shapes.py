@@ -93,5 +93,8 @@ class Part(NamedTuple):
     @property
     def is_consecutive(self) -> bool:
         """Whether the elements follow one another in the stream."""
-        steps = zip(self.shape, self.strides, c_strides(self.shape), strict=True)
+        dense_strides = c_strides(self.shape)
+        if self.strides == dense_strides:
+            return True
+        steps = zip(self.shape, self.strides, dense_strides, strict=True)
         return all(length == 1 or own == dense for length, own, dense in steps)

@@ -5,8 +5,9 @@ import operator
 
 import numpy as np
 
-from ._integers import integers
+from ._integers import INTEGERS, integers
 from ._sampler import Key
+from ._shortcut import draw_directly
 
 
 def bytes(key: Key, length: int) -> builtins.bytes:
@@ -14,5 +15,8 @@ def bytes(key: Key, length: int) -> builtins.bytes:
     length = operator.index(length)
     if length < 0:
         raise ValueError(f"length must not be negative, got {length}")
-    words = integers(key, 2**32, size=(length + 3) // 4, dtype="uint32", xp=np)
+    size = (length + 3) // 4
+    words = draw_directly(INTEGERS, key, size, {"dtype": "uint32"}, (0, 2**32, 0))
+    if words is None:
+        words = integers(key, 2**32, size=size, dtype="uint32", xp=np)
     return builtins.bytes(words.astype("<u4", copy=False).view(np.uint8)[:length].data)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._arrays import Array, dtypes
 from .._arrays.control import is_lazy
 from .._arrays.inputs import is_number
@@ -15,6 +17,9 @@ from ._sampler import Key
 
 # The names of a key's words where they travel among a call's inputs.
 KEY_WORDS = ("key 0", "key 1", "key 2", "key 3")
+
+
+_ON_HOST = frozenset({int, float, list, np.ndarray, type(None)})
 
 
 @cache
@@ -55,6 +60,10 @@ class Call(NamedTuple):
         accepted: Collection[str],
     ) -> "Call":
         """Settle where the result lives. ``inputs`` are the arguments that may be arrays."""
+        is_plain = not options and getattr(key, "_is_plain", False)
+        if is_plain and _ON_HOST.issuperset(map(type, inputs.values())):
+            refuse_frozen_draw(HOST)
+            return cls(key._stream.take, HOST, key._settings.validate, None, False)
         for name in options:
             if name not in accepted:
                 raise TypeError(f"got an unexpected keyword argument {name!r}")

@@ -24,6 +24,7 @@ from ._order import random_order
 from ._permutation import as_items, call_on_items, draw_indices, placed
 from ._plan import Plan
 from ._sampler import Key, PlaceOptions, public
+from ._shortcut import draw_plainly
 
 
 def _uniform(plan: Plan, call: Call) -> Array:
@@ -138,6 +139,19 @@ def _check_population(call: Call, population: int, picks: int, replace: bool, p:
     refuse_gradient("choice", ["p"] if has_torch_gradient(p) else [])
 
 
+def _plain_picks(key: Key, a: Any, size: Size) -> Array | None:
+    """From a Python int or a NumPy array, if the shortcut serves."""
+    is_range = type(a) is int
+    if not (is_range or (type(a) is np.ndarray and a.ndim)):
+        return None
+    indices = draw_plainly(INTEGERS, key, size, 0, a if is_range else len(a), 0)
+    if indices is None:
+        return None
+    if is_range:
+        return int(indices) if size is None else indices
+    return a.take(indices, 0) if size is None or indices.ndim else a.take(indices[None], 0)[0, ...]
+
+
 @public
 def choice(
     key: Key,
@@ -155,6 +169,9 @@ def choice(
     follows the weights of those that are left, and a few picks from a huge range cost only those
     picks. Picks are always in a random order, so ``shuffle`` changes nothing.
     """
+    is_uniform = not options and p is None and replace is True and axis == 0
+    if is_uniform and (picked := _plain_picks(key, a, size)) is not None:
+        return picked
     call = call_on_items(key, options, {"a": a, "p": p})
     items, p = as_items(a), None if p is None else as_input("p", p)
     xp, shape = call.placement.xp, () if size is None else as_shape(size)

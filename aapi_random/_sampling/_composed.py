@@ -12,14 +12,13 @@ from .._arrays.control import is_lazy
 from .._arrays.inputs import is_number
 from .._arrays.placement import HOST, Placement
 from .._arrays.shapes import Part
-from .._key import KeyWords
+from .._key import KeyWords, halves_of
 from .._rules import Interval, readable
-from .._stream import Stream
 from ._call import Call
 from ._draw import run
 from ._plan import Plan
 from ._sampler import Sampler
-from ._shortcut import shortcuts
+from ._shortcut import Shortcut, shortcuts
 
 Recipe = Callable[[Plan, Call], Array]
 
@@ -74,14 +73,19 @@ def widest(placement: Placement) -> tuple[str, str]:
     )
 
 
+def unchecked_shortcut(sampler: Sampler, dtype: str, part: Part) -> Shortcut | None:
+    """The shortcut that may fill a part in NumPy."""
+    if _dispatch.scope.get() is None and part.first == 0 and part.is_consecutive:
+        return shortcuts[sampler, dtype]
+    return None
+
+
 def draw_stage(
     sampler: Sampler, call: Call, key: KeyWords, part: Part, dtype: str, *values: Array
 ) -> Array:
     """One of the element-wise draws that a composed sampler is made of. Nothing is checked."""
-    if call.placement is HOST and part.first == 0 and part.is_consecutive:
-        result = shortcuts[sampler, dtype](Stream(key), part.shape, values)
-        if result is not None:
-            return result
+    if call.placement is HOST and (shortcut := unchecked_shortcut(sampler, dtype, part)):
+        return shortcut.fill(halves_of(key), np.empty(part.shape, dtype), values)
     parameters = dict(zip(sampler.parameters, values, strict=True))
     stage = Call(lambda: key, call.placement, False, None, any(map(is_lazy, (*key, *values))))
     return run(Plan(sampler, parameters, part, dtype, call.placement, None), stage)

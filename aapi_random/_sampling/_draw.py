@@ -14,28 +14,26 @@ from .._arrays.placement import HOST, is_array
 from .._arrays.shapes import Size
 from .._libraries import has_torch_gradient
 from ..plugin import Kernel, Operand, SampleRequest
-from ._call import Call, refuse_frozen_draw
+from ._call import Call
 from ._deferred import run_later
 from ._generic import run_generic
 from ._gradients import run_differentiably
 from ._plan import Plan, make_plan
 from ._sampler import Key, Options, Sampler
-from ._shortcut import shortcuts
+from ._shortcut import draw_directly, shortcuts
 from ._sparse import draw_entries, is_sparse
-
-_DTYPE_FORMS = (str, type, np.dtype)
 
 
 def draw(sampler: Sampler, key: Key, size: Size, options: Options, *values: Any) -> Array:
     """Draw from a sampler, given its parameters in order."""
-    dtype = options.get("dtype")
-    is_bare = not options or (len(options) == 1 and isinstance(dtype, _DTYPE_FORMS))
-    if is_bare and getattr(key, "_is_plain", False):
-        if "jax" in modules:
-            refuse_frozen_draw(HOST)
-        result = shortcuts[sampler, dtype](key._stream, size, values)
-        if result is not None:
-            return result
+    if not options and getattr(key, "_is_plain", False) and "jax" not in modules:
+        # The commonest call, spared the checks of draw_directly.
+        shortcut = shortcuts[sampler, None]
+        result = shortcut and shortcut.draw(key._take_on_host, size, values)
+    else:
+        result = draw_directly(sampler, key, size, options, values)
+    if result is not None:
+        return result
     like = options.get("like")
     if like is not None and is_sparse(like):
         return draw_entries(draw, sampler, key, size, options, values)

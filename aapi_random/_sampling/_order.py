@@ -13,10 +13,10 @@ from .._arrays import Array, Namespace
 from .._arrays.exchange import HOST_DEVICE
 from .._arrays.placement import HOST
 from .._arrays.shapes import Part, Shape
-from .._key import KeyWords
+from .._key import KeyWords, halves_of
 from ..plugin import Operand, SampleRequest
 from ._call import Call
-from ._composed import draw_stage, widest
+from ._composed import composed, draw_stage, unchecked_shortcut, widest
 from ._integers import INTEGERS
 
 
@@ -35,7 +35,17 @@ def random_order(call: Call, key: KeyWords, shape: Shape) -> Array:
     return xp.reshape(_after_swaps(xp, steps, row_starts + partners, shape[-1]) - row_starts, shape)
 
 
+ORDER = composed(
+    "permutation",
+    {},
+    lambda plan, call: random_order(call, call.take_key(), plan.part.shape),
+    kind="integer",
+)
+
+
 def _on_kernel(key: KeyWords, part: Part) -> Array | None:
+    if shortcut := unchecked_shortcut(ORDER, "int64", part):
+        return shortcut.fill(halves_of(key), np.empty(part.shape, np.int64), ())
     backend, kernel = _dispatch.select("permutation", "int64", HOST_DEVICE)
     if kernel is None:
         return None

@@ -12,18 +12,11 @@ from .._arrays import Array, dtypes
 from .._arrays.placement import HOST, Placement, is_array
 from .._arrays.shapes import Part, Shape
 from ._call import Call
-from ._composed import composed
 from ._draw import run
-from ._order import random_order
+from ._order import ORDER
 from ._plan import Plan
 from ._sampler import Key, PlaceOptions, Sampler, public
-
-ORDER = composed(
-    "permutation",
-    {},
-    lambda plan, call: random_order(call, call.take_key(), plan.part.shape),
-    kind="integer",
-)
+from ._shortcut import draw_plainly
 
 
 def call_on_items(key: Key, options: Mapping[str, Any], inputs: Mapping[str, Array]) -> Call:
@@ -73,6 +66,13 @@ def _require_mutable(name: str, x: Array) -> None:
         raise ValueError(f"{name} is read-only")
 
 
+def _plainly_reordered(key: Key, x: Any) -> Array | None:
+    """A NumPy array's slices along its first axis in a random order, if the shortcut serves."""
+    if type(x) is np.ndarray and x.ndim and (order := draw_plainly(ORDER, key, len(x))) is not None:
+        return x.take(order, 0)
+    return None
+
+
 def _reordered(call: Call, items: Array, axis: int) -> Array:
     axis = normalize_axis_index(axis, items.ndim)
     order = draw_indices(ORDER, call, (items.shape[axis],))
@@ -86,6 +86,11 @@ def permutation(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]
 
     An integer ``x`` stands for ``arange(x)``.
     """
+    if not options and axis == 0:
+        if type(x) is int and (order := draw_plainly(ORDER, key, x)) is not None:
+            return order
+        if (reordered := _plainly_reordered(key, x)) is not None:
+            return reordered
     if isinstance(x, int | np.integer):
         normalize_axis_index(axis, 1)
         return draw_indices(ORDER, call_on_items(key, options, {}), (max(operator.index(x), 0),))
@@ -99,6 +104,14 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
 
     The order is the one that ``permutation`` gives. ``x`` stays where it is, on any generator.
     """
+    if not options and axis == 0:
+        if type(x) is list and (order := draw_plainly(ORDER, key, len(x))) is not None:
+            x[:] = [x[i] for i in order.tolist()]
+            return
+        is_writeable = type(x) is np.ndarray and x.flags.writeable
+        if is_writeable and (reordered := _plainly_reordered(key, x)) is not None:
+            x[...] = reordered
+            return
     if is_array(x):
         if x.ndim == 0:
             raise TypeError("x must have at least one axis, got a 0-d array")
@@ -125,6 +138,9 @@ def permuted(
 
     With ``axis=None`` all the elements are mixed. ``out`` may be ``x`` itself.
     """
+    is_plain = not options and axis is out is None and type(x) is np.ndarray
+    if is_plain and (reordered := _plainly_reordered(key, x.ravel())) is not None:
+        return reordered.reshape(x.shape)
     call = call_on_items(key, options, {"x": x, "out": out})
     xp, items = call.placement.xp, placed(as_items(x), call.placement)
     shape = tuple(items.shape)

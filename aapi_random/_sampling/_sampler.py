@@ -112,6 +112,10 @@ class Sampler:
         fit = self.fits(min(limits(dtype)[1], reach)) if self.fits else None
         return (*self.relations, fit) if fit else self.relations
 
+    def plain_rules(self, dtype: str) -> tuple[Mapping[str, Interval], Sequence[Relation]]:
+        """Rules that suffice for the CPU kernels to take the parameters as they are."""
+        return self.parameters, self.relations_for(dtype, "float64")
+
     def kernel_parameters(self, values: Mapping[str, Array], dtype: str) -> Mapping[str, Array]:
         """The parameters as a kernel takes them."""
         return values

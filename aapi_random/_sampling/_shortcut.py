@@ -1,100 +1,234 @@
-"""A generator's calls with plain numbers, sent straight to the built-in CPU kernels.
+"""Calls with numbers and NumPy arrays, sent straight to the built-in CPU kernels.
 
 The general way takes tens of microseconds, and NumPy about one. A shortcut serves only calls that
 are plainly right, and returns None for the general way to serve or refuse the rest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
+from sys import modules
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import _dispatch
-from .._arrays import dtypes
+from .. import _dispatch, _rules
+from .._arrays import Array, dtypes, shapes
 from .._arrays.exchange import HOST_DEVICE
-from .._rules import NUMBERS
-from .._stream import Stream
+from .._arrays.placement import HOST
+from .._key import halves_of
+from .._rules import NUMBERS, Relation
+from .._stream import KeySource
 from .._threads import get_num_threads
-from ._sampler import Sampler
+from ..plugin import DTYPES
+from ._call import refuse_frozen_draw
+from ._sampler import Key, Options, Sampler
 
-Shortcut: TypeAlias = Callable[[Stream, Any, tuple[Any, ...]], Any]
+# Takes a call's key, as Philox's key and the stream word.
+TakeKey: TypeAlias = Callable[[], tuple[int, int]]
+Range: TypeAlias = tuple[float, float]
 
 _WHOLE = frozenset({int})
 _REAL = frozenset({int, float, np.float64})
-# Between these, rounding to the working precision takes no number to 0 or to infinity.
-_SAFE_SIZES = {"float32": (1e-30, 1e30), "float64": (5e-324, 1e300)}
+_CODES = {np.dtype(name): DTYPES.index(name) for name in (*dtypes.INTEGERS, "float32", "float64")}
+_DTYPE_FORMS = (str, type, np.dtype, type(None))
+_scope = _dispatch.scope.get
 
 
-def _decline(stream: Stream, size: Any, values: tuple[Any, ...]) -> None:
-    return None
+def _between(rule: _rules.Interval, least: float, most: float) -> Range:
+    """The rule's range, with sizes up to ``most``, and from ``least`` on if it excludes 0."""
+    low, high = rule.closed()
+    return max(low, least if low > 0 else -most), min(high, most)
 
 
-def _make(sampler: Sampler, asked: Any) -> Shortcut:
-    dtype = default = "float64" if sampler.kind == "float" else "int64"
-    if asked is not None:
-        dtype = dtypes.name_of(asked)
-    # Rounding could break a relation that the given numbers keep.
-    if dtype != default and (dtype != "float32" or sampler.kind != "float" or sampler.relations):
-        return _decline
-    least, most = _SAFE_SIZES.get(dtype, _SAFE_SIZES["float64"])
-    _, kernel = _dispatch.select(sampler.name, dtype, HOST_DEVICE)
-    plain_entry = getattr(kernel, "_plain_entry", None)
-    if plain_entry is None or sampler.whole_rows:
-        return _decline
-    native, code = plain_entry(sampler.name, dtype)
+def _picker(places: Sequence[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    return itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
 
-    ranges = [
-        (i, _WHOLE if rule.whole else _REAL, max(low, least if low > 0 else -most), min(high, most))
-        for i, rule in enumerate(sampler.parameters.values())
-        for low, high in [rule.closed()]
-    ]
-    names = list(sampler.parameters)
-    relations = [
-        (
-            relation.holds,
-            None
-            if list(relation.hardest) == names
-            else itemgetter(*map(names.index, relation.hardest)),
+
+class Shortcut:
+    """The kernel of one sampler and dtype, with its rules in a form that is quick to check."""
+
+    def __init__(self, sampler: Sampler, dtype: str, native: ModuleType) -> None:
+        precision = "float32" if dtype == "float32" else "float64"
+        self._kernel = native.samplers[sampler.name, precision]
+        self._extremes = native.extremes
+        self._dtype, self._code = np.dtype(dtype), DTYPES.index(dtype)
+        self._whole_rows, self._gives_numpy_scalar = sampler.whole_rows, sampler.kind == "integer"
+        self._rounds = precision == "float32"
+
+        intervals, relations = sampler.plain_rules(dtype)
+        self._places = {name: i for i, name in enumerate(intervals)}
+        self._types = [_WHOLE if rule.whole else _REAL for rule in intervals.values()]
+        # Within these sizes an int fits 64 bits, and float32 takes no number to 0 or infinity.
+        self._ranges = [_between(rule, 1e-30, 2**63 - 1) for rule in intervals.values()]
+        self._relations = relations
+        # Most relations hold for all numbers of modest size, and then need no check.
+        modest = [_between(rule, 1e-6, 2**31) for rule in intervals.values()]
+        self._open_relations = [
+            (relation.holds, _picker([self._places[name] for name in relation.hardest]))
+            for relation in relations
+            if not self._holds(relation, modest)
+        ]
+        quick = modest if len(self._open_relations) < len(relations) else self._ranges
+        self._quick_ranges = [(i, self._types[i], *ends) for i, ends in enumerate(quick)]
+        self._takes_numbers = not (
+            (self._rounds and self._open_relations) or (sampler.whole_rows and intervals)
         )
-        for relation in sampler.relations_for(dtype, "float64")
-    ]
-    # The numbers that a kernel takes beyond the sampler's own.
-    sample = sampler.kernel_parameters(dict.fromkeys(sampler.parameters, 0), dtype)
-    constants = tuple(sample.values())[len(ranges) :]
-    stored, empty, scope = np.dtype(dtype), np.empty, _dispatch.scope.get
-    gives_numpy_scalar = sampler.kind == "integer"
+        # The numbers that a kernel takes beyond the sampler's own.
+        sample = sampler.kernel_parameters(dict.fromkeys(intervals, 0), dtype)
+        self._constants = tuple(sample.values())[len(intervals) :]
+        self._gives_numbers = dtype in ("float64", "int64")
 
-    def shortcut(stream: Stream, size: Any, values: tuple[Any, ...]) -> Any:
-        for i, types, low, high in ranges:
+    def _holds(self, relation: Relation, ends: Sequence[Range]) -> bool:
+        corner = [pick(ends[self._places[name]]) for name, pick in relation.hardest.items()]
+        if self._rounds:
+            corner = np.array(corner, np.float32).tolist()
+        return bool(relation.holds(NUMBERS, *corner))
+
+    def draw(
+        self, take_key: TakeKey, size: Any, values: tuple[Any, ...], out: Array | None = None
+    ) -> Array | None:
+        """Quickest for Python numbers of modest size. ``out`` is contiguous and of this dtype."""
+        if _scope() is not None:
+            return None
+        for i, types, low, high in self._quick_ranges:
             value = values[i]
             if type(value) not in types or not low <= value <= high:
+                return self._draw_any(take_key, size, values, out)
+        if not self._takes_numbers:
+            return self._draw_any(take_key, size, values, out)
+        for holds, pick in self._open_relations:
+            if not holds(NUMBERS, *pick(values)):
                 return None
-        for holds, pick in relations:
-            if not holds(NUMBERS, *(pick(values) if pick else values)):
+        if size is not None and out is None:
+            try:
+                out = np.empty(size, self._dtype)
+            except (TypeError, ValueError, MemoryError):
                 return None
-        if scope() is not None:
-            return None
+        elif size is not None or (out is None and not self._gives_numbers):
+            return self._draw_any(take_key, size, values, out)
+        values += self._constants
+        result = self._kernel(
+            take_key(), out, self._code, values, self._whole_rows, None, get_num_threads
+        )
+        return np.int64(result) if out is None and self._gives_numpy_scalar else result
+
+    def _draw_any(
+        self, take_key: TakeKey, size: Any, values: Sequence[Any], out: Array | None
+    ) -> Array | None:
+        """Also for NumPy's scalars and arrays, and lists."""
         try:
-            out = size is not None and empty(size, stored)
+            parameters = [
+                np.asarray(x) if isinstance(x, list | tuple | np.generic) else x for x in values
+            ]
+            if not self._are_good(parameters):
+                return None
+            arrays = {str(i): x for i, x in enumerate(parameters) if type(x) is np.ndarray}
+            result = self._output({i: x.shape for i, x in arrays.items()}, size, out)
         except (TypeError, ValueError, MemoryError):
             return None
-        philox_key, stream_word = stream.take_halves()
-        threads = 1 if size is None else get_num_threads()
-        result = native(philox_key, stream_word, out, code, values + constants, threads)
-        return np.int64(result) if gives_numpy_scalar and size is None else result
+        if out is not None and any(np.may_share_memory(out, x) for x in arrays.values()):
+            return None
+        self.fill(take_key(), result, parameters)
+        if result.ndim or size is not None or out is not None:
+            return result
+        return result[()] if self._gives_numpy_scalar else result.item()
 
-    return shortcut
+    def _are_good(self, parameters: Sequence[Any]) -> bool:
+        ends = []
+        for x, types, (low, high) in zip(parameters, self._types, self._ranges, strict=True):
+            if type(x) in types:
+                found: Range | None = x, x
+            elif type(x) is not np.ndarray or (types is _WHOLE and x.dtype.kind == "f"):
+                return False
+            elif x.dtype in _CODES:
+                found = self._extremes(x, _CODES[x.dtype], get_num_threads) or _rules.extremes(x)
+            else:
+                return False
+            if not (found and low <= found[0] and found[1] <= high):
+                return False
+            ends.append(found)
+        return all(self._holds(relation, ends) for relation in self._relations)
+
+    def _output(self, given: dict[str, shapes.Shape], size: Any, out: Array | None) -> Array:
+        """Raises if the shapes do not agree."""
+        shape = common = shapes.broadcast(given)
+        row = common[-1:] if self._whole_rows else ()
+        if self._whole_rows and not row:
+            raise ValueError("a row is needed")
+        if size is not None:
+            shape = shapes.as_shape(size) + row
+        elif out is not None and not row:
+            shape = out.shape
+        if common and shape != common:
+            shapes.require_broadcast_to(given, shape, "size")
+        if out is not None and out.shape != shape:
+            raise ValueError("out has another shape")
+        return np.empty(shape, self._dtype) if out is None else out
+
+    def fill(self, key: tuple[int, int], out: Array, parameters: Sequence[Any]) -> Array:
+        """Draw into ``out``, with no checks."""
+        typed = [(x, _CODES[x.dtype]) if type(x) is np.ndarray else x for x in parameters]
+        operands = (*typed, *self._constants)
+        return self._kernel(key, out, self._code, operands, self._whole_rows, None, get_num_threads)
 
 
-class _Shortcuts(dict[tuple[Sampler, Any], Shortcut]):
+class _Shortcuts(dict[tuple[Sampler, Any], Shortcut | None]):
     """By sampler and ``dtype`` argument."""
 
-    def __missing__(self, asked: tuple[Sampler, Any]) -> Shortcut:
-        if _dispatch.scope.get() is not None:
-            return _decline  # The backend that is chosen now may not be the usual one.
-        self[asked] = _make(*asked)
+    def __missing__(self, asked: tuple[Sampler, Any]) -> Shortcut | None:
+        if _scope() is not None:
+            return None  # The backend that is chosen now may not be the usual one.
+        sampler, given = asked
+        allowed = ("float64", "float32") if sampler.kind == "float" else ("int64", *dtypes.INTEGERS)
+        dtype, native = allowed[0] if given is None else dtypes.name_of(given), None
+        if dtype in allowed:
+            native = getattr(_dispatch.select(sampler.name, dtype, HOST_DEVICE)[1], "_native", None)
+        self[asked] = native and Shortcut(sampler, dtype, native)
         return self[asked]
 
 
 shortcuts = _Shortcuts()
+
+
+def key_taker(key: Key) -> TakeKey | None:
+    """For a NumPy key, or a generator that draws in NumPy."""
+    if isinstance(key, KeySource):
+        if key._take_on_host and "jax" in modules:
+            refuse_frozen_draw(HOST)
+        return key._take_on_host
+    if type(key) is np.ndarray and key.dtype == np.uint32 and key.shape == (4,):
+        return partial(halves_of, key.tolist())
+    return None
+
+
+def draw_directly(
+    sampler: Sampler, key: Key, size: Any, options: Options, values: tuple[Any, ...]
+) -> Array | None:
+    """The result of a call with no option but ``dtype`` and ``out``, if a shortcut serves it."""
+    if (take_key := key_taker(key)) is None:
+        return None
+    dtype, out = options.get("dtype"), options.get("out")
+    if len(options) > (dtype is not None) + (out is not None) or not isinstance(
+        dtype, _DTYPE_FORMS
+    ):
+        return None
+    if out is not None:
+        if type(out) is not np.ndarray or out.dtype not in _CODES:
+            return None
+        if not ((flags := out.flags).writeable and flags.forc):
+            return None
+        if dtype is not None and dtypes.name_of(dtype) != dtypes.name_of(out.dtype):
+            return None
+        dtype = out.dtype
+    elif dtype is None and sampler.kind == "float" and isinstance(key, KeySource):
+        dtype = key._settings.float_dtype
+    shortcut = shortcuts[sampler, dtype]
+    return shortcut and shortcut.draw(take_key, size, values, out)
+
+
+def draw_plainly(sampler: Sampler, key: Key, size: Any, *values: Any) -> Array | None:
+    """The same for a sampler of integers, with no options."""
+    take_key, shortcut = key_taker(key), shortcuts[sampler, None]
+    return take_key and shortcut and shortcut.draw(take_key, size, values)

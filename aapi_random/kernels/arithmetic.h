@@ -31,14 +31,6 @@ template <class Real> AR_INLINE Mask<Real> is_finite(Lanes<Real> x) {
     return abs(x) <= Real(Format<Real>::largest);
 }
 
-// Both keep a NaN in `x`.
-template <class T> AR_INLINE Lanes<T> min(Lanes<T> x, Like<Lanes<T>> limit) {
-    return where(limit < x, limit, x);
-}
-template <class T> AR_INLINE Lanes<T> max(Lanes<T> x, Like<Lanes<T>> limit) {
-    return where(limit > x, limit, x);
-}
-
 // The largest float below a finite x.
 template <class Real> AR_INLINE Lanes<Real> next_down(Lanes<Real> x) {
     auto bits = to_bits(x);

@@ -35,7 +35,7 @@ template <class Real>
 AR_LARGE Column<Count<Real>> whole_parts(const Tile& tile, int sub_draw, const Column<Real>& x) {
     constexpr Real resolved = is_double<Real> ? Real(0x1p32f) : Real(0x1p16f),
                    end = Real(sign_bit<Real>);
-    auto fill = [=](const Tile& part, const Column<Count<Real>>&, const Column<Real>& x) {
+    auto fill = [=](const Tile& part, const Column<Real>& x) {
         auto value = [=](auto word, auto x) {
             auto within = where(x < end, x, resolved);
             auto spare = real_to_count(from_bits<Real>(to_bits(within * (2 / resolved)) &
@@ -48,9 +48,9 @@ AR_LARGE Column<Count<Real>> whole_parts(const Tile& tile, int sub_draw, const C
         };
         return map(part, value, words<Bits<Real>>(part, sub_draw), x);
     };
-    return choose(
-        tile, [=](auto, auto x) { return x >= resolved; }, fill, Unchanged(),
-        map(tile, [](auto x) { return small_to_count(floor(x)); }, x), x);
+    auto counts = map(tile, [](auto x) { return small_to_count(floor(x)); }, x);
+    amend(tile, counts, [=](auto x) { return x >= resolved; }, fill, x);
+    return counts;
 }
 
 // The hat of Hörmann's transformed rejection: floor((2 a / margin + b) u + centre) for u on

@@ -118,7 +118,7 @@ template <class Real> struct SineCosine {
 };
 
 // Of the angle 2 pi turns. Counting in turns makes the reduction exact.
-template <class Real> AR_LARGE SineCosine<Real> sincos_turns(Lanes<Real> turns) {
+template <class Real> AR_INLINE SineCosine<Real> sincos_turns(Lanes<Real> turns) {
     auto shifted = fma(turns, 4, rounder<Real>);
     auto r = fma(turns, 4, rounder<Real> - shifted), z = r * r;
     Lanes<Real> sine, cosine;

@@ -28,25 +28,21 @@ AR_INLINE Product<u32> multiply_wide(u32 word, u32 factor) {
     return {u32(product >> 32), u32(product)};
 }
 
-// Turns a counter into its block, in place. A Word is a u32, or a driver's batch of them.
+constexpr int philox_round_count = 10;
+
+// Word 0 or 1 of a round's key.
+AR_INLINE u32 round_key(const Key& key, int round, int word) {
+    return key.word[word] + u32(round) * (word == 0 ? 0x9E3779B9u : 0xBB67AE85u);
+}
+
+// A Word is a u32, or a driver's batch of them.
 template <class Word>
-AR_INLINE void philox_rounds(const Key& key, Word& c0, Word& c1, Word& c2, Word& c3) {
-    u32 k0 = key.word[0], k1 = key.word[1];
-#if defined(__GNUC__) && !defined(__CUDACC_RTC__)
-#pragma GCC unroll 10
-#else
-#pragma unroll
-#endif
-    for (int round = 0; round < 10; round++) {
-        Product<Word> first = multiply_wide(c0, 0xD2511F53u),
-                      second = multiply_wide(c2, 0xCD9E8D57u);
-        c0 = second.high ^ (c1 ^ k0);
-        c1 = second.low;
-        c2 = first.high ^ (c3 ^ k1);
-        c3 = first.low;
-        k0 += 0x9E3779B9u;
-        k1 += 0xBB67AE85u;
-    }
+AR_INLINE void philox_round(Word k0, Word k1, Word& c0, Word& c1, Word& c2, Word& c3) {
+    Product<Word> first = multiply_wide(c0, 0xD2511F53u), second = multiply_wide(c2, 0xCD9E8D57u);
+    c0 = second.high ^ (c1 ^ k0);
+    c1 = second.low;
+    c2 = first.high ^ (c3 ^ k1);
+    c3 = first.low;
 }
 
 // A block's four words, as word 0 | word 1 << 32 and word 2 | word 3 << 32.
@@ -58,7 +54,8 @@ struct PhiloxBlock {
 AR_INLINE PhiloxBlock philox(const Key& key, u64 counter) {
     u32 c0 = u32(counter), c1 = u32(counter >> 32), c2 = key.word[2], c3 = key.word[3];
     // C++ for OpenCL would deduce an address space along with the type.
-    philox_rounds<u32>(key, c0, c1, c2, c3);
+    AR_UNROLL for (int round = 0; round < philox_round_count; round++)
+        philox_round<u32>(round_key(key, round, 0), round_key(key, round, 1), c0, c1, c2, c3);
     return {c0 | u64(c1) << 32, c2 | u64(c3) << 32};
 }
 

@@ -7,10 +7,12 @@
 //
 //   map(tile, f, columns...)                f on Lanes, for every element.
 //   choose(tile, test, a, b, columns...)    a(tile, columns...) where `test` holds, else b.
+//   amend(tile, value, test, a, columns...) sets `value` to a(tile, columns...) where `test`
+//                                           holds, which should be seldom.
 //   words<Word>(tile, sub_draw)             each element's own u32 or u64 of a packed block.
 //   widen(tile, column)                     u32 to u64.
-//   paired<Real>(tile, sub_draw, f)         f(word, word) gives the Pair for elements 2i and 2i
-//   + 1. reject<Method>(tile, sub_draw, columns...)
+//   paired<Real>(tile, sub_draw, f)         f(word, word) is the Pair of two neighbours.
+//   reject<Method>(tile, sub_draw, columns...)
 //       Method::prepare(parameters...), then a block an attempt: `propose(block)` gives a `value`
 //       and whether it is `sure`; `accepts(proposal)` settles the others.
 //   invert<Method>(tile, sub_draw, columns...)
@@ -54,14 +56,6 @@ template <class Real> struct LocationScaleSampler : PackedSampler<Real, Real, Re
     }
 };
 
-// A branch for `choose` that keeps the first column's values.
-struct Unchanged {
-    template <class AnyTile, class First, class... Other>
-    AR_INLINE First operator()(const AnyTile&, const First& first, const Other&...) const {
-        return first;
-    }
-};
-
 // Counts are unsigned, so that arithmetic on a rejected proposal may wrap.
 template <class Real> using Count = Bits<Real>;
 
@@ -91,7 +85,7 @@ template <class Real> AR_INLINE Lanes<Real> open_unit(Lanes<Bits<Real>> word) {
 
 // A positive standard exponential.
 template <class Real> AR_INLINE Lanes<Real> exponential_from(Lanes<Bits<Real>> word) {
-    return -log_regular(open_unit<Real>(word));
+    return -Factored<Real>::of(open_unit<Real>(word)).log();
 }
 
 // The sign is the word's last bit, which open_unit leaves unused.

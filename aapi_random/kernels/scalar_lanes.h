@@ -18,6 +18,10 @@ template <class T> AR_INLINE T where(bool mask, T chosen, Like<T> otherwise) {
     return mask ? chosen : otherwise;
 }
 
+// Both keep a NaN in `x`.
+template <class T> AR_INLINE T min(T x, Like<T> limit) { return limit < x ? limit : x; }
+template <class T> AR_INLINE T max(T x, Like<T> limit) { return limit > x ? limit : x; }
+
 template <class Real> AR_INLINE Bits<Real> to_bits(Real x) { return reinterpret<Bits<Real>>(x); }
 template <class Real> AR_INLINE Real from_bits(Bits<Real> bits) { return reinterpret<Real>(bits); }
 

@@ -28,9 +28,15 @@ namespace machine {
 using F32 = Register<float>;
 using F64 = Register<double>;
 using U64 = Register<u64>;
+template <class Any> AR_INLINE Any min(Any x, Any limit) { return limit < x ? limit : x; }
+template <class Any> AR_INLINE Any max(Any x, Any limit) { return limit > x ? limit : x; }
 #if AR_REGISTER_BYTES == 64
 AR_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 AR_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
+AR_INLINE F32 min(F32 x, F32 limit) { return _mm512_min_ps(limit, x); }
+AR_INLINE F64 min(F64 x, F64 limit) { return _mm512_min_pd(limit, x); }
+AR_INLINE F32 max(F32 x, F32 limit) { return _mm512_max_ps(limit, x); }
+AR_INLINE F64 max(F64 x, F64 limit) { return _mm512_max_pd(limit, x); }
 AR_INLINE F32 sqrt(F32 x) { return _mm512_sqrt_ps(x); }
 AR_INLINE F64 sqrt(F64 x) { return _mm512_sqrt_pd(x); }
 AR_INLINE F32 floor(F32 x) { return _mm512_floor_ps(x); }
@@ -41,6 +47,10 @@ AR_INLINE u32 signs(Register<i64> x) { return _mm512_movepi64_mask(__m512i(x)); 
 #elif AR_REGISTER_BYTES == 32
 AR_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
 AR_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
+AR_INLINE F32 min(F32 x, F32 limit) { return _mm256_min_ps(limit, x); }
+AR_INLINE F64 min(F64 x, F64 limit) { return _mm256_min_pd(limit, x); }
+AR_INLINE F32 max(F32 x, F32 limit) { return _mm256_max_ps(limit, x); }
+AR_INLINE F64 max(F64 x, F64 limit) { return _mm256_max_pd(limit, x); }
 AR_INLINE F32 sqrt(F32 x) { return _mm256_sqrt_ps(x); }
 AR_INLINE F64 sqrt(F64 x) { return _mm256_sqrt_pd(x); }
 AR_INLINE F32 floor(F32 x) { return _mm256_floor_ps(x); }
@@ -146,6 +156,13 @@ template <class T>
 AR_INLINE Lanes<T> where(const Mask<T>& mask, const Lanes<T>& chosen,
                          const Like<Lanes<T>>& otherwise) {
     AR_LANEWISE(Lanes<T>, mask.part[r] < 0 ? chosen.part[r] : otherwise.part[r]);
+}
+
+template <class T> AR_INLINE Lanes<T> min(const Lanes<T>& x, const Like<Lanes<T>>& limit) {
+    AR_LANEWISE(Lanes<T>, machine::min(x.part[r], limit.part[r]));
+}
+template <class T> AR_INLINE Lanes<T> max(const Lanes<T>& x, const Like<Lanes<T>>& limit) {
+    AR_LANEWISE(Lanes<T>, machine::max(x.part[r], limit.part[r]));
 }
 
 template <class Real> AR_INLINE Lanes<Bits<Real>> to_bits(const Lanes<Real>& x) {

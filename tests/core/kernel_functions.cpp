@@ -16,5 +16,7 @@ EXPOSE(sin_pi, ar::sin_pi(x))
 EXPOSE(log_gamma, ar::log_gamma(x))
 
 extern "C" void philox(ar::u32* words, const ar::u32* key) {
-    ar::philox_rounds(ar::Key{{key[0], key[1], 0, 0}}, words[0], words[1], words[2], words[3]);
+    auto block =
+        ar::philox({{key[0], key[1], words[2], words[3]}}, words[0] | ar::u64(words[1]) << 32);
+    std::memcpy(words, &block, sizeof block);
 }

@@ -30,7 +30,7 @@ def program(tmp_path_factory):
         lines.append(f'bool has_{name} = ar::register_sampler<ar::samplers::{name}>("{name}");')
     (folder / "samplers.cpp").write_text("\n".join(lines))
     sources = [Path(__file__).with_name("draw_from_pipe.cpp"), folder / "samplers.cpp"]
-    sources += [NATIVE / "tile.cpp", NATIVE / "strided.cpp"]
+    sources += [NATIVE / f"{name}.cpp" for name in ("blocks", "strided", "tile")]
     flags = "-std=c++17 -O2 -static -ffp-contract=off -fno-math-errno -fno-trapping-math -Wno-psabi"
     compiler = ["aarch64-linux-gnu-g++", *flags.split(), "-DAR_REGISTER_BYTES=16"]
     subprocess.run(

@@ -50,9 +50,8 @@ struct Tile {
     // Whether few elements are likely to be wanted, so that a loop over them beats doing all.
     bool sparse;
 
-    // A branch whose alternative is Unchanged is the exception.
-    template <class Alternative> AR_INLINE Tile only(u32 elements) const {
-        return {key, position, aligned, elements, sparse || same_type<Alternative, Unchanged>};
+    AR_INLINE Tile only(u32 elements, bool are_few = false) const {
+        return {key, position, aligned, elements, sparse || are_few};
     }
 };
 
@@ -83,21 +82,33 @@ template <class T> AR_INLINE Column<T> keep_only(u32 elements, Column<T> column)
     return column;
 }
 
+AR_INLINE u32 passing(const Tile& tile, Column<bool> verdict) {
+    u32 elements = 0;
+    AR_EACH_ELEMENT elements |= u32(verdict.at[i]) << i;
+    return elements & tile.wanted;
+}
+
 template <class Test, class Passed, class Failed, class... T>
 AR_INLINE auto choose(const Tile& tile, Test test, Passed passed, Failed failed,
                       Column<T>... columns) {
     auto verdict = map(tile, test, columns...);
-    u32 yes = 0;
-    AR_EACH_ELEMENT yes |= u32(verdict.at[i]) << i;
-    u32 no = tile.wanted & ~yes;
-    yes &= tile.wanted;
+    u32 yes = passing(tile, verdict), no = tile.wanted & ~yes;
     decltype(passed(tile, columns...)) result{};
     if (verdict.shared ? verdict.at[0] : yes != 0)
-        result = passed(tile.only<Failed>(yes), keep_only(yes, columns)...);
+        result = passed(tile.only(yes), keep_only(yes, columns)...);
     if (verdict.shared ? !verdict.at[0] : no != 0)
-        result.put(yes ? no : whole_tile, failed(tile.only<Passed>(no), keep_only(no, columns)...));
+        result.put(yes ? no : whole_tile, failed(tile.only(no), keep_only(no, columns)...));
     result.shared = false;
     return result;
+}
+
+template <class Value, class Test, class Branch, class... T>
+AR_INLINE void amend(const Tile& tile, Value& value, Test test, Branch branch,
+                     Column<T>... columns) {
+    u32 yes = passing(tile, map(tile, test, columns...));
+    if (yes)
+        value.put(yes | ~tile.wanted, branch(tile.only(yes, true), keep_only(yes, columns)...));
+    value.shared = false;
 }
 
 template <class Word>

@@ -12,7 +12,8 @@ template <class Real> struct BinomialSearch {
     static AR_INLINE Lanes<Count<Real>> quantile(Lanes<Word> word, Lanes<Count<Real>> n,
                                                  Lanes<Real> p) {
         auto trials = count_to_real<Real>(n), odds = p / (1 - p);
-        auto ratio = [&](Real k) { return (trials - (k - 1)) * odds * (1 / k); };
+        auto top = (trials + 1) * odds;
+        auto ratio = [&](Real k) { return fma(top, 1 / k, -odds); };
         return min(search_from_zero(open_unit<Real>(word), exp(trials * log1p(-p)), ratio), n);
     }
 };

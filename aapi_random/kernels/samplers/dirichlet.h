@@ -21,8 +21,11 @@ template <class Real> struct dirichlet : Sampler<Real, Real> {
     static AR_INLINE GammaParts<Real> draw(const Tile& tile, const Column<Real>& alpha) {
         auto parts = GammaParts<Real>::draw(
             tile, 0, map(tile, [](auto a) { return where(valid(a), a, 1); }, alpha));
-        auto mark = [](auto base, auto a) { return where(valid(a), base, not_a_number<Real>()); };
-        parts.base = map(tile, mark, parts.base, alpha);
+        auto is_bad = [](auto a) { return !valid(a); };
+        auto mark = [](const Tile& part, const Column<Real>&) {
+            return map(part, [] { return not_a_number<Real>(); });
+        };
+        amend(tile, parts.base, is_bad, mark, alpha);
         return parts;
     }
 

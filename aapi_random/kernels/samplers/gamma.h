@@ -71,16 +71,18 @@ template <class Real> struct MarsagliaTsang {
         };
         auto settle = [=](const Tile& part, const Reals&, const Reals& normal,
                           const Column<Word>& test, const Reals& d) {
-            return choose(part, is_open, retry, Unchanged(), first_try<true>(part, normal, test, d),
-                          d);
+            auto values = first_try<true>(part, normal, test, d);
+            amend(part, values, is_open, retry, values, d);
+            return values;
         };
         auto normal = standard_normals<Real>(tile, sub_draw);
         auto test = [&] {
             if constexpr (is_double<Real>) return widen(tile, words<u32>(tile, sub_draw + 1));
             else return words<u32>(tile, sub_draw + 1);
         }();
-        return choose(tile, is_open, settle, Unchanged(), first_try<false>(tile, normal, test, d),
-                      normal, test, d);
+        auto values = first_try<false>(tile, normal, test, d);
+        amend(tile, values, is_open, settle, values, normal, test, d);
+        return values;
     }
 };
 
@@ -101,22 +103,25 @@ template <class Real> struct GammaParts {
         return MarsagliaTsang<Real>::draw(tile, sub_draw, map(tile, d, shape));
     }
 
-    // For shapes below 1.
-    static AR_LARGE Reals boosts(const Tile& tile, int sub_draw, const Reals& shape) {
-        auto value = [](auto word, auto shape) {
-            return -exponential_from<Real>(word) / (abs(shape) * boost_unit<Real>);
+    // f(boost) where the shape is below 1, and else `otherwise`.
+    template <class F>
+    static AR_INLINE Reals of_boosts(const Tile& tile, int sub_draw, const Reals& shape, F f,
+                                     Real otherwise) {
+        auto boosted = [=](const Tile& part, const Reals& shape) {
+            auto value = [=](auto word, auto shape) {
+                return f(-exponential_from<Real>(word) / (abs(shape) * boost_unit<Real>));
+            };
+            return map(part, value, words<Bits<Real>>(part, sub_draw + 3), shape);
         };
-        return map(tile, value, words<Bits<Real>>(tile, sub_draw + 3), shape);
+        auto plain = [=](const Tile& part, const Reals&) {
+            return map(part, [=] { return Lanes<Real>(otherwise); });
+        };
+        return choose(tile, [](auto shape) { return shape < 1; }, boosted, plain, shape);
     }
 
-    static AR_INLINE GammaParts draw(const Tile& tile, int sub_draw, const Reals& shape) {
-        auto is_small = [](auto, auto shape) { return shape < 1; };
-        auto boosted = [=](const Tile& part, const Reals&, const Reals& shape) {
-            return boosts(part, sub_draw, shape);
-        };
+    static AR_LARGE GammaParts draw(const Tile& tile, int sub_draw, const Reals& shape) {
         return {bases(tile, sub_draw, shape),
-                choose(tile, is_small, boosted, Unchanged(),
-                       map(tile, [] { return Lanes<Real>(0); }), shape)};
+                of_boosts(tile, sub_draw, shape, [](auto boost) { return boost; }, 0)};
     }
 
     static AR_INLINE Lanes<Real> join(Lanes<Real> base, Lanes<Real> boost) {
@@ -129,15 +134,11 @@ template <class Real>
 AR_LARGE Column<Real> gammas(const Tile& tile, int sub_draw, const Column<Real>& shape,
                              const Column<Real>& scale) {
     using Parts = GammaParts<Real>;
-    auto boosted = [=](const Tile& part, const Column<Real>& base, const Column<Real>& shape) {
-        return map(
-            part, [](auto... x) { return Parts::join(x...); }, base,
-            Parts::boosts(part, sub_draw, shape));
-    };
-    auto is_small = [](auto, auto shape) { return shape < 1; };
-    auto standard =
-        choose(tile, is_small, boosted, Unchanged(), Parts::bases(tile, sub_draw, shape), shape);
-    return map(tile, [](auto x, auto scale) { return x * scale; }, standard, scale);
+    auto factor = [](auto boost) { return exp(boost * boost_unit<Real>); };
+    return map(
+        tile, [](auto base, auto factor, auto scale) { return base * factor * scale; },
+        Parts::bases(tile, sub_draw, shape), Parts::of_boosts(tile, sub_draw, shape, factor, 1),
+        scale);
 }
 
 namespace samplers {

@@ -26,7 +26,9 @@ template <class Real> struct generalized_negative_binomial : Sampler<Count<Real>
             };
             return map(part, rate, gammas<Real>(part, poisson_sub_draws, shape, alpha), mu);
         };
-        return poissons<Real>(tile, 0, choose(tile, is_mixed, mixed, Unchanged(), mu, alpha));
+        auto rate = map(tile, [](auto mu) { return mu; }, mu);
+        amend(tile, rate, is_mixed, mixed, mu, alpha);
+        return poissons<Real>(tile, 0, rate);
     }
 };
 

@@ -39,26 +39,37 @@ template <int width> struct Lemire {
         return scale(block.word[0] & (~u64(0) >> (64 - width)));
     }
 
-    AR_INLINE Mask<u64> accepts(const Proposal& proposal) const {
+    static AR_LARGE Mask<u64> is_fair(Lanes<u64> rest, Lanes<u64> span) {
         // A power of two favours no value.
-        Mask<u64> sure = proposal.sure | ((span & (span + 1)) == 0);
+        Mask<u64> sure = (rest > span) | ((span & (span + 1)) == 0);
         if (all(sure)) return sure;
-        return proposal.rest >= ((~u64(0) >> (64 - width)) - span) % max(span + 1, 1);
+        return rest >= ((~u64(0) >> (64 - width)) - span) % max(span + 1, 1);
     }
 
-    // The first try takes a packed word, and only its rare rejects take blocks of their own.
+    AR_INLINE Mask<u64> accepts(const Proposal& proposal) const {
+        return __builtin_expect(all(proposal.sure), 1) ? proposal.sure
+                                                       : is_fair(proposal.rest, span);
+    }
+
+    // `low` plus a draw. The first try takes a packed word, and only its rare rejects take blocks
+    // of their own.
     static AR_INLINE Column<u64> draw(const Tile& tile, int sub_draw, const Column<u64>& word,
-                                      const Column<u64>& span) {
+                                      const Column<u64>& low, const Column<u64>& span) {
         using Words = Column<u64>;
-        auto is_unfair = [](auto, auto word, auto span) {
+        auto is_unfair = [](auto word, auto, auto span) {
             return !prepare(span).accepts(prepare(span).scale(word));
         };
-        auto value = [](auto word, auto span) { return prepare(span).scale(word).value; };
-        auto retry = [=](const Tile& part, const Words&, const Words&, const Words& span) {
-            return reject<Lemire>(part, sub_draw, span);
+        auto value = [](auto word, auto low, auto span) {
+            return low + prepare(span).scale(word).value;
         };
-        return choose(tile, is_unfair, retry, Unchanged(), map(tile, value, word, span), word,
-                      span);
+        auto retry = [=](const Tile& part, const Words&, const Words& low, const Words& span) {
+            return map(
+                part, [](auto low, auto offset) { return low + offset; }, low,
+                reject<Lemire>(part, sub_draw, span));
+        };
+        auto values = map(tile, value, word, low, span);
+        amend(tile, values, is_unfair, retry, word, low, span);
+        return values;
     }
 };
 
@@ -80,18 +91,16 @@ template <class Real> struct integers : Sampler<u64, u64, u64, u64, u64, u64> {
 
     static AR_INLINE Words draw(const Tile& tile, const Words& low, const Words& high,
                                 const Words& endpoint, const Words&, const Words&) {
-        auto offset = choose(
-            tile, [](auto span) { return span >> 32 == 0; },
-            [](const Tile& part, const Words& span) {
-                return Lemire<32>::draw(part, 1, widen(part, words<u32>(part, 0)), span);
+        auto span = [](auto low, auto high, auto endpoint) { return high + endpoint - 1 - low; };
+        return choose(
+            tile, [](auto, auto span) { return span >> 32 == 0; },
+            [](const Tile& part, const Words& low, const Words& span) {
+                return Lemire<32>::draw(part, 1, widen(part, words<u32>(part, 0)), low, span);
             },
-            [](const Tile& part, const Words& span) {
-                return Lemire<64>::draw(part, 3, words<u64>(part, 2), span);
+            [](const Tile& part, const Words& low, const Words& span) {
+                return Lemire<64>::draw(part, 3, words<u64>(part, 2), low, span);
             },
-            map(
-                tile, [](auto low, auto high, auto endpoint) { return high + endpoint - 1 - low; },
-                low, high, endpoint));
-        return map(tile, [](auto low, auto offset) { return low + offset; }, low, offset);
+            low, map(tile, span, low, high, endpoint));
     }
 };
 

@@ -62,35 +62,49 @@ Borrowed::~Borrowed() {
 }
 
 void Borrowed::take_number(nb::handle number, Operand& operand) {
+    PyObject* given = number.ptr();
     operand.data = reinterpret_cast<char*>(&number_bits);
-    operand.dtype = DType::int64;
-    int is_float = PyFloat_Check(number.ptr());
-    // An int that overflows is also taken as a float.
-    if (!is_float) number_bits = PyLong_AsLongLongAndOverflow(number.ptr(), &is_float);
-    if (is_float) {
+    if (PyFloat_Check(given)) {
         operand.dtype = DType::float64;
-        number_bits = reinterpret<u64>(PyFloat_AsDouble(number.ptr()));
+        number_bits = reinterpret<u64>(PyFloat_AS_DOUBLE(given));
+        return;
     }
+    int is_large;
+    number_bits = PyLong_AsLongLongAndOverflow(given, &is_large);
+    if (is_large) number_bits = PyLong_AsUnsignedLongLong(given);
+    operand.dtype = is_large ? DType::uint64 : DType::int64;
     if (PyErr_Occurred()) throw nb::python_error();
 }
 
-i64 Borrowed::take_array(nb::handle array, Operand& operand, bool writable) {
+char* Borrowed::take_array(nb::handle array, bool writable) {
     if (PyObject_GetBuffer(array.ptr(), &view, writable ? PyBUF_STRIDED : PyBUF_STRIDED_RO))
         throw nb::python_error();
     holds_view = true;
-    operand.data = static_cast<char*>(view.buf);
-    operand.strides.step[0] = view.itemsize;
-    return view.len / view.itemsize;
+    return static_cast<char*>(view.buf);
+}
+
+void Borrowed::take_typed(nb::handle described, Operand& operand, bool writable) {
+    nb::object source = described[0];
+    if (PyFloat_Check(source.ptr()) || PyLong_Check(source.ptr()))
+        return take_number(source, operand);
+    operand.data = take_array(source, writable);
+    operand.dtype = DType(nb::cast<int>(described[1]));
 }
 
 void Borrowed::take(nb::handle described, Operand& operand, bool writable) {
-    nb::object source = described[0];
-    DType dtype = DType(nb::cast<int>(described[1]));
-    if (PyFloat_Check(source.ptr()) || PyLong_Check(source.ptr())) take_number(source, operand);
-    else take_array(source, operand, writable);
-    if (dtype == DType::uint64 && !holds_view) number_bits = nb::cast<u64>(source);
-    operand.dtype = dtype;
+    take_typed(described, operand, writable);
     read_strides(described[2], operand.strides);
+}
+
+i64 Borrowed::step_from_end(int axis, i64 length) const {
+    int own = rank() - axis;
+    if (own < 0 || view.shape[own] == 1) return 0;
+    if (view.shape[own] != length) throw std::invalid_argument("shapes do not broadcast");
+    return view.strides[own];
+}
+
+bool Borrowed::is_dense() const {
+    return PyBuffer_IsContiguous(&view, 'A') && std::uintptr_t(view.buf) % view.itemsize == 0;
 }
 
 void read_shape(nb::handle lengths, Shape& shape) {

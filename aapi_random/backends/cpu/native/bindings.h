@@ -24,9 +24,19 @@ class Borrowed {
 
     // From (array or number, index in DTYPES, byte steps), as backends.cpu.operands makes it.
     void take(nb::handle described, Operand& operand, bool writable = false);
+    // From the first two of those.
+    void take_typed(nb::handle described, Operand& operand, bool writable);
     void take_number(nb::handle number, Operand& operand);
-    // Returns the array's size in elements.
-    i64 take_array(nb::handle array, Operand& operand, bool writable);
+    char* take_array(nb::handle array, bool writable);
+
+    // Anything but an array has no axes.
+    int rank() const { return holds_view ? view.ndim : 0; }
+    i64 size() const { return holds_view ? view.len / view.itemsize : 1; }
+    i64 length(int axis) const { return view.shape[axis]; }
+    // The step in bytes along an axis of this length that it is broadcast to. The last is 1.
+    i64 step_from_end(int axis, i64 length) const;
+    // Whether an array is aligned, and has no gaps.
+    bool is_dense() const;
 
   private:
     Py_buffer view;

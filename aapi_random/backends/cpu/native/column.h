@@ -6,6 +6,9 @@
 
 #include "kernels/portability.h"
 
+// For scalar loops that are too short to pay for their own branch.
+#define AR_UNROLL_4 _Pragma("GCC unroll 4")
+
 namespace ar {
 
 constexpr int tile_size = 1024;
@@ -43,13 +46,10 @@ template <class T> struct Column {
     bool shared = false;
 
     Column() {}
-    // Copies only what is filled in a shared column.
-    Column(const Column& other) { *this = other; }
-    Column& operator=(const Column& other) {
-        shared = other.shared;
-        std::memcpy(values, other.values, (shared ? widest_batch : tile_size) * sizeof(T));
-        return *this;
-    }
+    // A copy is a pass over the tile, so it is never made unasked.
+    Column(const Column&) = delete;
+    Column(Column&& other) { assign(other, tile_size); }
+
     AR_INLINE Lanes<T> batch(int at) const { return load(values + (shared ? 0 : at)); }
     AR_INLINE T operator[](int at) const { return values[shared ? 0 : at]; }
 
@@ -57,12 +57,26 @@ template <class T> struct Column {
         shared = true;
         std::fill_n(values, widest_batch, value);
     }
-    void pad(int count) { std::fill(values + count, values + padded(count), values[0]); }
-    // Takes another column's values, one for each element.
+    // Stores a whole batch, which is quicker than a loop of varying length.
+    void pad(int count) { std::fill_n(values + count, widest_batch, T(values[0])); }
     void assign(const Column& other, int count) {
-        if (other.shared) std::fill_n(values, count, other.values[0]);
-        else std::copy_n(other.values, count, values);
+        shared = other.shared;
+        std::copy_n(other.values, padded(shared ? 1 : count), values);
     }
+    // Gives each element a value of its own.
+    void spread(int count) {
+        if (shared) std::fill_n(values, padded(count), T(values[0]));
+        shared = false;
+    }
+};
+
+// A column as a loop reads it, in registers that no store can change.
+template <class T> struct Batches {
+    const T* values;
+    int varies;
+
+    AR_INLINE Batches(const Column<T>& column) : values(column.values), varies(column.shared - 1) {}
+    AR_INLINE Lanes<T> operator[](int at) const { return load(values + (at & varies)); }
 };
 
 // How many elements the columns of a tile hold.
@@ -70,14 +84,16 @@ struct Extent {
     int count;
 };
 
+template <class Result, class F, class... T>
+AR_LARGE __attribute__((flatten)) void map_into(Result* to, int count, F f, Batches<T>... from) {
+    for (int i = 0; i < count; i += lane_count<Result>) store<Result>(to + i, f(from[i]...));
+}
+
 template <class F, class... T>
 AR_INLINE auto map(const Extent& tile, F f, const Column<T>&... columns) {
-    using Result = decltype(element_of(f(columns.batch(0)...)));
-    Column<Result> result;
+    Column<decltype(element_of(f(columns.batch(0)...)))> result;
     result.shared = (columns.shared && ...);
-    int end = result.shared ? 1 : tile.count;
-    for (int i = 0; i < end; i += lane_count<Result>)
-        store<Result>(result.values + i, f(columns.batch(i)...));
+    map_into(result.values, result.shared ? 1 : tile.count, f, Batches<T>(columns)...);
     return result;
 }
 

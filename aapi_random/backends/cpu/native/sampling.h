@@ -32,8 +32,14 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
     static AR_LARGE auto draw(const SamplingJob& job, i64 start, int count,
                               std::index_sequence<I...>) {
         Column<u64> positions;
-        return draw_checked(job.tile(start, count, positions),
-                            read<T>(job.parameters[I], job.shape, start, count)...);
+        Lookahead ahead;
+        Tile tile = job.tile(start, count, positions);
+        if (count > tile_size / 2) {
+            tile.ahead = &ahead;
+            add_tile(ahead, job.out, job.shape, start, count, 0);
+            (add_tile(ahead, job.parameters[I], job.shape, start, count, 1), ...);
+        }
+        return draw_checked(tile, read<T>(job.parameters[I], job.shape, start, count)...);
     }
     static auto draw(const SamplingJob& job, i64 start, int count) {
         return draw(job, start, count, std::index_sequence_for<T...>());
@@ -59,23 +65,40 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
         write(job.out, job.shape, start, count, shares, Sampler::narrowing);
     }
 
+    // Gives each element f(its row). Compilers vectorise the rows of a known length.
+    template <class F>
+    static Column<Value> of_each_row(const Column<Value>& column, int count, int length, F f) {
+        Column<Value> result;
+        auto each_row = [&](auto length) {
+            for (int row = 0; row < count / length; row++) {
+                Value value = f(column.values + row * length, length);
+                for (int i = 0; i < length; i++) result.values[row * length + i] = value;
+            }
+        };
+        if (column.shared) result.share(column[0]);
+        else if (length == 2) each_row(std::integral_constant<int, 2>());
+        else if (length == 3) each_row(std::integral_constant<int, 3>());
+        else if (length == 4) each_row(std::integral_constant<int, 4>());
+        else each_row(length);
+        result.pad(count);
+        return result;
+    }
+
     // As many whole rows as fit a tile.
     static void short_rows(const SamplingJob& job, i64 start, int count, int length) {
         auto parts = draw(job, start, count);
-        Column<Value> peak, total;
-        if (parts.boost.shared) peak.share(parts.boost[0]);
-        for (int row = 0; row < count && !peak.shared; row += length) {
-            const Value* boost = parts.boost.values + row;
-            std::fill_n(peak.values + row, length, *std::max_element(boost, boost + length));
-        }
-        peak.pad(count);
+        auto peak = of_each_row(parts.boost, count, length, [](const Value* row, auto length) {
+            Value largest = row[0];
+            for (int i = 1; i < length; i++) largest = std::max(largest, row[i]);
+            return largest;
+        });
         auto weight = weights(count, parts, peak);
-        for (int row = 0; row < count; row += length) {
+        weight.spread(count);
+        auto total = of_each_row(weight, count, length, [](const Value* row, auto length) {
             typename Sampler::Total sum;
-            for (int i = 0; i < length; i++) sum.add(weight[row + i]);
-            std::fill_n(total.values + row, length, sum.sum);
-        }
-        total.pad(count);
+            for (int i = 0; i < length; i++) sum.add(row[i]);
+            return sum.sum;
+        });
         write_shares(job, start, count, weight, total);
     }
 

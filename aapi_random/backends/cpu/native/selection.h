@@ -22,11 +22,10 @@ struct Selection {
 
     Selection() {}
 
-    // Adds first + i for each set bit i of a batch. A table keeps it free of unpredictable
-    // branches.
-    template <class T> AR_INLINE void add(int first, u32 bits) {
+    // Adds first + i at `end` for each set bit i of a batch, with no branch to mispredict.
+    template <class T> AR_INLINE void add(int& end, int first, u32 bits) {
         typedef u16 Places __attribute__((vector_size(16)));
-        int end = count;  // A copy that the stores below cannot alias.
+
         for (int bit = 0; bit < lane_count<T>; bit += 8) {
             u32 byte = bits >> bit & 0xff;
             Places places;
@@ -35,63 +34,85 @@ struct Selection {
             std::memcpy(index + end, &places, sizeof places);
             end += __builtin_popcount(byte);
         }
-        count = end;
     }
 
-    // Drops the lanes that padded the last batch.
-    void keep_below(int end) {
-        while (count > 0 && index[count - 1] >= end) count--;
+    // Drops the lanes that padded the last batch. Harmless entries follow, to a batch's end.
+    void close(int entries, int elements) {
+        count = entries;
+        while (count > 0 && index[count - 1] >= elements) count--;
+        std::fill_n(index + count, widest_batch, count > 0 ? index[0] : 0);
     }
 
     // Keeps the entries that `kept` lists by their place in this list.
     void narrow_to(const Selection& kept) {
         for (int i = 0; i < kept.count; i++) index[i] = index[kept.index[i]];
-        count = kept.count;
+        close(kept.count, tile_size);
     }
 
-    template <class T> AR_LARGE Column<T> gather(const Column<T>& column) const {
+    template <class T> AR_LARGE void gather_into(T* __restrict to, const T* from) const {
+        constexpr int step = std::min(widest_batch, 8);
+        for (int i = 0, end = padded(count); i < end; i += step)
+            AR_UNROLL for (int k = i; k < i + step; k++) to[k] = from[index[k]];
+    }
+
+    template <class T> AR_INLINE Column<T> gather(const Column<T>& column) const {
         Column<T> part;
-        if (column.shared) {
-            part.share(column.values[0]);
-        } else {
-            for (int i = 0; i < count; i++) part.values[i] = column.values[index[i]];
-            part.pad(count);
-        }
+        if (column.shared) part.share(column.values[0]);
+        else gather_into(part.values, column.values);
         return part;
     }
 
     template <class T> AR_LARGE void scatter(const Column<T>& part, Column<T>& column) const {
-        for (int i = 0; i < count; i++) column.values[index[i]] = part[i];
+        int varies = part.shared - 1, end = count;
+        AR_UNROLL_4 for (int i = 0; i < end; i++) column.values[index[i]] = part.values[i & varies];
+    }
+
+    // A copy of `length` elements, in which one that is not listed stands in for those that are.
+    template <class T> AR_LARGE Column<T> masked(int length, const Column<T>& column) const {
+        Column<T> copy;
+        copy.assign(column, length);
+        if (copy.shared) return copy;
+        int other = 0;
+        while (other < count && index[other] == other) other++;
+        for (int i = 0; i < count; i++) copy.values[index[i]] = column.values[other];
+        copy.pad(length);
+        return copy;
     }
 };
 
 // Which elements of a tile passed a test, a bit each.
 template <class T> struct Verdicts {
-    static constexpr u32 whole_batch = ~u32(0) >> (32 - lane_count<T>);
-    u32 batches[tile_size / lane_count<T>];
-    int count;
-    bool any_passed = false, any_failed = false;
+    static constexpr int lanes = lane_count<T>;
+    static constexpr u32 whole_batch = ~u32(0) >> (32 - lanes);
+    u32 batches[tile_size / lanes];
+    int count, passed;
 
     template <class Test, class... U>
     AR_INLINE Verdicts(const Extent& tile, Test test, const Column<U>&... columns)
         : count((columns.shared && ...) ? 1 : tile.count) {
-        u32 passed = 0, failed = 0;
-        for (int i = 0; i < count; i += lane_count<T>) {
-            u32 bits = batches[i / lane_count<T>] = lane_bits(test(columns.batch(i)...));
-            u32 real = count - i < lane_count<T> ? (u32(1) << (count - i)) - 1 : whole_batch;
-            passed |= bits & real;
-            failed |= ~bits & real;
-        }
-        any_passed = passed;
-        any_failed = failed;
+        passed = judge(test, Batches<U>(columns)...);
+        if (count == 1) passed *= tile.count;
     }
 
-    AR_LARGE Selection select(bool passed) const {
+    AR_LARGE Selection select(bool passing) const {
         Selection selection;
-        for (int i = 0; i < count; i += lane_count<T>)
-            selection.add<T>(i, batches[i / lane_count<T>] ^ (passed ? 0 : whole_batch));
-        selection.keep_below(count);
+        int end = 0;
+        for (int i = 0; i < count; i += lanes)
+            selection.add<T>(end, i, batches[i / lanes] ^ (passing ? 0 : whole_batch));
+        selection.close(end, count);
         return selection;
+    }
+
+  private:
+    template <class Test, class... U>
+    AR_LARGE __attribute__((flatten)) int judge(Test test, Batches<U>... columns) {
+        int found = 0, end = count, i = 0;
+        u32 bits = 0;
+        for (; i < end; i += lanes) {
+            bits = batches[i / lanes] = lane_bits(test(columns[i]...));
+            found += __builtin_popcount(bits);
+        }
+        return found - __builtin_popcountll(u64(bits) >> (lanes - (i - end)));
     }
 };
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "kernels/sampler.h"
+#include "shuffles.h"
 #include "tile.h"
 
 namespace ar {
@@ -13,91 +14,156 @@ template <class Branch, class Result, class... T>
 AR_LARGE void run_on_part(const Tile& tile, const Selection& selection, Branch branch,
                           Result& result, const Column<T>&... columns) {
     selection.scatter(branch(Part(tile, selection), selection.gather(columns)...), result);
+    result.pad(tile.count);
+}
+
+// Both ways into a branch go through one copy of its code.
+template <class Branch> AR_INLINE auto out_of_line(Branch branch) {
+    return [=](const Tile& part, const auto&... columns)
+               __attribute__((noinline)) { return branch(part, columns...); };
+}
+
+template <class Value, class Test, class Branch, class First, class... T>
+AR_INLINE void amend(const Tile& tile, Column<Value>& value, Test test, Branch branch,
+                     const Column<First>& first, const Column<T>&... others) {
+    Verdicts<First> verdicts(tile, test, first, others...);
+    if (verdicts.passed == 0) return;
+    auto run = out_of_line(branch);
+    if (verdicts.passed == tile.count) return value.assign(run(tile, first, others...), tile.count);
+    value.spread(tile.count);
+    run_on_part(tile, verdicts.select(true), run, value, first, others...);
+}
+
+// Gathering most of a tile costs more than drawing all of it, with stand-ins for the few others.
+template <class Most, class Few, class... T>
+AR_LARGE auto run_mostly(const Tile& tile, const Selection& few, Most on_most, Few on_few,
+                         const Column<T>&... columns) {
+    auto result = on_most(tile, few.masked(tile.count, columns)...);
+    result.spread(tile.count);
+    run_on_part(tile, few, on_few, result, columns...);
+    return result;
 }
 
 template <class Test, class Passed, class Failed, class First, class... T>
 AR_INLINE auto choose(const Tile& tile, Test test, Passed passed, Failed failed,
                       const Column<First>& first, const Column<T>&... others) {
     Verdicts<First> verdicts(tile, test, first, others...);
-    // Both ways into a branch go through one copy of its code.
-    auto run_passed = [&](const Tile& part, const auto&... columns)
-                          __attribute__((noinline)) { return passed(part, columns...); };
-    auto run_failed = [&](const Tile& part, const auto&... columns)
-                          __attribute__((noinline)) { return failed(part, columns...); };
-    if (!verdicts.any_failed) return run_passed(tile, first, others...);
-    if (!verdicts.any_passed) return run_failed(tile, first, others...);
+    auto run_passed = out_of_line(passed);
+    auto run_failed = out_of_line(failed);
+    if (verdicts.passed == tile.count) return run_passed(tile, first, others...);
+    if (verdicts.passed == 0) return run_failed(tile, first, others...);
+    if (verdicts.passed > tile.count - tile.count / 6)
+        return run_mostly(tile, verdicts.select(false), run_passed, run_failed, first, others...);
+    if (verdicts.passed < tile.count / 6)
+        return run_mostly(tile, verdicts.select(true), run_failed, run_passed, first, others...);
     return [&] {
         decltype(passed(tile, first, others...)) result;
-        if constexpr (same_type<Failed, Unchanged>) result.assign(first, tile.count);
-        else run_on_part(tile, verdicts.select(false), run_failed, result, first, others...);
+        run_on_part(tile, verdicts.select(false), run_failed, result, first, others...);
         run_on_part(tile, verdicts.select(true), run_passed, result, first, others...);
-        result.pad(tile.count);
         return result;
     }();
 }
 
-template <class Real, class F> AR_LARGE Column<Real> paired(const Tile& tile, int sub_draw, F f) {
-    WordPairs<Bits<Real>> pairs(tile, sub_draw);
-    Column<Real> first, second;
-    for (int i = 0; i < pairs.count; i += lane_count<Real>) {
-        Pair<Real> pair = f(pairs.halves[0].batch(i), pairs.halves[1].batch(i));
-        store<Real>(first.values + i, pair.first);
-        store<Real>(second.values + i, pair.second);
-    }
-    return unpair(tile, pairs.packed, first, second);
+// Here each element computes its pair, and keeps one half.
+template <class Real, class F>
+AR_LARGE Column<Real> paired_apart(const Tile& tile, int sub_draw, F f) {
+    using Word = Bits<Real>;
+    Column<Word> parity;
+    for (int i = 0; i < padded(tile.count); i++) parity.values[i] = tile.positions->values[i] % 2;
+    auto half = [=](auto own, auto partner, auto parity) {
+        auto even = parity == 0;
+        Pair<Real> pair = f(where(even, own, partner), where(even, partner, own));
+        return where(even, pair.first, pair.second);
+    };
+    return map(tile, half, words<Word>(tile, sub_draw), partner_words<Word>(tile, sub_draw),
+               parity);
 }
 
-// One attempt for each element. Returns those not accepted: by the full test if `settle`, and
-// else by the quick one.
+template <class Real, class F>
+AR_LARGE __attribute__((flatten)) Column<Real> paired_in_order(Tile tile, int sub_draw, F f) {
+    constexpr int lanes = lane_count<Real>;
+    int skipped = tile.first % 2, count = tile.count;
+    tile.first -= skipped;
+    tile.count = (count + skipped + 2 * lanes - 1) / (2 * lanes) * (2 * lanes);
+    auto word = words<Bits<Real>>(tile, sub_draw);
+    Column<Real> result;
+    for (int i = 0; i < tile.count; i += 2 * lanes) {
+        auto [even, odd] = unzip<Bits<Real>>(load(word.values + i), load(word.values + i + lanes));
+        Pair<Real> pair = f(even, odd);
+        auto [first, second] = zip<Real>(pair.first, pair.second);
+        store<Real>(result.values + i, first);
+        store<Real>(result.values + i + lanes, second);
+    }
+    if (skipped) std::memmove(result.values, result.values + 1, count * sizeof(Real));
+    result.pad(count);
+    return result;
+}
+
+template <class Real, class F> AR_INLINE Column<Real> paired(const Tile& tile, int sub_draw, F f) {
+    return tile.positions ? paired_apart<Real>(tile, sub_draw, f)
+                          : paired_in_order<Real>(tile, sub_draw, f);
+}
+
+template <class Word> using BlockColumns = std::array<Column<Word>, 16 / sizeof(Word)>;
+
+// Proposes a value for each element, and returns those not accepted: by the full test if `settle`,
+// and else by the quick one.
 template <class Method, bool settle, class... T>
-AR_LARGE Selection attempt_each(const Tile& tile, int sub_draw, int attempt,
+AR_LARGE Selection propose_each(int count, const BlockColumns<typename Method::Word>& words,
                                 Column<typename Method::Value>& values,
                                 const Column<T>&... parameters) {
     using Word = typename Method::Word;
-    constexpr int per_block = 16 / sizeof(Word);
-    Column<Word> words[per_block];
-    fill_blocks(tile, sub_draw, attempt, words);
     Selection open;
+    int listed = 0;
     Method method;
-    for (int i = 0; i < tile.count; i += lane_count<Word>) {
-        if (i == 0 || !(parameters.shared && ...)) method = Method::prepare(parameters.batch(i)...);
+    const bool varies = !(parameters.shared && ...);
+    for (int i = 0; i < count; i += lane_count<Word>) {
+        if (i == 0 || varies) method = Method::prepare(parameters.batch(i)...);
         Block<Word> block;
-        for (int k = 0; k < per_block; k++) block.word[k] = load(words[k].values + i);
+        for (std::size_t k = 0; k < words.size(); k++) block.word[k] = load(words[k].values + i);
         auto proposal = method.propose(block);
         store<typename Method::Value>(values.values + i, proposal.value);
         Mask<Word> accepted = proposal.sure;
         if constexpr (settle) accepted = accepted | method.accepts(proposal);
-        open.add<Word>(i, lane_bits(!accepted));
+        open.add<Word>(listed, i, lane_bits(!accepted));
     }
-    open.keep_below(tile.count);
+    open.close(listed, count);
     return open;
 }
 
-template <class Method, bool settle, class... T>
-AR_LARGE void attempt_open(const Tile& tile, Selection& open, int sub_draw, int attempt,
-                           Column<typename Method::Value>& result, const Column<T>&... parameters) {
-    if (open.count == 0) return;
-    Column<typename Method::Value> values;
-    Selection left = attempt_each<Method, settle>(Part(tile, open), sub_draw, attempt, values,
-                                                  open.gather(parameters)...);
-    open.scatter(values, result);
-    open.narrow_to(left);
+// One attempt for each element. Returns those that were rejected.
+template <class Method, class... T>
+AR_LARGE Selection attempt_each(const Tile& tile, int sub_draw, int attempt,
+                                Column<typename Method::Value>& values,
+                                const Column<T>&... parameters) {
+    using Word = typename Method::Word;
+    BlockColumns<Word> words;
+    fill_blocks(tile, sub_draw, attempt, words.data());
+    // A short list is not worth thinning with the quick test first.
+    bool is_short = tile.count <= 2 * lane_count<Word>;
+    Selection open = is_short
+                         ? propose_each<Method, true>(tile.count, words, values, parameters...)
+                         : propose_each<Method, false>(tile.count, words, values, parameters...);
+    if (is_short || open.count == 0) return open;
+    BlockColumns<Word> unsure;
+    for (std::size_t k = 0; k < words.size(); k++)
+        open.gather_into(unsure[k].values, words[k].values);
+    Column<typename Method::Value> again;
+    open.narrow_to(
+        propose_each<Method, true>(open.count, unsure, again, open.gather(parameters)...));
+    return open;
 }
 
 template <class Method, class... T>
 AR_LARGE Column<typename Method::Value> reject(const Tile& tile, int sub_draw,
                                                const Column<T>&... parameters) {
-    Column<typename Method::Value> result;
-    // A short list is not worth thinning with the quick test first.
-    constexpr int short_list = 2 * lane_count<typename Method::Word>;
-    bool is_short = tile.count <= short_list;
-    Selection open = is_short
-                         ? attempt_each<Method, true>(tile, sub_draw, 0, result, parameters...)
-                         : attempt_each<Method, false>(tile, sub_draw, 0, result, parameters...);
-    for (int attempt = is_short; open.count > 0 && attempt < max_attempts; attempt++) {
-        if (attempt > 0 && open.count > short_list)
-            attempt_open<Method, false>(tile, open, sub_draw, attempt, result, parameters...);
-        attempt_open<Method, true>(tile, open, sub_draw, attempt, result, parameters...);
+    Column<typename Method::Value> result, values;
+    Selection open = attempt_each<Method>(tile, sub_draw, 0, result, parameters...);
+    for (int attempt = 1; open.count > 0 && attempt < max_attempts; attempt++) {
+        Selection left = attempt_each<Method>(Part(tile, open), sub_draw, attempt, values,
+                                              open.gather(parameters)...);
+        open.scatter(values, result);
+        open.narrow_to(left);
     }
     result.pad(tile.count);
     return result;

@@ -75,6 +75,9 @@ template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 s
     Column<T> column;
     bool shared =
         from.strides.step[shape.rank - 1] == 0 && from.strides.is_one_run(shape, start, count);
+    // A short row that repeats is read once.
+    bool repeats = shape.rank == 2 && from.strides.step[0] == 0 && shape.row_length() < count;
+    int period = repeats ? int(shape.row_length()) : count;
     with_storage(from.dtype, [&](auto tag) {
         auto convert = [&](int i, const char* address) {
             decltype(tag) stored;
@@ -82,8 +85,10 @@ template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 s
             column.values[i] = from_stored<T>(stored);
         };
         if (shared) convert(0, from.data + from.strides.offset(shape, start));
-        else for_each_element<decltype(tag)>(from, shape, start, count, convert);
+        else for_each_element<decltype(tag)>(from, shape, start, period, convert);
     });
+    for (int filled = period; filled < count && !shared; filled *= 2)
+        std::copy_n(column.values, std::min(filled, count - filled), column.values + filled);
     if (shared) column.share(column.values[0]);
     else column.pad(count);
     return column;
@@ -95,7 +100,7 @@ void write(const Operand& to, const Shape& shape, i64 start, int count, const Co
     Column<T> spread;
     const T* __restrict values = column.values;
     if (column.shared) {
-        spread.assign(column, count);
+        std::fill_n(spread.values, count, column.values[0]);
         values = spread.values;
     }
     with_storage(to.dtype, [&](auto tag) {
@@ -106,6 +111,15 @@ void write(const Operand& to, const Shape& shape, i64 start, int count, const Co
                 std::memcpy(address, &stored, sizeof stored);
             });
     });
+}
+
+void add_tile(Lookahead& ahead, const Operand& operand, const Shape& shape, i64 start, int count,
+              int tiles) {
+    i64 step = operand.strides.step[shape.rank - 1];
+    if (step <= 0 || step > 8 || !operand.strides.is_one_run(shape, start, count)) return;
+    auto here =
+        reinterpret_cast<std::uintptr_t>(operand.data + operand.strides.offset(shape, start));
+    ahead.add(here + tiles * count * step, count * step);
 }
 
 void list_offsets(const Strides& strides, const Shape& shape, i64 start, int count, u64 origin,

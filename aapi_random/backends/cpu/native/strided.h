@@ -3,6 +3,7 @@
 
 #include "column.h"
 #include "kernels/storage.h"
+#include "lookahead.h"
 
 namespace ar {
 
@@ -40,6 +41,10 @@ template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 s
 template <class T>
 void write(const Operand& to, const Shape& shape, i64 start, int count, const Column<T>& column,
            Narrowing narrowing);
+
+// Adds these elements, or those so many `tiles` on, if they lie densely in memory.
+void add_tile(Lookahead& ahead, const Operand& operand, const Shape& shape, i64 start, int count,
+              int tiles);
 
 // `origin` plus each element's offset.
 void list_offsets(const Strides& strides, const Shape& shape, i64 start, int count, u64 origin,

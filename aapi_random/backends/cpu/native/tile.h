@@ -1,7 +1,7 @@
 // A tile's place in the random stream, and the Philox words that belong to it.
 #pragma once
 
-#include "kernels/philox.h"
+#include "blocks.h"
 #include "selection.h"
 
 namespace ar {
@@ -11,8 +11,7 @@ struct Tile : Extent {
     // Element i is at stream position `first + i`, unless `positions` lists them.
     u64 first;
     const Column<u64>* positions;
-
-    u64 position(int i) const { return positions ? positions->values[i] : first + i; }
+    Lookahead* ahead = nullptr;
 };
 
 // Some of a tile's elements, as a tile of their own.
@@ -30,20 +29,8 @@ void fill_blocks(const Tile& tile, int sub_draw, int attempt, Column<Word>* word
 // For each element, its own word of a block that it shares with its neighbours.
 template <class Word> Column<Word> words(const Tile& tile, int sub_draw);
 
-// The packed words at positions 2i and 2i + 1, for the pairs that a tile touches.
-template <class Word> struct WordPairs {
-    Column<Word> halves[2];
-    int count;
-    // Whether neighbours share an entry. Otherwise each element has one to itself.
-    bool packed;
-
-    WordPairs(const Tile& tile, int sub_draw);
-};
-
-// Gives each element its own half of the pair.
-template <class Real>
-Column<Real> unpair(const Tile& tile, bool packed, const Column<Real>& first,
-                    const Column<Real>& second);
+// For listed positions: the word of the other element of each one's pair, 2i and 2i + 1.
+template <class Word> Column<Word> partner_words(const Tile& tile, int sub_draw);
 
 Column<u64> widen(const Tile& tile, const Column<u32>& column);
 
