@@ -53,6 +53,14 @@ def install(session, *packages, extras=()):
     )
 
 
+def install_built_with(session, flags):
+    """The baseline and the AVX2 module, under other compiler flags."""
+    folder = Path(session.create_tmp())
+    settings = f"CMAKE_CXX_FLAGS_RELEASE={flags}", "AR_TARGETS=baseline;avx2"
+    build(session, "--wheel", "--out-dir", folder, *(f"-Ccmake.define.{item}" for item in settings))
+    session.install(f"{next(folder.glob('*.whl'))}[conformance]", *TEST_TOOLS)
+
+
 def pytest(session, *arguments, env=None):
     session.run("pytest", "-q", "-n", "auto", *arguments, env=env)
 
@@ -177,21 +185,27 @@ def docs(session):
 def sanitizers(session):
     """The CPU kernels' tests under AddressSanitizer and UndefinedBehaviorSanitizer, with GCC."""
     flags = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
-    folder = Path(session.create_tmp())
-    settings = f"CMAKE_CXX_FLAGS_RELEASE={flags}", "AR_TARGETS=baseline;avx2"
-    build(session, "--wheel", "--out-dir", folder, *(f"-Ccmake.define.{item}" for item in settings))
-    session.install(f"{next(folder.glob('*.whl'))}[conformance]", *TEST_TOOLS)
+    install_built_with(session, flags)
     runtimes = (
         subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")
     )
     env = {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
     files = [
-        f"tests/core/test_{name}.py" for name in ("arguments", "picks_and_orders", "same_bits")
+        f"tests/core/test_{name}.py"
+        for name in ("arguments", "picks_and_orders", "same_bits", "shortcut")
     ]
     # Sanitizers change the use of memory, and have nothing to find on the generic path.
     chosen = "not memory and not generic and not strict"
     pytest(session, *files, "tests/densities", "tests/logsumexp", "-k", chosen, env=env)
+
+
+@nox.session(name="avx512-emulated")
+def avx512_emulated(session):
+    """The AVX-512 code's results, on an AVX2 processor. Needs libsimde-dev."""
+    install_built_with(session, f"-O1 -include {ROOT / 'tests' / 'cross' / 'avx512_on_avx2.h'}")
+    pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
+    conform(session, session.name, "--backend", "cpu")
 
 
 @nox.session

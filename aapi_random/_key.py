@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, TypeAlias
 
-import array_api_compat
 import numpy as np
 from numpy.random import BitGenerator, SeedSequence
 from numpy.typing import NDArray
 
-from ._arrays import Array, dtypes
+from ._arrays import Array, compat, dtypes
 from ._arrays.control import is_lazy
 from ._arrays.placement import HOST, Placement, is_array
 from ._arrays.shapes import MAX_ELEMENTS
@@ -67,7 +66,7 @@ def words_of(key: Array) -> KeyWords:
     if tuple(key.shape) != (4,) or dtype not in ("uint32", "int32", "uint64", "int64"):
         raise ValueError(f"key must be 4 uint32 words, got shape {tuple(key.shape)} of {dtype}")
     if is_lazy(key):
-        xp = array_api_compat.array_namespace(key)
+        xp = compat.array_namespace(key)
         return tuple(xp.unstack(xp.astype(key, xp.int32)))
     words = key.tolist() if hasattr(key, "tolist") else [int(key[i]) for i in range(4)]
     if "64" in dtype and not all(0 <= word <= _WORD for word in words):

@@ -11,6 +11,7 @@ CALLS = [
     ("vonmises", (0.0, 2.0), "float32"),
     ("poisson", (100.0,), "int64"),
     ("poisson", (3e16,), "int64"),
+    ("negative_binomial", (2.5, 1e-12), "int64"),
     ("geometric", (1e-17,), "int64"),
     ("zipf", (1.05,), "int64"),
 ]

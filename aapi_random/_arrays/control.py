@@ -4,10 +4,9 @@ import sys
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-import array_api_compat
 import numpy as np
 
-from . import Array
+from . import Array, compat
 from .placement import Placement, is_array
 
 State = TypeVar("State")
@@ -23,9 +22,9 @@ def is_lazy(value: object) -> bool:
     """Whether a value is an array whose elements cannot be read yet."""
     if isinstance(value, np.ndarray) or not is_array(value):
         return False
-    if array_api_compat.is_jax_array(value):
+    if compat.is_jax_array(value):
         return is_traced(value)
-    return not hasattr(value, "__dlpack__") and bool(array_api_compat.is_lazy_array(value))
+    return not hasattr(value, "__dlpack__") and bool(compat.is_lazy_array(value))
 
 
 def has_static_shapes(placement: Placement) -> bool:

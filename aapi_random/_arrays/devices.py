@@ -4,9 +4,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-import array_api_compat
-
-from . import Array, Namespace
+from . import Array, Namespace, compat
 
 _HOME_LIBRARIES = {"cpu": "numpy", "cuda": "cupy", "sycl": "dpnp"}
 _EXTRAS = {
@@ -112,7 +110,7 @@ def _listed_device(xp: Namespace, name: str) -> Any:
 
 def of_array(library: str, array: Array) -> Any:
     """An array's device."""
-    return "cpu" if library == "dask" else array_api_compat.device(array)
+    return "cpu" if library == "dask" else compat.device(array)
 
 
 def are_same(library: str, first: Any, second: Any) -> bool:

@@ -6,10 +6,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import array_api_compat
 import numpy as np
 
-from . import Array, Namespace, devices
+from . import Array, Namespace, compat, devices
 
 # Libraries whose own namespace is not the standard one.
 _STANDARD_NAMESPACES = {
@@ -42,7 +41,7 @@ def is_array(value: object) -> bool:
     """Whether a value is an array of some library. NumPy's scalars count as numbers."""
     if isinstance(value, int | float | np.generic):
         return False
-    return isinstance(value, np.ndarray) or bool(array_api_compat.is_array_api_obj(value))
+    return isinstance(value, np.ndarray) or bool(compat.is_array_api_obj(value))
 
 
 class Placement(NamedTuple):
@@ -56,7 +55,7 @@ class Placement(NamedTuple):
         """Where an array lives."""
         if isinstance(array, np.ndarray | np.generic):
             return HOST
-        xp = _standard_namespace(array_api_compat.array_namespace(array))
+        xp = _standard_namespace(compat.array_namespace(array))
         return cls(xp, devices.of_array(_library(xp), array))
 
     @classmethod

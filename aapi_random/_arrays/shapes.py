@@ -51,6 +51,12 @@ def require_broadcast_to(shapes: Mapping[str, Shape], target: Shape, target_name
             )
 
 
+def spread_axes(shape: Shape, whole: Shape) -> tuple[int, ...]:
+    """The axes of ``whole`` along which ``shape`` is broadcast to it."""
+    padded = (1,) * (len(whole) - len(shape)) + tuple(shape)
+    return tuple(axis for axis, length in enumerate(padded) if length != whole[axis])
+
+
 def c_strides(shape: Shape) -> Shape:
     """The strides, in elements, of a C-contiguous array."""
     strides = [1] * len(shape)

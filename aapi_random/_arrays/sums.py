@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from . import Array, Namespace
-from .shapes import Shape
+from .shapes import Shape, spread_axes
 
 # Libraries may add terms one after another, so no sum that we ask for is longer than this.
 _LONGEST_SUM = 128
@@ -25,6 +25,4 @@ def folded_sum(xp: Namespace, x: Array, axes: Iterable[int]) -> Array:
 
 def sum_to(xp: Namespace, x: Array, shape: Shape) -> Array:
     """The sum over the axes along which ``shape`` broadcasts to the shape of x."""
-    padded = (1,) * (x.ndim - len(shape)) + shape
-    axes = [axis for axis, length in enumerate(padded) if length != x.shape[axis]]
-    return xp.reshape(folded_sum(xp, x, axes), shape)
+    return xp.reshape(folded_sum(xp, x, spread_axes(shape, x.shape)), shape)

@@ -4,10 +4,9 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import array_api_compat
 import numpy as np
 
-from .._arrays import Array, Namespace
+from .._arrays import Array, Namespace, compat
 from .._arrays.control import is_traced
 from .._arrays.inputs import is_number, shape_of, to_namespace
 from .._arrays.placement import Placement
@@ -60,7 +59,7 @@ def absorbing_product(xp: Namespace, slope: Array, tangent: Array) -> Array:
 
 def is_chunked(*values: object) -> bool:
     """Whether any of the values is a Dask array."""
-    return "dask.array" in sys.modules and any(map(array_api_compat.is_dask_array, values))
+    return "dask.array" in sys.modules and any(map(compat.is_dask_array, values))
 
 
 def has_torch_gradient(value: object) -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._arrays import Array, Namespace, dtypes
 from .._arrays.inputs import to_namespace
-from .._arrays.shapes import Shape
+from .._arrays.shapes import Shape, spread_axes
 from .._arrays.sums import folded_sum
 from ._plan import Plan
 
@@ -136,9 +136,8 @@ def _gradients(
 
 
 def _sum_to(plan: Plan, x: Array, shape: Shape) -> Array:
-    padded = (1,) * (len(plan.shape) - len(shape)) + shape
-    axes = tuple(axis for axis, length in enumerate(padded) if length != plan.shape[axis])
-    return _sum(plan, plan.placement.xp.broadcast_to(x, plan.shape), axes)
+    whole = plan.placement.xp.broadcast_to(x, plan.shape)
+    return _sum(plan, whole, spread_axes(shape, plan.shape))
 
 
 def _sum(plan: Plan, x: Array, axes: tuple[int, ...]) -> Array:

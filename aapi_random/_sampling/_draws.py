@@ -137,7 +137,7 @@ class Draws:
             blocks = -(-(skipped + self.count) // per_block)
             shared = Positions.consecutive(self.placement, first // per_block, blocks)
             index = shared.low, shared.high
-        parts = zip(*transform(_as_words(block(self.key, *index, sub_draw), wide)), strict=True)
+        parts = zip(*transform(_as_words(self._blocks(*index, sub_draw), wide)), strict=True)
         if first is not None:
             flat = (xp.reshape(xp.stack(list(part), axis=1), (-1,)) for part in parts)
             return tuple(values[skipped : skipped + self.count] for values in flat)
@@ -146,9 +146,13 @@ class Draws:
             parts = ((xp.where(upper, c, a), xp.where(upper, d, b)) for a, b, c, d in parts)  # type: ignore[assignment]
         return tuple(xp.where(odd, second, first) for first, second in parts)
 
+    def _blocks(self, low: Array, high: Array, sub_draw: int, attempt: Array = 0) -> Word:
+        wide_in = self.placement if self.integer == self.xp.int64 else None
+        return block(self.key, low, high, sub_draw, attempt, wide_in)
+
     def block(self, sub_draw: int, attempt: Array, wide: bool | None = None) -> Sequence[Word]:
         """Each element's own block, as two 64-bit words or four 32-bit ones."""
-        words = block(self.key, self.positions.low, self.positions.high, sub_draw, attempt)
+        words = self._blocks(self.positions.low, self.positions.high, sub_draw, attempt)
         return _as_words(words, self.is_double if wide is None else wide)
 
     def reject(
@@ -234,8 +238,8 @@ class Draws:
         if values.ndim == 0:
             return values
         # The standard has no scatter, so each element fetches its value by its rank in the mask.
-        rank = xp.cumulative_sum(xp.astype(mask, index.dtype)) - 1
-        return xp.take(values, xp.where(mask, rank, xp.zeros_like(rank)))
+        rank = xp.cumulative_sum(xp.astype(mask, index.dtype))
+        return xp.take(xp.concat([values[:1], values]), rank)
 
 
 def _as_words(words: Sequence[Array], wide: bool) -> Sequence[Word]:

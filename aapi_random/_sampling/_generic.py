@@ -125,8 +125,11 @@ def _narrow(plan: Plan, values: Array, dtype: object) -> Array:
     """Working values in the result's dtype, as kernels/storage.h has it."""
     xp, sampler = plan.placement.xp, plan.sampler
     if sampler.kind == "count":
-        top = min(int(dtypes.limits(plan.dtype)[1]), xp.iinfo(values.dtype).max)
-        values = xp.minimum(values, xp.full_like(values, top))
+        top = int(dtypes.limits(plan.dtype)[1])
+        if top < xp.iinfo(values.dtype).max:
+            values = xp.minimum(
+                values, xp.asarray(top, dtype=values.dtype, device=plan.placement.device)
+            )
     if plan.dtype not in dtypes.HALVES:
         return xp.astype(values, dtype, copy=False)
     values = xp.astype(values, xp.float32, copy=False)

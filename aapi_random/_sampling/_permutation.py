@@ -4,11 +4,10 @@ import operator
 from collections.abc import Mapping, MutableSequence
 from typing import Any, Unpack
 
-import array_api_compat
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._arrays import Array, dtypes
+from .._arrays import Array, compat, dtypes
 from .._arrays.placement import HOST, Placement, is_array
 from .._arrays.shapes import Part, Shape
 from ._call import Call
@@ -62,7 +61,7 @@ def _require_mutable(name: str, x: Array) -> None:
         raise TypeError(f"{name} is a {library} array, which is immutable. Use permutation()")
     if getattr(x, "requires_grad", False):
         raise ValueError(f"{name} requires grad, and writing to it would break its graph")
-    if not array_api_compat.is_writeable_array(x):
+    if not compat.is_writeable_array(x):
         raise ValueError(f"{name} is read-only")
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from .._arrays.inputs import is_number, shape_of
+from .._arrays.shapes import spread_axes
 from ..plugin import LogsumexpRequest, Operand
 from ._layout import Steps, broadcast_strides, collapse
 
@@ -69,7 +70,7 @@ def passes(request: LogsumexpRequest, scratch: Callable[[Steps, str], Operand]) 
         yield _arrange("normaliser", shape, order, request.axes, own | written)
         for name, out in request.outputs.items():
             operands = {**own, "peak": peak, "factor": factor, "out": _cut(out, slab)}
-            spread = _broadcast_axes(out, request.shape)
+            spread = spread_axes(out.data.shape, request.shape)
             is_first = all(slab[axis].start == 0 for axis in spread)
             is_last = all(slab[axis].stop == request.shape[axis] for axis in spread)
             if not (is_first and is_last) and name not in running:
@@ -131,11 +132,6 @@ def _with_axes(request: LogsumexpRequest, operand: Operand) -> Operand:
     return operand._replace(
         data=operand.data[tuple(slice(None) if x in kept else None for x in axes)]
     )
-
-
-def _broadcast_axes(operand: Operand, shape: Steps) -> list[int]:
-    own = (1,) * (len(shape) - operand.data.ndim) + tuple(operand.data.shape)
-    return [axis for axis, length in enumerate(shape) if own[axis] != length]
 
 
 def _slabs(shape: Steps, kept: list[int]) -> Iterator[Slab]:

@@ -36,17 +36,18 @@ def test_instruction_sets(target):
 @every_case
 def test_threads_prefixes_and_filled_arrays(set_threads, name, parameters, dtype):
     set_threads(1)
-    whole = draw(name, parameters, 70_001, dtype=dtype)
+    whole = draw(name, parameters, 140_001, dtype=dtype)
     set_threads(3)
-    np.testing.assert_array_equal(draw(name, parameters, 70_001, dtype=dtype), whole)
+    np.testing.assert_array_equal(draw(name, parameters, 140_001, dtype=dtype), whole)
     np.testing.assert_array_equal(draw(name, parameters, 7, dtype=dtype), whole[:7])
     filled = [np.full(20_000, value) for value in parameters]
     np.testing.assert_array_equal(draw(name, filled, 20_000, dtype=dtype), whole[:20_000])
 
 
+@pytest.mark.parametrize("mixed_share", [1, 0.05])
 @pytest.mark.parametrize("name", BRANCHES)
-def test_an_element_ignores_its_neighbours_parameters(name):
-    turns, parameters = mixed_parameters(name, 5000)
+def test_an_element_ignores_its_neighbours_parameters(name, mixed_share):
+    turns, parameters = mixed_parameters(name, 5000, mixed_share)
     alone = np.stack([draw(name, branch, 5000) for branch in BRANCHES[name]])
     np.testing.assert_array_equal(draw(name, parameters, 5000), alone[turns, np.arange(5000)])
 
@@ -59,7 +60,17 @@ def test_regions(name, parameters, dtype):
         np.testing.assert_array_equal(part, whole[region])
 
 
-@pytest.mark.parametrize("length", [1, 3, 1000, 3000])
+@pytest.mark.parametrize("name", ["random", "normal", "integers", "poisson"])
+@pytest.mark.parametrize("position", [2**32, 2**33, 2**34])
+def test_a_run_that_carries_into_the_counters_upper_word(name, position):
+    def part(step):
+        region = slice(position - 301, position + 299, step)
+        return draw(name, BRANCHES[name][:2][-1], 2**35, region=region)
+
+    np.testing.assert_array_equal(part(1)[::5], part(5))
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 5, 1000, 3000])
 def test_dirichlet_rows(backend, set_threads, length):
     alpha = np.linspace(0.1, 3, length)
     whole = ar.dirichlet(KEY, alpha, (9, 4))
@@ -82,7 +93,11 @@ def test_generic_path_agrees(name, parameters, dtype):
         tolerance = 64 * np.finfo(dtype).eps
         differs = ~np.isclose(generic, on_kernels, rtol=tolerance, atol=tolerance)
     may_flip = name not in ("random", "uniform", "integers")
-    assert differs.mean() <= (1e-4 if may_flip else 0)
+    rate = 1e-4
+    if name == "negative_binomial":
+        # Its Poisson rate is a float, whose last bit moves a huge count.
+        rate += np.finfo(float).eps * on_kernels.mean()
+    assert differs.mean() <= (rate if may_flip else 0)
 
 
 def test_a_generator_has_one_answer_with_and_without_options():
@@ -104,10 +119,10 @@ def test_another_librarys_rounding_mode_changes_nothing():
     code = """
 import ctypes, ctypes.util, platform, numpy as np, aapi_random as ar
 key = ar.key(0)
-before = ar.gamma(key, 0.01, size=100_000)
+before = ar.gamma(key, 0.01, size=200_000)
 upward = 0x800 if platform.machine() == "x86_64" else 0x400000
 libm = ctypes.CDLL(ctypes.util.find_library("m"))
 assert libm.fesetround(upward) == 0
-print(np.array_equal(ar.gamma(key, 0.01, size=100_000), before), libm.fegetround() == upward)
+print(np.array_equal(ar.gamma(key, 0.01, size=200_000), before), libm.fegetround() == upward)
 """
     assert run_python(code).split() == ["True", "True"]

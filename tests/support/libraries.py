@@ -4,6 +4,8 @@ import numpy as np
 
 import aapi_random as ar
 
+from .samplers import BRANCHES
+
 SIZE = (6, 5)
 
 
@@ -11,50 +13,23 @@ def _rows(*values):
     return np.array(values)
 
 
-# Each is exact in float32. The first parameter varies along the last axis of SIZE and reaches each
-# branch of its algorithm. Whole-number parameters are int32, which every library has.
 _SHAPES = _rows(0.25, 0.75, 1.0, 2.5, 40.0)
-_LOCATIONS = _rows(-3.0, -0.5, 0.0, 1.0, 100.0)
 _CHANCES = _rows(0.0625, 0.25, 0.5, 0.75, 0.9375)
 _COUNTS = np.int32([1, 7, 30, 200, 5000])
 
-ELEMENTWISE = {
-    "beta": (_SHAPES, 0.5),
-    "binomial": (_COUNTS, 0.25),
-    "chisquare": (_SHAPES,),
-    "exponential": (_SHAPES,),
-    "f": (_SHAPES, 7.0),
-    "gamma": (_SHAPES, 2.0),
-    "generalized_negative_binomial": (_SHAPES, 0.5),
-    "geometric": (_CHANCES,),
-    "gumbel": (_LOCATIONS, 2.0),
-    "hypergeometric": (_COUNTS, 300, 100),
-    "integers": (_COUNTS, 10**6),
-    "laplace": (_LOCATIONS, 2.0),
-    "logistic": (_LOCATIONS, 2.0),
-    "lognormal": (_CHANCES, 0.5),
-    "logseries": (_CHANCES,),
-    "negative_binomial": (_SHAPES, 0.25),
-    "noncentral_chisquare": (_SHAPES, 3.0),
-    "noncentral_f": (_SHAPES, 7.0, 3.0),
-    "normal": (_LOCATIONS, 2.0),
-    "pareto": (_SHAPES,),
-    "poisson": (_SHAPES,),
-    "power": (_SHAPES,),
-    "random": (),
-    "rayleigh": (_SHAPES,),
-    "standard_cauchy": (),
-    "standard_exponential": (),
-    "standard_gamma": (_SHAPES,),
-    "standard_normal": (),
-    "standard_t": (_SHAPES,),
-    "triangular": (_LOCATIONS, 100.5, 128.0),
-    "uniform": (_LOCATIONS, 128.0),
-    "vonmises": (_CHANCES, 4.0),
-    "wald": (_SHAPES, 2.0),
-    "weibull": (_SHAPES,),
-    "zipf": (_SHAPES + 3,),
-}
+
+def _mixed(points):
+    """The first three points, in turn along SIZE's last axis, in what every library can hold."""
+    columns = [np.resize(column, SIZE[-1]) for column in zip(*points[:3], strict=True)]
+    return tuple(
+        column.astype("int32")
+        if column.dtype.kind == "i"
+        else column.astype("float32").astype(float)
+        for column in columns
+    )
+
+
+ELEMENTWISE = {name: _mixed(points) for name, points in BRANCHES.items()}
 BY_ROWS = {
     "dirichlet": (_rows(0.25, 1.0, 4.0),),
     "multinomial": (_COUNTS, _rows(0.25, 0.125, 0.625)),

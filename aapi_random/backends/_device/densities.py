@@ -8,7 +8,6 @@ import numpy as np
 from ..._arrays.inputs import is_number
 from ...plugin import DensityRequest, Kernel, Operand
 from .._density_passes import METHODS, VALUE_SLOT, Pass, header_of, is_log, passes, wanted_bits
-from .._layout import Steps
 from .runtime import Argument, Runtime, element_strides
 from .source import C_TYPES, PACKAGE
 
@@ -17,8 +16,6 @@ _DRIVER = "backends/_device/densities.h"
 _POINTS_A_THREAD = 8
 _MOST_PARTIAL_SUMS = 2**18
 _FAN_IN = 64
-# More lengths and strides than this may not fit among a kernel's arguments.
-_LONGEST_LAYOUT = 80
 
 
 @cache
@@ -57,7 +54,8 @@ class _Launcher:
         headers = _DRIVER, f"kernels/densities/{header_of(self.request)}.h"
         along_kept = sum(abs(walk.kept[-1]) for walk in one.inputs)
         along_summed = sum(abs(walk.summed[-1]) for walk in one.inputs)
-        self.arguments.update(layout=self._table(tuple(self.layout)), summed=summed, parts=parts)
+        layout = runtime.integers(self.beside, tuple(self.layout))
+        self.arguments.update(layout=layout, summed=summed, parts=parts)
         self.arguments["parts_are_dense"] = int(kept == 1 or along_summed <= along_kept)
         for first in range(0, kept, chunk):
             count = min(chunk, kept - first)
@@ -108,18 +106,6 @@ class _Launcher:
                 densities::{header_of(request)}, {real}, Asked<{", ".join(f"{x:d}" for x in asked)}>
             >(thread, job, out, {", ".join(inputs)});
         """
-
-    def _table(self, values: Steps) -> Argument:
-        """Integers as an argument, by way of the device's memory if they are many."""
-        if len(values) <= _LONGEST_LAYOUT:
-            return values
-        table = self.runtime.empty(self.beside, (len(values),), "int64")
-        for first in range(0, len(values), _LONGEST_LAYOUT):
-            piece = values[first : first + _LONGEST_LAYOUT]
-            padded = piece + (0,) * (_LONGEST_LAYOUT - len(piece))
-            arguments: dict[str, Argument] = {"table": table, "first": first, "piece": padded}
-            self.runtime.launch((), "table[first + thread] = piece[thread];", len(piece), arguments)
-        return table
 
     def _add_parts(self, sums: Operand, parts: int, length: int, out: Operand, first: int) -> None:
         """Add up rows of partial sums as a tree, into ``out`` from its element ``first``."""

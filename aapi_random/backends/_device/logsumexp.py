@@ -8,7 +8,6 @@ import numpy as np
 
 from ..._arrays.inputs import is_number
 from ...plugin import Kernel, LogsumexpRequest, Operand
-from .._layout import Steps
 from .._logsumexp import Pass, Placed, passes
 from .runtime import Argument, Runtime
 from .source import C_TYPES
@@ -20,8 +19,6 @@ _ENDINGS = ("value", "value_and_sign", "normaliser", "gradient")
 _THREADS = 2**18
 # A sum is not dealt out more thinly than this many terms, or partial sums, to a thread.
 _FEWEST_TERMS, _FAN_IN = 32, 64
-# These fit, with the other arguments, in the 1 KiB that every SYCL device takes.
-_MOST_INTEGERS = 96
 
 _ZERO = Placed(Operand(0.0, "float64"), (), ())
 
@@ -59,7 +56,8 @@ class _Launcher:
 
     def __init__(self, runtime: Runtime, request: LogsumexpRequest) -> None:
         self.runtime, self.precision = runtime, request.precision
-        self.scratch = partial(runtime.empty, next(iter(request.outputs.values())))
+        self.beside = next(iter(request.outputs.values()))
+        self.scratch = partial(runtime.empty, self.beside)
 
     def run(self, step: Pass) -> None:
         operands, terms = dict(step.operands), math.prod(step.summed)
@@ -121,20 +119,8 @@ class _Launcher:
                 kind = f"Array<Real, {C_TYPES[operand.dtype]}>"
                 lines.append(f"{kind} {name} = {{{name}_data, layout + {len(layout)}}};")
                 layout += [stride // operand.data.itemsize for stride in kept + summed]
-        arguments["layout"] = self._integers(tuple(layout))
+        arguments["layout"] = self.runtime.integers(self.beside, tuple(layout))
         self.runtime.launch(_HEADERS, "\n".join([*lines, body]), sums * parts, arguments)
-
-    def _integers(self, values: Steps) -> Argument:
-        """As arguments if they fit, and else in the device's memory."""
-        if len(values) <= _MOST_INTEGERS:
-            return values
-        table = self.scratch((len(values),), "int64")
-        for first in range(0, len(values), _MOST_INTEGERS):
-            some = values[first : first + _MOST_INTEGERS]
-            padded = some + (0,) * (_MOST_INTEGERS - len(some))
-            arguments: dict[str, Argument] = {"table": table, "first": first, "some": padded}
-            self.runtime.launch((), "table[first + thread] = some[thread];", len(some), arguments)
-        return table
 
 
 def _run(runtime: Runtime, request: LogsumexpRequest) -> None:

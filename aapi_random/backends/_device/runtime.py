@@ -16,6 +16,10 @@ from .source import Dialect, Variable
 Argument: TypeAlias = "Operand | int | np.number[Any] | Steps"
 
 
+# These fit, with a kernel's other arguments, in the 1 KiB that every SYCL device takes.
+_MOST_INTEGERS = 80
+
+
 def element_strides(operand: Operand, shape: Steps) -> Steps:
     """The strides, in elements, with which a number or an array is read as if it had ``shape``."""
     itemsize = getattr(operand.data, "itemsize", 1)
@@ -71,6 +75,18 @@ class Runtime(ABC):
                     self._kernels[key] = self._build(text, arrays[0])
         if threads > 0:
             self._submit(self._kernels[key], threads, values, arrays)
+
+    def integers(self, beside: Operand, values: Steps) -> Argument:
+        """A table of integers as an argument, by way of the device's memory if they are many."""
+        if len(values) <= _MOST_INTEGERS:
+            return values
+        table = self.empty(beside, (len(values),), "int64")
+        for first in range(0, len(values), _MOST_INTEGERS):
+            some = values[first : first + _MOST_INTEGERS]
+            padded = some + (0,) * (_MOST_INTEGERS - len(some))
+            arguments: dict[str, Argument] = {"table": table, "first": first, "some": padded}
+            self.launch((), "table[first + thread] = some[thread];", len(some), arguments)
+        return table
 
     @abstractmethod
     def empty(self, beside: Operand, shape: Steps, dtype: str) -> Operand:

@@ -3,6 +3,7 @@
 
 #include "density_job.h"
 #include "kernels/density.h"
+#include "lookahead.h"
 
 namespace ar {
 
@@ -13,7 +14,10 @@ template <class Real> struct Span {
     // Whether these are other elements than the last span's.
     bool changed;
 
-    AR_INLINE Lanes<Real> batch(int at) const { return load(values + (at & varies)); }
+    AR_INLINE Lanes<Real> batch(int at) const {
+        fetch_ahead_of(values + (at & varies));
+        return load(values + (at & varies));
+    }
 };
 
 template <class Real> class Source {

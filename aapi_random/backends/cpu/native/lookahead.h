@@ -1,4 +1,4 @@
-// Memory that the next tile will use, fetched a little at a time while this one computes.
+// Memory that will soon be used, fetched a little at a time during other work.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,13 @@
 #include "kernels/portability.h"
 
 namespace ar {
+
+// For a loop that streams through memory a batch at a time.
+template <class T> AR_INLINE void fetch_ahead_of(const T* batch) {
+    if constexpr (lane_count<T> > 1)
+        for (unsigned line = 0; line < sizeof(Lanes<T>); line += 64)
+            __builtin_prefetch(reinterpret_cast<const char*>(std::uintptr_t(batch) + 2048 + line));
+}
 
 class Lookahead {
   public:

@@ -17,8 +17,8 @@ void run(Loop loop, const SamplingJob& job, nb::handle get_threads) {
         DefaultFloatMode mode;
         return loop(job, 0, size);
     }
-    // Waking a worker costs about as much as the cheapest 50,000 draws.
-    int threads = size < 100'000 ? 1 : nb::cast<int>(get_threads());
+    // Waking a worker costs about as much as the cheapest 60,000 draws.
+    int threads = size < 1 << 17 ? 1 : nb::cast<int>(get_threads());
     // The longest tasks span a huge page, so that threads do not wait on each other's page faults.
     i64 share = std::clamp<i64>(size / (8 * threads), 1 << 13, 1 << 18) / tile_size * tile_size;
     share = (share + job.unit - 1) / job.unit * job.unit;
