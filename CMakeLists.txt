@@ -46,6 +46,7 @@ static const bool @folder@_@name@ = ar::@register_function@<ar::@folder@::@name@
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS ${native}/*.cpp)
+set_source_files_properties(${native}/permutation.cpp ${native}/splits.cpp PROPERTIES UNITY_GROUP samplers)
 add_kernels(samplers sampling.h register_sampler)
 add_kernels(densities densities.h register_density)
 

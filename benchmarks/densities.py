@@ -14,12 +14,13 @@ import jax.scipy.stats as jstats
 import numpy as np
 import scipy.stats
 import torch
-from rows import OURS, Row
+from rows import LIMIT, OURS, Row, memory_alone
 from torch import distributions
 
 import aapi_random as ar
 
 ELEMENTS = 4_000_000
+TARGET = 3
 
 
 class Case(NamedTuple):
@@ -168,8 +169,13 @@ def _rows(case, dtype, is_array):
         return torch.autograd.grad(value.sum(), leaves, allow_unused=True) if gradients else value
 
     label = f"{case.name} {{}}, {dtype}, {f'array of {case.varied}' if is_array else 'scalars'}"
+    large = {name: value for name, value in inputs.items() if value.size == ELEMENTS}
+    # A Dirichlet's values are too few to count.
+    written = int(case.name != "dirichlet"), len(large.keys() & wrt)
+    limits = [memory_alone(large.values(), count, x.shape, dtype) for count in written]
     values = {
         OURS: lambda: ours().logpdf(x),
+        LIMIT: limits[0],
         "JAX": jitted(case.jax),
         "torch": partial(with_torch, False),
     }
@@ -179,6 +185,7 @@ def _rows(case, dtype, is_array):
     yield Row(label.format("logpdf"), ELEMENTS, values)
     gradients = {
         OURS: lambda: ours().logpdf_vjp(x, wrt=wrt),
+        LIMIT: limits[1],
         "JAX": jitted(jax.grad(lambda *given: case.jax(*given).sum(), positions)),
         "torch": partial(with_torch, True),
     }

@@ -7,10 +7,11 @@ import jax
 import numpy as np
 import scipy.special
 import torch
-from rows import OURS, Row
+from rows import LIMIT, OURS, Row, memory_alone
 
 import aapi_random as ar
 
+TARGET = 2
 LAYOUTS = [
     ("rows", (2000, 2000), 1),
     ("columns", (2000, 2000), 0),
@@ -32,6 +33,7 @@ def _pair(label, a, axis) -> Iterator[Row]:
     in_jax = partial(jax.scipy.special.logsumexp, axis=axis)
     values = {
         OURS: lambda: ar.logsumexp(a, axis),
+        LIMIT: memory_alone([a], 0, a.shape, a.dtype),
         "SciPy": lambda: scipy.special.logsumexp(a, axis),
         "torch": lambda: torch.logsumexp(tensor, dims),
         "JAX": _jitted(in_jax, a),
@@ -47,6 +49,7 @@ def _pair(label, a, axis) -> Iterator[Row]:
 
     gradients = {
         OURS: lambda: ar.logsumexp_vjp(a, axis=axis),
+        LIMIT: memory_alone([a], 1, a.shape, a.dtype),
         "SciPy": lambda: scipy.special.softmax(a, axis),
         "torch": by_autograd if isinstance(axis, tuple) else by_softmax,
         "JAX": _jitted(jax.grad(lambda x: in_jax(x).sum()), a),

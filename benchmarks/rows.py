@@ -1,9 +1,16 @@
-"""What a benchmark module gives the runner: ``rows()`` yields one Row at a time."""
+"""What a benchmark module gives the runner: ``rows()`` yields one Row at a time.
+
+Its ``TARGET``, if it has one, is the lead over the fastest peer that each row should have.
+"""
 
 from collections.abc import Callable, Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
+import numpy as np
+
 OURS = "aapi_random"
+LIMIT = "memory alone"
 
 
 class Row(NamedTuple):
@@ -17,3 +24,21 @@ class Row(NamedTuple):
     elements: int
     contenders: Mapping[str, Callable[[], object]]
     note: str = ""
+
+
+def memory_alone(inputs, outputs, shape, dtype):
+    """A job's limit: on all cores, read each input once and write so many fresh outputs."""
+    import torch
+
+    tensors = [torch.from_numpy(x) for x in inputs]
+
+    def move():
+        fresh = [torch.from_numpy(np.empty(shape, dtype)) for _ in range(outputs)]
+        if len(tensors) == 2 and outputs == 1:
+            return torch.add(*tensors, out=fresh[0])
+        return [
+            x.sum() if out is None else out.fill_(1) if x is None else out.copy_(x)
+            for x, out in zip_longest(tensors, fresh)
+        ]
+
+    return move

@@ -9,24 +9,29 @@ import argparse
 import compileall
 import importlib
 import math
+import os
 import platform
 import statistics
 import subprocess
 import sys
 import time
 import timeit
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from rows import OURS
+from rows import LIMIT, OURS
 
 import aapi_random as ar
+from aapi_random import _repeats
+from aapi_random._sampling._shortcut import shortcuts
+from aapi_random.backends.cpu import targets
 
-GROUPS = ["samplers", "methods", "densities", "logsumexp", "sizes", "generic"]
-ONE_THREAD = "one thread"
-NOT_PEERS = (OURS, ONE_THREAD, "a plain fill")
+# Small calls run before JAX is imported, which adds a check to each call of a generator.
+GROUPS = ["small", "sizes", "samplers", "methods", "densities", "logsumexp", "generic"]
+ONE_THREAD, AVX2 = "one thread", "AVX2"
+NOT_PEERS = (OURS, ONE_THREAD, AVX2, LIMIT)
 RESULTS = Path(__file__).parents[1] / "docs" / "measured"
 
 
@@ -47,18 +52,33 @@ class Timing(NamedTuple):
         return self.nanoseconds[peer] / self.nanoseconds[ours]
 
 
-def on_one_thread(call):
-    def single():
-        threads = ar.get_num_threads()
-        ar.set_num_threads(1)
-        call()
-        ar.set_num_threads(threads)
+@contextmanager
+def on_one_thread():
+    threads = ar.get_num_threads()
+    ar.set_num_threads(1)
+    yield
+    ar.set_num_threads(threads)
 
-    return single
+
+def choose_target(name):
+    os.environ["AAPI_RANDOM_CPU_TARGET"] = name
+    targets.chosen.cache_clear()
+    targets.native.cache_clear()
+    shortcuts.clear()
+    _repeats._kept.clear()
+
+
+@contextmanager
+def on_avx2():
+    usual = targets.chosen()
+    choose_target("avx2")
+    yield
+    choose_target(usual)
 
 
 def measure(row, rounds):
-    contenders = {**row.contenders, ONE_THREAD: on_one_thread(row.contenders[OURS])}
+    ours = {ONE_THREAD: on_one_thread} | ({AVX2: on_avx2} if targets.chosen() == "avx512" else {})
+    contenders = {**row.contenders, **dict.fromkeys(ours, row.contenders[OURS])}
     best, spent = dict.fromkeys(contenders, math.inf), dict.fromkeys(contenders, 0.0)
     for call in contenders.values():
         call()
@@ -72,7 +92,8 @@ def measure(row, rounds):
                 continue
             # Some peers' threads spin for a while after a call, and would slow the next contender.
             time.sleep(0.01)
-            seconds = timeit.timeit(call, number=1)
+            with ours.get(name, nullcontext)():
+                seconds = timeit.timeit(call, number=1)
             best[name], spent[name] = min(best[name], seconds), spent[name] + seconds
     return Timing(row.label, {name: t * 1e9 / row.elements for name, t in best.items()}, row.note)
 
@@ -81,11 +102,27 @@ def figure(value):
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2f}"
 
 
-def table(timings):
+def summary(timings, target):
+    leads = [timing.ratio(timing.fastest_peer) for timing in timings]
+    met = sum(lead >= target for lead in leads)
+    text = (
+        f"\nThe lead is {figure(statistics.geometric_mean(leads))}x in the geometric mean, and "
+        f"{figure(target)}x or more on {met} of {len(leads)} rows."
+    )
+    unreachable = sum(
+        lead < target and LIMIT in t.nanoseconds and t.ratio(t.fastest_peer, LIMIT) < target
+        for lead, t in zip(leads, timings, strict=True)
+    )
+    if unreachable:
+        text += f" On {unreachable} of the others, memory alone has no such lead."
+    return text + "\n"
+
+
+def table(timings, target, unit):
     peers = list(dict.fromkeys(name for timing in timings for name in timing.nanoseconds))
-    columns = list(dict.fromkeys([OURS, ONE_THREAD, *peers]))
+    columns = list(dict.fromkeys([*(name for name in NOT_PEERS if name in peers), *peers]))
     lines = [
-        ["ns an element", *columns, "lead over the fastest"],
+        [unit, *columns, "lead over the fastest"],
         ["---", *["---:"] * (len(columns) + 1)],
     ]
     for timing in timings:
@@ -97,13 +134,14 @@ def table(timings):
         lines.append([timing.label.replace("*", "\\*") + " †" * bool(timing.note), *times, lead])
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     text += "".join(f"\n† {note}\n" for note in dict.fromkeys(t.note for t in timings) if note)
+    text += summary(timings, target) if target else ""
     if all("NumPy" in timing.peers for timing in timings):
         means = [
             statistics.geometric_mean(t.ratio("NumPy", ours) for t in timings)
             for ours in columns[:2]
         ]
-        text += "\nGeometric mean against NumPy: {:.2g}x, and {:.2g}x on one thread.\n".format(
-            *means
+        text += "\nGeometric mean against NumPy: {}x, and {}x on one thread.\n".format(
+            *map(figure, means)
         )
     return text
 
@@ -133,14 +171,12 @@ def import_milliseconds():
 
 
 def setting():
-    fill = min(timeit.repeat(lambda: np.full(4_000_000, 1.0), number=1, repeat=20)) / 4e-3
     peers = ", ".join(
         f"{name} {version(name)}" for name in ("numpy", "scipy", "mkl_random", "torch", "jax")
     )
     return (
         f"- {platform.system()} on {platform.machine()}: {ar.backend_info().loaded['cpu']}.\n"
         f"- Python {platform.python_version()}, {peers}.\n"
-        f"- A plain fill of a fresh float64 array on one thread: {fill:.2f} ns an element.\n"
         f"- `import aapi_random` after NumPy: {import_milliseconds():.0f} ms.\n"
     )
 
@@ -159,9 +195,17 @@ def main():
             (RESULTS / f"{name}.md").write_text(text)
 
     for group in arguments.groups:
-        rows = (row for row in importlib.import_module(group).rows() if arguments.only in row.label)
+        module = importlib.import_module(group)
+        rows = (row for row in module.rows() if arguments.only in row.label)
         timings = [measure(row, arguments.rounds) for row in rows]
-        report(group, table(timings))
+        if not timings:
+            continue
+        report(
+            group,
+            table(
+                timings, getattr(module, "TARGET", None), getattr(module, "UNIT", "ns an element")
+            ),
+        )
         if group == "samplers":
             report("setting", setting())
             if arguments.write:

@@ -4,11 +4,12 @@ import jax
 import mkl_random
 import numpy as np
 import torch
-from rows import OURS, Row
+from rows import LIMIT, OURS, Row, memory_alone
 
 import aapi_random as ar
 
 SIZE = 4_000_000
+TARGET = 1.5
 
 
 def _jitted(function, *parameters):
@@ -75,6 +76,7 @@ def _row(name, label, parameters, dtype, note=""):
     mkl_name = {"random": "random_sample", "integers": "randint"}.get(name, name)
     contenders = {
         OURS: lambda: getattr(ours, name)(*parameters, size=size, dtype=dtype),
+        LIMIT: memory_alone([x for x in parameters if isinstance(x, np.ndarray)], 1, SIZE, dtype),
         "NumPy": lambda: getattr(numpy, numpy_name)(*numpy_parameters, size=size, **numpy_options),
         "mkl_random": lambda: getattr(mkl, mkl_name)(*parameters, size=size),
         "torch": _torch(name, parameters, dtype),

@@ -1,4 +1,4 @@
-"""From one value to 10**8, beside NumPy. Small calls are repeated, to be long enough to time."""
+"""From one value to 10**8, beside NumPy."""
 
 import timeit
 
@@ -8,11 +8,17 @@ from rows import OURS, Row
 import aapi_random as ar
 
 
-def _row(call, size):
-    repeats = max(1, 10**5 // max(size, 100))
+def repeated(call, size, repeats):
+    names = {
+        "ten": np.arange(1.0, 11),
+        "p": np.full(10, 0.1),
+        "cov": np.eye(3),
+        "out": np.zeros(10),
+        "items": list(range(10)),
+    }
     namespaces = {OURS: ar.Generator(0), "NumPy": np.random.default_rng(0)}
     timers = {
-        name: timeit.Timer(f"rng.{call}", globals={"rng": rng, "ten": np.arange(1.0, 11)})
+        name: timeit.Timer(f"rng.{call}", globals={"rng": rng, **names})
         for name, rng in namespaces.items()
     }
     contenders = {name: lambda timer=timer: timer.timeit(repeats) for name, timer in timers.items()}
@@ -20,11 +26,7 @@ def _row(call, size):
 
 
 def rows():
-    for call in ("random()", "normal()", "integers(10)", "choice(10)"):
-        yield _row(call, 1)
-    for call in ("random(10)", "gamma(2.5, size=10)", "poisson(4.0, 10)", "gamma(ten)"):
-        yield _row(call, 10)
-    yield _row("random(10, dtype='float32')", 10)
-    yield _row("permutation(10)", 10)
-    for power in range(1, 9):
-        yield _row(f"normal(size=10**{power})", 10**power)
+    for power in range(9):
+        yield repeated(f"normal(size=10**{power})", 10**power, max(1, 10**5 // max(10**power, 100)))
+    # The cheapest draws, at the least size for which threads join.
+    yield repeated("random(2**17, 'float32')", 2**17, 1)

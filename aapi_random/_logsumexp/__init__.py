@@ -32,6 +32,10 @@ def logsumexp(
     Returns:
         An array in the library and on the device of the inputs, or a pair with ``return_sign``.
     """
+    if found := _run.repeated(
+        ("value", "sign") if return_sign else ("value",), a, b, axis, keepdims
+    ):
+        return tuple(found.values()) if return_sign else found["value"]
     plan, inputs, _ = read_arguments(a, b, axis, keepdims)
     if is_chunked(*inputs.values()):
         results = _by_blocks(plan, inputs, return_sign)
@@ -61,6 +65,9 @@ def logsumexp_vjp(
         ``{"a": ...}``, with ``"b"`` too if it was given, each summed to that input's own shape.
         Without weights, "a" is the cotangent times the softmax. A sum of 0 has the gradient 0.
     """
+    is_plain = b is None and cotangent is not None
+    if is_plain and (found := _run.repeated(("a",), a, None, axis, keepdims, cotangent)):
+        return found
     plan, inputs, cotangent = read_arguments(a, b, axis, keepdims, cotangent=cotangent)
     gradients = _run.vjp(plan, inputs, cotangent, list(inputs))
     return {name: _unwrapped(plan, gradient) for name, gradient in gradients.items()}

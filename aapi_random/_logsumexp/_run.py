@@ -1,16 +1,21 @@
 """Runs a planned call on a kernel, or else on the generic path."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from .. import _dispatch
+import numpy as np
+
+from .. import _dispatch, _repeats
 from .._arrays import Array, exchange
 from .._arrays.control import is_lazy
 from .._arrays.inputs import shape_of
 from .._arrays.shapes import Shape
 from ..plugin import LogsumexpRequest, Operand
 from . import _generic
-from ._plan import Plan
+from ._plan import Plan, read_arguments
+
+_PLAIN_AXES = frozenset({int, type(None)})
 
 
 def value(plan: Plan, inputs: Mapping[str, Array], *, return_sign: bool) -> Any:
@@ -43,22 +48,48 @@ def _compute(
             name: exchange.allocate(plan.placement, shape, plan.dtype)
             for name, shape in wanted.items()
         }
-        cotangent = operands.pop("cotangent", None)
-        kernel(
-            LogsumexpRequest(
-                operation=operation,
-                inputs=operands,
-                shape=plan.shape,
-                axes=plan.axes,
-                keepdims=plan.keepdims,
-                cotangent=cotangent,
-                outputs={name: operand for name, (operand, _) in made.items()},
-                precision=plan.precision,
-            )
-        )
+        kernel(_request(operation, plan, operands, {name: out for name, (out, _) in made.items()}))
         results = {name: finish() for name, (_, finish) in made.items()}
     _dispatch.record(operation, plan.dtype, backend)
     return results
+
+
+def _request(
+    operation: str, plan: Plan, inputs: dict[str, Operand], outputs: dict[str, Operand]
+) -> LogsumexpRequest:
+    cotangent = inputs.pop("cotangent", None)
+    return LogsumexpRequest(
+        operation=operation,
+        inputs=inputs,
+        shape=plan.shape,
+        axes=plan.axes,
+        keepdims=plan.keepdims,
+        cotangent=cotangent,
+        outputs=outputs,
+        precision=plan.precision,
+    )
+
+
+def repeated(
+    wanted: tuple[str, ...], a: Any, b: Any, axis: Any, keepdims: bool, cotangent: Any = None
+) -> dict[str, Array] | None:
+    """The named results of a call on NumPy arrays, if a kept launch gives them."""
+    axes = axis if type(axis) is tuple else (axis,)
+    if type(a) is not np.ndarray or not _PLAIN_AXES.issuperset(map(type, axes)):
+        return None
+    given = {"a": a, "b": b, "cotangent": cotangent}
+    inputs = {name: x for name, x in given.items() if x is not None}
+
+    def make() -> _repeats.Launch | None:
+        plan, _, _ = read_arguments(a, b, axis, keepdims, inputs.get("cotangent", 1.0))
+        operation = "logsumexp" if cotangent is None else "logsumexp_vjp"
+        shapes = dict.fromkeys(wanted, plan.result_shape if cotangent is None else a.shape)
+        return _repeats.prepare(
+            operation, plan.dtype, inputs, shapes, partial(_request, operation, plan)
+        )
+
+    launch = _repeats.find((wanted, axis, bool(keepdims), b is None), inputs.values(), make)
+    return launch and launch.results(inputs)
 
 
 def _borrow(plan: Plan, inputs: Mapping[str, Array]) -> dict[str, Operand] | None:

@@ -5,9 +5,9 @@ import operator
 
 import numpy as np
 
+from ._direct import draw_directly
 from ._integers import INTEGERS, integers
 from ._sampler import Key
-from ._shortcut import draw_directly
 
 
 def bytes(key: Key, length: int) -> builtins.bytes:

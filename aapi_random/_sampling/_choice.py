@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _rules
-from .._arrays import Array, dtypes
+from .._arrays import Array, Namespace, dtypes
 from .._arrays.control import is_lazy
 from .._arrays.inputs import as_input, shape_of, to_namespace
 from .._arrays.placement import HOST
@@ -17,6 +17,7 @@ from .._libraries import has_torch_gradient
 from .._rules import COUNT, NON_NEGATIVE
 from ._call import Call
 from ._composed import composed, draw_stage, widest
+from ._direct import draw_plainly
 from ._exponential import EXPONENTIAL
 from ._gradients import refuse_gradient
 from ._integers import INTEGERS
@@ -24,7 +25,6 @@ from ._order import random_order
 from ._permutation import as_items, call_on_items, draw_indices, placed
 from ._plan import Plan
 from ._sampler import Key, PlaceOptions, public
-from ._shortcut import draw_plainly
 
 
 def _uniform(plan: Plan, call: Call) -> Array:
@@ -73,11 +73,15 @@ def _checked_weights(plan: Plan, call: Call) -> Array:
     return p
 
 
+def _running_weights(xp: Namespace, p: Array, integer: str) -> Array:
+    """Whole-number weights, whose running sum is exact in any library's order."""
+    scaled = p * (2.0**56 if integer == "int64" else 2.0**30)
+    return xp.cumulative_sum(xp.astype(xp.ceil(scaled), getattr(xp, integer)))
+
+
 def _weighted(plan: Plan, call: Call) -> Array:
-    """Inversion on whole-number weights, whose running sum is exact in any library's order."""
     xp, integer = plan.placement.xp, widest(plan.placement)[1]
-    scaled = _checked_weights(plan, call) * (2.0**56 if integer == "int64" else 2.0**30)
-    ends = xp.cumulative_sum(xp.astype(xp.ceil(scaled), getattr(xp, integer)))
+    ends = _running_weights(xp, _checked_weights(plan, call), integer)
     total = int(ends[-1]) if plan.placement is HOST else ends[-1]
     points = draw_stage(INTEGERS, call, call.take_key(), plan.part, integer, 0, total, 0)
     return xp.searchsorted(ends[:-1], points, side="right")
@@ -139,12 +143,27 @@ def _check_population(call: Call, population: int, picks: int, replace: bool, p:
     refuse_gradient("choice", ["p"] if has_torch_gradient(p) else [])
 
 
-def _plain_picks(key: Key, a: Any, size: Size) -> Array | None:
-    """From a Python int or a NumPy array, if the shortcut serves."""
+def _plain_indices(key: Key, population: int, size: Size, p: Array) -> Array | None:
+    if p is None:
+        return draw_plainly(INTEGERS, key, size, 0, population, 0)
+    p = np.asarray(p) if type(p) is list and all(type(x) is float for x in p) else p
+    if type(p) is not np.ndarray or p.dtype != np.float64 or p.shape != (population,):
+        return None
+    if not (population and p.min() >= 0 and p.max() <= 1 and abs(p.sum() - 1) <= 2**-26):
+        return None
+    ends = _running_weights(np, p, "int64")
+    points = draw_plainly(INTEGERS, key, size, 0, int(ends[-1]), 0)
+    if points is None:
+        return None
+    return np.asarray(ends[:-1].searchsorted(points, "right"))
+
+
+def _plain_picks(key: Key, a: Any, size: Size, p: Array) -> Array | None:
+    """With replacement, from a Python int or a NumPy array, if the shortcut serves."""
     is_range = type(a) is int
     if not (is_range or (type(a) is np.ndarray and a.ndim)):
         return None
-    indices = draw_plainly(INTEGERS, key, size, 0, a if is_range else len(a), 0)
+    indices = _plain_indices(key, a if is_range else len(a), size, p)
     if indices is None:
         return None
     if is_range:
@@ -169,8 +188,8 @@ def choice(
     follows the weights of those that are left, and a few picks from a huge range cost only those
     picks. Picks are always in a random order, so ``shuffle`` changes nothing.
     """
-    is_uniform = not options and p is None and replace is True and axis == 0
-    if is_uniform and (picked := _plain_picks(key, a, size)) is not None:
+    is_plain = not options and replace is True and axis == 0
+    if is_plain and (picked := _plain_picks(key, a, size, p)) is not None:
         return picked
     call = call_on_items(key, options, {"a": a, "p": p})
     items, p = as_items(a), None if p is None else as_input("p", p)

@@ -16,11 +16,12 @@ from .._libraries import has_torch_gradient
 from ..plugin import Kernel, Operand, SampleRequest
 from ._call import Call
 from ._deferred import run_later
+from ._direct import draw_directly
 from ._generic import run_generic
 from ._gradients import run_differentiably
 from ._plan import Plan, make_plan
 from ._sampler import Key, Options, Sampler
-from ._shortcut import draw_directly, shortcuts
+from ._shortcut import shortcuts
 from ._sparse import draw_entries, is_sparse
 
 

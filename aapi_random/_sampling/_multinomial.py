@@ -1,6 +1,7 @@
 """Counts split among categories: halved again and again, with one draw for each split.
 
-A level of the tree is one element-wise call, so k categories take log2(k) calls.
+A level of the tree is one element-wise call, so k categories take log2(k) calls. For one set of
+parameters in NumPy, the CPU backend goes down the whole tree by itself.
 """
 
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from ._binomial import BINOMIAL
 from ._call import Call
 from ._composed import composed, draw_stage, pair_sums, widest
 from ._counts import fit_message
+from ._direct import draw_rows
 from ._draw import draw
 from ._hypergeometric import HYPERGEOMETRIC, POPULATION
 from ._plan import Plan
@@ -129,6 +131,40 @@ MULTIVARIATE_HYPERGEOMETRIC = composed(
 )
 
 
+# The most categories that the CPU's kernels for a whole tree take.
+_LONGEST_PLAIN_ROW = 1024
+
+
+def _plain_row(weights: Array, dtype: type) -> Array | None:
+    """One row of weights that a kernel for a whole tree can take."""
+    if type(weights) in (list, tuple):
+        weights = np.asarray(weights)
+    if type(weights) is np.ndarray and weights.dtype == dtype and weights.ndim == 1:
+        return weights if 2 <= len(weights) <= _LONGEST_PLAIN_ROW else None
+    return None
+
+
+def _plain_multinomial(key: Key, n: Array, pvals: Array, size: Size) -> Array | None:
+    if type(n) is not int or not 0 <= n < 2**63 or (row := _plain_row(pvals, np.float64)) is None:
+        return None
+    *leading, last = row.tolist()
+    # Half the tolerance leaves room for this sum's other order. A NaN fails it too.
+    if not (
+        sum(leading) <= 1 + 5e-13 and min(leading) >= 0 and max(leading) <= 1 and 0 <= last <= 1
+    ):
+        return None
+    return draw_rows(BINOMIAL, "binomial_splits", key, size, n, row)
+
+
+def _plain_hypergeometric(key: Key, colors: Array, nsample: Array, size: Size) -> Array | None:
+    if type(nsample) is not int or (row := _plain_row(colors, np.int64)) is None:
+        return None
+    items = row.tolist()
+    if min(items) < 0 or not 0 <= nsample <= sum(items) <= 2**60:
+        return None
+    return draw_rows(HYPERGEOMETRIC, "hypergeometric_splits", key, size, nsample, row)
+
+
 def _beside_rows(name: str, total: Array) -> Array:
     """A total for each row, with an axis of length 1 to broadcast along the row."""
     if is_array(total):
@@ -153,6 +189,8 @@ def multinomial(
     category takes whatever probability the others leave. ``n`` and the leading axes of ``pvals``
     broadcast to ``size``, and the result has the shape ``(*size, pvals.shape[-1])``.
     """
+    if not options and (counts := _plain_multinomial(key, n, pvals, size)) is not None:
+        return counts
     return draw(MULTINOMIAL, key, size, options, _beside_rows("n", n), _rows("pvals", pvals))
 
 
@@ -173,6 +211,8 @@ def multivariate_hypergeometric(
     """
     if method not in ("count", "marginals"):
         raise ValueError(f"method must be 'count' or 'marginals', got {method!r}")
+    if not options and (counts := _plain_hypergeometric(key, colors, nsample, size)) is not None:
+        return counts
     return draw(
         MULTIVARIATE_HYPERGEOMETRIC,
         key,

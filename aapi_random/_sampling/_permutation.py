@@ -11,11 +11,11 @@ from .._arrays import Array, compat, dtypes
 from .._arrays.placement import HOST, Placement, is_array
 from .._arrays.shapes import Part, Shape
 from ._call import Call
+from ._direct import draw_plainly
 from ._draw import run
 from ._order import ORDER
 from ._plan import Plan
 from ._sampler import Key, PlaceOptions, Sampler, public
-from ._shortcut import draw_plainly
 
 
 def call_on_items(key: Key, options: Mapping[str, Any], inputs: Mapping[str, Array]) -> Call:

@@ -5,9 +5,7 @@ are plainly right, and returns None for the general way to serve or refuse the r
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from operator import itemgetter
-from sys import modules
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -16,14 +14,10 @@ import numpy as np
 from .. import _dispatch, _rules
 from .._arrays import Array, dtypes, shapes
 from .._arrays.exchange import HOST_DEVICE
-from .._arrays.placement import HOST
-from .._key import halves_of
 from .._rules import NUMBERS, Relation
-from .._stream import KeySource
 from .._threads import get_num_threads
 from ..plugin import DTYPES
-from ._call import refuse_frozen_draw
-from ._sampler import Key, Options, Sampler
+from ._sampler import Sampler
 
 # Takes a call's key, as Philox's key and the stream word.
 TakeKey: TypeAlias = Callable[[], tuple[int, int]]
@@ -31,8 +25,8 @@ Range: TypeAlias = tuple[float, float]
 
 _WHOLE = frozenset({int})
 _REAL = frozenset({int, float, np.float64})
-_CODES = {np.dtype(name): DTYPES.index(name) for name in (*dtypes.INTEGERS, "float32", "float64")}
-_DTYPE_FORMS = (str, type, np.dtype, type(None))
+CODES = {np.dtype(name): DTYPES.index(name) for name in (*dtypes.INTEGERS, "float32", "float64")}
+_NUMPY_SCALARS = frozenset(dtype.type for dtype in CODES)
 _scope = _dispatch.scope.get
 
 
@@ -52,7 +46,7 @@ class Shortcut:
     def __init__(self, sampler: Sampler, dtype: str, native: ModuleType) -> None:
         precision = "float32" if dtype == "float32" else "float64"
         self._kernel = native.samplers[sampler.name, precision]
-        self._extremes = native.extremes
+        self.native = native
         self._dtype, self._code = np.dtype(dtype), DTYPES.index(dtype)
         self._whole_rows, self._gives_numpy_scalar = sampler.whole_rows, sampler.kind == "integer"
         self._rounds = precision == "float32"
@@ -95,6 +89,10 @@ class Shortcut:
         for i, types, low, high in self._quick_ranges:
             value = values[i]
             if type(value) not in types or not low <= value <= high:
+                if type(value) in _NUMPY_SCALARS:
+                    return self.draw(
+                        take_key, size, (*values[:i], value.item(), *values[i + 1 :]), out
+                    )
                 return self._draw_any(take_key, size, values, out)
         if not self._takes_numbers:
             return self._draw_any(take_key, size, values, out)
@@ -142,8 +140,10 @@ class Shortcut:
                 found: Range | None = x, x
             elif type(x) is not np.ndarray or (types is _WHOLE and x.dtype.kind == "f"):
                 return False
-            elif x.dtype in _CODES:
-                found = self._extremes(x, _CODES[x.dtype], get_num_threads) or _rules.extremes(x)
+            elif x.dtype in CODES:
+                found = self.native.extremes(x, CODES[x.dtype], get_num_threads) or _rules.extremes(
+                    x
+                )
             else:
                 return False
             if not (found and low <= found[0] and found[1] <= high):
@@ -169,7 +169,7 @@ class Shortcut:
 
     def fill(self, key: tuple[int, int], out: Array, parameters: Sequence[Any]) -> Array:
         """Draw into ``out``, with no checks."""
-        typed = [(x, _CODES[x.dtype]) if type(x) is np.ndarray else x for x in parameters]
+        typed = [(x, CODES[x.dtype]) if type(x) is np.ndarray else x for x in parameters]
         operands = (*typed, *self._constants)
         return self._kernel(key, out, self._code, operands, self._whole_rows, None, get_num_threads)
 
@@ -190,45 +190,3 @@ class _Shortcuts(dict[tuple[Sampler, Any], Shortcut | None]):
 
 
 shortcuts = _Shortcuts()
-
-
-def key_taker(key: Key) -> TakeKey | None:
-    """For a NumPy key, or a generator that draws in NumPy."""
-    if isinstance(key, KeySource):
-        if key._take_on_host and "jax" in modules:
-            refuse_frozen_draw(HOST)
-        return key._take_on_host
-    if type(key) is np.ndarray and key.dtype == np.uint32 and key.shape == (4,):
-        return partial(halves_of, key.tolist())
-    return None
-
-
-def draw_directly(
-    sampler: Sampler, key: Key, size: Any, options: Options, values: tuple[Any, ...]
-) -> Array | None:
-    """The result of a call with no option but ``dtype`` and ``out``, if a shortcut serves it."""
-    if (take_key := key_taker(key)) is None:
-        return None
-    dtype, out = options.get("dtype"), options.get("out")
-    if len(options) > (dtype is not None) + (out is not None) or not isinstance(
-        dtype, _DTYPE_FORMS
-    ):
-        return None
-    if out is not None:
-        if type(out) is not np.ndarray or out.dtype not in _CODES:
-            return None
-        if not ((flags := out.flags).writeable and flags.forc):
-            return None
-        if dtype is not None and dtypes.name_of(dtype) != dtypes.name_of(out.dtype):
-            return None
-        dtype = out.dtype
-    elif dtype is None and sampler.kind == "float" and isinstance(key, KeySource):
-        dtype = key._settings.float_dtype
-    shortcut = shortcuts[sampler, dtype]
-    return shortcut and shortcut.draw(take_key, size, values, out)
-
-
-def draw_plainly(sampler: Sampler, key: Key, size: Any, *values: Any) -> Array | None:
-    """The same for a sampler of integers, with no options."""
-    take_key, shortcut = key_taker(key), shortcuts[sampler, None]
-    return take_key and shortcut and shortcut.draw(take_key, size, values)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _rules
+from .. import _repeats, _rules
 from .._arrays import Array, dtypes, shapes
 from .._arrays.control import is_lazy
 from .._arrays.inputs import as_input, is_number, shape_of
@@ -28,6 +28,12 @@ def _read(name: str, value: Any) -> Array:
     if masked and isinstance(value, masked.MaskedArray) and masked.is_masked(value):
         raise TypeError(f"{name} has masked elements: fill them or leave them out first")
     return as_input(name, value)
+
+
+def _function(job: _run.Job) -> Function:
+    value, vjp = partial(_run.value, job), partial(_run.vjp, job)
+    axes = (-1,) if job.density.whole_rows else ()
+    return Function(f"{job.density.name}_{job.method}", value, vjp, job.dtype, axes)
 
 
 def _typed(given: Any, value: Array) -> Any:
@@ -79,17 +85,38 @@ class Distribution:
         return self._gradients("pdf", x, cotangent, wrt)
 
     def _value(self, method: str, x: Any) -> Array:
-        function, inputs, _ = self._bind(method, x)
-        return _unwrapped(evaluate(function, inputs))
+        if found := self._repeated(method, None, x=x):
+            return found["value"]
+        job, inputs, _ = self._bind(method, x)
+        return _unwrapped(evaluate(_function(job), inputs))
 
     def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
         names = self._wanted(wrt)
-        function, inputs, weights = self._bind(method, x, cotangent)
-        found = gradients(function, inputs, weights, names) if names else {}
-        return {name: _unwrapped(found[name]) for name in names}
+        if names and (found := self._repeated(method, names, x=x, cotangent=cotangent)):
+            return found
+        job, inputs, weights = self._bind(method, x, cotangent)
+        results = gradients(_function(job), inputs, weights, names) if names else {}
+        return {name: _unwrapped(results[name]) for name in names}
 
-    def _bind(self, method: str, x: Any, cotangent: Any = 1.0) -> tuple[Function, Any, Array]:
-        """Check a call's arguments, and give its function, its inputs and its cotangent."""
+    def _repeated(
+        self, method: str, wrt: tuple[str, ...] | None, **points: Any
+    ) -> dict[str, Array] | None:
+        """The results of a call in NumPy, if a kept launch gives them."""
+        inputs = {**points, **self._parameters}
+        # A NumPy scalar has become a number, but its dtype counts.
+        given = [getattr(x, "dtype", None) for x in self._given.values()]
+        launch = _repeats.find(
+            (self._density, method, wrt, *given),
+            inputs.values(),
+            lambda: _run.prepare(self._bind(method, **points)[0], inputs, wrt),
+        )
+        if launch is None:
+            return None
+        self._check("float64" if launch.dtype == "float64" else "float32")
+        return launch.results(inputs)
+
+    def _bind(self, method: str, x: Any, cotangent: Any = 1.0) -> tuple[_run.Job, Any, Array]:
+        """Check a call's arguments, and give its job, its inputs and its cotangent."""
         density, given = self._density, {"x": x, **self._given}
         inputs = {"x": _read("x", x), **self._parameters}
         placement = locate(None, {**given, "cotangent": cotangent}) or HOST
@@ -107,9 +134,7 @@ class Distribution:
             tolerance = max(_SIMPLEX_TOLERANCE.get(rounded_to, 0.0), _SIMPLEX_TOLERANCE[dtype])
         job = _run.Job(density, method, dtype, tolerance)
         self._check(job.precision)
-        value, vjp = partial(_run.value, job), partial(_run.vjp, job)
-        axes = (-1,) if density.whole_rows else ()
-        return Function(f"{density.name}_{method}", value, vjp, dtype, axes), inputs, cotangent
+        return job, inputs, cotangent
 
     def _broadcast(self, inputs: Mapping[str, Array]) -> shapes.Shape:
         own = {name: shape_of(value) for name, value in inputs.items()}
@@ -135,10 +160,10 @@ class Distribution:
                 _rules.require_whole(name, values[name])
         self._unchecked = self._unchecked - {precision}
 
-    def _wanted(self, wrt: Names) -> list[str]:
+    def _wanted(self, wrt: Names) -> tuple[str, ...]:
         known = ["x", *(name for name in self._parameters if name not in self._density.whole)]
         if wrt is None:
-            return known
+            return tuple(known)
         if not isinstance(wrt, Iterable):
             raise TypeError(f"wrt must be a name or several names, got {wrt!r}")
         asked = [wrt] if isinstance(wrt, str) else list(wrt)
@@ -148,7 +173,7 @@ class Distribution:
                     f"wrt has the unknown name {name!r}. This {type(self).__name__} has "
                     f"gradients in: {', '.join(known)}"
                 )
-        return [name for name in known if name in asked]
+        return tuple(name for name in known if name in asked)
 
 
 class CountDistribution(Distribution):

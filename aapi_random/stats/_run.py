@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import _dispatch
+from .. import _dispatch, _repeats
 from .._arrays import Array, dtypes, exchange, shapes
 from .._arrays.control import is_lazy
 from .._arrays.inputs import shape_of, to_namespace
@@ -33,30 +34,40 @@ class Job(NamedTuple):
 
 def value(job: Job, inputs: Mapping[str, Array]) -> Array:
     """The density or its logarithm."""
-    shape = _common_shape(inputs)
-    wanted = {"value": shape[:-1] if job.density.whole_rows else shape}
-    return _run(job, job.method, inputs, shape, wanted)["value"]
+    return _run(job, inputs, None)["value"]
 
 
 def vjp(
     job: Job, inputs: Mapping[str, Array], cotangent: Array, wrt: Sequence[str]
 ) -> dict[str, Array]:
     """The named gradients. Autograd may ask for that of a whole number, which is 0."""
-    wanted = {name: shape_of(inputs[name]) for name in wrt}
-    given = {**inputs, "cotangent": cotangent}
-    return _run(job, f"{job.method}_vjp", given, _common_shape(inputs), wanted)
+    return _run(job, {**inputs, "cotangent": cotangent}, wrt)
 
 
-def _common_shape(inputs: Mapping[str, Array]) -> Shape:
-    return shapes.broadcast({name: shape_of(value) for name, value in inputs.items()})
+def prepare(
+    job: Job, inputs: Mapping[str, Array], wrt: Sequence[str] | None
+) -> _repeats.Launch | None:
+    """The launch of the value, or with ``wrt`` of the gradients, for inputs in NumPy."""
+    operation, shape, wanted = _outline(job, inputs, wrt)
+    request = partial(_request, job, operation, shape)
+    return _repeats.prepare(operation, job.dtype, inputs, wanted, request)
 
 
-def _run(
-    job: Job, method: str, inputs: Mapping[str, Array], shape: Shape, wanted: Mapping[str, Shape]
-) -> dict[str, Array]:
+def _outline(
+    job: Job, inputs: Mapping[str, Array], wrt: Sequence[str] | None
+) -> tuple[str, Shape, dict[str, Shape]]:
+    """The operation, the shape that its inputs broadcast to, and the shapes of its results."""
+    own = {name: shape_of(x) for name, x in inputs.items() if name != "cotangent"}
+    operation, shape = f"{job.density.name}.{job.method}", shapes.broadcast(own)
+    if wrt is None:
+        return operation, shape, {"value": shape[:-1] if job.density.whole_rows else shape}
+    return f"{operation}_vjp", shape, {name: own[name] for name in wrt}
+
+
+def _run(job: Job, inputs: Mapping[str, Array], wrt: Sequence[str] | None) -> dict[str, Array]:
+    operation, shape, wanted = _outline(job, inputs, wrt)
     own = (x for x in inputs.values() if is_array(x) and not isinstance(x, np.ndarray))
     placement = next(map(Placement.of, own), HOST)
-    operation = f"{job.density.name}.{method}"
     device = None if any(map(is_lazy, inputs.values())) else exchange.dlpack_device(placement)
     backend, kernel = _dispatch.select(operation, job.dtype, device)
     results = None
@@ -94,18 +105,24 @@ def _run_kernel(
         operands[name] = operand
     results = {name: exchange.allocate(placement, own, job.dtype) for name, own in wanted.items()}
     kernel(
-        DensityRequest(
-            operation=operation,
-            shape=shape,
-            x=operands["x"],
-            parameters={name: operands[name] for name in job.density.intervals},
-            cotangent=operands.get("cotangent"),
-            outputs={name: output for name, (output, _) in results.items()},
-            precision=job.precision,
-            simplex_tolerance=job.simplex_tolerance,
-        )
+        _request(job, operation, shape, operands, {name: out for name, (out, _) in results.items()})
     )
     return {name: finish() for name, (_, finish) in results.items()}
+
+
+def _request(
+    job: Job, operation: str, shape: Shape, inputs: dict[str, Operand], outputs: dict[str, Operand]
+) -> DensityRequest:
+    return DensityRequest(
+        operation=operation,
+        shape=shape,
+        x=inputs["x"],
+        parameters={name: inputs[name] for name in job.density.intervals},
+        cotangent=inputs.get("cotangent"),
+        outputs=outputs,
+        precision=job.precision,
+        simplex_tolerance=job.simplex_tolerance,
+    )
 
 
 @np.errstate(all="ignore")

@@ -21,14 +21,14 @@ def test_threads_share_out_the_calls(set_threads):
     rng, alone = ar.Generator(0), ar.Generator(0)
 
     def ends(i):
-        values = rng.random(100_000 if i % 10 == 0 else 3, **({"xp": np} if i % 3 else {}))
+        values = rng.random(200_000 if i % 10 == 0 else 3, **({"xp": np} if i % 3 else {}))
         return values[0], values.size, values[-1]
 
     with ThreadPoolExecutor(16) as pool:
         found = {first: rest for first, *rest in pool.map(ends, range(2000))}
     assert rng.state["calls"] == len(found) == 2000
     for _ in range(2000):
-        values = alone.random(100_000)
+        values = alone.random(200_000)
         size, last = found[values[0]]
         assert last == values[size - 1]
 

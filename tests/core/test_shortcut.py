@@ -73,6 +73,9 @@ SERVED = [
     "integers(128, dtype='int8')",
     "integers(-5, TABLE.astype(int), endpoint=True)",
     "dirichlet(TABLE, (2, 3))",
+    "multinomial(9, [0.2, 0.3, 0.1], 4)",
+    "multinomial(9, np.broadcast_to(0.25, 4))",
+    "multivariate_hypergeometric([4, 50, 6], 20)",
     "poisson(np.linspace(0, 50, 300_000))",
 ]
 OTHERS = [
@@ -101,6 +104,14 @@ OTHERS = [
     "choice(TABLE[0], 3, replace=False)",
     "choice(1000, 3, replace=False)",
     "choice(4, 9, p=[0.1, 0.2, 0.3, 0.4])",
+    "choice(2, p=[0.5, 0.5])",
+    "choice(2, (), p=[0.5, 0.5])",
+    "choice(TABLE, p=np.array([0.0, 0.25, 0.75]))",
+    "choice(TABLE[0, :2], p=[0.5, 0.5])",
+    "choice(TABLE[0, :2], (), p=[0.5, 0.5])",
+    "choice(2, p=[0.5, 0.6])",
+    "choice(2, p=[np.nan, 1.0])",
+    "choice(0, p=[])",
     "permutation(0)",
     "permutation(-1)",
     "permutation(2000)",
@@ -109,7 +120,12 @@ OTHERS = [
     "permuted(np.array(3))",
     "bytes(7)",
     "multinomial([3, 90], [0.2, 0.3, 0.5])",
-    "multivariate_hypergeometric([4, 50, 6], 20)",
+    "multinomial(3, [0.2, np.nan, 0.5])",
+    "multinomial(3, [0.2, 0.3, np.nan])",
+    "multinomial(3, [0.7, 0.7, 0.0])",
+    "multinomial(-3, [0.5, 0.5])",
+    "multivariate_hypergeometric([4, 5], 10)",
+    "multivariate_hypergeometric([4, -1], 2)",
 ]
 
 
@@ -124,6 +140,16 @@ def test_the_shortcut_is_taken(text, monkeypatch):
     rng = ar.Generator(0)
     eval(f"rng.{text}")
     assert rng.state["calls"] == 1
+
+
+@pytest.mark.parametrize("length", [2, 3, 5, 8, 11, 513, 1023, 1024, 1025])
+@pytest.mark.parametrize("total", [0, 1, 40, 10**12])
+def test_trees_of_splits(length, total):
+    weights = np.random.default_rng(length).integers(3, size=length) * 10**12
+    weights[1] += 10**12
+    for size in (None, 0, (2, 150_000 // 2 // length)):
+        assert_both_ways_agree(lambda rng: rng.multinomial(total, weights / weights.sum(), size))  # noqa: B023
+        assert_both_ways_agree(lambda rng: rng.multivariate_hypergeometric(weights, total, size))  # noqa: B023
 
 
 def test_calls_in_place():

@@ -1,13 +1,23 @@
 """Launches the densities kernels."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from ..._threads import get_num_threads
 from ...plugin import DensityRequest, Kernel
-from .._density_passes import METHODS, Pass, Walk, header_of, is_log, passes, wanted_bits
+from .._density_passes import (
+    METHODS,
+    VALUE_SLOT,
+    Pass,
+    Walk,
+    header_of,
+    is_log,
+    passes,
+    wanted_bits,
+)
 from .._layout import broadcast_strides
-from .operands import describe
+from .operands import DTYPE_CODES, Prepared, data_of
 from .targets import native
 
 # The groups of axes, as density_job.h numbers them.
@@ -29,25 +39,48 @@ def _lane_axes(one: Pass) -> int:
     return _KEPT if along_kept < sum(abs(walk.summed[-1]) for walk in walks) else _SUMMED
 
 
-def _described(walk: Walk) -> tuple[Any, ...]:
-    return describe(walk.operand, walk.kept), walk.summed, walk.share, walk.is_summed
+def _layout(walk: Walk) -> tuple[Any, ...]:
+    return DTYPE_CODES[walk.operand.dtype], walk.kept, walk.summed, walk.share, walk.is_summed
 
 
-def _launch(request: DensityRequest) -> None:
-    run = native().densities[header_of(request), request.precision]
-    for one in passes(request, lambda operand, shape: broadcast_strides(operand.data, shape)):
-        run(
-            (one.kept, one.summed, (one.shares,)),
-            _lane_axes(one),
-            tuple(map(_described, one.inputs)),
-            {slot: _described(walk) for slot, walk in one.outputs.items()},
-            wanted_bits(request, one),
-            is_log(request),
-            request.simplex_tolerance or 0.0,
-            get_num_threads(),
-        )
+class DensityKernel:
+    def __call__(self, request: DensityRequest) -> None:
+        inputs = {"x": request.x, **request.parameters}
+        if request.cotangent:
+            inputs["cotangent"] = request.cotangent
+        self._prepare(request)(data_of(inputs), data_of(request.outputs))
+
+    def _prepare(self, request: DensityRequest) -> Prepared:
+        """Runs this request, or another whose arrays are laid out alike."""
+        run = native().densities[header_of(request), request.precision]
+        names = ["x", "cotangent", *request.parameters]
+        by_slot = dict(enumerate(["x", *request.parameters])) | {VALUE_SLOT: "value"}
+        rest = is_log(request), request.simplex_tolerance or 0.0
+        planned = [
+            (
+                (one.kept, one.summed, (one.shares,)),
+                _lane_axes(one),
+                list(zip(names, map(_layout, one.inputs), strict=True)),
+                [(slot, by_slot[slot], _layout(walk)) for slot, walk in one.outputs.items()],
+                wanted_bits(request, one),
+            )
+            for one in passes(
+                request, lambda operand, shape: broadcast_strides(operand.data, shape)
+            )
+        ]
+
+        def launch(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> bool:
+            for shapes, lanes, reads, writes, wanted in planned:
+                read = tuple([(inputs.get(name, 1.0), *layout) for name, layout in reads])
+                written = {slot: (outputs[name], *layout) for slot, name, layout in writes}
+                run(shapes, lanes, read, written, wanted, *rest, get_num_threads())
+            return True
+
+        return launch
 
 
 def kernel(operation: str, dtype: str) -> Kernel | None:
     name, _, method = operation.partition(".")
-    return _launch if method in METHODS and (name, "float64") in native().densities else None
+    return (
+        DensityKernel() if method in METHODS and (name, "float64") in native().densities else None
+    )

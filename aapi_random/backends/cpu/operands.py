@@ -1,13 +1,15 @@
 """Operands in the form that the extension modules take."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 from ...plugin import DTYPES, Operand
-from .._layout import Steps
 
 DTYPE_CODES = {name: code for code, name in enumerate(DTYPES)}
 
+# Takes the arrays or numbers of the inputs, and the outputs, by name. False if it declines.
+Prepared: TypeAlias = Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
 
-def describe(operand: Operand, strides: Steps) -> tuple[Any, int, Steps]:
-    """The array or number, its dtype's code and its strides in bytes."""
-    return operand.data, DTYPE_CODES[operand.dtype], strides
+
+def data_of(operands: Mapping[str, Operand]) -> dict[str, Any]:
+    return {name: operand.data for name, operand in operands.items()}

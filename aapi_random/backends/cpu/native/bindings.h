@@ -22,7 +22,7 @@ class Borrowed {
     Borrowed(const Borrowed&) = delete;
     ~Borrowed();
 
-    // From (array or number, index in DTYPES, byte steps), as backends.cpu.operands makes it.
+    // From (array or number, index in DTYPES, byte steps, ...).
     void take(nb::handle described, Operand& operand, bool writable = false);
     // From the first two of those.
     void take_typed(nb::handle described, Operand& operand, bool writable);

@@ -113,16 +113,16 @@ void run(DensityLoop loop, DensityJob& job, int threads) {
     for (PartialSums& sums : partial) sums.finish();
 }
 
-// From (operand with its kept strides, summed strides, share stride, whether it is summed).
+// From (array or number, dtype, kept strides, summed strides, share stride, whether it is summed).
 void take(Borrowed& held, nb::handle described, Walk& walk, bool writable) {
     Operand operand;
-    held.take(described[0], operand, writable);
+    held.take(described, operand, writable);
     walk.data = operand.data;
     walk.dtype = operand.dtype;
     walk.strides[kept_axes] = operand.strides;
-    read_strides(described[1], walk.strides[summed_axes]);
-    walk.strides[share_axis].step[0] = nb::cast<i64>(described[2]);
-    walk.is_summed = nb::cast<bool>(described[3]);
+    read_strides(described[3], walk.strides[summed_axes]);
+    walk.strides[share_axis].step[0] = nb::cast<i64>(described[4]);
+    walk.is_summed = nb::cast<bool>(described[5]);
 }
 
 nb::object bind(DensityLoop loop, bool is_float32) {

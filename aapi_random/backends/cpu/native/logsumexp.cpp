@@ -236,6 +236,7 @@ template <class Real> bool run(Pass& pass, bool sums_along_memory, int threads) 
     return true;
 }
 
+// Each operand is (array or number, dtype, kept strides, summed strides, role).
 bool run_pass(int kind, bool in_float64, bool adds, bool sums_along_memory, nb::handle kept,
               nb::handle summed, const nb::list& operands, int threads) {
     Pass pass = {};
@@ -245,9 +246,9 @@ bool run_pass(int kind, bool in_float64, bool adds, bool sums_along_memory, nb::
     read_shape(kept, pass.kept);
     read_shape(summed, pass.summed);
     for (nb::handle item : operands) {
-        int role = nb::cast<int>(item[0]);
-        held[role].take(item[1], pass.operands[role], role >= Pass::out);
-        read_strides(item[2], pass.operands[role].summed);
+        int role = nb::cast<int>(item[4]);
+        held[role].take(item, pass.operands[role], role >= Pass::out);
+        read_strides(item[3], pass.operands[role].summed);
     }
     return (in_float64 ? run<double> : run<float>)(pass, sums_along_memory, threads);
 }
