@@ -98,9 +98,8 @@ def extremes(value: Array) -> tuple[float, float] | None:
     xp, array = readable(value)
     if dtypes.name_of(array.dtype) == "bool":
         return int(bool(xp.all(array))), int(bool(xp.any(array)))
-    if (
-        xp is np and array.dtype.kind in "fiu"
-    ):  # The same, in a third of the time for a small array.
+    if xp is np and array.dtype.kind in "fiu":
+        # The same as below, in a third of the time for a small array.
         return np.minimum.reduce(array, None).item(), np.maximum.reduce(array, None).item()
     with np.errstate(invalid="ignore"):
         return _item(xp.min(array)), _item(xp.max(array))

@@ -80,6 +80,11 @@ def default(placement: Placement, kind: str) -> str:
     return name_of(info.default_dtypes(device=placement.device)[kind])
 
 
+def precision_of(name: str) -> str:
+    """The dtype that a float result of this dtype is computed in."""
+    return "float64" if name == "float64" else "float32"
+
+
 def promote_floats(names: Iterable[str]) -> str | None:
     """The dtype that holds all the float dtypes among these, or None if there are none."""
     floats = set(names).intersection(FLOATS)

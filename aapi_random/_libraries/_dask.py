@@ -207,7 +207,7 @@ def logsumexp_by_blocks(
 
     The logsumexp of the blocks' results, weighted by their signs, is that of the whole.
     """
-    working = "float64" if dtype == "float64" else "float32"
+    working = dtypes.precision_of(dtype)
     while True:
         arrays, chunks = _aligned(inputs)
         task = _BlockTask(partial(_logsumexp_block, logsumexp, axes, working), inputs)

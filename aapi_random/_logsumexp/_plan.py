@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from .._arrays import Array, shapes
+from .._arrays import Array, dtypes, shapes
 from .._arrays.inputs import as_input, is_number, shape_of
 from .._arrays.placement import HOST, Placement, locate
 from .._arrays.promotion import float_result
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     @property
     def precision(self) -> str:
         """The dtype to compute in."""
-        return "float64" if self.dtype == "float64" else "float32"
+        return dtypes.precision_of(self.dtype)
 
     @property
     def result_shape(self) -> Shape:

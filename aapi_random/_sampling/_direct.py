@@ -37,9 +37,8 @@ def draw_directly(
     if (take_key := _key_taker(key)) is None:
         return None
     dtype, out = options.get("dtype"), options.get("out")
-    if len(options) > (dtype is not None) + (out is not None) or not isinstance(
-        dtype, _DTYPE_FORMS
-    ):
+    has_others = len(options) > (dtype is not None) + (out is not None)
+    if has_others or not isinstance(dtype, _DTYPE_FORMS):
         return None
     if out is not None:
         if type(out) is not np.ndarray or out.dtype not in CODES:

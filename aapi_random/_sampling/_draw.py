@@ -82,7 +82,7 @@ def _run(plan: Plan, call: Call) -> Array:
     device = None if call.is_lazy else exchange.dlpack_device(placement)
     backend, kernel = _dispatch.select(sampler.name, plan.dtype, device)
     if sampler.kind == "float":
-        precision = "float64" if plan.dtype == "float64" else "float32"
+        precision = dtypes.precision_of(plan.dtype)
     elif kernel and device == exchange.HOST_DEVICE:
         precision = "float64"
     else:

@@ -135,7 +135,7 @@ def multivariate_normal(
     part = find_part(size, options, {"mean": row}, row)
     if call.validate:
         _rules.check(inputs, {"mean": _rules.NOT_NAN})
-    precision = "float64" if dtype == "float64" else "float32"
+    precision = dtypes.precision_of(dtype)
     standard = Plan(NORMAL, {"loc": 0.0, "scale": 1.0}, part, precision, placement, None)
     with placement.selected():
         factor = _checked_factor(call, inputs["cov"], check_valid, tol, method)

@@ -57,8 +57,11 @@ class Shortcut:
         # Within these sizes an int fits 64 bits, and float32 takes no number to 0 or infinity.
         self._ranges = [_between(rule, 1e-30, 2**63 - 1) for rule in intervals.values()]
         self._relations = relations
-        # Most relations hold for all numbers of modest size, and then need no check.
-        modest = [_between(rule, 1e-6, 2**31) for rule in intervals.values()]
+        # Most relations hold for all reals of modest size, and then need no check.
+        modest = [
+            ends if rule.whole else _between(rule, 1e-6, 2**31)
+            for rule, ends in zip(intervals.values(), self._ranges, strict=True)
+        ]
         self._open_relations = [
             (relation.holds, _picker([self._places[name] for name in relation.hardest]))
             for relation in relations
@@ -90,9 +93,8 @@ class Shortcut:
             value = values[i]
             if type(value) not in types or not low <= value <= high:
                 if type(value) in _NUMPY_SCALARS:
-                    return self.draw(
-                        take_key, size, (*values[:i], value.item(), *values[i + 1 :]), out
-                    )
+                    values = (*values[:i], value.item(), *values[i + 1 :])
+                    return self.draw(take_key, size, values, out)
                 return self._draw_any(take_key, size, values, out)
         if not self._takes_numbers:
             return self._draw_any(take_key, size, values, out)
@@ -141,9 +143,8 @@ class Shortcut:
             elif type(x) is not np.ndarray or (types is _WHOLE and x.dtype.kind == "f"):
                 return False
             elif x.dtype in CODES:
-                found = self.native.extremes(x, CODES[x.dtype], get_num_threads) or _rules.extremes(
-                    x
-                )
+                found = self.native.extremes(x, CODES[x.dtype], get_num_threads)
+                found = found or _rules.extremes(x)
             else:
                 return False
             if not (found and low <= found[0] and found[1] <= high):

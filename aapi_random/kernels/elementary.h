@@ -27,8 +27,8 @@ template <class Real> struct Factored {
                 from_bits<Real>((bits & (exponent_step<Real> - 1)) + root_half) - 1};
     }
 
-    // log(1 + f) - f. With s = f / (2 + f), log(1 + f) = 2 atanh s = 2s + s R(s^2) and 2s = f - s
-    // f.
+    // log(1 + f) - f. With s = f / (2 + f), log(1 + f) = 2 atanh s = 2s + s R(s^2),
+    // and 2s = f - s f.
     AR_INLINE Lanes<Real> curvature() const {
         auto s = fraction / (fraction + 2), z = s * s;
         if constexpr (is_double<Real>)

@@ -112,7 +112,7 @@ class Distribution:
         )
         if launch is None:
             return None
-        self._check("float64" if launch.dtype == "float64" else "float32")
+        self._check(dtypes.precision_of(launch.dtype))
         return launch.results(inputs)
 
     def _bind(self, method: str, x: Any, cotangent: Any = 1.0) -> tuple[_run.Job, Any, Array]:

@@ -29,7 +29,7 @@ class Job(NamedTuple):
     @property
     def precision(self) -> str:
         """The dtype that inputs are rounded to."""
-        return "float64" if self.dtype == "float64" else "float32"
+        return dtypes.precision_of(self.dtype)
 
 
 def value(job: Job, inputs: Mapping[str, Array]) -> Array:

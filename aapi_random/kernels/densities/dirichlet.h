@@ -4,8 +4,8 @@
 //   length             the number of shares
 //   each(visit)        calls visit(x, alpha, live) along the row; lanes not `live` are padding
 //   merge(sum)         makes a sum over each() whole, where the lanes hold parts of one row
-//   share(prepare)     within each(): prepare()'s result, which it may have kept from an earlier
-//   row emit(i, term)      within each(): takes a term of the gradient in x (0) or in alpha (1)
+//   share(prepare)     within each(): prepare()'s result, perhaps kept from an earlier row
+//   emit(i, term)      within each(): takes a term of the gradient in x (0) or in alpha (1)
 #pragma once
 
 #include "../shares.h"

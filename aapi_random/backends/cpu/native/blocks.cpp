@@ -36,7 +36,7 @@ AR_INLINE void settle(Word (&word)[4]) {
 #else
 #define AR_IN_REGISTER(i) "+w"(word[i].lanes)
 #endif
-#ifndef AR_EMULATED_REGISTERS
+#ifndef AR_EMULATED_REGISTERS  // See tests/cross/avx512_on_avx2.h.
     asm volatile("" : AR_IN_REGISTER(0), AR_IN_REGISTER(1), AR_IN_REGISTER(2), AR_IN_REGISTER(3));
 #endif
 }
@@ -126,6 +126,7 @@ AR_INLINE void run_batch(const RoundKeys& keys, int first, Layout layout, SetCou
 template <class Layout, class SetCounter>
 AR_LARGE void run_all(const Key& key, int count, Lookahead* ahead, Layout layout,
                       SetCounter set_counter) {
+    // Three registers of each word leave four of AVX2's sixteen for the factors and products.
     constexpr int together = 3;
     const RoundKeys keys(key);
     int first = 0;
