@@ -150,8 +150,8 @@ def test_each_task_uses_one_thread(monkeypatch):
 
     monkeypatch.setattr("aapi_random._threads._count", 4)
     monkeypatch.setattr("aapi_random.backends.cpu.sampling.get_num_threads", counted)
-    ar.random(KEY, 4, xp=da, chunks=2).compute()
-    ar.random(KEY, 4)
+    ar.random(KEY, 2**19, xp=da, chunks=2**18).compute()
+    ar.random(KEY, 2**18, xp=np)
     assert counts == [1, 1, 4]
 
 
