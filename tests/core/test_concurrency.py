@@ -106,3 +106,25 @@ while rng.state["calls"] < 3:
 print("done")
 """
     assert run_python(code) == "done\n"
+
+
+def test_half_a_mebibyte_of_stack_is_enough():
+    """That is what a thread gets on macOS. Branches within branches go deepest."""
+    code = """
+import threading, numpy as np, aapi_random as ar
+from support.samplers import BRANCHES, draw, mixed_parameters
+
+def draw_all():
+    for name in BRANCHES:
+        for share in (1, 0.05):
+            parameters = mixed_parameters(name, 9000, share)[1]
+            if parameters and parameters[0].dtype == float:
+                parameters[0][::50] = np.nan
+            draw(name, parameters, 9000, validate=False)
+    ar.Generator(0).multivariate_hypergeometric([500] * 50, 700, 500)
+    print("done")
+
+threading.stack_size(2**19)
+threading.Thread(target=draw_all).start()
+"""
+    assert run_python(code).strip() == "done"
