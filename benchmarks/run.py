@@ -135,7 +135,8 @@ def table(timings, target, unit):
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     text += "".join(f"\n† {note}\n" for note in dict.fromkeys(t.note for t in timings) if note)
     text += summary(timings, target) if target else ""
-    if all("NumPy" in timing.peers for timing in timings):
+    is_only_peer = all(len(timing.peers) == 1 for timing in timings)
+    if all("NumPy" in timing.peers for timing in timings) and not (target and is_only_peer):
         means = [
             statistics.geometric_mean(t.ratio("NumPy", ours) for t in timings)
             for ours in columns[:2]

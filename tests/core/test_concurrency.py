@@ -1,5 +1,7 @@
 """Threads, forks and Ctrl-C: no deadlock, no repeated draw, and a state that still loads."""
 
+import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -128,3 +130,20 @@ threading.stack_size(2**19)
 threading.Thread(target=draw_all).start()
 """
     assert run_python(code).strip() == "done"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has these calls")
+def test_workers_keep_off_the_callers_cpu_and_within_its_affinity():
+    allowed = os.sched_getaffinity(0)
+    if len(allowed) < 2:
+        pytest.skip("needs two CPUs")
+    code = """
+import os, aapi_random as ar
+rng, others = ar.Generator(0), set(os.listdir("/proc/self/task"))
+rng.random(10**6)
+(worker,) = set(os.listdir("/proc/self/task")) - others
+print(len(os.sched_getaffinity(0)), *os.sched_getaffinity(int(worker)))
+"""
+    own, *workers = map(int, run_python(code, AAPI_RANDOM_NUM_THREADS="2").split())
+    assert own == len(allowed) == len(workers) + 1
+    assert allowed.issuperset(workers)

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <vector>
 #ifndef _WIN32
 #include <pthread.h>
 #endif
@@ -39,10 +40,14 @@ class Pool {
         std::lock_guard lock(mutex);
         if (offered) return false;
         try {
-            for (; workers < helpers; workers++) std::thread([this] { work(); }).detach();
+            while (int(workers.size()) < helpers) {
+                workers.emplace_back([this] { work(); });
+                avoided_cpu = -1;
+            }
         } catch (const std::system_error&) {
             // At the process's thread limit the workers that exist still do the job.
         }
+        keep_off_callers_cpu();
         offered = &batch;
         places = helpers;
         for (int i = 0; i < helpers; i++) wake.notify_one();
@@ -63,7 +68,24 @@ class Pool {
     std::mutex mutex;
     std::condition_variable wake;
     Batch* offered = nullptr;
-    int workers = 0, places = 0;
+    std::vector<std::thread> workers;
+    int places = 0, avoided_cpu = -1;
+
+    // Linux can go on waking a worker on the caller's CPU while others idle, and short calls then
+    // take as long as on one thread.
+    void keep_off_callers_cpu() {
+#ifdef __linux__
+        int cpu = sched_getcpu();
+        cpu_set_t others;
+        if (cpu == avoided_cpu || sched_getaffinity(0, sizeof others, &others) != 0) return;
+        avoided_cpu = cpu;
+        CPU_CLR(cpu, &others);
+        // A caller that is pinned to one CPU leaves the workers where they may run now.
+        if (CPU_COUNT(&others) == 0) return;
+        for (std::thread& worker : workers)
+            pthread_setaffinity_np(worker.native_handle(), sizeof others, &others);
+#endif
+    }
 
     void work() {
         for (;;) {
