@@ -7,6 +7,7 @@ Contenders take turns within each round, and each keeps its best time.
 
 import argparse
 import compileall
+import ctypes
 import importlib
 import math
 import os
@@ -28,7 +29,6 @@ from aapi_random import _repeats
 from aapi_random._sampling._shortcut import shortcuts
 from aapi_random.backends.cpu import targets
 
-# Small calls run before JAX is imported, which adds a check to each call of a generator.
 GROUPS = ["small", "sizes", "samplers", "methods", "densities", "logsumexp", "generic"]
 ONE_THREAD, AVX2 = "one thread", "AVX2"
 NOT_PEERS = (OURS, ONE_THREAD, AVX2, LIMIT)
@@ -167,7 +167,7 @@ def chart(timings, path):
 def import_milliseconds():
     compileall.compile_dir(Path(ar.__file__).parent, quiet=1)  # As pip does when it installs.
     code = "import numpy, timeit; print(timeit.timeit('import aapi_random', number=1))"
-    runs = (subprocess.check_output([sys.executable, "-P", "-c", code]) for _ in range(9))
+    runs = (subprocess.check_output([sys.executable, "-P", "-c", code]) for _ in range(25))
     return 1e3 * min(map(float, runs))
 
 
@@ -180,6 +180,14 @@ def setting():
         f"- Python {platform.python_version()}, {peers}.\n"
         f"- `import aapi_random` after NumPy: {import_milliseconds():.0f} ms.\n"
     )
+
+
+def keep_freed_memory():
+    """Else glibc hands some peers new pages at every call, whose faults cost more than the work."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for option, value in (trim_threshold, -1), (mmap_max, 0), (arena_max, 1):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def main():
@@ -195,22 +203,25 @@ def main():
         if arguments.write:
             (RESULTS / f"{name}.md").write_text(text)
 
-    for group in arguments.groups:
-        module = importlib.import_module(group)
-        rows = (row for row in module.rows() if arguments.only in row.label)
-        timings = [measure(row, arguments.rounds) for row in rows]
-        if not timings:
-            continue
-        report(
-            group,
-            table(
-                timings, getattr(module, "TARGET", None), getattr(module, "UNIT", "ns an element")
-            ),
-        )
-        if group == "samplers":
-            report("setting", setting())
-            if arguments.write:
-                chart(timings, RESULTS / "samplers.svg")
+    if len(arguments.groups) > 1:
+        # A process for each, so that none inherits another's threads and imports.
+        options = ["--only", arguments.only, "--rounds", str(arguments.rounds)]
+        options += ["--write"] * arguments.write
+        for group in arguments.groups:
+            subprocess.run([sys.executable, __file__, group, *options], check=True)
+        return
+
+    (group,) = arguments.groups
+    keep_freed_memory()
+    module = importlib.import_module(group)
+    rows = (row for row in module.rows() if arguments.only in row.label)
+    if timings := [measure(row, arguments.rounds) for row in rows]:
+        target, unit = getattr(module, "TARGET", None), getattr(module, "UNIT", "ns an element")
+        report(group, table(timings, target, unit))
+    if group == "samplers":
+        report("setting", setting())
+        if arguments.write:
+            chart(timings, RESULTS / "samplers.svg")
 
 
 if __name__ == "__main__":
