@@ -5,30 +5,54 @@ import platform
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import nox
 
 nox.options.default_venv_backend = "uv"
-nox.options.sessions = ["lint", "numpy", "array-api-strict"]
+nox.options.sessions = ["lint", "numpy"]
 
 ROOT = Path(__file__).parent
-TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib", "pandas"]
+TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib"]
+TEST_TOOLS += ["pandas", "xarray"]
 TORCH = "torch==2.13.0"
 # Where each dtype and layout costs a kernel's build, CI checks the conformance of these alone. The
 # backend's own tests compare every operation with the CPU. `nox -s dpnp -- all` checks the rest.
 SOME_OF_EACH_KIND = ["normal", "gamma", "poisson", "integers", "stats.Gamma", "logsumexp"]
-BUILD_INPUTS = ["aapi_random", "conformance", "CMakeLists.txt", "pyproject.toml"]
+# Tails are computed in float64 for either dtype. Each step of NoncentralF's searches is a long sum.
+SLOW_WHEN_STRICT = ["stats.*/float32/tails.*"]
+SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "gradients", "draws")]
+# The tests of the library itself, without those of the conformance suite and the manual.
+OWN_TESTS = [
+    "tests/release",
+    "tests/engine",
+    "tests/generator",
+    "tests/distributions",
+    "tests/arrangements",
+    "tests/special",
+    "tests/libraries",
+    "tests/backends",
+]
+BUILD_INPUTS = ["aapi_random", "conformance", "cmake", "CMakeLists.txt", "pyproject.toml"]
+# No check may pass on an install without kernels.
+os.environ["AAPI_RANDOM_REQUIRE_KERNELS"] = "1"
+# CI asks for all, and the tests then force each that the processor has.
+TARGETS = os.getenv("AAPI_RANDOM_BUILD_TARGETS", "own")
+
+
+def build_inputs():
+    paths = (path for name in BUILD_INPUTS for path in (ROOT / name, *(ROOT / name).rglob("*")))
+    return [path for path in paths if "__pycache__" not in path.parts]
 
 
 def wheel(session):
-    """The wheel of the package's sdist, built again only if a source is newer."""
-    folder = ROOT / ".nox" / f"wheel-{sys.implementation.cache_tag}"
-    paths = [path for name in BUILD_INPUTS for path in (ROOT / name, *(ROOT / name).rglob("*"))]
-    newest = max(path.stat().st_mtime for path in paths if "__pycache__" not in path.parts)
+    """The package's wheel. It shares the objects in build/ with ``pip install .``."""
+    folder = ROOT / ".nox" / f"wheel-{sys.implementation.cache_tag}-{TARGETS}"
+    newest = max(path.stat().st_mtime for path in build_inputs())
     if not any(built.stat().st_mtime > newest for built in folder.glob("*.whl")):
         shutil.rmtree(folder, ignore_errors=True)
-        build(session, "--out-dir", folder)
+        build(session, "--wheel", "--out-dir", folder)
     return next(folder.glob("*.whl"))
 
 
@@ -47,6 +71,11 @@ def build(session, *arguments, env=None):
     )
 
 
+def own_build_folder(session):
+    """The environment for a build whose objects must not replace the usual ones."""
+    return {"SKBUILD_BUILD_DIR": f"build/{session.name}"}
+
+
 def install(session, *packages, extras=()):
     session.install(
         f"{wheel(session)}[{','.join(['conformance', *extras])}]", *TEST_TOOLS, *packages
@@ -55,9 +84,10 @@ def install(session, *packages, extras=()):
 
 def install_built_with(session, flags):
     """The baseline and the AVX2 module, under other compiler flags."""
+    session.env["AAPI_RANDOM_BUILD_TARGETS"] = "baseline,avx2"
     folder = Path(session.create_tmp())
-    settings = f"CMAKE_CXX_FLAGS_RELEASE={flags}", "AR_TARGETS=baseline;avx2"
-    build(session, "--wheel", "--out-dir", folder, *(f"-Ccmake.define.{item}" for item in settings))
+    define = f"-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE={flags}"
+    build(session, "--wheel", "--out-dir", folder, define, env=own_build_folder(session))
     session.install(f"{next(folder.glob('*.whl'))}[conformance]", *TEST_TOOLS)
 
 
@@ -80,10 +110,14 @@ def conform_device(session, name, env):
     conform(session, session.name, "--device", name, "--backend", name, *chosen, env=env)
 
 
+def run_examples(session, library, env=None):
+    session.run("pytest", "-q", "tests/manual", env={**(env or {}), "MANUAL_LIBRARY": library})
+
+
 def check_library(session, folder, library, env=None):
     """A library's own folder of tests, and its examples in the manual."""
     pytest(session, f"tests/on_{folder}", env=env)
-    session.run("pytest", "-q", "tests/manual", env={**(env or {}), "MANUAL_LIBRARY": library})
+    run_examples(session, library, env)
 
 
 @nox.session
@@ -93,6 +127,7 @@ def lint(session):
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+    session.run("mypy", "tests/typing/program.py")
     sources = [path for pattern in ("*.h", "*.cpp") for path in Path("aapi_random").rglob(pattern)]
     session.run("clang-format", "--dry-run", "--Werror", *sources, log=False)
 
@@ -105,17 +140,18 @@ def numpy(session):
     conform(session, "numpy", "--backend", "cpu")
 
 
-@nox.session(name="array-api-strict")
+@nox.session(name="array-api-strict", tags=["libraries"])
 def array_api_strict(session):
-    """The generic path, on a namespace that has the standard and nothing else."""
+    """The generic path, on a namespace that has only the standard. ``-- all`` leaves none out."""
     install(session)
     generic = "--xp", "array_api_strict", "--backend", "generic", "--device"
-    conform(session, "generic", *generic, "device1")
+    spared = [] if "all" in session.posargs else ["--exclude", *SLOW_WHEN_STRICT]
+    conform(session, "generic", *generic, "device1", *spared)
     for device in ("no_float64", "no_x64"):
         conform(session, device, *generic, device, "--operations", *SOME_OF_EACH_KIND, "binomial")
 
 
-@nox.session(tags=["libraries"])
+@nox.session(tags=["devices"])
 def dpnp(session):
     """The SYCL backend, on Intel's OpenCL CPU device. Needs clang-15 and llvm-spirv-15."""
     if platform.machine() != "x86_64":
@@ -127,10 +163,10 @@ def dpnp(session):
     conform_device(session, "sycl", env)
 
 
-@nox.session(name="cuda-emulated", tags=["libraries"])
+@nox.session(name="cuda-emulated", tags=["devices"])
 def cuda_emulated(session):
-    """The CUDA backend under the real NVRTC and a stand-in for CuPy that runs on the host."""
-    install(session, "cuda-bindings>=13,<14", "nvidia-cuda-nvrtc>=13,<14")
+    """The CUDA backend under the real NVRTC, with stand-ins for the driver and for CuPy."""
+    install(session, extras=["cuda13-kernels"])
     env = {
         "PYTHONPATH": str(ROOT / "tests" / "support" / "cuda_emulator"),
         "AAPI_RANDOM_CACHE_DIR": str(Path(session.create_tmp()).resolve() / "kernels"),
@@ -149,19 +185,30 @@ def cupy(session):
 
 @nox.session(tags=["libraries"])
 def torch(session):
-    """Tensors on the CPU kernels, and autograd."""
-    install(session, "pip")
+    """Tensors on the CPU kernels, and autograd. Also on an emulated GPU."""
+    install(session, "pip", extras=["cuda13-kernels"])
     session.run_install("python", "-m", "pip", "install", "-q", "--no-compile", TORCH)
     check_library(session, "torch", "torch")
+    session.run("pytest", "-q", "tests/on_cuda_libraries/test_torch.py")
     conform(session, "torch", "--xp", "torch", "--backend", "cpu")
 
 
 @nox.session(tags=["libraries"])
 def jax(session):
-    """JAX arrays, eager and under its transforms."""
-    install(session, "jax")
+    """JAX arrays, eager and under its transforms. Also on an emulated GPU."""
+    install(session, "jax", extras=["cuda13-kernels"])
     check_library(session, "jax", "jax")
+    session.run("pytest", "-q", "tests/on_cuda_libraries/test_jax.py")
     conform(session, "jax", "--xp", "jax.numpy", "--backend", "cpu")
+
+
+@nox.session(name="oldest-jax", tags=["libraries"])
+def oldest_jax(session):
+    """The oldest JAX whose transforms we take part in, and one before it, which is told so."""
+    install(session, "jax==0.10.0")
+    pytest(session, "tests/on_jax/test_transforms.py", "tests/on_jax/test_shards.py")
+    session.install("jax==0.9.0")
+    session.run("pytest", "-q", "tests/on_jax/test_versions.py")
 
 
 @nox.session(tags=["libraries"])
@@ -175,10 +222,59 @@ def dask(session):
 
 
 @nox.session(tags=["libraries"])
+def recipes(session):
+    """The manual's examples for libraries that draw through the ``bit_generator``."""
+    install(session, "numba", "scikit-learn", "emcee")
+    for library in ("numba", "sklearn", "emcee"):
+        run_examples(session, library)
+
+
+@nox.session(tags=["builds"])
 def docs(session):
     """The manual, built into site/."""
-    session.install(wheel(session), "mkdocs<2", "mkdocs-material")
+    session.install(wheel(session), "mkdocs<2", "mkdocs-material", "mkdocstrings[python]", "ruff")
     session.run("mkdocs", "build", "--strict", "--quiet")
+
+
+@nox.session(tags=["builds"])
+def sdist(session):
+    """The sdist holds all that a build reads. The session ``packaging`` also compiles it."""
+    folder = Path(session.create_tmp())
+    build(session, "--sdist", "--out-dir", folder)
+    with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
+        held = {ROOT / name.partition("/")[2] for name in archive.getnames()}
+    if missing := [str(path) for path in build_inputs() if path.is_file() and path not in held]:
+        session.error(f"the sdist lacks {', '.join(missing)}")
+
+
+@nox.session(name="no-compiler", tags=["builds"])
+def no_compiler(session):
+    """Without a compiler the install succeeds and the first call warns, unless it may not."""
+    folder = Path(session.create_tmp()).resolve()
+    env = {"CXX": "false", "SKBUILD_BUILD_DIR": str(folder / "build")}
+    session.install("pip")
+    session.run("pip", "install", "-q", ".", env=env, success_codes=[1], silent=True)
+    session.run("pip", "install", "-q", ".", env={**env, "AAPI_RANDOM_REQUIRE_KERNELS": "0"})
+    program = "import aapi_random as ar; ar.stats.Gamma(2).logsf(ar.Generator(1).gamma(2, size=9))"
+    printed = session.run("python", "-P", "-W", "always", "-c", program, silent=True)
+    if printed.count("CXX=false does not work") != 1:
+        session.error(f"expected one warning that names the compiler, got:\n{printed}")
+
+
+@nox.session(name="other-systems")
+@nox.parametrize(
+    "step", [nox.param("compile", id="compile", tags=["builds"]), nox.param("link", id="link")]
+)
+def other_systems(session, step):
+    """The native code compiles and links for Windows and macOS. ``-- all`` tries more of them."""
+    session.install("ziglang==0.17.*", "nanobind", "cmake")
+    session.run("python", "tests/cross/other_systems.py", step, *session.posargs)
+
+
+@nox.session
+def workflows(session):
+    """The workflows under actionlint, which must be installed."""
+    session.run("actionlint", external=True)
 
 
 @nox.session
@@ -191,20 +287,19 @@ def sanitizers(session):
         for name in ("libasan.so", "libstdc++.so")
     )
     env = {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
-    files = [
-        f"tests/core/test_{name}.py"
-        for name in ("arguments", "picks_and_orders", "same_bits", "shortcut")
-    ]
+    files = ["tests/engine/test_arguments.py", "tests/engine/test_replay.py", "tests/arrangements"]
+    files += ["tests/backends/test_same_bits.py", "tests/backends/test_key_batches.py"]
+    files += ["tests/backends/test_arrangements.py"]
     # Sanitizers change the use of memory, and have nothing to find on the generic path.
-    chosen = "not memory and not generic and not strict"
-    pytest(session, *files, "tests/densities", "tests/logsumexp", "-k", chosen, env=env)
+    chosen = "not memory and not temporaries and not generic and not strict"
+    pytest(session, *files, "tests/distributions", "tests/special", "-k", chosen, env=env)
 
 
 @nox.session(name="avx512-emulated")
 def avx512_emulated(session):
     """The AVX-512 code's results, on an AVX2 processor. Needs libsimde-dev."""
     install_built_with(session, f"-O1 -include {ROOT / 'tests' / 'cross' / 'avx512_on_avx2.h'}")
-    pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
+    pytest(session, *OWN_TESTS)
     conform(session, session.name, "--backend", "cpu")
 
 
@@ -239,20 +334,21 @@ def packaging(session, source):
 def oldest(session):
     """The oldest Python and dependencies that the package declares."""
     install(session, "numpy==2.1.*", "array-api-compat==1.12.*")
-    pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
+    pytest(session, *OWN_TESTS)
 
 
 @nox.session(python="3.14")
 def newest(session):
     """The newest Python and NumPy, built with Clang."""
-    session.install(".[conformance]", *TEST_TOOLS, env={"CXX": os.getenv("CXX", "clang++")})
-    pytest(session, "tests/core", "tests/densities", "tests/logsumexp")
+    env = {"CXX": os.getenv("CXX", "clang++"), **own_build_folder(session)}
+    session.install(".[conformance]", *TEST_TOOLS, env=env)
+    pytest(session, *OWN_TESTS)
     conform(session, "newest", "--backend", "cpu")
 
 
 @nox.session
 def benchmark(session):
     """Speed beside the peers. It rewrites the figures in docs/measured, so use a quiet machine."""
-    install(session, "jax", "mkl_random", "pip")
+    install(session, "jax", "mkl_random", "pip", extras=["cuda13-kernels"])
     session.run_install("python", "-m", "pip", "install", "-q", TORCH)
     session.run("python", "benchmarks/run.py", "--write", *session.posargs)

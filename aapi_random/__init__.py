@@ -8,30 +8,17 @@ One seed gives the same numbers on every device::
 Each method of ``Generator`` is also a function that takes a key from ``key(seed)`` first.
 """
 
-from importlib import import_module as _import_module
-from typing import TYPE_CHECKING
+from . import _arrangements, _distributions, _first_release, _special, plugin, stats  # noqa: F401
+from ._arrangements import *  # noqa: F403
+from ._distributions import *  # noqa: F403
+from ._engine.dispatch import record_backends, use_backend
+from ._engine.info import backend_info
+from ._engine.threads import get_num_threads, set_num_threads
+from ._random.generator import Generator, default_rng
+from ._random.keys import fold_in, key, split
+from ._special import logsumexp, logsumexp_vjp
 
-from . import _sampling, plugin
-from ._dispatch import record_backends, use_backend
-from ._generator import Generator, default_rng
-from ._info import backend_info, operations
-from ._key import fold_in, key, split
-from ._logsumexp import logsumexp, logsumexp_vjp
-from ._sampling import *  # noqa: F403
-from ._threads import get_num_threads, set_num_threads
-
-if TYPE_CHECKING:
-    from . import stats
-else:
-
-    def __getattr__(name):
-        # Programs that only draw need not wait for the densities' import.
-        if name == "stats":
-            return _import_module(".stats", __name__)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Generator",
@@ -50,4 +37,25 @@ __all__ = [
     "stats",
     "use_backend",
 ]
-__all__ += _sampling.__all__
+__all__ += _arrangements.__all__
+__all__ += _distributions.__all__
+
+
+def operations() -> tuple[str, ...]:
+    """The public name of every sampler, distribution (as "stats.Gamma") and reduction.
+
+    Returns:
+        The names, as the conformance suite's ``--operations`` takes them.
+
+    Example:
+        >>> [name for name in ar.operations() if name.endswith("Poisson") or name == "poisson"]
+        ['poisson', 'stats.Poisson']
+    """
+    samplers = sorted([*_arrangements.__all__, *_distributions.__all__])
+    return (*samplers, *(f"stats.{name}" for name in stats.__all__), *_special.__all__)
+
+
+# Pickles and help() name the public path.
+for _name in __all__:
+    if callable(globals()[_name]):
+        globals()[_name].__module__ = __name__

@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--operations", **names, help="only these, such as gamma or 'stats.*'")  # type: ignore[arg-type]
     add("--dtypes", **names, help="only these, such as float32 int64")  # type: ignore[arg-type]
     add("--checks", **names, help="only these, such as stream or distribution.fit")  # type: ignore[arg-type]
+    add("--exclude", **names, help="not these, such as 'stats.*/float32/tails.*'")  # type: ignore[arg-type]
     add("--draws", type=int, metavar="N", help="the sample size of a fit (default: by level)")
     add("--no-known-answers", action="store_true", help="leave out the stored draws")
     add("-x", "--exitfirst", action="store_true", help="stop at the first failure")
@@ -113,6 +114,7 @@ def main(argv: Sequence[str]) -> int:
 
     try:
         checks = _checks.select(list(_checks.plan(settings)), options.checks)
+        checks = _checks.without(checks, options.exclude or [])
     except ValueError as error:
         parser.exit(2, f"error: {error}\n")
     print(terminal.heading(settings, len(checks)), flush=True)

@@ -72,10 +72,13 @@ class Probe:
         self.statistical_tests = 0
         self._met_generic = False
         self._is_credited = True
+        self._inputs: dict[Code, Values] = {}
         self.restart()
 
     def restart(self) -> None:
         """Forget the lines so far."""
+        self.require_inputs_intact()
+        self._inputs.clear()
         self._lines: list[str] = []
         self._names = dict(self.target.names)
 
@@ -127,12 +130,27 @@ class Probe:
         with self._watch():
             return self.target.to_host(self.value(code))
 
-    def array(self, values: Any, dtype: str, name: str = "a") -> Code:
+    def writable(self, values: Any, dtype: str, name: str) -> Code:
         """Put nested lists, or an expression for a NumPy array, on the device."""
         source = f"xp.asarray(np.array({values!r}, {working(dtype)!r}), device=device)"
         if dtype in HALVES:
             source = f"xp.astype({source}, {self.target.dtype_source(dtype)})"
         return self.let(source, name)
+
+    def array(self, values: Any, dtype: str, name: str = "a") -> Code:
+        """The same for an input, which no call may change."""
+        return self.guard(self.writable(values, dtype, name))
+
+    def guard(self, code: Code) -> Code:
+        """Fail the check if this array has changed by its end."""
+        self._inputs[code] = self.host(code).copy()
+        return code
+
+    def require_inputs_intact(self) -> None:
+        for code, before in self._inputs.items():
+            after = self.host(code)
+            require_close(after, before, 0, f"the input {code} was written to")
+            require(after.tobytes() == before.tobytes(), f"the bits of the input {code} changed")
 
     @property
     def key(self) -> Code:

@@ -35,6 +35,7 @@ class _Item(pytest.Item):
             pytest.skip("Dask draws by region, and an order is drawn as a whole")
         with np.errstate(all="ignore"):
             check.run(self.probe)
+            self.probe.require_inputs_intact()
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         error = excinfo.value
@@ -110,7 +111,7 @@ def _isolated() -> Iterator[str]:
 def run(checks: Sequence[Check], settings: Settings, stop_early: bool) -> list[Result]:
     """The results in order. They are fewer than the checks if the run was cut short."""
     plugin = _Plugin(checks, settings)
-    unused = ("terminal", "cacheprovider", "logging", "faulthandler")
+    unused = ("terminal", "cacheprovider", "logging", "faulthandler", "unraisableexception")
     options = ["--capture=no", "--assert=plain", *(f"-pno:{name}" for name in unused)]
     with _isolated() as folder:
         pytest.main([folder, *options, *(["--exitfirst"] if stop_early else [])], [plugin])

@@ -35,11 +35,13 @@ def binomial_p_values(counts: Any, n: int, least: Any, most: Any) -> Values:
     return np.asarray(p_values)
 
 
-def require_shares(counts: Mapping[str, Any], n: int, shares: Any, alarm_rate: float) -> None:
-    """Each named event, counted over n independent draws, has its probability."""
+def require_shares(
+    counts: Mapping[str, Any], n: int, shares: Any, alarm_rate: float, most: Any = None
+) -> None:
+    """Each named event, counted over n independent draws, has its probability or up to ``most``."""
     observed = np.array(list(counts.values()))
     shares = np.broadcast_to(shares, observed.shape)
-    p_values = binomial_p_values(observed, n, shares, shares)
+    p_values = binomial_p_values(observed, n, shares, shares if most is None else most)
     worst = int(np.argmin(p_values))
     if p_values[worst] < alarm_rate / len(counts):
         raise MisfitError(

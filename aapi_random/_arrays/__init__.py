@@ -1,4 +1,4 @@
-"""Arrays of any library: where they live, their dtypes and shapes, and how kernels reach them."""
+"""Dtypes and shapes, which are the same in every library."""
 
 from typing import Any, TypeAlias
 

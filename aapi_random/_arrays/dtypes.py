@@ -1,39 +1,44 @@
 """Dtypes by name, so that every library's are compared in one way."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..plugin import DTYPES
-from .placement import Placement
 
 HALVES = ("float16", "bfloat16")
 FLOATS = (*HALVES, "float32", "float64")
 INTEGERS = tuple(name for name in DTYPES if "int" in name)
 
-_WITH_NUMPY_DTYPES = ("numpy", "cupy", "dask")
+EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
 _LARGEST_HALF = {"float16": 65504.0, "bfloat16": 255 * 2.0**120}
 
 
 def name_of(dtype: Any) -> str:
     """The name of a library's dtype, a NumPy dtype, a Python type or a dtype string."""
-    if isinstance(dtype, np.dtype):
-        return _numpy_name(dtype)
-    if not isinstance(dtype, type) and (name := str(dtype).rpartition(".")[2]) in DTYPES:
+    try:
+        return _known_name(dtype.__class__, dtype)
+    except TypeError:  # It cannot be hashed, or is not understood.
+        return _known_name.__wrapped__(type(dtype), dtype)
+
+
+@lru_cache(maxsize=256)
+def _known_name(kind: Any, dtype: Any) -> str:
+    """Finding a name takes microseconds. ``kind`` keeps libraries' dtypes from being compared."""
+    if not isinstance(dtype, type | np.dtype) and (name := str(dtype).rpartition(".")[2]) in DTYPES:
         return name
     try:
-        return _numpy_name(np.dtype(dtype))
+        return str(np.dtype(dtype).name)
     except TypeError:
-        if "complex" in str(dtype):
+        if str(dtype).startswith("key<"):
+            return "PRNG key"
+        if kind.__name__.lower() == "dtype":
+            # A library's own, which the caller refuses under its argument's name.
             return str(dtype).rpartition(".")[2]
-        raise TypeError(f"dtype {dtype!r} is not understood") from None
-
-
-@cache
-def _numpy_name(dtype: np.dtype[Any]) -> str:
-    return dtype.name  # NumPy works this out anew each time, which takes microseconds.
+        listed = ", ".join(DTYPES)
+        raise TypeError(f"dtype {dtype!r} is not understood: give one of {listed}") from None
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -43,41 +48,14 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     try:
         import ml_dtypes
     except ModuleNotFoundError as error:
-        raise TypeError(
-            "bfloat16 under NumPy and CuPy needs ml_dtypes: install aapi-random[bfloat16]"
-        ) from error
+        raise TypeError("bfloat16 needs ml_dtypes here: install aapi-random[bfloat16]") from error
     dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
     return dtype
 
 
-def has(placement: Placement, name: str) -> bool:
-    """Whether a device can hold arrays of a dtype."""
-    xp = placement.xp
-    if placement.library in _WITH_NUMPY_DTYPES:
-        return True
-    if placement.library == "dpnp":
-        aspect = {"float16": "has_aspect_fp16", "float64": "has_aspect_fp64"}.get(name)
-        return getattr(placement.device.sycl_device, aspect) if aspect else name != "bfloat16"
-    if name in HALVES or (placement.library == "torch" and name.startswith("uint")):
-        return hasattr(xp, name)  # The standard's inspection does not list these.
-    return name in xp.__array_namespace_info__().dtypes(device=placement.device)
-
-
-def in_namespace(placement: Placement, name: str) -> Any:
-    """The library's own dtype of that name. It is an error if the device lacks it."""
-    if placement.library in _WITH_NUMPY_DTYPES:
-        return numpy_dtype(name)
-    if not has(placement, name):
-        raise TypeError(f"{placement} has no dtype {name}")
-    return getattr(placement.xp, name)
-
-
-def default(placement: Placement, kind: str) -> str:
-    """The device's default dtype of the kind "real floating" or "integral"."""
-    if placement.xp is np:
-        return "int64" if kind == "integral" else "float64"
-    info = placement.xp.__array_namespace_info__()
-    return name_of(info.default_dtypes(device=placement.device)[kind])
+def stored(name: str) -> str:
+    """The dtype of a kernel's view of such elements."""
+    return "uint16" if name == "bfloat16" else name
 
 
 def precision_of(name: str) -> str:

@@ -3,18 +3,23 @@
 from collections.abc import Iterable
 
 from . import Array, Namespace
-from .shapes import Shape, spread_axes
+from .shapes import Shape, broadcast_axes
 
 # Libraries may add terms one after another, so no sum that we ask for is longer than this.
 _LONGEST_SUM = 128
 _FOLD = 32
 
 
+def _is_sharded(x: Array, axis: int) -> bool:
+    """Whether JAX's type of x splits this axis over devices, and so forbids cutting it."""
+    return hasattr(x, "aval") and any(x.aval.sharding.spec[axis : axis + 1])
+
+
 def folded_sum(xp: Namespace, x: Array, axes: Iterable[int]) -> Array:
     """The sum over these non-negative axes, which are kept."""
     for axis in axes:
         before = (slice(None),) * axis
-        while (length := x.shape[axis]) > _LONGEST_SUM:
+        while (length := x.shape[axis]) > _LONGEST_SUM and not _is_sharded(x, axis):
             odd = length % _FOLD
             shape = (*x.shape[:axis], _FOLD, length // _FOLD, *x.shape[axis + 1 :])
             folded = xp.sum(xp.reshape(x[(*before, slice(odd, None), ...)], shape), axis=axis)
@@ -25,4 +30,4 @@ def folded_sum(xp: Namespace, x: Array, axes: Iterable[int]) -> Array:
 
 def sum_to(xp: Namespace, x: Array, shape: Shape) -> Array:
     """The sum over the axes along which ``shape`` broadcasts to the shape of x."""
-    return xp.reshape(folded_sum(xp, x, spread_axes(shape, x.shape)), shape)
+    return xp.reshape(folded_sum(xp, x, broadcast_axes(shape, x.shape)), shape)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ._backend import Operand
+from ._operand import Operand
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

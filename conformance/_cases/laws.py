@@ -77,6 +77,22 @@ def normal(loc: float = 0.0, scale: float = 1.0) -> Law:
     return Law(lambda x: special.ndtr((x - loc) / scale))
 
 
+def truncated_normal(loc: float, scale: float, low: float, high: float) -> Law:
+    """The density is summed over a grid that starts from the mode, and follows its width."""
+    mode = min(max(loc, low), high)
+    z = (mode - loc) / scale
+    reach = scale * 40 / max(abs(z), 4)
+    grid = np.linspace(max(low - mode, -reach), min(high - mode, reach), 200_001)
+    middles = (grid[1:] + grid[:-1]) / 2 / scale
+    sums = np.r_[0, np.cumsum(special.softmax(-middles * (z + middles / 2)))]
+    return Law(lambda x: np.interp(x - mode, grid, sums), low, high)
+
+
+def categorical(p: Sequence[float]) -> Law:
+    sums = np.cumsum(p) / math.fsum(p)
+    return Law(lambda k: sums[k.astype(int)], 0, int(np.flatnonzero(p)[-1]), True)
+
+
 def _tabulated(first: int, log_ratios: Values, low: float, high: float) -> Law:
     """Counts from ``first`` on, given log(P(k + 1) / P(k)) wherever their mass is."""
     logs = np.r_[0, np.cumsum(log_ratios)]

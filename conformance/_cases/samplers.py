@@ -28,6 +28,7 @@ class SamplerCase:
         rounding: How a float32 becomes a half: "nearest", "down" or "nonzero".
         row_total: What a row must sum to, given the point.
         broadcasts: Whether the parameters may differ from draw to draw.
+        picks: Whether a draw is one index into the row that it is given.
     """
 
     name: str
@@ -40,6 +41,7 @@ class SamplerCase:
     rounding: str = "nearest"
     row_total: Callable[..., float] | None = None
     broadcasts: bool = True
+    picks: bool = False
 
     @property
     def is_float(self) -> bool:
@@ -47,7 +49,8 @@ class SamplerCase:
 
     def row_shape(self, point: Point) -> tuple[int, ...]:
         """The shape of one draw."""
-        return next(((len(value),) for value in point if isinstance(value, tuple)), ())
+        rows = (value for value in point if isinstance(value, tuple) and not self.picks)
+        return next(((len(row),) for row in rows), ())
 
     def points_for(self, dtype: str) -> Sequence[Point]:
         """The points that a dtype of full width is tried at."""
@@ -177,6 +180,22 @@ _CONTINUOUS = [
         ),
         [(-1.0, 0.5, 4.0), (0.0, 0.0, 1.0), (2.0, 5.0, 5.0)],
     ),
+    # The method changes for a bound 4 deviations out, and for a narrow interval.
+    SamplerCase(
+        "truncated_normal",
+        {"loc": inf, "scale": -1.0, "low": 99.0, "high": -99.0},
+        laws.truncated_normal,
+        [
+            (0.5, 2.0, -1.0, 6.0),
+            (48.0, 1.0, -64.0, 0.0),
+            (3.0, 2.0, 0.0, 2.0**-8),
+            (0.0, 1.0, -inf, inf),
+            (3.75, 1.0, -inf, 0.0),
+            (-4.25, 1.0, 0.0, 0.25),
+        ],
+        [(-1e9, 1.0, 0.0, inf), (5.0, 1e30, 0.0, 1e-60)],
+        {(0.0, 1.0, 2.0, 2.0): 2.0, (0.0, 0.0, 1.0, 3.0): 1.0, (2.0, 0.0, 1.0, 3.0): 2.0},
+    ),
     # The hat changes its form at kappa = 1.5625.
     SamplerCase(
         "vonmises",
@@ -209,6 +228,28 @@ _DISCRETE = [
         [(0, 2**32), (0, 2**32 + 1), (-(2**63), 2**62), (-(2**63), 2**63)],
         {(1, 2): 1},
         (*INTEGERS, "bool"),
+    ),
+    SamplerCase(
+        "bernoulli",
+        {"p": 1.5},
+        lambda p: laws.categorical((1 - p, p)),
+        _each(0.25, 0.5, 0.999, 0.001),
+        constants={(0.0,): 0, (1.0,): 1},
+        dtypes=_COUNTS,
+    ),
+    SamplerCase(
+        "categorical",
+        {"p": (1.0, -1.0, 1.0, 1.0)},
+        laws.categorical,
+        _each(
+            (0.25, 0.125, 0.5, 0.125),
+            (0.0, 3.0, 0.0, 900.0),
+            (1e30, 1e29, 3e30, 0.0),
+            tuple(float(k % 5) for k in range(1, 14)),
+        ),
+        constants={((0.0, 2.0, 0.0),): 1, ((7.0,),): 0},
+        dtypes=_COUNTS,
+        picks=True,
     ),
     # A mean below 32 is drawn by search, and any other by rejection.
     SamplerCase(

@@ -1,6 +1,7 @@
 """The checks, and the plan that pairs them with the operations in the library's registry."""
 
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 
 from .._probe import Probe
@@ -12,9 +13,12 @@ from . import (  # noqa: F401 (importing a module registers its checks)
     distribution,
     hard_cases,
     independence,
+    inference,
     known_answers,
     logsumexp,
+    moments,
     stream,
+    tails,
 )
 from .registry import Check, checks_of, has_case
 
@@ -49,3 +53,14 @@ def select(checks: list[Check], wanted: Sequence[str] | None) -> list[Check]:
         available = ", ".join(sorted({check.name.partition("[")[0] for check in checks}))
         raise ValueError(f"unknown check {min(unknown)!r}. Available: {available}")
     return [check for check in checks if names & _names(check)]
+
+
+def without(checks: list[Check], patterns: Sequence[str]) -> list[Check]:
+    """The checks whose "operation/dtype/check" matches none of the patterns."""
+    for pattern in patterns:
+        if not any(fnmatchcase(check.id, pattern) for check in checks):
+            raise ValueError(f"--exclude {pattern!r} matches no check, such as {checks[0].id}")
+    kept = [check for check in checks if not any(fnmatchcase(check.id, p) for p in patterns)]
+    if not kept:
+        raise ValueError("--exclude leaves no checks")
+    return kept

@@ -95,18 +95,19 @@ def each_slice_apart(probe: Probe, case: ArrangementCase) -> None:
         require(after.shape == before.shape, f"the shape is {after.shape}")
         require_close(np.sort(after, axis), np.sort(before, axis), 0, f"the items of axis {axis}")
         require(len(np.unique(np.argsort(after), axis=0)) > 1, "all rows have one order")
-    require_close(probe.host(table), before, 0, "the input")
 
 
 @check([SHUFFLE], computed)
 def in_place(probe: Probe, case: ArrangementCase) -> None:
-    """A shuffle is the permutation of the same key, in place."""
+    """A shuffle is the permutation of the same key, in place, and keeps within its view."""
     probe.needs_mutable_arrays()
     for axis in 0, 1:
-        table = _table(probe)
-        expected = probe.host(probe.let(f"ar.permutation({probe.key}, {table}, axis={axis})"))
+        whole = probe.writable(Code("np.arange(176).reshape(8, 22)"), "int32", "whole")
+        table, expected = probe.let(f"{whole}[1:-1, 1:-1:2]", "table"), probe.host(whole).copy()
+        order = probe.let(f"ar.permutation({probe.key}, {table}, axis={axis})")
+        expected[1:-1, 1:-1:2] = probe.host(order)
         require(probe.value(probe.call(table, axis=axis)) is None, "shuffle returns a value")
-        require_close(probe.host(table), expected, 0, f"the shuffle along axis {axis}")
+        require_close(probe.host(whole), expected, 0, f"the shuffle along axis {axis}")
 
 
 @check([CHOICE], computed)

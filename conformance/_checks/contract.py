@@ -60,20 +60,44 @@ def like(probe: Probe, case: SamplerCase) -> None:
     probe.require_same(drawn, probe.draw(*point, size=(2, 3)), "the draws with like")
 
 
+def _require_fills_alone(
+    probe: Probe, case: SamplerCase, shape: tuple[int, ...], part: str, axes: tuple[int, ...]
+) -> None:
+    """A part of an array, with its axes in this order, serves as ``out``."""
+    point = case.points[0]
+    whole = probe.writable(Code(f"np.ones({shape})"), probe.dtype, "whole")
+    view = probe.let(f"xp.permute_dims({whole}[{part}], {axes})", "out")
+    size = tuple(probe.value(view).shape[:2])
+    returned = probe.call(*point, size=size, out=view)
+    require(probe.value(returned) is probe.value(view), "the result is not out itself")
+    after, index = probe.host(whole).copy(), probe.value(f"np.s_[{part}]")
+    drawn = after[index].transpose(axes)
+    probe.require_same(drawn, probe.draw(*point, size=size), "the draws in out")
+    after[index] = 1
+    require_close(after, np.ones(shape), 0, "memory outside out was written to")
+
+
 @check(SAMPLERS, routine(main))
 def out(probe: Probe, case: SamplerCase) -> None:
-    """A transposed view with gaps gets the values of a plain call, and its gaps stay untouched."""
+    """A view gets the values of a plain call. Nothing around or between its elements changes."""
     probe.needs_mutable_arrays()
-    point = case.points[0]
-    row = case.row_shape(point)
-    whole = probe.array(Code(f"np.ones({(*row, 10, 3)})"), probe.dtype, "whole")
-    axes = tuple(reversed(range(len(row) + 2)))
-    view = probe.let(f"xp.permute_dims({whole}[..., ::2, :], {axes})", "out")
-    returned = probe.call(*point, size=(3, 5), out=view)
-    require(probe.value(returned) is probe.value(view), "the result is not out itself")
-    after = probe.host(whole)
-    probe.require_same(after[..., ::2, :].T, probe.draw(*point, size=(3, 5)), "the draws in out")
-    require(np.all(after[..., 1::2, :] == 1), "memory between the elements of out was written")
+    row = case.row_shape(case.points[0])
+    axes = tuple(range(len(row) + 2))
+    padded = (*(length + 2 for length in row), 12, 5)
+    _require_fills_alone(probe, case, padded, "1:-1, " * len(row) + "1:-1:2, 1:-1", axes[::-1])
+    # Contiguous, and no multiple of a vector's width.
+    _require_fills_alone(probe, case, (3, 3, 37, *row), "1, ...", axes)
+
+
+@check(SAMPLERS, routine(main))
+def inputs(probe: Probe, case: SamplerCase) -> None:
+    """The key is only read, and so are parameters that are laid out just like the result."""
+    key = probe.guard(probe.let(probe.key, "key"))
+    parameters: Sequence[Any] = case.points[0]
+    if case in BROADCASTING:
+        points = mixable(probe, case)
+        parameters = gathered(probe, points, f"np.arange(111) % {len(points)}")
+    probe.result(probe.call(*parameters, size=111, dtype=probe.dtype, key=key))
 
 
 def _require_as_if_contiguous(
@@ -144,7 +168,7 @@ def errors(probe: Probe, case: SamplerCase) -> None:
     options: dict[str, Any] = {"size": 4, "dtype": probe.dtype}
     if probe.target.is_mutable:
         shape = (4, *case.row_shape(point))
-        options["out"] = probe.array(Code(f"np.ones({shape})"), probe.dtype, "out")
+        options["out"] = probe.writable(Code(f"np.ones({shape})"), probe.dtype, "out")
 
     def refuses(point: Sequence[Any], error: type[Exception], naming: str, **changes: Any) -> None:
         given = arguments(*point, **(options | changes))

@@ -1,39 +1,18 @@
 """The densities and their gradients, against stored high-precision values."""
 
 import math
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._cases.scores import DENSITIES, DENSITY_TOLERANCES, DensityCase, stored_values
+from .._cases.distributions import DISTRIBUTIONS, DistributionCase
+from .._cases.scores import DENSITY_TOLERANCES, stored_values
 from .._formats import FORMATS, Values
 from .._probe import Code, Probe, arguments, require, require_close
-from .registry import check, every, main, widest
+from .registry import check, computed, every, main, widest
+from .scoring import call, column, padded, require_near, stacked, upload
 
-Records = Sequence[Mapping[str, Any]]
-
-
-def _stacked(records: Records, field: str) -> dict[str, Values]:
-    return {name: np.array([r[field][name] for r in records]) for name in records[0][field]}
-
-
-def _upload(probe: Probe, inputs: Mapping[str, Any]) -> dict[str, Code]:
-    return {
-        name: probe.array(np.array(x).tolist(), probe.dtype, name) for name, x in inputs.items()
-    }
-
-
-def _call(probe: Probe, method: str, inputs: Mapping[str, Any], *rest: Any, **options: Any) -> Code:
-    parameters = arguments(**{name: value for name, value in inputs.items() if name != "x"})
-    given = arguments(inputs["x"], *rest, **options)
-    return probe.let(f"ar.{probe.operation}({parameters}).{method}({given})", "result")
-
-
-def _require_near(probe: Probe, result: str, expected: Any, size: Any, what: str) -> None:
-    rounded = FORMATS[probe.dtype].round(expected)
-    allowed = DENSITY_TOLERANCES[probe.dtype] * size + 4 * FORMATS[probe.dtype].tiny
-    require_close(probe.result(result), rounded, allowed, what)
+_CHANCES = {"Bernoulli": "p", "Binomial": "p", "Categorical": "p", "Multinomial": "pvals"}
 
 
 def _size(*values: Any) -> Any:
@@ -46,95 +25,87 @@ def _per_input(values: Values, like: Values) -> Values:
     return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
 
 
-@check(DENSITIES, every)
-def values(probe: Probe, case: DensityCase) -> None:
-    records = stored_values(case.name, probe.dtype)
-    inputs, logs = (
-        _upload(probe, _stacked(records, "inputs")),
-        np.array([r["value"] for r in records]),
-    )
-    _require_near(probe, _call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
-    _require_near(
-        probe, _call(probe, "pdf", inputs), np.exp(logs), np.exp(logs) * _size(logs), "pdf"
-    )
+@check(DISTRIBUTIONS, every)
+def values(probe: Probe, case: DistributionCase) -> None:
+    records = padded(stored_values(case.name, probe.dtype))
+    inputs, logs = upload(probe, stacked(records, "inputs")), column(records, "value")
+    require_near(probe, call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
+    require_near(probe, call(probe, "pdf", inputs), np.exp(logs), np.exp(logs) * _size(logs), "pdf")
 
 
-@check(DENSITIES, every)
-def gradients(probe: Probe, case: DensityCase) -> None:
-    records = stored_values(case.name, probe.dtype)
-    inputs, logs = (
-        _upload(probe, _stacked(records, "inputs")),
-        np.array([r["value"] for r in records]),
-    )
-    slopes, sizes = _stacked(records, "gradients"), _stacked(records, "sizes")
-    of_log, of_density = (_call(probe, method, inputs) for method in ("logpdf_vjp", "pdf_vjp"))
+@check(DISTRIBUTIONS, every)
+def gradients(probe: Probe, case: DistributionCase) -> None:
+    records = padded(stored_values(case.name, probe.dtype))
+    inputs, logs = upload(probe, stacked(records, "inputs")), column(records, "value")
+    slopes, sizes = stacked(records, "gradients"), stacked(records, "sizes")
+    of_log, of_density = (call(probe, method, inputs) for method in ("logpdf_vjp", "pdf_vjp"))
     require(set(probe.value(of_log)) == set(slopes), f"the gradients are not {list(slopes)}")
     for name, slope in slopes.items():
         size, log = _size(slope, sizes[name]), _per_input(logs, slope)
-        _require_near(probe, f"{of_log}[{name!r}]", slope, size, f"logpdf's gradient in {name}")
+        require_near(probe, f"{of_log}[{name!r}]", slope, size, f"logpdf's gradient in {name}")
         # A density that underflows may be taken for 0.
         error = (
             np.exp(log) * _size(log) + FORMATS[probe.dtype].tiny / DENSITY_TOLERANCES[probe.dtype]
         )
         what = f"pdf's gradient in {name}"
-        _require_near(probe, f"{of_density}[{name!r}]", np.exp(log) * slope, error * size, what)
+        require_near(probe, f"{of_density}[{name!r}]", np.exp(log) * slope, error * size, what)
 
 
-@check(DENSITIES, main)
-def summed_gradients(probe: Probe, case: DensityCase) -> None:
+@check(DISTRIBUTIONS, main)
+def summed_gradients(probe: Probe, case: DistributionCase) -> None:
     """(k, 1) parameters score a (k, n) batch, and each gradient takes its input's shape."""
     records, n = stored_values(case.name, probe.dtype)[:3], 1500
-    columns = {name: x[:, None] for name, x in _stacked(records, "inputs").items()}
-    inputs = _upload(probe, {name: x for name, x in columns.items() if name != "x"})
+    columns = {name: x[:, None] for name, x in stacked(records, "inputs").items()}
+    inputs = upload(probe, {name: x for name, x in columns.items() if name != "x"})
     inputs["x"] = probe.array(Code(f"np.repeat({columns['x'].tolist()}, {n}, axis=1)"), probe.dtype)
     cotangent = probe.array(Code(f"np.arange({n}) % 7 / 8"), probe.dtype, "cotangent")
     weights = probe.host(cotangent).astype(np.float64)
-    result, sizes = _call(probe, "logpdf_vjp", inputs, cotangent), _stacked(records, "sizes")
-    for name, slope in _stacked(records, "gradients").items():
+    result, sizes = call(probe, "logpdf_vjp", inputs, cotangent), stacked(records, "sizes")
+    for name, slope in stacked(records, "gradients").items():
         factor = _per_input(weights, slope[0][None]) if name == "x" else weights.sum()
         size = _size(slope, sizes[name])[:, None] * _size(factor)
         what = f"the gradient in {name}"
-        _require_near(probe, f"{result}[{name!r}]", slope[:, None] * factor, size, what)
+        require_near(probe, f"{result}[{name!r}]", slope[:, None] * factor, size, what)
 
 
-@check(DENSITIES, widest)
-def scalar_parameters(probe: Probe, case: DensityCase) -> None:
+@check(DISTRIBUTIONS, widest)
+def scalar_parameters(probe: Probe, case: DistributionCase) -> None:
     """Python numbers score a view with gaps, and ``wrt`` picks one gradient."""
     record, n = stored_values(case.name, probe.dtype)[0], 40
-    x, name = record["inputs"]["x"], list(case.parameters)[-1]
+    x, name = record["inputs"]["x"], ["x", *(n for n in record["gradients"] if n != "x")][-1]
     spread = probe.array(Code(f"np.array([{x}, np.full_like({x}, nan)] * {n})"), probe.dtype)
     inputs = record["inputs"] | {"x": Code(f"{spread}[::2, ...]")}
-    if isinstance(inputs[name], list):
-        inputs[name] = probe.array(inputs[name], probe.dtype)
+    inputs |= upload(probe, {key: row for key, row in inputs.items() if isinstance(row, list)})
     logs = np.full(n, record["value"])
-    _require_near(probe, _call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
-    result = _call(probe, "logpdf_vjp", inputs, wrt=[name])
+    require_near(probe, call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
+    result = call(probe, "logpdf_vjp", inputs, wrt=[name])
     require(list(probe.value(result)) == [name], "wrt is not followed")
     slope = np.array(record["gradients"][name])
+    total = np.stack([slope] * n) if name == "x" else n * slope
     size = n * _size(slope, record["sizes"][name])
-    _require_near(probe, f"{result}[{name!r}]", n * slope, size, f"the gradient in {name}")
+    require_near(probe, f"{result}[{name!r}]", total, size, f"the gradient in {name}")
 
 
-@check(DENSITIES, main)
-def edges(probe: Probe, case: DensityCase) -> None:
+@check(DISTRIBUTIONS, main)
+def edges(probe: Probe, case: DistributionCase) -> None:
     """The edges take their limits. Outside there is no density and no gradient. NaN gives NaN."""
     unknown = (*case.outside[0][:-1], np.full(np.shape(case.outside[0][-1]), math.nan), math.nan)
     rows = [*case.edges, *((*point, -math.inf) for point in case.outside), unknown]
-    *columns, logs = (np.array(column, np.float64) for column in zip(*rows, strict=True))
-    inputs = _upload(probe, dict(zip([*case.parameters, "x"], columns, strict=True)))
-    _require_near(probe, _call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
-    _require_near(probe, _call(probe, "pdf", inputs), np.exp(logs), _size(np.exp(logs)), "pdf")
-    result = _call(probe, "logpdf_vjp", inputs)
+    *columns, logs = (np.array(each, np.float64) for each in zip(*padded(rows), strict=True))
+    inputs = upload(probe, dict(zip([*case.parameters, "x"], columns, strict=True)))
+    require_near(probe, call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
+    require_near(probe, call(probe, "pdf", inputs), np.exp(logs), _size(np.exp(logs)), "pdf")
+    result = call(probe, "logpdf_vjp", inputs)
     for name in probe.value(result):
         slope = probe.host(f"{result}[{name!r}]")
-        outside = slope[len(case.edges) : -1]
+        outside = slope[len(case.edges) : len(rows) - 1]
         require_close(outside, np.zeros_like(outside), 0, f"the gradient in {name} outside")
         if name == "lam":
             require_close(slope[0], -1, 0, "the gradient in lam at lam = x = 0")
 
 
-@check(DENSITIES, widest)
-def errors(probe: Probe, case: DensityCase) -> None:
+@check(DISTRIBUTIONS, widest)
+def errors(probe: Probe, case: DistributionCase) -> None:
     good = dict(stored_values(case.name, probe.dtype)[0]["inputs"])
     x = probe.array([good.pop("x")] * 4, probe.dtype)
     for name, bad in case.parameters.items():
@@ -146,14 +117,37 @@ def errors(probe: Probe, case: DensityCase) -> None:
     probe.refuses(f"{method}({x}, {cotangent})", ValueError, "cotangent")
 
 
-@check([case for case in DENSITIES if case.name in ("stats.Gamma", "stats.Exponential")], main)
-def by_rate(probe: Probe, case: DensityCase) -> None:
+@check([case for case in DISTRIBUTIONS if case.name in ("stats.Gamma", "stats.Exponential")], main)
+def by_rate(probe: Probe, case: DistributionCase) -> None:
     record = stored_values(case.name, probe.dtype)[0]
     inputs = dict(record["inputs"])
     scale = inputs.pop("scale")
-    arrays = _upload(probe, {name: [x] for name, x in (inputs | {"rate": 1 / scale}).items()})
+    arrays = upload(probe, {name: [x] for name, x in (inputs | {"rate": 1 / scale}).items()})
     logs, slope = [record["value"]], [-(scale**2) * record["gradients"]["scale"]]
-    _require_near(probe, _call(probe, "logpdf", arrays), logs, _size(logs), "logpdf")
+    require_near(probe, call(probe, "logpdf", arrays), logs, _size(logs), "logpdf")
     size = _size(slope, scale**2 * record["sizes"]["scale"])
-    result = _call(probe, "logpdf_vjp", arrays)
-    _require_near(probe, f"{result}['rate']", slope, size, "the gradient in rate")
+    result = call(probe, "logpdf_vjp", arrays)
+    require_near(probe, f"{result}['rate']", slope, size, "the gradient in rate")
+
+
+@check([case for case in DISTRIBUTIONS if case.class_name in _CHANCES], computed)
+def by_logits(probe: Probe, case: DistributionCase) -> None:
+    """The logits of the first point, and one so large that its probability rounds to 1."""
+    record, name = stored_values(case.name, probe.dtype)[0], _CHANCES[case.class_name]
+    inputs = dict(record["inputs"])
+    p, slope = np.array(inputs.pop(name)), np.array(record["gradients"][name])
+    sure: Any
+    if p.ndim:
+        # Rows of logits may be shifted at will.
+        logits, slope = np.log(p) + 1, p * (slope - p @ slope)
+        sure, unlikely = [0, 0, 800], {"x": 0} if name == "p" else {"n": 1, "x": [1, 0, 0]}
+    else:
+        logits, slope = np.log(p / (1 - p)), p * (1 - p) * slope
+        sure, unlikely = 800, {"x": 0} | ({"n": 1} if "n" in inputs else {})
+    both = [{"inputs": inputs | {"logits": logits}}, {"inputs": unlikely | {"logits": sure}}]
+    arrays, logs = upload(probe, stacked(both, "inputs")), [record["value"], -800]
+    require_near(probe, call(probe, "logpdf", arrays), logs, _size(logs), "logpdf")
+    result = call(probe, "logpdf_vjp", arrays)
+    slopes = np.array([slope, [1, 0, -1] if p.ndim else -1])
+    size = _size(slopes, record["sizes"][name])
+    require_near(probe, f"{result}['logits']", slopes, size, "the gradient in logits")

@@ -1,142 +1,159 @@
 """Prints reference_values.txt: the textbook formulas and their derivatives, by mpmath."""
 
 import json
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import mpmath
 import numpy as np
-from mpmath import log, loggamma
+from mpmath import exp, log
 
-from .._cases.scores import DENSITIES
+from .._cases.distributions import DISTRIBUTIONS, DistributionCase
 from . import print_lines
+from .formulas import TEXTBOOK, Formula, Textbook
+from .points import points
 
 _COMMENT = """
 Made by: python -m aapi_random.conformance._data.make_reference_values
-Each line: an operation, then its inputs, value and gradients as JSON, computed to 120 digits.
+Each line: an operation, then its inputs, value and gradients as JSON, from 120 digits or more.
 A gradient's size is that of its terms: the sum of |input * d gradient / d input| over the inputs.
+"tails" are logcdf and logsf, and "tail_gradients" are those of the lesser.
 """
+DIGITS = 120
+Record = dict[str, Any]
+
+_exact = np.frompyfunc(lambda value: mpmath.mpf(float(value)), 1, 1)
 
 
-def _negative_binomial(n: Any, p: Any, k: Any) -> Any:
-    return loggamma(k + n) - loggamma(n) - loggamma(k + 1) + n * log(p) + k * log(1 - p)
+def _floats(values: Any) -> Any:
+    return np.array(values, np.float64).tolist()
 
 
-def _dirichlet(*inputs: Any) -> Any:
-    alpha, x = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
-    terms = ((a - 1) * log(share) - loggamma(a) for a, share in zip(alpha, x, strict=True))
-    return loggamma(sum(alpha)) + sum(terms)
+class _Flat:
+    """A point's numbers in one list, and which of them the derivatives move."""
+
+    def __init__(self, case: DistributionCase, point: Sequence[Any]) -> None:
+        self.names = [*case.parameters, "x"]
+        self.shapes = [np.shape(value) for value in point]
+        self.values = [x for value in point for x in _exact(np.ravel(value))]
+        owners = np.repeat(self.names, [np.size(value) for value in point])
+        fixed = [*case.whole, *["x"] * case.is_count]
+        finite = map(mpmath.isfinite, self.values)
+        self.moved = [i for i, moves in enumerate(finite) if moves and owners[i] not in fixed]
+        self.units = [abs(value) or 1 for value in self.values]
+
+    def _grouped(self, values: Sequence[Any]) -> list[Any]:
+        ends = list(accumulate(int(np.prod(shape)) for shape in self.shapes))
+        parts = np.split(np.array(values, object), ends[:-1])
+        return [part.reshape(shape)[()] for part, shape in zip(parts, self.shapes, strict=True)]
+
+    def named(self, by_index: dict[int, Any]) -> Record:
+        values = [by_index.get(i, 0) for i in range(len(self.values))]
+        return dict(zip(self.names, map(_floats, self._grouped(values)), strict=True))
+
+    def at(self, formula: Formula, *steps: tuple[int, Any]) -> Any:
+        """The formula's value, with some numbers moved by so many of their units."""
+        values = list(self.values)
+        for i, step in steps:
+            values[i] += self.units[i] * step
+        return formula(*self._grouped(values))
 
 
-def _binomial(n: Any, p: Any, k: Any) -> Any:
-    ways = loggamma(n + 1) - loggamma(k + 1) - loggamma(n - k + 1)
-    return ways + k * log(p) + (n - k) * log(1 - p)
-
-
-_FORMULAS: dict[str, Callable[..., Any]] = {
-    "Uniform": lambda low, high, x: -log(high - low),
-    "Normal": lambda loc, s, x: -(((x - loc) / s) ** 2) / 2 - log(s) - log(2 * mpmath.pi) / 2,
-    "Gamma": lambda a, s, x: (a - 1) * log(x) - x / s - loggamma(a) - a * log(s),
-    "Exponential": lambda s, x: -x / s - log(s),
-    "Poisson": lambda lam, k: k * log(lam) - lam - loggamma(k + 1),
-    "NegativeBinomial": _negative_binomial,
-    "GeneralizedNegativeBinomial": lambda m, a, k: _negative_binomial(1 / a, 1 / (1 + a * m), k),
-    "Dirichlet": _dirichlet,
-    "Beta": lambda a, b, x: _dirichlet(a, b, x, 1 - x),
-    "Binomial": _binomial,
-}
-_COUNTS = ("Poisson", "NegativeBinomial", "GeneralizedNegativeBinomial", "Binomial")
-_SIZES = (1e-8, 0.01, 0.9, 7.3, 16.5, 300.7, 1e5, 1e9, 1e15)
-
-# (*parameters, x). The first three of each fit the halves. Those after them need float64.
-_CHOSEN: dict[str, list[tuple[Any, ...]]] = {
-    "Uniform": [(-1, 3, 0.5), (0.25, 0.5, 0.375), (2, 96, 40), (-1e308, 1e308, 0.1)],
-    "Normal": [(0.5, 2, 1.25), (-3, 0.25, -2.5), (8, 16, -24), (-1e308, 1e308, 1e308)],
-    "Gamma": [(2.5, 2, 3), (0.375, 0.5, 0.125), (24, 0.25, 7), (1e14, 1, 1e14)],
-    "Exponential": [(2, 3), (0.125, 0.0625), (40, 7), (1e-200, 3e-199)],
-    "Poisson": [(2.5, 4), (0.125, 0), (48, 40), (2e15, 2e15)],
-    "NegativeBinomial": [(2.5, 0.25, 6), (0.5, 0.75, 0), (24, 0.5, 31), (1e14, 0.3, 233333340e6)],
-    "GeneralizedNegativeBinomial": [
-        *[(3, 0.5, 5), (0.25, 4, 0), (40, 0.0625, 33)],
-        (8.0000000000000568, 2**-50, 6),
-    ],
-    "Dirichlet": [
-        ([2, 3, 1.5], [0.25, 0.5, 0.25]),
-        ([0.5, 0.25, 1], [0.125, 0.125, 0.75]),
-        ([20, 6, 12], [0.5, 0.1875, 0.3125]),
-    ],
-    "Beta": [(2, 5, 0.25), (0.5, 0.25, 0.875), (24, 40, 0.375), (1e14, 2e14, 1 / 3)],
-    "Binomial": [(20, 0.25, 7), (3, 0.875, 3), (96, 0.5, 40), (5e16, 4e-17, 3)],
-}
-
-
-def _around(mean: float, variance: float) -> list[float]:
-    """Near the mode, and in both tails."""
-    deviation = math.sqrt(variance)
-    return [mean + 0.3 * deviation, max(mean - 4 * deviation, mean / 50), mean + 9 * deviation]
-
-
-def _swept(name: str, size: float) -> list[tuple[Any, ...]]:
-    """Points at which a shape, a rate or a count is of this size."""
-    if name == "Dirichlet":
-        rows = [0.125, 0.375, 0.5], [0.125 + 2**-20, 0.375, 0.5 - 2**-20], [0.5, 0.25, 0.25]
-        return [([size, 3 * size, 4 * size], row) for row in rows]
-    trials = math.ceil(10 * size)
-    parameters, mean, variance = {
-        "Uniform": ((-size, 9 * size), 2 * size, size**2 / 4),
-        "Normal": ((3 * size, size), 3 * size, size**2),
-        "Gamma": ((size, 0.7), 0.7 * size, 0.49 * size),
-        "Exponential": ((size,), size, size**2),
-        "Poisson": ((size,), size, size),
-        "NegativeBinomial": ((size, 0.2), 4 * size, 20 * size),
-        "GeneralizedNegativeBinomial": ((30.0, 1 / size), 30.0, 30 + 900 / size),
-        "Beta": ((size, 3 * size), 0.25, 0.1875 / (4 * size + 1)),
-        "Binomial": ((trials, 0.3), 0.3 * trials, 0.21 * trials),
-    }[name]
-    top = {"Beta": 0.999, "Binomial": trials}.get(name, math.inf)
-    points = (min(x, top) for x in _around(mean, variance))
-    return [(*parameters, round(x) if name in _COUNTS else x) for x in points]
-
-
-def _slopes(formula: Callable[..., Any], point: Sequence[Any]) -> tuple[list[float], list[float]]:
+def _slopes(formula: Formula, flat: _Flat) -> tuple[Record, Record]:
     """Each partial derivative, and the size of its terms."""
-    units = [abs(value) or 1 for value in point]
+    h, centre = mpmath.mpf(2) ** -130, flat.at(formula)
+    up, down = ({i: flat.at(formula, (i, step)) for i in flat.moved} for step in (h, -h))
+    # What differences leave where a derivative is 0.
+    noise = mpmath.mpf(10) ** (50 - mpmath.mp.dps)
+    slopes = {i: mpmath.chop((up[i] - down[i]) / (2 * h), noise) / flat.units[i] for i in up}
 
-    def partial(*along: int) -> Any:
-        def scaled(*steps: Any) -> Any:
-            return formula(*(x + u * t for x, u, t in zip(point, units, steps, strict=True)))
+    def second(i: int, j: int) -> Any:
+        return abs(flat.at(formula, (i, h), (j, h)) - up[i] - up[j] + centre) / h**2
 
-        orders = [along.count(i) for i in range(len(point))]
-        return mpmath.diff(scaled, [0] * len(point), orders) / units[along[0]]
-
-    inputs = range(len(point))
-    sizes = [float(sum(abs(partial(i, j)) for j in inputs if point[j])) for i in inputs]
-    # Differences leave noise near 1e-120 where a derivative is 0.
-    return [float(mpmath.chop(partial(i) * units[i], 1e-90) / units[i]) for i in inputs], sizes
+    sizes = {i: sum(second(i, j) for j in up if flat.values[j]) / flat.units[i] for i in up}
+    return flat.named(slopes), flat.named({i: f"{float(x):.2g}" for i, x in sizes.items()})
 
 
-def _density(name: str, names: Sequence[str], point: Sequence[Any]) -> dict[str, Any]:
-    flat = [mpmath.mpf(float(value)) for value in np.ravel(point)]
-    slopes, sizes = (
-        dict(zip(names, np.reshape(values, np.shape(point)).tolist(), strict=True))
-        for values in _slopes(_FORMULAS[name], flat)
-    )
-    if name in _COUNTS:
-        slopes["x"] = sizes["x"] = 0.0
-    if name == "Binomial":
-        del slopes["n"], sizes["n"]
-    inputs = dict(zip(names, np.array(point, np.float64).tolist(), strict=True))
-    value = float(_FORMULAS[name](*flat))
-    return {"inputs": inputs, "value": value, "gradients": slopes, "sizes": sizes}
+def _tails(case: DistributionCase, law: Textbook, flat: _Flat) -> Record:
+    assert law.tails
+    pair = flat.at(law.tails)
+    side, h = int(pair[1] < pair[0]), mpmath.mpf(2) ** -100
+    logs = [log(pair[side]), mpmath.log1p(-pair[side])]
+    record = {"tails": _floats(logs[::-1] if side else logs)}
+    if not case.is_count:
+        moved = flat.moved[:-1] if case.tails_have_gradients else []
+        slopes = {i: log(flat.at(law.tails, (i, h))[side] / pair[side]) / h for i in moved}
+        slopes = {i: slope / flat.units[i] for i, slope in slopes.items()}
+        slopes[flat.moved[-1]] = (-1) ** side * exp(flat.at(law.log_density)) / pair[side]
+        named = flat.named(slopes)
+        record["tail_gradients"] = named if case.tails_have_gradients else {"x": named["x"]}
+    return record
 
 
-def _densities() -> Iterator[tuple[str, dict[str, Any]]]:
-    for case in DENSITIES:
-        name = case.name.removeprefix("stats.")
-        swept = [np.array(p, np.float32).tolist() for size in _SIZES for p in _swept(name, size)]
-        for point in [*_CHOSEN[name], *swept]:
-            yield case.name, _density(name, [*case.parameters, "x"], point)
+def at_point(case: DistributionCase, point: Sequence[Any]) -> Record:
+    """The density and the tails at ``(*parameters, x)``, with their gradients."""
+    law, flat = TEXTBOOK[case.class_name], _Flat(case, point)
+    # A step in the least input must not be lost beside the greatest, or beside 1.
+    units = [1, *(flat.units[i] for i in flat.moved)]
+    with mpmath.extradps(int(mpmath.log10(max(units) / min(units)))):
+        both = _slopes(law.log_density, flat)
+    slopes, sizes = ({k: x for k, x in named.items() if k not in case.whole} for named in both)
+    inputs = dict(zip(flat.names, map(_floats, point), strict=True))
+    value = float(flat.at(law.log_density))
+    record = {"inputs": inputs, "value": value, "gradients": slopes, "sizes": sizes}
+    return record | (_tails(case, law, flat) if law.tails else {})
+
+
+def moments(case: DistributionCase, parameters: Sequence[Any]) -> Record:
+    law, exact = TEXTBOOK[case.class_name], list(map(_exact, parameters))
+    mean, variance = law.moments(*exact)
+    record = {"mean": mean, "var": variance, "support": law.support(*exact)}
+    record |= {"entropy": law.entropy(*exact)} if law.entropy else {}
+    inputs = dict(zip(case.parameters, map(_floats, parameters), strict=True))
+    return {"inputs": inputs} | {name: _floats(value) for name, value in record.items()}
+
+
+def _kl(case: DistributionCase, own: Sequence[Any], other: Sequence[Any]) -> Any:
+    law = TEXTBOOK[case.class_name]
+    if law.kl:
+        return law.kl(*own, *other)
+    (low, high), (least, greatest) = law.support(*own), law.support(*other)
+    if low < least or high > greatest:
+        return mpmath.inf
+
+    def term(x: Any) -> Any:
+        p = law.log_density(*own, x)
+        return exp(p) * (p - law.log_density(*other, x)) if p > -300 else 0
+
+    if case.is_count:
+        return sum(term(mpmath.mpf(k)) for k in range(int(low), int(min(high, 300)) + 1))
+    # A density's kinks lie at its parameters. Further out, exp(-exp(-x)) is slow to find.
+    cuts = [x for x in {*own, *other} if low < x < high]
+    with mpmath.workdps(28):
+        ends = (-100, high) if case.class_name == "Gumbel" else (low, high)
+        return mpmath.quad(term, sorted([*ends, *cuts]))
+
+
+def _divergences(case: DistributionCase, own: Record, towards: Record) -> Iterator[Record]:
+    """From one law to another half way towards a third, and to one that is very near."""
+    for share in 0.5, -(2.0**-12):
+        other = {
+            name: _floats(x + (name not in case.whole) * share * np.subtract(towards[name], x))
+            for name, x in own.items()
+        }
+        value = _kl(case, *(list(map(_exact, given.values())) for given in (own, other)))
+        yield {"inputs": own, "other": other, "value": float(value)}
+
+
+def of_class(case: DistributionCase) -> Iterator[tuple[str, Record]]:
+    chosen = points(case.class_name)
+    yield from ((case.name, at_point(case, point)) for point in chosen)
+    laws = [moments(case, own) for own in {repr(p[:-1]): p[:-1] for p in chosen}.values()]
+    yield from ((f"{case.name}.moments", record) for record in laws)
+    if "kl" not in case.lacks:
+        for record in _divergences(case, laws[0]["inputs"], laws[1]["inputs"]):
+            yield f"{case.name}.kl", record
 
 
 def _logsumexp(a: Any, axis: Any = None, b: Any = None) -> dict[str, Any]:
@@ -170,10 +187,14 @@ def _reductions() -> Iterator[tuple[str, dict[str, Any]]]:
     yield "logsumexp", _logsumexp([1e17, 1e17])
 
 
+def line(operation: str, record: Record) -> str:
+    return f"{operation} {json.dumps(record, separators=(',', ':'))}"
+
+
 def lines() -> Iterator[str]:
-    with mpmath.workdps(120), np.errstate(over="ignore"):
-        for operation, record in *_densities(), *_reductions():
-            yield f"{operation} {json.dumps(record, separators=(',', ':'))}"
+    with mpmath.workdps(DIGITS), np.errstate(all="ignore"):
+        for records in *map(of_class, DISTRIBUTIONS), _reductions():
+            yield from (line(*record) for record in records)
 
 
 if __name__ == "__main__":

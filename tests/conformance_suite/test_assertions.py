@@ -3,12 +3,13 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from scipy import stats
+
 from aapi_random.conformance import _statistics as statistics
 from aapi_random.conformance._cases import laws
 from aapi_random.conformance._cases.samplers import SAMPLERS, law_at
 from aapi_random.conformance._formats import FORMATS
 from aapi_random.conformance._probe import ALARM_RATE, require_close
-from scipy import stats
 
 
 @pytest.fixture

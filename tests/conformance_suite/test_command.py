@@ -4,11 +4,11 @@ import json
 from html.parser import HTMLParser
 
 import pytest
-from aapi_random.conformance._command import main
-from aapi_random.conformance._report import support_table
 from support.suite import declare_backends, run_suite
 
 import aapi_random as ar
+from aapi_random.conformance._command import main
+from aapi_random.conformance._report import support_table
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FEW = ["--operations", "random", "--dtypes", "float32", "--draws", "4096"]
@@ -50,6 +50,19 @@ def run(tmp_path):
     return run
 
 
+def test_a_sampler_that_advances_its_key_fails(run, monkeypatch):
+    right = ar.random
+
+    def advancing(key, *arguments, **options):
+        key += 1
+        return right(key, *arguments, **options)
+
+    monkeypatch.setattr(ar, "random", advancing)
+    status, report = run(*FEW, "--checks", "contract.inputs")
+    assert status == 1
+    assert "the input key was written to" in report["results"][0]["message"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -62,6 +75,8 @@ def run(tmp_path):
         (["--dtypes", "float8"], "Available: float64"),
         (["--checks", "nonesuch"], "distribution.fit"),
         (["--operations", "random", "--dtypes", "int8"], "no checks"),
+        (["--exclude", "gamma"], "matches no check"),
+        (["--exclude", "*"], "leaves no checks"),
         (["--seed", "-1"], "negative"),
         (["--draws", "10"], "from 4096"),
         (["--report", "report.pdf"], ".html or .json"),
@@ -79,11 +94,19 @@ def test_bad_arguments_end_the_run_at_once(arguments, expected, capsys):
 
 def test_choices_take_wildcards_and_commas(run):
     status, report = run(
-        "--operations", "stats.N*,gamma", "--checks", "contract.errors,densities.errors"
+        "--operations", "stats.P*r*,gamma", "--checks", "contract.errors,densities.errors"
     )
     assert status == 0
     operations = [result["operation"] for result in report["results"]]
-    assert sorted(operations) == ["gamma", "stats.NegativeBinomial", "stats.Normal"]
+    assert sorted(operations) == ["gamma", "stats.Pareto", "stats.Power"]
+
+
+def test_checks_can_be_left_out(run):
+    chosen = "--operations", "stats.Pareto", "--checks", "tails.values", "densities.edges"
+    status, report = run(*chosen, "--exclude", "*/float32/tails.*", "*/float64/densities.*")
+    assert status == 0
+    found = [(result["dtype"], result["check"]) for result in report["results"]]
+    assert sorted(found) == [("float32", "densities.edges"), ("float64", "tails.values")]
 
 
 def test_an_operation_without_a_case_fails(run, monkeypatch):

@@ -6,11 +6,17 @@ from pathlib import Path
 
 import mpmath
 import pytest
-from aapi_random.conformance._cases.scores import DENSITIES, stored_values
-from aapi_random.conformance._data import make_known_answers, make_reference_values, read_lines
 
 import aapi_random as ar
 from aapi_random import conformance
+from aapi_random.conformance._cases.distributions import DISTRIBUTIONS
+from aapi_random.conformance._cases.scores import stored_values
+from aapi_random.conformance._data import (
+    make_known_answers,
+    make_reference_values,
+    read_lines,
+    tails,
+)
 
 
 def test_it_uses_only_public_names():
@@ -28,11 +34,30 @@ def test_the_known_answers_are_what_the_script_makes():
     assert list(make_known_answers.lines()) == read_lines("known_answers.txt")
 
 
-@pytest.mark.parametrize("case", DENSITIES, ids=lambda case: case.name)
-def test_a_stored_density_is_what_the_script_makes(case):
-    """The whole file takes half a minute to make."""
-    stored = stored_values(case.name, "float64")[-1]
-    names, point = zip(*stored["inputs"].items(), strict=True)
-    with mpmath.workdps(120):
-        made = make_reference_values._density(case.name.removeprefix("stats."), names, point)
+@pytest.mark.parametrize("case", DISTRIBUTIONS, ids=lambda case: case.name)
+def test_a_stored_point_is_what_the_script_makes(case):
+    """The whole file takes some twenty seconds to make."""
+    stored = stored_values(case.name, "float64")[2]
+    with mpmath.workdps(make_reference_values.DIGITS):
+        made = make_reference_values.at_point(case, list(stored["inputs"].values()))
     assert json.loads(json.dumps(made)) == stored
+
+
+@pytest.mark.parametrize("x", [1e-300, 1e-200, 1e-60, 0.5, 1e200])
+def test_the_scripts_differences_hold_for_inputs_of_any_size(x):
+    (pareto,) = (case for case in DISTRIBUTIONS if case.class_name == "Pareto")
+    with mpmath.workdps(make_reference_values.DIGITS):
+        made = make_reference_values.at_point(pareto, [1.5, 0.7, x])
+    assert made["gradients"]["x"] == pytest.approx(-2.5 / (0.7 + x), rel=1e-15, abs=0)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.01, 7.5), (40, 0.5), (1200, 1500)])
+@pytest.mark.parametrize("x", [0.125, 0.4375, 0.875])
+def test_the_scripts_own_tails_are_those_of_mpmath(a, b, x):
+    with mpmath.workdps(60):
+        a, b, x = map(mpmath.mpf, (a, b, x))
+        y, regular = 2 * a * x, {"regularized": True}
+        beta = mpmath.betainc(a, b, 0, x, **regular), mpmath.betainc(b, a, 0, 1 - x, **regular)
+        gamma = mpmath.gammainc(a, 0, y, **regular), mpmath.gammainc(a, y, **regular)
+        found = *tails.beta(a, b, x / (1 - x)), *tails.gamma(a, y)
+        assert all(abs(f / e - 1) < 1e-20 for f, e in zip(found, beta + gamma, strict=True))

@@ -1,86 +1,95 @@
-"""The NEON build of the samplers, under qemu-user, gives the bits of this machine's kernels.
+"""The NEON build of the draws, under qemu-user, gives the bits of this machine's kernels.
 
 It needs Debian's g++-aarch64-linux-gnu and qemu-user.
 """
 
-import math
-import struct
 import subprocess
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.fingerprints import fingerprints
+from support.draw_launches import (
+    ARRANGEMENTS,
+    KEYS,
+    ON_CPU,
+    SAMPLERS,
+    Launcher,
+    assert_batch_is_each_key,
+    c_strides,
+    example,
+    wide_dtype,
+)
+from support.samplers import BRANCHES
 
-from aapi_random._arrays.shapes import Part
-from aapi_random.backends.cpu.sampling import SamplingKernel
 from aapi_random.plugin import DTYPES
 
 PACKAGE = Path(__file__).parents[2] / "aapi_random"
 NATIVE = PACKAGE / "backends" / "cpu" / "native"
+DRIVER = "blocks derived_keys launches sampling_job stream strided threads tile workspace"
+COMPILER = ["aarch64-linux-gnu-g++", "-static", "-DAR_REGISTER_BYTES=16"]
+EMULATOR = ["qemu-aarch64"]
+
+
+def integers(*values):
+    return np.array(values, "<i8").tobytes()
+
+
+def launch(program, signature, call):
+    (out,) = call.outputs
+    fields = [
+        signature.kernel.encode(),
+        integers(len(call.inputs), signature.precision == "float64", call.first_position),
+        integers(*(call.position_strides or c_strides(out.data.shape))),
+    ]
+    roles = signature.inputs + signature.outputs
+    for (data, dtype), role in zip([*call.inputs, out], roles, strict=True):
+        array = np.array(data, dtype, order="C")
+        about = DTYPES.index(dtype), role.has_core, array.ndim, *array.shape, *array.strides
+        fields += [integers(*about), array.tobytes()]
+    program.stdin.write(b"".join(integers(len(field)) + field for field in fields))
+    program.stdin.flush()
+    out.data.flat = np.frombuffer(program.stdout.read(out.data.nbytes), out.dtype)
 
 
 @pytest.fixture(scope="module")
-def program(tmp_path_factory):
+def emulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("aarch64")
-    lines = ['#include "sampling.h"']
-    for header in sorted(PACKAGE.glob("kernels/samplers/*.h")):
-        name = header.stem
-        lines.append(f'#include "{header}"')
+    lines = ['#include "permutation.cpp"', '#include "splits.cpp"']
+    for name in SAMPLERS:
+        lines.append(f'#include "kernels/samplers/{name}.h"')
         lines.append(f'bool has_{name} = ar::register_sampler<ar::samplers::{name}>("{name}");')
     (folder / "samplers.cpp").write_text("\n".join(lines))
     sources = [Path(__file__).with_name("draw_from_pipe.cpp"), folder / "samplers.cpp"]
-    sources += [NATIVE / f"{name}.cpp" for name in ("blocks", "strided", "tile")]
-    flags = "-std=c++17 -O2 -static -ffp-contract=off -fno-math-errno -fno-trapping-math -Wno-psabi"
-    compiler = ["aarch64-linux-gnu-g++", *flags.split(), "-DAR_REGISTER_BYTES=16"]
-    subprocess.run(
-        [*compiler, f"-I{PACKAGE}", f"-I{NATIVE}", *sources, "-o", folder / "draw"], check=True
+    sources += [NATIVE / f"{name}.cpp" for name in DRIVER.split()]
+    flags = (
+        "-std=c++17 -O2 -pthread -ffp-contract=off -fno-math-errno -fno-trapping-math -Wno-psabi"
     )
-    command = ["qemu-aarch64", folder / "draw"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield process
-
-
-def draw_run(program, request, first, parameters, out):
-    """Draws elements that follow one another in the stream."""
-    unit = out.shape[-1] if request.whole_rows else 1
-    sizes = int(request.precision[-2:]), out.size, unit, first, len(parameters)
-    program.stdin.write(struct.pack("<40s4I5q", request.operation.encode(), *request.key, *sizes))
-    program.stdin.write(struct.pack("<2q", DTYPES.index(request.out.dtype), out.itemsize))
-    for values, dtype in parameters:
-        program.stdin.write(
-            struct.pack("<2q", DTYPES.index(dtype), values.itemsize) + values.tobytes()
+    subprocess.run(
+        [*COMPILER, *flags.split(), f"-I{PACKAGE}", f"-I{NATIVE}", *sources, "-o", folder / "draw"],
+        check=True,
+    )
+    command = [*EMULATOR, folder / "draw"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        yield Launcher(
+            SimpleNamespace(prepare=lambda signature: partial(launch, program, signature))
         )
-    program.stdin.flush()
-    out[...] = np.frombuffer(program.stdout.read(out.nbytes), out.dtype).reshape(out.shape)
 
 
-@pytest.fixture
-def emulate(program, monkeypatch):
-    """Sends the CPU backend's sampling requests to the emulated program, and lists them."""
-
-    def kernel(_, request):
-        out, strides = request.out.data, request.position_strides
-        parameters = [
-            (np.broadcast_to(x, out.shape), dtype) for x, dtype in request.parameters.values()
-        ]
-        is_run = Part(out.shape, 0, strides).is_consecutive
-        for index in np.ndindex(() if is_run else out.shape[: out.ndim - request.whole_rows]):
-            first = request.first_position + sum(map(math.prod, zip(index, strides, strict=False)))
-            pieces = [(x[*index, ...], dtype) for x, dtype in parameters]
-            draw_run(program, request, first, pieces, out[*index, ...])
-        served.append(request.operation)
-
-    def start():
-        monkeypatch.setattr(SamplingKernel, "__call__", kernel)
-        return served
-
-    served = []
-    return start
+@pytest.mark.parametrize("name", SAMPLERS + ARRANGEMENTS)
+def test_every_kernel_has_the_same_bits(emulated, name):
+    key, (mixed, row) = tuple(KEYS[0].tolist()), example(name, (6001,))
+    shared = [[*point, *mixed[len(point) :]] for point in BRANCHES.get(name, []) if not row]
+    for dtype in ("float32", "float64") if wide_dtype(name) == "float64" else (None,):
+        for parameters in mixed, *shared:
+            call = name, key, parameters, (6001, *row), dtype
+            assert emulated.draw(*call).tobytes() == ON_CPU.draw(*call).tobytes()
+        assert_batch_is_each_key(emulated, name, (90,), (7,), dtype)
+        assert_batch_is_each_key(emulated, name, (2,), (8, 19), dtype, 44, (41, 2))
 
 
-def test_every_sampler_has_the_same_bits(emulate):
-    expected = fingerprints()
-    served = emulate()
-    assert fingerprints() == expected
-    assert set(served) == {header.stem for header in PACKAGE.glob("kernels/samplers/*.h")}
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_long_row_has_the_same_bits(emulated, dtype):
+    call = "dirichlet", KEYS[0], [np.resize([0.5, 2], 3000)], 3000, dtype
+    assert emulated.draw(*call).tobytes() == ON_CPU.draw(*call).tobytes()

@@ -9,10 +9,10 @@ from support.processes import run_python
 from support.samplers import KEY
 
 import aapi_random as ar
-from aapi_random.backends.cuda import compiler
-from aapi_random.backends.cuda.runtime import runtime
+from aapi_random._engine import plans
+from aapi_random.backends.cuda import compiler, runtime
 
-DRAW = "import aapi_random as ar; print(ar.Generator(1, device='cuda').random(3).tolist())"
+DRAW = "import cupy, aapi_random as ar; print(ar.Generator(1, device='cuda').random(3).tolist())"
 
 
 @pytest.fixture
@@ -20,7 +20,13 @@ def builds(monkeypatch, tmp_path):
     monkeypatch.setenv("AAPI_RANDOM_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(runtime, "_kernels", {})
     monkeypatch.setattr(compiler, "compile_source", mock.Mock(wraps=compiler.compile_source))
+    plans.clear()
     return compiler.compile_source
+
+
+def forget_kernels():
+    runtime._kernels.clear()
+    plans.clear()
 
 
 def draw(size=5):
@@ -35,7 +41,7 @@ def test_threads_share_one_build_and_one_load(builds):
 
 def test_a_warm_disk_compiles_nothing(builds):
     draw()
-    runtime._kernels.clear()
+    forget_kernels()
     draw()
     assert builds.call_count == 1
 
@@ -48,7 +54,7 @@ def test_a_damaged_entry_is_rebuilt(builds, tmp_path, damage):
     (entry,) = (tmp_path / "cache").iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
     for _ in range(2):
-        runtime._kernels.clear()
+        forget_kernels()
         draw()
     assert builds.call_count == 2
 

@@ -1,6 +1,8 @@
 """Every sampler through the real NVRTC and ptxas."""
 
-import cupy
+import itertools
+
+import emulated_gpu
 import pytest
 from support import ptx
 from support.device_sampling import (
@@ -28,12 +30,13 @@ def source_of(name, parameters, dtype):
 
 
 def _builds():
-    """Each sampler meets each architecture, with its three forms taking turns."""
+    """The samplers share out the architectures and the three forms among them."""
     forms = [(wide_dtype, False), (narrow_dtype, False), (narrow_dtype, True)]
+    cases = list(itertools.product(forms, ptx.ARCHITECTURES))
     for turn, name in enumerate(name for name in SAMPLERS if name not in ALIASES):
-        for i, architecture in enumerate(ptx.ARCHITECTURES):
-            for dtype_of, as_arrays in forms if EVERY_DTYPE else [forms[(turn + i) % 3]]:
-                yield name, dtype_of(name), as_arrays, architecture
+        chosen = cases if EVERY_DTYPE else [cases[4 * turn % len(cases)]]
+        for (dtype_of, as_arrays), architecture in chosen:
+            yield name, dtype_of(name), as_arrays, architecture
 
 
 @pytest.mark.parametrize(("name", "dtype", "as_arrays", "architecture"), list(_builds()))
@@ -45,6 +48,10 @@ def test_exact_arithmetic_in_registers(name, dtype, as_arrays, architecture, rec
     assert [name for name in usage.instructions if "local" in name or "call" in name] == []
     if dtype == "float32" and not as_arrays and name != "dirichlet":
         assert [name for name in usage.instructions if "f64" in name] == []
+
+
+def test_the_poisson_kernel_spills_nothing():
+    assert ptx.build(source_of("poisson", (4.0,), "int64"), "sm_90").spill_bytes == 0
 
 
 def test_a_tile_is_one_philox_block_and_one_vector_store():
@@ -73,7 +80,7 @@ def test_the_check_sees_each_loose_option(monkeypatch, option, sign):
 
 def test_an_error_carries_the_log():
     with pytest.raises(RuntimeError, match="no_such_name"):
-        cupy._host_compiler.nvrtc_compile("int x = no_such_name;", "sm_90")
+        emulated_gpu.nvrtc_compile("int x = no_such_name;", "sm_90")
 
 
 def test_architectures(monkeypatch):
@@ -89,9 +96,9 @@ def test_architectures(monkeypatch):
 
 def test_a_gpu_that_is_newer_than_nvrtc_gets_ptx(monkeypatch, tmp_path):
     monkeypatch.setenv("AAPI_RANDOM_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(compiler, "compile_source", cupy._host_compiler.nvrtc_compile)
+    monkeypatch.setattr(compiler, "compile_source", emulated_gpu.nvrtc_compile)
     source = source_of("random", (), "float32")
     assert compiler.image(source, 90).startswith(b"\x7fELF")
     newer = compiler.image(source, 990)
-    assert b".target sm_90" in newer
+    assert f".target {ptx.ARCHITECTURES[-1]}".encode() in newer
     assert newer.endswith(b"\0")

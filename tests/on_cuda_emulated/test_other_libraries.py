@@ -3,6 +3,7 @@
 import types
 
 import cupy
+import emulated_gpu
 import numpy as np
 import pytest
 from support.device_sampling import assert_same_bits, served_by
@@ -26,7 +27,7 @@ class Foreign:
         return ar.plugin.CUDA, 1
 
     def __dlpack__(self, *, stream=None, **options):
-        cupy.cuda.log.append(("order", OWN_STREAM, stream))
+        emulated_gpu.note_order(OWN_STREAM, stream)
         return self.host.__dlpack__(**options)
 
 
@@ -58,12 +59,12 @@ def test_the_result_comes_back_in_the_library_and_in_order():
     scale = np.linspace(1, 2, 20)[15:2:-2]
     scale.flags.writeable = False
     ar.exponential(KEY, Foreign(scale), validate=False)
-    cupy.cuda.log.clear()
+    emulated_gpu.take_log()
     with cupy.cuda.Device(1), cupy.cuda.Stream() as stream, served_by("cuda"):
         got = ar.exponential(KEY, Foreign(scale), validate=False)
     assert type(got) is Foreign
     assert_same_bits(got.host, ar.exponential(KEY, scale))
-    assert cupy.cuda.log == [
+    assert emulated_gpu.take_log() == [
         ("order", OWN_STREAM, stream.ptr),
         ("launch", 1, stream.ptr),
         ("synchronize",),

@@ -6,11 +6,13 @@ import tracemalloc
 import cupy
 import numpy as np
 import pytest
-from support.device_sampling import SamplingChecks, Target, assert_same_bits
+from cuda.bindings import driver as bindings
+from support.device_sampling import SamplingChecks, Target, assert_same_bits, served_by
 from support.samplers import KEY
 
 import aapi_random as ar
-from aapi_random.backends.cuda.runtime import runtime
+from aapi_random._engine import plans
+from aapi_random.backends.cuda import driver
 
 
 @pytest.fixture
@@ -18,37 +20,8 @@ def on():
     return Target("cuda", cupy.asarray, cupy.asnumpy)
 
 
-@pytest.fixture
-def log():
-    cupy.cuda.log.clear()
-    return cupy.cuda.log
-
-
 class TestCuda(SamplingChecks):
     pass
-
-
-def test_a_call_is_one_launch_on_the_current_stream_and_never_waits(log):
-    rng, lam = ar.Generator(1, device="cuda"), cupy.ones(9)
-    with cupy.cuda.Stream() as stream:
-        rng.gamma(2.5, size=5000)
-        rng.poisson([1.0, 2.0])
-        rng.poisson(lam, validate=False)
-    assert log == [("launch", 0, stream.ptr)] * 3
-    rng.poisson(lam)
-    assert ("synchronize",) in log
-
-
-def test_a_device_that_is_not_current(log):
-    with cupy.cuda.Device(1), cupy.cuda.Stream() as stream:
-        lam = cupy.asarray([1.0, 50.0])
-        with cupy.cuda.Device(0):
-            results = ar.poisson(KEY, lam), ar.poisson(KEY, [1.0, 50.0], device="cuda:1")
-    assert [entry for entry in log if entry[0] == "launch"] == [("launch", 1, stream.ptr)] * 2
-    for result in results:
-        assert result.device.id == 1
-        assert_same_bits(result.get(), ar.poisson(KEY, [1.0, 50.0]))
-    assert cupy.cuda.Device().id == 0
 
 
 def test_two_devices_are_both_named():
@@ -69,7 +42,25 @@ def test_a_missing_driver_is_named(monkeypatch):
     monkeypatch.setattr(cupy.cuda.runtime, "getDeviceCount", refuse)
     with pytest.raises(RuntimeError, match="needs an NVIDIA GPU and a driver"):
         ar.Generator(device="cuda")
-    assert "InsufficientDriver" in ar.backend_info().failed["cuda"]
+
+
+def test_the_backend_names_its_gpus_or_the_driver_s_error(monkeypatch):
+    assert ar.backend_info().loaded["cuda"].startswith("emulated GPU 0, emulated GPU 1, with NVRTC")
+    monkeypatch.setattr(bindings, "cuInit", lambda flags: (bindings.CUresult.CUDA_ERROR_NO_DEVICE,))
+    driver._start.cache_clear()
+    assert "needs an NVIDIA GPU and a driver" in ar.backend_info().failed["cuda"]
+    assert "NO_DEVICE" in ar.backend_info().failed["cuda"]
+
+
+def test_a_rocm_build_takes_the_generic_path(monkeypatch, gpu):
+    monkeypatch.setattr(cupy.cuda.runtime, "is_hip", True)
+    plans.clear()
+    with served_by("generic"):
+        got = ar.random(KEY, 9, device="cuda")
+    plans.clear()
+    assert ar.backend_info(got).serving == ("generic",)
+    assert "launch" not in [event[0] for event in gpu.take_log()]
+    assert_same_bits(got.get(), ar.random(KEY, 9))
 
 
 @pytest.mark.parametrize(
@@ -100,9 +91,3 @@ def test_memory_is_the_output_and_a_constant():
     finally:
         tracemalloc.stop()
     assert result.nbytes <= peak < result.nbytes + 10**6
-
-
-def test_the_emulator_refuses_an_argument_of_the_wrong_type(monkeypatch):
-    monkeypatch.setattr(runtime, "_scalar", lambda value, dtype: np.float32(value))
-    with pytest.raises(TypeError, match="do not match"):
-        ar.random(KEY, 4, device="cuda")

@@ -45,3 +45,43 @@ def test_jax(dtype):
         got = ar.gamma(KEY, shape)
     assert got.device == jax.devices("gpu")[0]
     assert_same_bits(np.asarray(got), ar.gamma(KEY, np.asarray(shape), dtype=dtype))
+
+
+def test_torch_s_graph_draws_anew_from_its_key_and_refuses_a_generator():
+    key, expected = torch.tensor(KEY.view(np.int32), device="cuda"), KEY
+    rng, graph = ar.Generator(1, xp=torch, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        out = ar.normal(key, size=9)
+        key[...] = ar.fold_in(key, 1)
+        with pytest.raises(RuntimeError, match="Generator cannot draw while a CUDA graph"):
+            rng.normal(size=9)
+    for _ in range(3):
+        graph.replay()
+        assert_same_bits(out.cpu().numpy(), ar.normal(expected, size=9, dtype="float32"))
+        expected = ar.fold_in(expected, 1)
+
+
+def test_a_generator_draws_anew_under_inductor_s_graphs():
+    rng, reference = ar.Generator(1, xp=torch, device="cuda"), ar.Generator(1)
+    step = torch.compile(lambda x: 2 * rng.normal(2 * x), mode="reduce-overhead", fullgraph=True)
+    for _ in range(6):
+        got = step(torch.ones(9, device="cuda")).cpu().numpy()
+        assert_same_bits(got, 2 * reference.normal(2.0, size=9, dtype="float32"))
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_a_tensor_on_a_device_that_is_not_current():
+    got = ar.exponential(KEY, torch.ones(9, device="cuda:1"))
+    assert (got.device.index, torch.cuda.current_device()) == (1, 0)
+    assert_same_bits(got.cpu().numpy(), ar.exponential(KEY, 1.0, 9, dtype="float32"))
+
+
+def test_xla_owns_its_results_and_counts_have_the_cpu_s_bits():
+    def draw(key):
+        return ar.poisson(key, 100.0, 10**6, xp=jnp)
+
+    keys, double = ar.split(KEY, 20), jax.jit(lambda x: 2 * x, donate_argnums=0)
+    for made in draw, jax.jit(draw):
+        results = [double(made(key)) for key in keys]
+        for got, key in zip(results, keys, strict=True):
+            assert_same_bits(np.asarray(got), 2 * ar.poisson(key, 100.0, 10**6, dtype="int32"))

@@ -1,8 +1,10 @@
-"""The samplers on a real GPU."""
+"""The samplers and graphs on a real GPU."""
 
 import cupy
 import numpy as np
 import pytest
+from support.categories import CategoricalChecks
+from support.cuda_graphs import GraphChecks
 from support.device_sampling import SamplingChecks, Target, assert_same_bits, served_by
 from support.samplers import KEY
 
@@ -14,12 +16,16 @@ def on():
     return Target("cuda", cupy.asarray, cupy.asnumpy)
 
 
-class TestCuda(SamplingChecks):
+class TestCuda(SamplingChecks, CategoricalChecks):
+    pass
+
+
+class TestGraphs(GraphChecks):
     pass
 
 
 def test_this_is_not_the_emulator():
-    assert "NVRTC" in ar.backend_info().loaded["cuda"]
+    assert "emulated" not in ar.backend_info().loaded["cuda"]
 
 
 def test_draws_stay_in_order_on_a_stream_of_their_own():
@@ -34,18 +40,6 @@ def test_draws_stay_in_order_on_a_stream_of_their_own():
     for _ in range(300):
         expected = reference.normal(expected * 0.5, 1.0) + 1
     assert_same_bits(got, expected)
-
-
-def test_a_draw_can_be_captured_in_a_graph():
-    """Capture fails on any synchronisation, and on a launch in another stream."""
-    shape, out = cupy.full(1000, 2.5), cupy.zeros(1000)
-    ar.gamma(KEY, shape, out=cupy.empty_like(out))
-    cupy.cuda.Device().synchronize()
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        stream.begin_capture()
-        ar.gamma(KEY, shape, out=out, validate=False)
-        stream.end_capture().launch()
-        assert_same_bits(out.get(), ar.gamma(KEY, 2.5, size=1000))
 
 
 def test_past_two_to_the_32_elements():

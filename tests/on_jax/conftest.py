@@ -1,6 +1,8 @@
 import jax
 import pytest
 
+jax.config.update("jax_num_cpu_devices", 4)
+
 
 @pytest.fixture(params=[32, 64])
 def bits(request):

@@ -220,7 +220,7 @@ def test_location_and_scale_get_their_gradients(differentiate, backend):
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["eager", "jit"])
-@pytest.mark.parametrize(("name", "label"), [("gamma", "shape"), ("poisson", "lam")])
+@pytest.mark.parametrize(("name", "label"), [("zipf", "a"), ("poisson", "lam")])
 def test_other_parameters_refuse_a_gradient(name, label, wrap):
     def sample(x):
         return getattr(ar, name)(KEY, x)

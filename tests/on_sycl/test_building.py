@@ -1,5 +1,10 @@
 """The builds that GPUs need, run on the device at hand: SPIR-V, and without float64."""
 
+import sys
+from importlib.machinery import ModuleSpec
+from types import SimpleNamespace
+
+import dpctl
 import dpnp
 import numpy as np
 import pytest
@@ -15,31 +20,34 @@ from support.device_sampling import (
 from support.samplers import COUNT_BRANCHES, KEY
 
 import aapi_random as ar
-from aapi_random._arrays import dtypes
+from aapi_random._engine import plans
+from aapi_random._libraries.dpnp import library
 from aapi_random.backends.sycl import runtime as module
 from aapi_random.backends.sycl import spirv
 
 SYCL = Target("sycl", dpnp.asarray, dpnp.asnumpy)
-SOME = SAMPLERS if EVERY_DTYPE else ["normal", "gamma", "dirichlet", "integers", "poisson"]
+SOME = SAMPLERS if EVERY_DTYPE else ["normal", "gamma", "integers", "poisson"]
 
 _CAPABILITY, _FLOAT64 = 2 << 16 | 17, 10
 
 
 @pytest.fixture
 def binaries(monkeypatch):
-    """Sends builds the way of Level Zero, and lists their SPIR-V."""
+    """Sends builds the way of a GPU, and lists their SPIR-V."""
     built, translate = [], spirv.translate
     monkeypatch.setattr(module, "takes_source", lambda device: False)
     monkeypatch.setattr(module.runtime, "_kernels", {})
     monkeypatch.setattr(spirv, "translate", lambda *job: built.append(translate(*job)) or built[-1])
-    return built
+    plans.clear()
+    yield built
+    plans.clear()
 
 
 @pytest.fixture
 def without_float64(monkeypatch):
-    has = dtypes.has
+    has = library.has_dtype
     monkeypatch.setattr(module.runtime, "has_float64", lambda beside: False)
-    monkeypatch.setattr(dtypes, "has", lambda place, name: name != "float64" and has(place, name))
+    monkeypatch.setattr(library, "has_dtype", lambda on, name: name != "float64" and has(on, name))
 
 
 def needs_float64(binary):
@@ -84,6 +92,7 @@ def test_a_warm_disk_cache_runs_no_compiler(binaries, monkeypatch):
     compare(SYCL, "random", [], size=9)
     monkeypatch.setattr(module.runtime, "_kernels", {})
     monkeypatch.setattr(spirv, "_run", pytest.fail)
+    plans.clear()
     compare(SYCL, "random", [], size=9)
     assert len(binaries) == 2
 
@@ -94,3 +103,23 @@ def test_missing_tools_are_named(monkeypatch):
     spirv._tools.cache_clear()
     with pytest.raises(RuntimeError, match="clang-N and llvm-spirv-N"):
         ar.random(KEY, 3, device="sycl")
+
+
+@pytest.mark.parametrize("driver", ["opencl", "level_zero"])
+def test_no_gpu_is_given_source(driver):
+    gpu = SimpleNamespace(is_cpu=False, backend=getattr(dpctl.backend_type, driver))
+    assert not module.takes_source(gpu)
+
+
+def test_the_names_of_a_later_dpctl_are_used(monkeypatch):
+    built, build = [], module._builder("source")
+    compiler = SimpleNamespace(
+        __spec__=ModuleSpec("dpctl.compiler", None),
+        create_kernel_bundle_from_source=lambda *job: built.append(job) or build(*job),
+    )
+    monkeypatch.setitem(sys.modules, "dpctl.compiler", compiler)
+    monkeypatch.setattr(module, "takes_source", lambda device: True)
+    monkeypatch.setattr(module.runtime, "_kernels", {})
+    plans.clear()
+    compare(SYCL, "random", [], size=9)
+    assert len(built) == 1

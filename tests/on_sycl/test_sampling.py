@@ -34,8 +34,23 @@ def test_draws_stay_in_order_with_dpnp():
     assert_same_bits(x.asnumpy(), expected)
 
 
+def test_a_small_call_keeps_its_memory_until_its_kernel_has_run():
+    """The kernels wait behind a long one, while their parameters are dropped and allocated anew."""
+    first = ar.gamma(KEY, 2.5, size=10**6, device="sycl")
+    results = [ar.exponential(KEY, first[i : i + 9] + 0.0, validate=False) for i in range(60)]
+    for i, got in enumerate(results):
+        assert_same_bits(got.asnumpy(), ar.exponential(KEY, first[i : i + 9].asnumpy()))
+
+
+@pytest.mark.parametrize("n", [np.True_, np.float16(9), np.array(3, np.int8), np.uint64(5)])
+def test_numpy_s_scalars_go_by_value(n):
+    for _ in range(2):
+        got = ar.binomial(KEY, n, 0.3, 50, device="sycl")
+        assert_same_bits(got.asnumpy(), ar.binomial(KEY, n, 0.3, 50))
+
+
 def test_a_call_may_take_several_launches(monkeypatch):
-    monkeypatch.setattr("aapi_random.backends.sycl.runtime._MOST_THREADS", 512)
+    monkeypatch.setattr("aapi_random.backends.sycl.launch._MOST_THREADS", 512)
     compare(SYCL, "random", [], size=10_001)
 
 

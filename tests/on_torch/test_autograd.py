@@ -14,15 +14,10 @@ import aapi_random as ar
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
 
 KEY = ar.key(7)
-WITH_GRADIENT = {
-    *(
-        f"{name} {label}"
-        for name in ("gumbel", "laplace", "logistic", "normal")
-        for label in ("loc", "scale")
-    ),
-    *("exponential scale", "gamma scale", "rayleigh scale", "uniform low", "uniform high"),
-    "multivariate_normal mean",
-}
+# Differences cannot check these. With its key held fixed, a draw does not move as its quantile
+# does, and the triangle's case has modes on its corners.
+NO_DIFFERENCES = {"beta", "chisquare", "dirichlet", "f", "gamma", "standard_gamma", "standard_t"}
+NO_DIFFERENCES |= {"triangular", "vonmises", "wald"}
 
 
 def leaf(values):
@@ -47,8 +42,15 @@ def test_a_sampler_passes_the_gradient_on_or_says_that_it_cannot(name, i, label)
         return getattr(rng, name)(*given, cases.SIZE, dtype=cases.dtype_of(name, 64))
 
     rng = ar.Generator(7)
-    if f"{name} {label}" in WITH_GRADIENT:
-        assert gradcheck(lambda x: sample(ar.Generator(7), x), [moved], check_forward_ad=True)
+    if cases.is_float(name) and "noncentral" not in name:
+        seeded = lambda x: sample(ar.Generator(7), x)  # noqa: E731
+        if name in NO_DIFFERENCES and (name, label) != ("gamma", "scale"):
+            (backward,) = torch.autograd.grad(seeded(moved).square().sum(), moved)
+            forward = torch.func.jacfwd(lambda x: seeded(x).square().sum(), randomness="same")
+            assert backward.any()
+            torch.testing.assert_close(backward, forward(moved.detach()))
+        else:
+            assert gradcheck(seeded, [moved], check_forward_ad=True)
         cases.assert_same(sample(rng, moved).detach(), cases.on_numpy(name))
         return
     with pytest.raises(NotImplementedError, match="cannot pass a gradient on to"):
@@ -79,8 +81,8 @@ def test_backward_uses_the_key_of_its_own_call_and_takes_no_other():
 
 
 def test_a_forward_mode_tangent_is_not_dropped():
-    with pytest.raises(NotImplementedError, match="gamma cannot pass a gradient on to shape"):
-        torch.func.jvp(lambda a: ar.gamma(KEY, a), (torch.ones(2),), (torch.ones(2),))
+    with pytest.raises(NotImplementedError, match="poisson cannot pass a gradient on to lam"):
+        torch.func.jvp(lambda a: ar.poisson(KEY, a), (torch.ones(2),), (torch.ones(2),))
 
 
 @pytest.mark.parametrize("method", ["logpdf", "pdf"])
@@ -146,8 +148,9 @@ def test_an_input_changed_before_backward_is_caught():
         value.backward()
 
 
-def test_a_second_derivative_raises_rather_than_counts_as_zero():
-    a = leaf([1.0, 2.0])
-    (slope,) = torch.autograd.grad(ar.logsumexp(a), a, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivative"):
-        (a.sum() + slope.square().sum()).backward()
+def test_a_draw_takes_a_batch_of_cotangents():
+    shape = leaf([0.5, 3.0])
+    draws = ar.gamma(KEY, shape)
+    (slopes,) = torch.autograd.grad(draws.sum(), shape, retain_graph=True)
+    (rows,) = torch.autograd.grad(draws, shape, torch.eye(2).double(), is_grads_batched=True)
+    assert torch.equal(rows, slopes.diag())

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from support import density_checks as checks
 from support.density_checks import (  # noqa: F401
     test_edges_take_their_limits,
@@ -11,6 +11,19 @@ from support.density_checks import (  # noqa: F401
     test_unchecked_bad_parameters_give_nan_where_they_stand,
     test_values_and_gradients_match_mpmath,
 )
+from support.density_extremes import BOUNDS, extreme_inputs
+from support.device_sampling import EVERY_DTYPE
+
+
+@checks.every_family
+def test_the_ends_of_the_floats_give_what_the_cpu_does(target, name):
+    for dtype in target.dtypes:
+        inputs = extreme_inputs(name, dtype)
+        for method in ["logpdf", "logpdf_vjp", *["pdf", "pdf_vjp"] * EVERY_DTYPE]:
+            pair = (on.run(name, method, *inputs) for on in (target, checks.Target("cpu")))
+            found, expected = (list(x.values()) if "vjp" in method else [x] for x in pair)
+            for got, own in zip(found, expected, strict=True):
+                assert_allclose(got, own, BOUNDS[dtype])
 
 
 def test_pdf_and_its_gradients(target):

@@ -22,6 +22,7 @@ from .samplers import BRANCHES, COUNT_BRANCHES, KEY, mixed_parameters
 ROWS = {"dirichlet": [([0.004, 0.004],), ([0.0, 0.3, 1.0, 2.5, 1e6],)]}
 # These have no kernel of their own. Each takes a generator and a function that uploads.
 COMPOSED = {
+    "categorical": lambda rng, put: [rng.categorical(put(np.arange(9.0)), 30)],
     "choice": lambda rng, put: [
         rng.choice(50, 40),
         rng.choice(put(np.arange(9.0)), 30, p=put(np.arange(9.0) / 36)),
@@ -81,11 +82,19 @@ def array_parameters(name, length):
 
 def _other_dtypes():
     for name in SAMPLERS:
-        if EVERY_DTYPE or name in ("integers", "poisson", "random", "exponential", "dirichlet"):
+        if EVERY_DTYPE or name in ("integers", "geometric", "random", "exponential"):
             dtypes = _FLOATS
             if name in COUNT_BRANCHES:
                 dtypes = _INTEGERS + (["bool"] if name == "integers" else _FLOATS)
             yield from ((name, dtype) for dtype in dtypes)
+    if not EVERY_DTYPE:
+        yield from [("poisson", "uint8"), ("dirichlet", "float16")]
+
+
+def _views():
+    views = [lambda x: x[::-1, 1::2], lambda x: x.T, lambda x: x[2:, :1], lambda x: x[3]]
+    for turn, name in enumerate(["normal", "gamma", "negative_binomial"]):
+        yield from ((name, view) for view in (views if EVERY_DTYPE or not turn else [views[turn]]))
 
 
 @contextmanager
@@ -159,14 +168,16 @@ class SamplingChecks:
         compare(on, "uniform", [2.0**50, 2.0**50 + 1], size=1000)
         compare(on, "zipf", [5000.0], size=100)
 
+    def test_draws_whose_parts_leave_the_range(self, on):
+        compare(on, "standard_t", [0.02], size=5000, dtype="float32")
+        compare(on, "gamma", [0.001, 1e300], size=5000)
+        compare(on, "f", [0.002, 1e308], size=5000)
+
     @pytest.mark.parametrize("size", [(), 0, (3, 0), 1, 2, 5, 1023, 1025])
     def test_sizes_around_a_tile(self, on, size):
         compare(on, "normal", [1.0, 2.0], size=size)
 
-    @pytest.mark.parametrize("name", ["normal", "gamma", "negative_binomial"])
-    @pytest.mark.parametrize(
-        "view", [lambda x: x[::-1, 1::2], lambda x: x.T, lambda x: x[2:, :1], lambda x: x[3]]
-    )
+    @pytest.mark.parametrize(("name", "view"), list(_views()))
     def test_views_and_broadcasts(self, on, name, view):
         first = np.linspace(0.1, 90, 6 * 11).reshape(6, 11)
         size = np.broadcast_shapes(view(first).shape, (3, 1) if view(first).ndim == 1 else ())
@@ -272,6 +283,32 @@ class SamplingChecks:
     def test_a_key_may_live_on_the_device(self, on):
         keys = ar.split(on.put(KEY), 2)
         assert_same_bits(on.get(ar.random(keys[1], 5)), ar.random(ar.split(KEY, 2)[1], 5))
+
+    def test_keys_are_derived_on_the_device(self, on):
+        key = on.put(KEY)
+        assert_same_bits(on.get(ar.split(key, 300)), ar.split(KEY, 300))
+        assert_same_bits(on.get(ar.fold_in(key, 2**60 + 5)), ar.fold_in(KEY, 2**60 + 5))
+
+    @pytest.mark.parametrize(
+        ("dtype", "bad", "shown"), [("float16", -2.5, "-2.5"), ("float64", np.nan, "nan")]
+    )
+    def test_a_check_finds_one_bad_element_anywhere(self, on, dtype, bad, shown):
+        for at in (0, 0), (37, 4), (99, 98):
+            scale = np.ones((100, 100), dtype)
+            scale[:, 1::2] = -1
+            on_view = on.put(scale)[::-1, ::2]
+            assert on.get(ar.exponential(KEY, on_view, dtype="float64")).min() > 0
+            scale[at] = bad
+            with pytest.raises(ValueError, match=f"scale must be .*, got {shown}"):
+                ar.exponential(KEY, on.put(scale)[::-1, ::2], dtype="float64")
+
+    def test_a_layout_is_kept_but_no_address_and_no_number(self, on):
+        whole = np.linspace(1, 2, 40)
+        there = on.put(whole)
+        for turn, scale in enumerate([2.0, 3, 2**63, 1e300, np.float32(0.1)] * 2):
+            key, part = ar.key(turn), slice(turn, turn + 9)
+            got = ar.normal(key, there[part], scale, validate=False)
+            assert_same_bits(on.get(got), ar.normal(key, whole[part], scale))
 
     def test_the_generic_path_runs_on_the_device_too(self, on):
         with ar.use_backend("generic"), served_by("generic"):

@@ -31,6 +31,7 @@ def _mixed(points):
 
 ELEMENTWISE = {name: _mixed(points) for name, points in BRANCHES.items()}
 BY_ROWS = {
+    "categorical": (_SHAPES[:, None] + _rows(0.0, 0.5, 2.0),),
     "dirichlet": (_rows(0.25, 1.0, 4.0),),
     "multinomial": (_COUNTS, _rows(0.25, 0.125, 0.625)),
     "multivariate_hypergeometric": (np.int32([40, 7, 300]), 50),

@@ -5,7 +5,9 @@ Run as a script, this tries the conformance suite on each, and writes the report
 
 import sys
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import entry_points
+from types import SimpleNamespace
 
 import numpy as np
 from scipy import special, stats
@@ -15,9 +17,13 @@ from aapi_random.plugin import API_VERSION, CPU, Device, Operand
 MUTANTS = {}
 
 
+@cache
+def cpu():
+    return entry_points(group="aapi_random.backends")["cpu"].load()
+
+
 def builtin(operation, dtype):
-    cpu = entry_points(group="aapi_random.backends")["cpu"].load()
-    return cpu.kernel(operation, dtype, Device(CPU, 0))
+    return cpu().kernel(operation, dtype, Device(CPU, 0))
 
 
 @dataclass
@@ -40,11 +46,40 @@ class Mutant:
         return lambda request: np.errstate(all="ignore")(self.fault)(request, right)
 
 
-def mutant(operation, dtype, caught_by, kernel_name=None):
+class SpecialMutant(Mutant):
+    """``fault(right, **inputs)`` gives the result of the kernel special/``kernel_name``.
+
+    ``right(**changed)`` is that kernel's result with some inputs changed.
+    """
+
+    def kernel(self, operation, dtype, device):
+        return None
+
+    def prepare(self, signature):
+        if signature.kernel != f"special/{self.kernel_name}":
+            return None
+        launch, names = cpu().prepare(signature), [own.name for own in signature.inputs]
+
+        def wrong(call):
+            given, out = dict(zip(names, call.inputs, strict=True)), call.outputs[0]
+
+            def right(**changed):
+                inputs = given | {
+                    k: Operand(np.array(x, float), "float64") for k, x in changed.items()
+                }
+                fresh = out._replace(data=np.empty_like(out.data))
+                launch(call._replace(inputs=list(inputs.values()), outputs=[fresh]))
+                return fresh.data
+
+            with np.errstate(all="ignore"):
+                out.data[...] = self.fault(right, **{name: x.data for name, x in given.items()})
+
+        return wrong
+
+
+def mutant(operation, dtype, caught_by, kernel_name=None, kind=Mutant):
     def register(fault):
-        MUTANTS[fault.__name__] = Mutant(
-            fault, operation, dtype, caught_by, kernel_name or operation
-        )
+        MUTANTS[fault.__name__] = kind(fault, operation, dtype, caught_by, kernel_name or operation)
         return MUTANTS[fault.__name__]
 
     return register
@@ -67,6 +102,18 @@ def other_draws(request, operation, dtype, parameters=(), **changes):
     fields = {"out": Operand(out, dtype), "parameters": operands, "precision": precision}
     builtin(operation, dtype)(replace(request, operation=operation, **fields, **changes))
     return out
+
+
+def memory(x, offset=0, **layout):
+    """A writable view from so many bytes past an array's start, as a kernel in C could make."""
+    start = (x.ctypes.data + offset, False)
+    interface = {**x.__array_interface__, "data": start, **layout}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def use_as_scratch(operand):
+    if isinstance(operand.data, np.ndarray):
+        memory(operand.data)[...] = 1
 
 
 @mutant("gamma", "float64", "distribution.fit")
@@ -186,6 +233,47 @@ def ignored_strides_of_out(request, kernel):
     kernel(replace(request, out=request.out._replace(data=packed)))
 
 
+@mutant("uniform", "float32", "contract.out")
+def cleared_gaps_of_out(request, kernel):
+    out = request.out.data
+    if out.ndim and min(out.strides) > 0:
+        span = np.dot(np.subtract(out.shape, 1), out.strides) // out.itemsize + 1
+        memory(out, shape=(int(span),), strides=None)[...] = 0
+    kernel(request)
+
+
+def _write_beside_out(request, kernel, elements):
+    """Only where the suite has left room, since it would otherwise corrupt the heap."""
+    kernel(request)
+    out = request.out.data
+    if out.shape == (3, 37) and np.shape(out.base) == (3, 3, 37):
+        memory(out, elements * out.itemsize, shape=(1,), strides=None)[...] = 0
+
+
+@mutant("normal", "float32", "contract.out")
+def whole_vector_at_the_end(request, kernel):
+    _write_beside_out(request, kernel, request.out.data.size)
+
+
+@mutant("poisson", "int64", "contract.out")
+def element_before_out(request, kernel):
+    _write_beside_out(request, kernel, -1)
+
+
+@mutant("gamma", "float64", "contract.inputs")
+def shape_as_scratch(request, kernel):
+    kernel(request)
+    shape = request.parameters["shape"]
+    if np.shape(shape.data) == request.out.data.shape:
+        use_as_scratch(shape)
+
+
+@mutant("dirichlet", "float32", "contract.inputs")
+def alpha_as_scratch(request, kernel):
+    kernel(request)
+    use_as_scratch(request.parameters["alpha"])
+
+
 @mutant("exponential", "float64", "contract.unvalidated")
 def unmarked_bad_elements(request, kernel):
     kernel(with_values(request, scale=np.abs(values(request)[0])))
@@ -228,6 +316,94 @@ def gradient_not_summed(request, kernel):
         output.data[...] = full[name].data[first + tuple(map(slice, output.data.shape))]
 
 
+@mutant("stats.Normal", "float32", "densities.values", "normal.pdf")
+def x_as_scratch(request, kernel):
+    kernel(request)
+    use_as_scratch(request.x)
+
+
+@mutant("stats.Gamma", "float64", "densities.gradients", "gamma.pdf_vjp")
+def density_parameter_as_scratch(request, kernel):
+    kernel(request)
+    use_as_scratch(request.parameters["shape"])
+
+
+@mutant("stats.Beta", "float64", "densities.summed_gradients", "beta.logpdf_vjp")
+def cotangent_as_scratch(request, kernel):
+    kernel(request)
+    use_as_scratch(request.cotangent)
+
+
+@mutant("stats.StudentT", "float64", "densities.values", "student_t_logpdf", SpecialMutant)
+def normal_for_a_large_df(right, df, **_):
+    return right(df=np.where(df > 300, 1e300, df))
+
+
+@mutant("stats.Gamma", "float64", "tails.values", "gamma_tail_by_scale", SpecialMutant)
+def upper_tail_by_subtraction(right, upper, log, **_):
+    return 1 - right(upper=0) if upper and not log else right()
+
+
+@mutant("stats.Beta", "float32", "tails.values", "beta_tail", SpecialMutant)
+def logarithm_of_an_underflowed_tail(right, wanted, **_):
+    return np.log(right(wanted=0)) if wanted == 1 else right()
+
+
+@mutant("stats.Gamma", "float64", "tails.gradients", "gamma_velocity", SpecialMutant)
+def velocity_in_float32(right, **_):
+    return right().astype(np.float32)
+
+
+@mutant("stats.ChiSquare", "float64", "tails.quantiles", "gamma_quantile", SpecialMutant)
+def isf_through_ppf(right, q, upper, **_):
+    return right(q=1 - q, upper=0) if upper else right()
+
+
+@mutant("stats.Binomial", "float64", "tails.count_quantiles", "binomial_quantile", SpecialMutant)
+def strict_inequality_in_a_quantile(right, q, upper, **_):
+    return right(q=np.where((q > 0) & (q < 1), np.nextafter(q, 1 - upper), q))
+
+
+@mutant("stats.Binomial", "float64", "tails.edges", "binomial_quantile", SpecialMutant)
+def quantile_of_0_below_the_support(right, q, upper, **_):
+    return right() - (q == upper)
+
+
+@mutant("stats.Rayleigh", "float64", "tails.draws", "rayleigh")
+def draws_of_another_scale(request, kernel):
+    kernel(with_values(request, scale=1.05 * values(request)[0]))
+
+
+@mutant("stats.Weibull", "float64", "moments.values", "polygamma", SpecialMutant)
+def log_gamma_by_stirling(right, x, which):
+    stirling = (x - 0.5) * np.log(x) - x + np.log(2 * np.pi) / 2 + 1 / (12 * x)
+    return right() if which else stirling
+
+
+@mutant("stats.Gamma", "float64", "moments.divergences", "polygamma", SpecialMutant)
+def polygammas_in_float32(right, **_):
+    return right().astype(np.float32)
+
+
+@mutant("logsumexp", "float64", "logsumexp.strides")
+def terms_as_scratch(request, kernel):
+    kernel(request)
+    use_as_scratch(request.inputs["a"])
+
+
+@mutant("logsumexp_vjp", "float32", "logsumexp.broadcast_weights")
+def negated_weights(request, kernel):
+    kernel(request)
+    if "b" in request.inputs:
+        memory(request.inputs["b"].data)[...] *= -1
+
+
+@mutant("logsumexp_vjp", "float64", "logsumexp.gradients")
+def logsumexp_cotangent_as_scratch(request, kernel):
+    kernel(request)
+    use_as_scratch(request.cotangent)
+
+
 @mutant("logsumexp", "float64", "logsumexp.values")
 def logsumexp_without_shift(request, kernel):
     kernel(request)
@@ -249,7 +425,6 @@ if __name__ == "__main__":
 
     for name, wrong in MUTANTS.items():
         chosen = ["--backend", name, "--operations", wrong.operation, "--dtypes", wrong.dtype]
-        if not wrong.caught_by.startswith("known_answers"):
-            chosen.append("--no-known-answers")
         stem = f"{sys.argv[1]}/{name}"
-        main([*chosen, "--report", f"{stem}.json", "--report", f"{stem}.html"])
+        reports = "--report", f"{stem}.json", "--report", f"{stem}.html"
+        main([*chosen, "--checks", wrong.caught_by, *reports])

@@ -1,6 +1,6 @@
 """Compiles the CUDA backend's kernels with the real NVRTC, and reads the PTX for loose arithmetic.
 
-It needs the stand-in CuPy of cuda_emulator/, and no GPU.
+It needs cuda_emulator/, and no GPU.
 """
 
 import re
@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from unittest import mock
 
-from cupy._host_compiler import nvrtc_compile
+from emulated_gpu import nvrtc_compile
 
-from aapi_random.backends.cuda import compiler
-from aapi_random.backends.cuda.runtime import runtime
+from aapi_random._engine import plans
+from aapi_random.backends._device.source import write
+from aapi_random.backends.cuda import compiler, runtime
 
 ARCHITECTURES = ("sm_75", "sm_90", f"sm_{max(compiler._call('nvrtcGetSupportedArchs'))}")
 
@@ -31,14 +32,25 @@ class Usage(NamedTuple):
 
 @contextmanager
 def captured_sources():
-    """Give a list that gains the source of each kernel in the block. None is built or run."""
-    sources = []
-    with (
-        mock.patch.object(runtime, "_kernels", {}),
-        mock.patch.object(runtime, "_build", lambda text, array: sources.append(text)),
-        mock.patch.object(runtime, "_submit"),
-    ):
-        yield sources
+    """Give a list that gains the source of each kernel in the block.
+
+    None is built or run, except that which checks parameters, and which is not listed.
+    """
+    sources, load = [], runtime._loaded
+
+    def listing(program, gpu):
+        texts = [write(runtime.DIALECT, step.source) for step in program.steps]
+        if "find_extremes" in texts[-1]:
+            return load(program, gpu)
+        sources.extend(text for text in dict.fromkeys(texts) if text not in sources)
+        return load(program._replace(steps=()), gpu)
+
+    plans.clear()
+    try:
+        with mock.patch.object(runtime, "_loaded", listing):
+            yield sources
+    finally:
+        plans.clear()
 
 
 def loose_instructions(instructions):

@@ -1,11 +1,11 @@
 """Parameters that reach each branch of each element-wise sampler, from its conformance case."""
 
 import numpy as np
-from aapi_random.conformance._cases.samplers import SAMPLERS
 
 import aapi_random as ar
+from aapi_random.conformance._cases.samplers import SAMPLERS
 
-_ELEMENTWISE = [case for case in SAMPLERS if not case.row_shape(case.points[0])]
+_ELEMENTWISE = [case for case in SAMPLERS if not (case.picks or case.row_shape(case.points[0]))]
 # Beyond what the suite has an exact law for.
 _FURTHER = {
     "uniform": [(2.0**20, 2.0**20 + 1)],
@@ -51,3 +51,20 @@ def mixed_parameters(name, length, mixed_share=1):
     usual = np.arange(length) // 1024 % len(branches)
     turns = np.where(rng.random(length) < mixed_share, turns, usual)
     return turns, [np.array(column)[turns] for column in zip(*branches, strict=True)]
+
+
+def next_draws(rng):
+    """What a generator does next, as JSON values."""
+    draws = [
+        rng.random(3),
+        rng.gamma([0.3, 2.5], dtype="float32"),
+        rng.poisson([4, 100]),
+        rng.permutation(5),
+        rng.spawn(2)[1].normal(size=2),
+    ]
+    return [np.from_dlpack(values).tolist() for values in draws]
+
+
+def shuffled(key, x, axis=0):
+    ar.shuffle(key, x, axis)
+    return x

@@ -15,10 +15,11 @@ def declare_backends(folder, entries):
 
 
 def run_python(folder, *arguments):
+    paths = str(folder), os.getenv("PYTHONPATH")
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         cwd=folder,
-        env={**os.environ, "PYTHONPATH": str(folder)},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))},
         capture_output=True,
         text=True,
         check=False,

@@ -1,11 +1,11 @@
-// One thread's share of a pass of backends/_logsumexp.py.
+// One thread's share of a pass of logsumexp_passes.py.
 //
 // Each sum is dealt out to `parts` threads. With more than one, they leave their partial sums in
 // scratch, and further launches merge those until one is left.
 #pragma once
 
-#include "kernels/logsumexp.h"
-#include "kernels/storage.h"
+#include "kernels/simd/storage.h"
+#include "kernels/special/logsumexp.h"
 
 namespace ar::logsumexp {
 

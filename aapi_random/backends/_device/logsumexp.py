@@ -4,12 +4,9 @@ import math
 from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
-from ..._arrays.inputs import is_number
-from ...plugin import Kernel, LogsumexpRequest, Operand
-from .._logsumexp import Pass, Placed, passes
-from .runtime import Argument, Runtime
+from ...plugin import Call, Launch, Operand, Signature
+from .logsumexp_passes import Pass, Placed, passes
+from .runtime import Argument, Runtime, number
 from .source import C_TYPES
 
 _HEADERS = ("backends/_device/logsumexp.h",)
@@ -52,12 +49,11 @@ _DELIVER = """
 
 
 class _Launcher:
-    """Runs one request's passes."""
+    """Runs one call's passes."""
 
-    def __init__(self, runtime: Runtime, request: LogsumexpRequest) -> None:
-        self.runtime, self.precision = runtime, request.precision
-        self.beside = next(iter(request.outputs.values()))
-        self.scratch = partial(runtime.empty, self.beside)
+    def __init__(self, runtime: Runtime, precision: str, beside: Operand) -> None:
+        self.runtime, self.precision, self.beside = runtime, precision, beside
+        self.scratch = partial(runtime.empty, beside, dtype=precision)
 
     def run(self, step: Pass) -> None:
         operands, terms = dict(step.operands), math.prod(step.summed)
@@ -85,7 +81,7 @@ class _Launcher:
         body = _SUM.format(term=term, add_up="sum_values" if is_gradient else "sum_exponentials")
         source: dict[str, Argument] = {"terms": terms}
         while True:
-            later = self.scratch((3 * sums * parts if parts > 1 else 1,), self.precision)
+            later = self.scratch((3 * sums * parts if parts > 1 else 1,))
             arguments = {**source, "later": later, "ending": _ENDINGS.index(ending)}
             self._launch(step, body + _DELIVER, parts, operands | results, arguments)
             if parts == 1:
@@ -110,9 +106,8 @@ class _Launcher:
             "Deal deal = {sums, parts, along};",
         ]
         for name, (operand, kept, summed) in operands.items():
-            if is_number(operand.data):
-                with np.errstate(all="ignore"):
-                    arguments[f"{name}_value"] = np.dtype(self.precision).type(operand.data)
+            if isinstance(operand.data, int | float):
+                arguments[f"{name}_value"] = number(operand, self.precision)
                 lines.append(f"Constant<Real> {name} = {{{name}_value}};")
             else:
                 arguments[f"{name}_data"] = operand
@@ -123,11 +118,13 @@ class _Launcher:
         self.runtime.launch(_HEADERS, "\n".join([*lines, body]), sums * parts, arguments)
 
 
-def _run(runtime: Runtime, request: LogsumexpRequest) -> None:
-    launcher = _Launcher(runtime, request)
-    for step in passes(request, launcher.scratch):
+def _run(runtime: Runtime, signature: Signature, call: Call) -> None:
+    launcher = _Launcher(runtime, signature.precision, call.outputs[0])
+    numbers = [output.number for output in signature.outputs]
+    for step in passes(call, numbers, signature.kernel.endswith(".vjp"), launcher.scratch):
         launcher.run(step)
 
 
-def kernel(operation: str, dtype: str, runtime: Runtime) -> Kernel | None:
-    return partial(_run, runtime) if operation in ("logsumexp", "logsumexp_vjp") else None
+def prepare(signature: Signature, runtime: Runtime) -> Launch | None:
+    is_served = signature.kernel in ("special/logsumexp.value", "special/logsumexp.vjp")
+    return partial(_run, runtime, signature) if is_served else None

@@ -1,23 +1,46 @@
-"""What a device kernel's driver may ask of CUDA or SYCL: to launch, and to allocate."""
+"""What a driver may ask of CUDA or SYCL: to launch, and to allocate.
 
-import threading
-from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
-from typing import Any, ClassVar, TypeAlias
+A driver runs once for each layout of a call, and what it asks for is recorded as a program. So it
+sees the shapes and strides of its operands, but no address and no value.
+"""
+
+import math
+import weakref
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._arrays.dtypes import name_of
+from ..._arrays.dtypes import name_of, stored
 from ...plugin import Operand
-from .._layout import Steps, broadcast_strides
-from . import source
-from .source import Dialect, Variable
-
-Argument: TypeAlias = "Operand | int | np.number[Any] | Steps"
-
+from .._layout import Steps, broadcast_strides, c_strides
+from .placeholders import ArrayPlaceholder, NumberPlaceholder, ScratchBlock
+from .source import Source, Variable
 
 # These fit, with a kernel's other arguments, in the 1 KiB that every SYCL device takes.
 _MOST_INTEGERS = 80
+_SCRATCH_ALIGNMENT = 256
+
+
+class Slot(NamedTuple):
+    """One argument of a kernel: a constant ``value``, or else a part of the call's ``operand``.
+
+    Of an array that is its "address", with the offset in elements as ``value``. Of a key it is
+    the "int64" word ``value``. A number is converted to the dtype.
+    """
+
+    dtype: str
+    value: float = 0
+    operand: int | None = None
+
+
+class Step(NamedTuple):
+    source: Source
+    threads: int
+    slots: tuple[Slot, ...]
+
+
+Argument: TypeAlias = "Operand | Slot | int | np.number[Any] | Steps"
 
 
 def element_strides(operand: Operand, shape: Steps) -> Steps:
@@ -26,55 +49,68 @@ def element_strides(operand: Operand, shape: Steps) -> Steps:
     return tuple([step // itemsize for step in broadcast_strides(operand.data, shape)])
 
 
-class Runtime(ABC):
-    """Builds kernels on first use, and runs them in order with the array library's own work."""
+def converted(value: float, dtype: str) -> float:
+    """A number as ``from_stored`` in storage.h reads it into "float32", "float64" or "uint64"."""
+    if dtype == "uint64":
+        fits = -(2**63) <= value < 2**64 and value == int(value)
+        return int(value) % 2**64 if fits else 2**63
+    if dtype == "float64":
+        return float(value)
+    with np.errstate(all="ignore"):
+        return float(np.array(value).astype(np.float32))
 
-    dialect: ClassVar[Dialect]
 
-    def __init__(self) -> None:
-        self._kernels: dict[Hashable, Any] = {}
-        self._building = threading.Lock()
+def number(operand: Operand, dtype: str) -> Slot:
+    """A number's operand as an argument, ``converted`` to a dtype."""
+    if isinstance(operand.data, NumberPlaceholder):
+        return Slot(dtype, 0, operand.data.operand)
+    return Slot(dtype, converted(operand.data, dtype))
+
+
+class Runtime:
+    """Records one call's kernels, which will run in order.
+
+    Attributes:
+        scratch_bytes: The size of the one block that holds all scratch. It is the operand
+            ``scratch_operand``, which follows the call's own.
+    """
+
+    def __init__(self, has_float64: bool = True, scratch_operand: int = 0) -> None:
+        self.steps: list[Step] = []
+        self.scratch_bytes, self._scratch_operand = 0, scratch_operand
+        self._has_float64 = has_float64
+        self._blocks: weakref.WeakSet[ScratchBlock] = weakref.WeakSet()
 
     def launch(
         self, headers: tuple[str, ...], body: str, threads: int, arguments: Mapping[str, Argument]
     ) -> None:
-        """Run C++ statements once for each ``thread`` from 0 to ``threads``, without waiting.
+        """Run C++ statements once for each ``thread`` from 0 to ``threads``.
 
         Args:
-            headers: Paths from the package's root, such as "kernels/special.h".
+            headers: Paths from the package's root, such as "kernels/special/log_gamma.h".
             body: Statements in the namespace ``ar``. They see ``i64 thread`` and the arguments.
             threads: How many to run. They have no barriers and no shared memory.
             arguments: By name. An array's Operand becomes a pointer to its first element, typed as
-                in kernels/storage.h; an int an ``i64``; a NumPy scalar of 32 or 64 bits its own
-                type; a tuple of ints a ``const i64*``. The first array says which device runs the
-                kernel. A SYCL device need not take more than 1 KiB of arguments.
+                in storage.h; an int an ``i64``; a ``number``, or a NumPy scalar of 32 or 64 bits,
+                its own type; a tuple of ints, or a key's, a ``const i64*``. A SYCL device need not
+                take more than 1 KiB of arguments.
 
         A kernel is built for each set of headers, body, argument types and tuple lengths.
         """
-        variables: list[tuple[Any, ...]] = []
-        values: list[Any] = []
-        arrays = []
+        variables, slots = [], []
         for name, value in arguments.items():
             if isinstance(value, Operand):
-                variables.append((name, value.dtype, True))
-                values += self._pointer(value.data)
-                arrays.append(value.data)
-            elif isinstance(value, tuple):
-                variables.append((name, "int64", False, len(value)))
-                values += [self._scalar(item, "int64") for item in value]
+                data = value.data
+                variables.append(Variable(name, value.dtype, True))
+                slots.append(Slot("address", data.offset // data.itemsize, data.operand))
+            elif isinstance(value, tuple) and not isinstance(value, Slot):
+                variables.append(Variable(name, "int64", False, len(value)))
+                slots += map(_as_slot, value)
             else:
-                dtype = "int64" if isinstance(value, int) else name_of(value.dtype)
-                variables.append((name, dtype))
-                values.append(self._scalar(value, dtype))
-        key = self._context(arrays[0]), headers, body, tuple(variables)
-        if key not in self._kernels:
-            with self._building:
-                if key not in self._kernels:
-                    declared = [Variable(*variable) for variable in variables]
-                    text = source.write(self.dialect, headers, body, declared)
-                    self._kernels[key] = self._build(text, arrays[0])
+                slots.append(_as_slot(value))
+                variables.append(Variable(name, slots[-1].dtype))
         if threads > 0:
-            self._submit(self._kernels[key], threads, values, arrays)
+            self.steps.append(Step(Source(headers, body, tuple(variables)), threads, tuple(slots)))
 
     def integers(self, beside: Operand, values: Steps) -> Argument:
         """A table of integers as an argument, by way of the device's memory if they are many."""
@@ -88,30 +124,30 @@ class Runtime(ABC):
             self.launch((), "table[first + thread] = some[thread];", len(some), arguments)
         return table
 
-    @abstractmethod
     def empty(self, beside: Operand, shape: Steps, dtype: str) -> Operand:
-        """C-contiguous scratch on an array's device. It may be dropped once it is launched."""
+        """C-contiguous scratch. Later scratch takes its place once it and its views are gone."""
+        itemsize = np.dtype(stored(dtype)).itemsize
+        size = -(-max(math.prod(shape), 1) * itemsize // _SCRATCH_ALIGNMENT) * _SCRATCH_ALIGNMENT
+        start = 0
+        for taken_start, taken_end in sorted((own.start, own.end) for own in self._blocks):
+            if taken_start < start + size:
+                start = taken_end
+        self._blocks.add(block := ScratchBlock(start, start + size))
+        self.scratch_bytes = max(self.scratch_bytes, block.end)
+        strides = tuple([step * itemsize for step in c_strides(shape)])
+        data = ArrayPlaceholder(
+            self._scratch_operand, tuple(shape), strides, itemsize, start, block
+        )
+        return Operand(data, dtype)
 
-    @abstractmethod
     def has_float64(self, beside: Operand) -> bool:
-        """Whether an array's device has float64, which is also the value of AR_FLOAT64 there."""
+        """Whether the device has float64, which is also the value of AR_FLOAT64 there."""
+        return self._has_float64
 
-    @abstractmethod
-    def _context(self, array: Any) -> Hashable:
-        """What a kernel that was built for this array is good for."""
 
-    @abstractmethod
-    def _build(self, text: str, array: Any) -> Any:
-        """The kernel of a source, for an array's device."""
-
-    @abstractmethod
-    def _pointer(self, array: Any) -> tuple[Any, Any]:
-        """The arguments for an address, and for the first element's offset from it."""
-
-    @abstractmethod
-    def _scalar(self, value: Any, dtype: str) -> Any:
-        """The argument for a number."""
-
-    @abstractmethod
-    def _submit(self, kernel: Any, threads: int, values: list[Any], arrays: list[Any]) -> None:
-        """Queue the kernel on the first array's device."""
+def _as_slot(value: Any) -> Slot:
+    if isinstance(value, Slot):
+        return value
+    if isinstance(value, int):
+        return Slot("int64", int(value))
+    return Slot(name_of(value.dtype), value.item())

@@ -5,9 +5,54 @@
 
 namespace ar {
 
-// `consecutive` says that the elements follow one another in the stream.
-template <int rank, bool consecutive> struct SamplingJob {
+// How the elements lie in the stream.
+enum class Order {
+    // One after the other, under one key.
+    consecutive,
+    // So within each tile, which also starts at a multiple of its size.
+    aligned,
+    scattered,
+};
+
+// The key as an argument.
+struct KeyValue {
     Key key;
+
+    template <int rank> AR_INLINE Column<Key> read(const Places<rank>&, bool) const {
+        return Column<Key>::share(key);
+    }
+};
+
+template <class Word> struct KeyArray {
+    const Word* data;
+    const i64* strides;
+    i64 word_stride;
+
+    template <int rank> AR_INLINE Column<Key> read(const Places<rank>& places, bool shared) const {
+        Column<Key> keys;
+        keys.shared = shared;
+        AR_EACH_ELEMENT {
+            const Word* words = data + places.offset(shared ? 0 : i, strides);
+            AR_UNROLL for (int w = 0; w < 4; w++) keys.at[i].word[w] = u32(words[w * word_stride]);
+        }
+        return keys;
+    }
+};
+
+// A parameter that is one element in the device's memory. What is prepared from it is shared.
+template <class Stored> struct Single {
+    const Stored* data;
+
+    template <class T, int rank> AR_INLINE Column<T> read(const Places<rank>&) const {
+        return Column<T>::share(from_stored<T, Stored>(*data));
+    }
+};
+
+template <int axes, Order order, class Keys> struct SamplingJob {
+    static constexpr int rank = axes;
+    static constexpr bool consecutive = order == Order::consecutive;
+
+    Keys keys;
     const i64* shape;
     i64 size, row_length;
     u64 first_position;
@@ -19,8 +64,10 @@ template <int rank, bool consecutive> struct SamplingJob {
         return Places<rank>::of(shape, thread * tile_size - lead, 0, size);
     }
 
-    AR_INLINE Tile tile(const Places<rank>& places, bool aligned) const {
-        Tile tile = {key, {}, aligned, places.inside, false};
+    // A tile within a row has one key, but may start anywhere.
+    AR_INLINE Tile tile(const Places<rank>& places, bool is_in_row) const {
+        bool aligned = order != Order::scattered && !is_in_row;
+        Tile tile = {keys.read(places, aligned || is_in_row), {}, aligned, places.inside, false};
         AR_EACH_ELEMENT tile.position.at[i] =
             first_position + (consecutive ? places.start + i : places.offset(i, position_strides));
         return tile;
@@ -43,13 +90,13 @@ template <class Sampler, class... T> struct SamplerThread<Sampler, Types<T...>> 
     }
 
     // The weights wait in `out` for their total. Halves would round them, so those are drawn again.
-    template <int rank, bool consecutive, class Stored, class... Source>
-    static AR_INLINE void row(i64 thread, SamplingJob<rank, consecutive> job, Strided<Stored> out,
-                              Source... sources) {
+    template <class Job, class Stored, class... Source>
+    static AR_INLINE void row(i64 thread, Job job, Strided<Stored> out, Source... sources) {
+        constexpr int rank = Job::rank;
         constexpr bool keeps_weights = same_type<Stored, Value>;
         i64 first = thread * job.row_length, end = first + job.row_length;
         auto parts_at = [&](const Places<rank>& places) AR_LAMBDA {
-            return Sampler::draw(job.tile(places, false), sources.template read<T>(places)...);
+            return Sampler::draw(job.tile(places, true), sources.template read<T>(places)...);
         };
         Value peak = -Format<Value>::largest;
         for (i64 start = first; start < end; start += tile_size) {
@@ -81,14 +128,13 @@ template <class Sampler, class... T> struct SamplerThread<Sampler, Types<T...>> 
         }
     }
 
-    template <int rank, bool consecutive, class Stored, class... Source>
-    static AR_INLINE void run(i64 thread, SamplingJob<rank, consecutive> job, Strided<Stored> out,
-                              Source... sources) {
+    template <class Job, class Stored, class... Source>
+    static AR_INLINE void run(i64 thread, Job job, Strided<Stored> out, Source... sources) {
         if constexpr (Sampler::normalises_rows) {
             row(thread, job, out, sources...);
         } else {
             auto places = job.places_of_thread(thread);
-            Tile tile = job.tile(places, consecutive);
+            Tile tile = job.tile(places, false);
             Values values = draw_checked(tile, sources.template read<T>(places)...);
             out.write(places, values, Sampler::narrowing);
         }

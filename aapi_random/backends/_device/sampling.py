@@ -1,107 +1,128 @@
 """Launches the samplers."""
 
 import math
-from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+import operator
+from functools import partial
 
-import numpy as np
-
-from ..._arrays.inputs import is_number
-from ..._arrays.shapes import c_strides
-from ...plugin import Kernel, Operand, SampleRequest
-from .._layout import collapse
-from .runtime import Argument, Runtime, element_strides
-from .source import C_TYPES, PACKAGE
+from ...plugin import Call, Input, Launch, Operand, Signature
+from .._layout import Steps, c_strides, collapse
+from .runtime import Argument, Runtime, element_strides, number
+from .source import C_TYPES, has_header
 
 # As in steps.h.
 _TILE_SIZE = 4
 # Up to here the strides fit the 1 KiB of arguments that every SYCL device takes.
-_MAX_RANK = 12
+_MAX_RANK = 11
 
 
-@cache
-def _samplers() -> frozenset[str]:
-    return frozenset(header.stem for header in (PACKAGE / "kernels/samplers").glob("*.h"))
+def _strides(operand: Operand, has_core: bool, whole: Steps, has_rows: bool) -> Steps:
+    """In elements, along each axis of the output."""
+    if has_rows and not has_core:
+        return (*element_strides(operand, whole[:-1]), 0)
+    return element_strides(operand, whole)
 
 
-def _as_real(number: Operand, precision: str) -> Any:
-    exact = getattr(np, number.dtype)(number.data)
-    if precision == "float64":
-        return np.float64(exact)
-    with np.errstate(all="ignore"):
-        return np.float32(exact)
+def _order(shape: Steps, first: int, position_strides: Steps, key_strides: Steps) -> str:
+    """The Order of sampling.h."""
+    if not any(key_strides) and (shape == (1,) or position_strides == c_strides(shape)):
+        return "consecutive"
+    starts = (first, shape[-1], *position_strides[:-1])
+    is_run = position_strides[-1] == 1 and key_strides[-1] == 0
+    return "aligned" if is_run and not any(n % _TILE_SIZE for n in starts) else "scattered"
 
 
-def _as_whole(number: float) -> np.uint64:
-    """Two's complement, or what ``from_stored`` in storage.h gives a number that does not fit."""
-    fits = -(2**63) <= number < 2**64 and number == int(number)
-    return np.uint64(int(number) % 2**64 if fits else 2**63)
-
-
-def _launch(runtime: Runtime, request: SampleRequest) -> None:
-    whole = request.out.data.shape
-    operands = [request.out, *request.parameters.values()]
-    strides = [element_strides(operand, whole) for operand in operands]
-    shape, (position_strides, *strides) = collapse(whole, [request.position_strides, *strides])
+def launch(
+    runtime: Runtime, signature: Signature, call: Call, shift: Operand | None = None
+) -> None:
+    """``shift`` is an int64 on the device that moves all positions by whole outputs."""
+    (key, *parameters), (out,) = call.inputs, call.outputs
+    whole, has_rows = out.data.shape, signature.outputs[0].has_core
+    key_strides, word_stride = (0,) * len(whole), 0
+    if not isinstance(key.data, tuple):
+        *leading, word_stride = element_strides(key, (*whole[: len(whole) - has_rows], 4))
+        key_strides = (*leading, *[0] * has_rows)
+    strides = [element_strides(out, whole)] + [
+        _strides(operand, role.has_core, whole, has_rows)
+        for operand, role in zip(parameters, signature.inputs[1:], strict=True)
+    ]
+    position_strides = call.position_strides or c_strides(whole)
+    reaches = map(operator.mul, whole, position_strides)
+    may_split_tiles = shift is not None and any(reach % _TILE_SIZE for reach in reaches)
+    shape, (position_strides, key_strides, *strides) = collapse(
+        whole, [position_strides, key_strides, *strides]
+    )
     if len(shape) > _MAX_RANK:
         for index in range(whole[0]):
-            _launch(runtime, _slice_of(request, index))
+            launch(runtime, signature, _slice_of(signature, call, index), shift)
         return
-    size, dense = math.prod(shape), c_strides(shape)
-    consecutive = size == 1 or position_strides == dense
+    size, order = math.prod(shape), "scattered"
+    if not may_split_tiles:
+        order = _order(shape, call.first_position, position_strides, key_strides)
     arguments: dict[str, Argument] = {
-        "key": request.key,
         "shape": shape,
         "size": size,
-        "row_length": whole[-1] if request.whole_rows else 1,
-        "first_position": request.first_position,
+        "row_length": whole[-1] if has_rows else 1,
+        "first_position": call.first_position,
         "position_strides": position_strides,
-        "out_is_dense": strides[0] == dense,
+        "out_is_dense": strides[0] == c_strides(shape),
     }
-    sources = []
-    for i, (operand, steps) in enumerate(zip(operands, strides, strict=True)):
-        if is_number(operand.data):
-            arguments[f"real{i}"] = _as_real(operand, request.precision)
-            arguments[f"whole{i}"] = _as_whole(operand.data)
+    first, sources = "first_position", []
+    if shift is not None:
+        first, arguments["shift"] = "first_position + *shift", shift
+    for i, (operand, steps) in enumerate(zip([out, *parameters], strides, strict=True)):
+        if isinstance(operand.data, int | float):
+            arguments[f"real{i}"] = number(operand, signature.precision)
+            arguments[f"whole{i}"] = number(operand, "uint64")
             sources.append(f"Number<Real>{{real{i}, whole{i}}}")
+        elif i > 0 and not any(steps):
+            arguments[f"data{i}"] = operand
+            sources.append(f"Single<{C_TYPES[operand.dtype]}>{{data{i}}}")
         else:
             arguments[f"data{i}"], arguments[f"strides{i}"] = operand, steps
             is_dense = "out_is_dense != 0" if i == 0 else "false"
             sources.append(f"Strided<{C_TYPES[operand.dtype]}>{{data{i}, strides{i}, {is_dense}}}")
+    if isinstance(key.data, tuple):
+        arguments["key"] = key.data
+        key_type, keys = "KeyValue", "{{u32(key[0]), u32(key[1]), u32(key[2]), u32(key[3])}}"
+    else:
+        arguments |= {"key": key, "key_strides": key_strides, "word_stride": word_stride}
+        key_type, keys = f"KeyArray<{C_TYPES[key.dtype]}>", "key, key_strides, word_stride"
     body = f"""
-        using Real = {C_TYPES[request.precision]};
-        SamplingJob<{len(shape)}, {int(consecutive)}> job = {{
-            {{{{u32(key[0]), u32(key[1]), u32(key[2]), u32(key[3])}}}},
-            shape, size, row_length, u64(first_position), position_strides}};
-        SamplerThread<samplers::{request.operation}<Real>>::run(thread, job, {", ".join(sources)});
+        using Real = {C_TYPES[signature.precision]};
+        SamplingJob<{len(shape)}, Order::{order}, {key_type}> job = {{
+            {{{keys}}}, shape, size, row_length, u64({first}), position_strides}};
+        SamplerThread<{signature.kernel.replace("/", "::")}<Real>>::run(
+            thread, job, {", ".join(sources)});
     """
-    if request.whole_rows:
+    if has_rows:
         threads = size // whole[-1]
     else:
-        lead = request.first_position % _TILE_SIZE if consecutive else 0
+        lead = call.first_position % _TILE_SIZE if order == "consecutive" else 0
         threads = -(-(lead + size) // _TILE_SIZE)
-    headers = "backends/_device/sampling.h", f"kernels/samplers/{request.operation}.h"
+    headers = "backends/_device/sampling.h", f"kernels/{signature.kernel}.h"
     runtime.launch(headers, body, threads, arguments)
 
 
-def _slice_of(request: SampleRequest, index: int) -> SampleRequest:
-    """The request for one index of the first axis."""
+def _slice_of(signature: Signature, call: Call, index: int) -> Call:
+    """The call for one index of the first axis."""
+    (out,) = call.outputs
+    batch_rank = out.data.ndim - signature.outputs[0].has_core
 
-    def sliced(operand: Operand) -> Operand:
+    def sliced(operand: Operand, role: Input) -> Operand:
         data = operand.data
-        if is_number(data) or data.ndim < request.out.data.ndim:
+        if getattr(data, "ndim", 0) - role.has_core < batch_rank:
             return operand
         return operand._replace(data=data[index if data.shape[0] > 1 else 0])
 
-    return replace(
-        request,
-        parameters={name: sliced(operand) for name, operand in request.parameters.items()},
-        out=sliced(request.out),
-        first_position=request.first_position + index * request.position_strides[0],
-        position_strides=request.position_strides[1:],
+    step, *position_strides = call.position_strides or c_strides(out.data.shape)
+    return Call(
+        list(map(sliced, call.inputs, signature.inputs)),
+        [out._replace(data=out.data[index])],
+        call.first_position + index * step,
+        tuple(position_strides),
     )
 
 
-def kernel(operation: str, dtype: str, runtime: Runtime) -> Kernel | None:
-    return partial(_launch, runtime) if operation in _samplers() else None
+def prepare(signature: Signature, runtime: Runtime) -> Launch | None:
+    has_kernel = signature.kernel.startswith("samplers/") and has_header(signature.kernel)
+    return partial(launch, runtime, signature) if has_kernel else None

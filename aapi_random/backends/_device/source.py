@@ -30,12 +30,25 @@ class Variable(NamedTuple):
     length: int | None = None
 
 
+class Source(NamedTuple):
+    """All that a kernel's text is written from, in any dialect."""
+
+    headers: tuple[str, ...]
+    body: str
+    variables: tuple[Variable, ...]
+
+
 class Dialect(NamedTuple):
     """How a language spells a kernel's entry."""
 
     entry: str
     memory: str
     thread: str
+
+
+def has_header(kernel: str) -> bool:
+    """Whether there is a header for a signature's kernel, such as "samplers/gamma"."""
+    return (PACKAGE / "kernels" / f"{kernel}.h").is_file()
 
 
 def _lines(header: Path, seen: set[Path]) -> Iterator[str]:
@@ -56,14 +69,13 @@ def flatten(headers: Sequence[str]) -> str:
     return "\n".join(line for header in headers for line in _lines(PACKAGE / header, seen))
 
 
-def write(
-    dialect: Dialect, headers: Sequence[str], body: str, variables: Sequence[Variable]
-) -> str:
-    """A kernel that runs ``body`` in each thread.
+def write(dialect: Dialect, source: Source) -> str:
+    """A kernel that runs the source's body in each thread.
 
     Its arguments are the first thread's number and the count of threads, then the variables in
     order. A pointer is an address and an offset in elements, and a C array is its scalars.
     """
+    headers, body, variables = source
     slots = ["ar::i64 first_thread", "ar::i64 thread_count"]
     parameters, statements = ["i64 thread"], []
     for name, dtype, is_pointer, length in variables:
@@ -86,7 +98,7 @@ def write(
     arguments = ["thread", *(variable.name for variable in variables)]
     return "\n".join(
         [
-            flatten(["kernels/storage.h", *headers]),
+            flatten(["kernels/simd/storage.h", *headers]),
             f"namespace ar {{ AR_INLINE void kernel_body({', '.join(parameters)}) {{",
             body,
             "} }",

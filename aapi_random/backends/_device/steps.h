@@ -1,11 +1,12 @@
-// The steps that kernels/sampler.h asks of a driver, for the few elements of one device thread.
+// The steps that kernels/samplers/common/sampler.h asks of a driver, for the few elements of one
+// device thread.
 //
 // Every loop over a tile is unrolled and every function inlined, so columns live in registers, and
 // the flags `shared` and `aligned` are known when the kernel is compiled.
 #pragma once
 
-#include "kernels/philox.h"
-#include "kernels/sampler.h"
+#include "kernels/math/philox.h"
+#include "kernels/samplers/common/sampler.h"
 
 namespace ar {
 
@@ -40,10 +41,17 @@ template <class T> struct Column {
     }
 };
 
+template <> AR_INLINE Key Column<Key>::pick(int element) const {
+    Key key = at[0];
+    AR_EACH_ELEMENT AR_UNROLL for (int w = 0; w < 4; w++) key.word[w] =
+        !shared && i == element ? at[i].word[w] : key.word[w];
+    return key;
+}
+
 struct Tile {
-    Key key;
+    Column<Key> key;
     Column<u64> position;
-    // Whether the positions are consecutive from a multiple of tile_size.
+    // Whether there is one key, and the positions are consecutive from a multiple of tile_size.
     bool aligned;
     // A bit for each element whose value is wanted. The others hold copies of wanted parameters.
     u32 wanted;
@@ -127,7 +135,7 @@ AR_INLINE void each_packed_block(const Tile& tile, int sub_draw, Visit visit) {
     Block<Word> block;
     AR_EACH_ELEMENT {
         if (!tile.aligned || i % per_block == 0)
-            block = block_at<Word>(tile.key, tile.position.at[i] / per_block, sub_draw, 0);
+            block = block_at<Word>(tile.key.at[i], tile.position.at[i] / per_block, sub_draw, 0);
         visit(i, block, tile.aligned ? i % per_block : int(tile.position.at[i] % per_block));
     }
 }
@@ -176,8 +184,8 @@ AR_INLINE Column<typename Method::Value> reject(const Tile& tile, int sub_draw,
         int i = first_of(open);
         if (!shared && attempt == 0) method = Method::prepare(parameters.pick(i)...);
         u64 position = tile.aligned ? tile.position.at[0] | i : tile.position.pick(i);
-        auto proposal =
-            method.propose(block_at<typename Method::Word>(tile.key, position, sub_draw, attempt));
+        auto proposal = method.propose(
+            block_at<typename Method::Word>(tile.key.pick(i), position, sub_draw, attempt));
         result.put(1 << i | ~tile.wanted, Values::share(proposal.value));
         if (proposal.sure || method.accepts(proposal) || ++attempt == max_attempts) {
             open &= open - 1;
@@ -199,6 +207,23 @@ AR_INLINE auto invert(const Tile& tile, int sub_draw, Column<T>... parameters) {
     }
     return map(
         tile, [](auto... x) AR_LAMBDA { return Method::quantile(x...); }, word, parameters...);
+}
+
+// A loop, since a method's code may be long.
+template <class Method, class... T>
+AR_INLINE auto transform(const Tile& tile, int sub_draw, Column<T>... parameters) {
+    using Values = Column<typename Method::Value>;
+    auto word = words<Bits<typename Method::Value>>(tile, sub_draw);
+    Values result{};
+    Method method{};
+    bool shared = (parameters.shared && ...);
+    if (shared) method = Method::prepare(parameters.at[0]...);
+    for (u32 open = tile.wanted; open; open &= open - 1) {
+        int i = first_of(open);
+        if (!shared) method = Method::prepare(parameters.pick(i)...);
+        result.put(1 << i | ~tile.wanted, Values::share(method.value(word.pick(i))));
+    }
+    return result;
 }
 
 }  // namespace ar

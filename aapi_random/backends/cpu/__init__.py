@@ -1,8 +1,9 @@
 """Kernels for arrays in host memory, on threads and the best SIMD that the processor has."""
 
-from ..._threads import get_num_threads
-from ...plugin import API_VERSION, CPU, Device, Kernel
-from . import densities, logsumexp, sampling, targets
+from ..._engine.threads import get_num_threads
+from ...plugin import API_VERSION, CPU, Device, Kernel, Launch, Signature
+from .._requests import as_kernel
+from . import launches, targets
 
 
 class CpuBackend:
@@ -13,12 +14,14 @@ class CpuBackend:
     def probe(self) -> str:
         return f"{targets.chosen()} kernels, {get_num_threads()} threads"
 
+    def prepare(self, signature: Signature) -> Launch | None:
+        get_num_threads()  # A bad setting must raise before a call takes its key.
+        return launches.prepare(signature)
+
     def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
         get_num_threads()  # A bad setting must raise before a call takes its key.
-        for family in (sampling, densities, logsumexp):
-            if found := family.kernel(operation, dtype):
-                return found  # type: ignore[no-any-return]
-        return None
+        return as_kernel(self.prepare, operation, device)
 
 
+targets.require()
 backend = CpuBackend()

@@ -1,6 +1,8 @@
-"""Kernels for arrays on NVIDIA GPUs, compiled by NVRTC and launched through CuPy."""
+"""Kernels for arrays on NVIDIA GPUs, compiled by NVRTC and launched through the driver."""
 
-from ...plugin import API_VERSION, CUDA, Device, Kernel
+from ..._engine import _native, uncompiled
+from ...plugin import API_VERSION, CUDA, Device, Kernel, Launch, Signature
+from .._requests import as_kernel
 
 
 class CudaBackend:
@@ -11,13 +13,21 @@ class CudaBackend:
     def probe(self) -> str:
         from .runtime import describe
 
+        if _native is uncompiled:
+            raise RuntimeError(f"its launcher was not compiled: {uncompiled.obstacle()}")
         return describe()
 
-    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
-        from .._device import find_kernel
-        from .runtime import runtime
+    def has_float64(self, device: Device) -> bool:
+        return True
 
-        return find_kernel(operation, dtype, runtime)
+    def prepare(self, signature: Signature) -> Launch | None:
+        from .._device.program import is_served
+        from .runtime import CudaLaunch
+
+        return CudaLaunch(signature) if _native is not uncompiled and is_served(signature) else None
+
+    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
+        return as_kernel(self.prepare, operation, device)
 
 
 backend = CudaBackend()

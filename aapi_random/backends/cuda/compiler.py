@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..._arrays.devices import import_library
+from ..._libraries import import_library
 from .._device import disk_cache
 
 OPTIONS = (

@@ -1,6 +1,7 @@
 """Kernels for arrays on SYCL devices, written in C++ for OpenCL and launched through dpctl."""
 
-from ...plugin import API_VERSION, ONEAPI, Device, Kernel
+from ...plugin import API_VERSION, ONEAPI, Device, Kernel, Launch, Signature
+from .._requests import as_kernel
 
 
 class SyclBackend:
@@ -13,11 +14,14 @@ class SyclBackend:
 
         return describe()
 
-    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
-        from .._device import find_kernel
-        from .runtime import runtime
+    def prepare(self, signature: Signature) -> Launch | None:
+        from .._device.program import is_served
+        from .launch import SyclLaunch
 
-        return find_kernel(operation, dtype, runtime)
+        return SyclLaunch(signature) if is_served(signature) else None
+
+    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
+        return as_kernel(self.prepare, operation, device)
 
 
 backend = SyclBackend()

@@ -1,36 +1,45 @@
-"""Builds and launches kernels through dpctl, on the arrays' queue and in order with dpnp's work."""
+"""Builds kernels through dpctl."""
 
-import ctypes
 from collections.abc import Hashable
+from importlib.util import find_spec
 from typing import Any
 
-from ..._arrays.devices import import_library, sycl_device
+from ..._libraries import import_library
+from ..._libraries.dpnp import dpctl, sycl_device
 from ...plugin import Operand
-from .._device.runtime import Runtime
-from .._device.source import ENTRY, Dialect
-from .._layout import Steps
+from .._device.program import built_once
+from .._device.source import ENTRY, Dialect, Source, write
 from . import spirv
 
-dpnp = import_library("dpnp")
-dpctl, programs, utils = map(import_library, ("dpctl", "dpctl.program", "dpctl.utils"))
+_DIALECT = Dialect(entry="__kernel void", memory="__global ", thread="get_global_id(0)")
+# The driver for CPUs runs threads in SIMD lanes. Left to itself it takes up to 64, which spills,
+# and inlines lambdas too late to keep their arguments in registers.
+_CPU_LANES = 16
+_INLINE_ALL = "#pragma clang attribute push(__attribute__((always_inline)), apply_to=function)"
+_CPU_ENTRY = f"""#pragma clang attribute pop
+__kernel __attribute__((intel_reqd_sub_group_size({_CPU_LANES}))) void"""
+# A mask is a bool here, so `a & b` is an int, which only Clang refuses as a bool within braces.
+_ALLOW_NARROWING = '#pragma clang diagnostic ignored "-Wc++11-narrowing"'
 
-_GROUP = 256
-# SYCL runtimes may assume that a range fits an int.
-_MOST_THREADS = 2**30
 
-_SCALARS: dict[str, Any] = {
-    "int32": ctypes.c_int32,
-    "int64": ctypes.c_int64,
-    "uint32": ctypes.c_uint32,
-    "uint64": ctypes.c_uint64,
-    "float32": ctypes.c_float,
-    "float64": ctypes.c_double,
-}
+def text_of(source: Source, has_float64: bool, in_lanes: bool = False) -> str:
+    """A kernel in C++ for OpenCL."""
+    start = f"#define AR_FLOAT64 {int(has_float64)}\n{_ALLOW_NARROWING}\n"
+    if in_lanes:
+        return f"{start}{_INLINE_ALL}\n{write(_DIALECT._replace(entry=_CPU_ENTRY), source)}"
+    return start + write(_DIALECT, source)
 
 
 def takes_source(device: Any) -> bool:
-    """Whether a device's driver compiles source. The others get SPIR-V."""
-    return bool(device.backend == dpctl.backend_type.opencl)
+    """Intel's driver for CPUs compiles C++ for OpenCL. That for GPUs does not, and gets SPIR-V."""
+    return bool(device.is_cpu and device.backend == dpctl.backend_type.opencl)
+
+
+def _builder(language: str) -> Any:
+    """dpctl's function that builds "source" or "spirv". After 0.22 it moves and is renamed."""
+    module = import_library("dpctl.compiler" if find_spec("dpctl.compiler") else "dpctl.program")
+    name = f"create_kernel_bundle_from_{language}"
+    return getattr(module, name if hasattr(module, name) else f"create_program_from_{language}")
 
 
 def _exact_division(device: Any) -> str:
@@ -39,48 +48,30 @@ def _exact_division(device: Any) -> str:
     return f"-{family}-fp32-correctly-rounded-divide-sqrt"
 
 
-class SyclRuntime(Runtime):
-    dialect = Dialect(entry="__kernel void", memory="__global ", thread="get_global_id(0)")
-
-    def empty(self, beside: Operand, shape: Steps, dtype: str) -> Operand:
-        stored = "uint16" if dtype == "bfloat16" else dtype
-        return Operand(dpnp.empty(shape, dtype=stored, sycl_queue=beside.data.sycl_queue), dtype)
+class SyclRuntime:
+    def __init__(self) -> None:
+        self._kernels: dict[Hashable, Any] = {}
 
     def has_float64(self, beside: Operand) -> bool:
         return bool(beside.data.sycl_device.has_aspect_fp64)
 
-    def _context(self, array: Any) -> Hashable:
-        return array.sycl_context, array.sycl_device
+    def kernel(self, source: Source, array: Any) -> Any:
+        """For an array's device and context."""
+        key = array.sycl_context, array.sycl_device, source
+        return built_once(self._kernels, key, lambda: self._build(source, array))
 
-    def _build(self, text: str, array: Any) -> Any:
+    def _build(self, source: Source, array: Any) -> Any:
         queue, device = array.sycl_queue, array.sycl_device
         has_float64 = self.has_float64(Operand(array, ""))
-        text = f"#define AR_FLOAT64 {int(has_float64)}\n{text}"
+        in_lanes = takes_source(device) and _CPU_LANES in device.sub_group_sizes
+        text = text_of(source, has_float64, in_lanes)
         if takes_source(device):
             options = f"-cl-std=CLC++2021 -w {_exact_division(device)}"
-            program = programs.create_program_from_source(queue, text, options)
+            program = _builder("source")(queue, text, options)
         else:
             binary = spirv.translate(text, has_float64)
-            program = programs.create_program_from_spirv(queue, binary, _exact_division(device))
+            program = _builder("spirv")(queue, binary, _exact_division(device))
         return program.get_sycl_kernel(ENTRY)
-
-    def _pointer(self, array: Any) -> tuple[Any, Any]:
-        offset = array.__sycl_usm_array_interface__["offset"]
-        return array.get_array().usm_data, ctypes.c_int64(offset)
-
-    def _scalar(self, value: Any, dtype: str) -> Any:
-        return _SCALARS[dtype](value)
-
-    def _submit(self, kernel: Any, threads: int, values: list[Any], arrays: list[Any]) -> None:
-        queue = arrays[0].sycl_queue
-        order = utils.SequentialOrderManager[queue]
-        group = min(_GROUP, kernel.work_group_size)
-        step = _MOST_THREADS // group * group
-        for first in range(0, threads, step):
-            padded = -(-min(step, threads - first) // group) * group
-            arguments = [ctypes.c_int64(first), ctypes.c_int64(threads), *values]
-            done = queue.submit_async(kernel, arguments, [padded], [group], order.submitted_events)
-            order.add_event_pair(queue._submit_keep_args_alive(arguments, [done]), done)
 
 
 def describe() -> str:

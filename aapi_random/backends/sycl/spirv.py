@@ -1,4 +1,4 @@
-"""Compiles to SPIR-V with Clang and llvm-spirv, for Level Zero, which takes no source."""
+"""Compiles to SPIR-V with Clang and llvm-spirv, for GPUs, whose drivers take no C++."""
 
 import shutil
 import subprocess
@@ -22,8 +22,8 @@ def _tools() -> tuple[str, str, int]:
         if clang and translator:
             return clang, translator, release
     raise RuntimeError(
-        "Level Zero devices need clang-N and llvm-spirv-N on the PATH, for one N from 15 on. "
-        "Install them, or reach the same GPU through OpenCL with device='sycl:opencl:gpu'"
+        "a SYCL GPU needs clang-N and llvm-spirv-N on the PATH, for one N from 15 on. "
+        "On Debian 12: apt install clang-15 llvm-spirv-15"
     )
 
 

@@ -1,7 +1,7 @@
 // The Poisson probability.
 #pragma once
 
-#include "../saddle.h"
+#include "common/saddle_point.h"
 
 namespace ar::densities {
 
@@ -22,14 +22,18 @@ template <class Real> struct poisson : Density<Real, 1> {
     }
     AR_INLINE L log_density(L k) const {
         L inverse = 1 / k;
-        L spread = fma(log_regular(k), Real(0.5), count_stirling_error<Real>(k, inverse));
-        return -share_deviance<Real>(k, inverse, k - lam(), lam(), 1) -
-               zero_if<Real>(k == 0, spread + log_root_two_pi<Real>);
+        L factorial = fma(log_regular(k), Real(0.5), count_stirling_error<Real>(k, inverse));
+        return -binomial_deviance<Real>(k, inverse, k - lam(), lam(), 1) -
+               zero_if<Real>(k == 0, factorial + log_root_two_pi<Real>);
     }
 
-    template <class Give> AR_INLINE void slopes(L k, u32 wanted, Give give) const {
-        if (wanted & wants_x) give(0, 0, flat);
+    template <class Give> AR_INLINE void scores(L k, u32 wanted, Give give) const {
+        if (wanted & wants_x) give(0, 0, identically_zero);
         if (wanted & wants_first) give(1, where(k == 0, L(-1), by_lam.divide(k - lam())));
+    }
+
+    static AR_INLINE Quotient<Real> steep_score(int, L k, const L* parameter) {
+        return {k - parameter[0], parameter[0]};
     }
 };
 

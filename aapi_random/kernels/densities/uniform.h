@@ -1,7 +1,7 @@
 // The uniform density on [low, high].
 #pragma once
 
-#include "../density.h"
+#include "common/kernels.h"
 
 namespace ar::densities {
 
@@ -21,15 +21,16 @@ template <class Real> struct uniform : Density<Real, 2> {
         auto fits = is_finite(high() - low());
         L part = where(fits, L(1), Real(0.5)), width = fma(high(), part, -low() * part);
         if (wanted & wants_value)
-            this->level = where(fits, L(0), Real(-0.6931471805599453)) - quick_log<Real>(width);
+            this->log_normaliser =
+                where(fits, L(0), Real(-0.6931471805599453)) - quick_log<Real>(width);
         if (wanted & ~wants_value) inverse_width = part / width;
     }
 
     AR_INLINE Mask<Real> supports(L x) const { return (x >= low()) & (x <= high()); }
-    AR_INLINE L log_density(L) const { return this->level; }
+    AR_INLINE L log_density(L) const { return this->log_normaliser; }
 
-    template <class Give> AR_INLINE void slopes(L, u32 wanted, Give give) const {
-        if (wanted & wants_x) give(0, 0, flat);
+    template <class Give> AR_INLINE void scores(L, u32 wanted, Give give) const {
+        if (wanted & wants_x) give(0, 0, identically_zero);
         if (wanted & wants_first) give(1, inverse_width);
         if (wanted & wants_second) give(2, -inverse_width);
     }

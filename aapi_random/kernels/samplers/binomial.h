@@ -2,7 +2,7 @@
 // variates" (1993). Both count the rarer outcome, so their p is at most 1/2.
 #pragma once
 
-#include "../counts.h"
+#include "common/counts.h"
 
 namespace ar {
 

@@ -1,6 +1,7 @@
 // Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 #pragma once
 
+#include "../math/unbounded.h"
 #include "normal.h"
 
 namespace ar {
@@ -103,15 +104,15 @@ template <class Real> struct GammaParts {
         return MarsagliaTsang<Real>::draw(tile, sub_draw, map(tile, d, shape));
     }
 
-    // f(boost) where the shape is below 1, and else `otherwise`.
+    // f(tile, boosts) where the shape is below 1, and else `otherwise`.
     template <class F>
     static AR_INLINE Reals of_boosts(const Tile& tile, int sub_draw, const Reals& shape, F f,
                                      Real otherwise) {
         auto boosted = [=](const Tile& part, const Reals& shape) {
             auto value = [=](auto word, auto shape) {
-                return f(-exponential_from<Real>(word) / (abs(shape) * boost_unit<Real>));
+                return -exponential_from<Real>(word) / (abs(shape) * boost_unit<Real>);
             };
-            return map(part, value, words<Bits<Real>>(part, sub_draw + 3), shape);
+            return f(part, map(part, value, words<Bits<Real>>(part, sub_draw + 3), shape));
         };
         auto plain = [=](const Tile& part, const Reals&) {
             return map(part, [=] { return Lanes<Real>(otherwise); });
@@ -120,8 +121,8 @@ template <class Real> struct GammaParts {
     }
 
     static AR_LARGE GammaParts draw(const Tile& tile, int sub_draw, const Reals& shape) {
-        return {bases(tile, sub_draw, shape),
-                of_boosts(tile, sub_draw, shape, [](auto boost) { return boost; }, 0)};
+        auto unchanged = [](const Tile&, Reals boosts) { return boosts; };
+        return {bases(tile, sub_draw, shape), of_boosts(tile, sub_draw, shape, unchanged, 0)};
     }
 
     static AR_INLINE Lanes<Real> join(Lanes<Real> base, Lanes<Real> boost) {
@@ -129,16 +130,38 @@ template <class Real> struct GammaParts {
     }
 };
 
+// base * factor * scale, where a negative factor stands for the boost of one that may underflow.
+template <class Real>
+AR_LARGE Lanes<Real> scale_tiny_gamma(Lanes<Real> base, Lanes<Real> factor, Lanes<Real> scale) {
+    auto power = factor * boost_unit<Real>;
+    auto plain = base * where(factor < 0, exp(power), factor) * scale;
+    // The boost of a shape of 0 is infinite.
+    auto is_suspect = (factor < 0) & is_finite(factor) & (scale > 2);
+    if (!any(is_suspect)) return plain;
+    auto safe = Unbounded<Real>::of(base).times(scale).times_exp(power);
+    return where(is_suspect, unless_spoiled<Real>(plain, safe), plain);
+}
+
 // Takes gamma_sub_draws sub-draws.
 template <class Real>
 AR_LARGE Column<Real> gammas(const Tile& tile, int sub_draw, const Column<Real>& shape,
                              const Column<Real>& scale) {
     using Parts = GammaParts<Real>;
-    auto factor = [](auto boost) { return exp(boost * boost_unit<Real>); };
-    return map(
-        tile, [](auto base, auto factor, auto scale) { return base * factor * scale; },
-        Parts::bases(tile, sub_draw, shape), Parts::of_boosts(tile, sub_draw, shape, factor, 1),
-        scale);
+    auto factor = [](auto boost) {
+        // A base is at least 2^-58, so its product with a larger factor loses ten bits at most.
+        auto factor = Exponentiated<Real>::of(boost * boost_unit<Real>).value();
+        return where(factor < Format<Real>::least_normal * Real(0x1p48f), boost, factor);
+    };
+    // In a step of their own, since the processor cannot overlap loops with a longer chain.
+    auto factors = [=](const Tile& part, const Column<Real>& boosts) {
+        return map(part, factor, boosts);
+    };
+    auto value = [](auto base, auto factor, auto scale) {
+        if (any(factor < 0)) return scale_tiny_gamma<Real>(base, factor, scale);
+        return base * factor * scale;
+    };
+    return map(tile, value, Parts::bases(tile, sub_draw, shape),
+               Parts::of_boosts(tile, sub_draw, shape, factors, 1), scale);
 }
 
 namespace samplers {

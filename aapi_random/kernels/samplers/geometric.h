@@ -1,7 +1,7 @@
 // The number of trials up to the first success, by inversion.
 #pragma once
 
-#include "../counts.h"
+#include "common/counts.h"
 
 namespace ar::samplers {
 

@@ -1,7 +1,7 @@
 // The Gumbel distribution of maxima, by inversion.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

@@ -5,7 +5,7 @@
 // Their parameters are how many are `marked`, how many are `drawn`, and the `total`.
 #pragma once
 
-#include "../counts.h"
+#include "common/counts.h"
 
 namespace ar {
 

@@ -1,7 +1,7 @@
 // Lemire, "Fast random integer generation in an interval" (2019).
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar {
 

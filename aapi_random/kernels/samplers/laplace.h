@@ -1,7 +1,7 @@
 // An exponential draw with a random sign.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

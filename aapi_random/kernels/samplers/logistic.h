@@ -1,7 +1,7 @@
 // The logistic distribution: inversion of one tail, with a random sign.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

@@ -2,7 +2,7 @@
 // logarithmically distributed pseudo-random variables" (1981).
 #pragma once
 
-#include "../counts.h"
+#include "common/counts.h"
 
 namespace ar::samplers {
 

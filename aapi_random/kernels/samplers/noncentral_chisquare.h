@@ -22,7 +22,9 @@ AR_LARGE GammaParts<Real> noncentral_halves(const Tile& tile, const Column<Real>
     auto parts = GammaParts<Real>::draw(tile, 0, half_of(tile, central_df));
     auto base = [](auto base, auto boost, auto z, auto left) {
         auto shifted = fma(z, Real(0.7071067811865476), sqrt(max(left, 0)));
-        return where(left > 0, fma(shifted, shifted, GammaParts<Real>::join(base, boost)), base);
+        // Only rounding can take the sum of the two halves past the largest float.
+        auto sum = fma(shifted, shifted, GammaParts<Real>::join(base, boost));
+        return where(left > 0, min(sum, Real(Format<Real>::largest)), base);
     };
     return {map(tile, base, parts.base, parts.boost,
                 standard_normals<Real>(tile, gamma_sub_draws + 1), left),

@@ -1,7 +1,7 @@
 // Box and Muller, "A note on the generation of random normal deviates" (1958).
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar {
 

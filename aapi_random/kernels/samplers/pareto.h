@@ -1,7 +1,7 @@
 // The Pareto II or Lomax distribution, by inversion.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

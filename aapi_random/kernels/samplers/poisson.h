@@ -2,7 +2,7 @@
 // generating Poisson random variables" (1993).
 #pragma once
 
-#include "../counts.h"
+#include "common/counts.h"
 
 namespace ar {
 

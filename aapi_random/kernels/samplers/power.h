@@ -1,7 +1,7 @@
 // The power distribution, by inversion.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

@@ -1,7 +1,7 @@
 // Uniform on [0, 1).
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

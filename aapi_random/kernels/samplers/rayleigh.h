@@ -1,7 +1,7 @@
 // The Rayleigh distribution, by inversion.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

@@ -1,7 +1,7 @@
 // The Cauchy distribution: a cotangent for one tail, with a random sign.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

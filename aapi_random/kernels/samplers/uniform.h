@@ -1,7 +1,7 @@
 // Uniform on [low, high).
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar::samplers {
 

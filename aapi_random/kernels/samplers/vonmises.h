@@ -4,7 +4,7 @@
 // gap between them is largest there or at pi. About three tries in four succeed for any kappa.
 #pragma once
 
-#include "../sampler.h"
+#include "common/sampler.h"
 
 namespace ar {
 

@@ -2,7 +2,7 @@
 // Devroye, "Non-uniform random variate generation" (1986), chapter X.6.
 #pragma once
 
-#include "../counts.h"
+#include "common/counts.h"
 
 namespace ar {
 

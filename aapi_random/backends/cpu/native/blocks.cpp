@@ -17,8 +17,17 @@ constexpr int width = AR_REGISTER_BYTES / 4;
 // One of the four words of a register's worth of blocks.
 struct Word {
     Words lanes;
-    AR_INLINE Word operator^(const Word& other) const { return {lanes ^ other.lanes}; }
 };
+
+AR_INLINE Word mixed(const Word& product, const Word& word, const Word& key) {
+#if AR_REGISTER_BYTES == 64
+    // One instruction, which GCC does not always find.
+    return {Words(_mm512_ternarylogic_epi32(__m512i(product.lanes), __m512i(word.lanes),
+                                            __m512i(key.lanes), 0x96))};
+#else
+    return {product.lanes ^ (word.lanes ^ key.lanes)};
+#endif
+}
 
 // The products come out with the middle two of every four lanes swapped. Each round sends the
 // products of word 0 to words 2 and 3, and those of word 2 to words 0 and 1. So words 2 and 3,
@@ -88,47 +97,91 @@ template <class T> struct InColumns {
     }
 };
 
-template <class Layout, int half> struct HalfOfCounter {
-    static constexpr unsigned source(int lane) { return 2 * Layout::block(lane) + half; }
+template <class Layout, int half, bool is_swapped> struct HalfOfEach {
+    static constexpr unsigned source(int lane) {
+        bool moves = is_swapped && (lane % 4 == 1 || lane % 4 == 2);
+        return 2 * Layout::block(moves ? lane ^ 3 : lane) + half;
+    }
 };
 
-struct RoundKeys {
+// A register's worth of 64-bit values, whose halves go to the lanes of their blocks.
+template <class Layout> struct Halves {
+    Wide a, b;
+
+    AR_INLINE explicit Halves(const u64* values) {
+        std::memcpy(&a, values, sizeof a);
+        std::memcpy(&b, values + width / 2, sizeof b);
+    }
+    template <int half, bool is_swapped = false> AR_INLINE Word get() const {
+        return {shuffle<u32, HalfOfEach<Layout, half, is_swapped>>(Words(a), Words(b))};
+    }
+};
+
+// Keys give `of_register(first)`, and that the register's `stream` words and round keys.
+struct OneKey {
     Word key[philox_round_count][2], stream[2];
 
-    explicit RoundKeys(const Key& from) {
+    explicit OneKey(const Key& from) {
         for (int i : {0, 1}) {
             stream[i] = {from.word[2 + i] + Words{}};
             for (int round = 0; round < philox_round_count; round++)
                 key[round][i] = {round_key(from, round, i) + Words{}};
         }
     }
+
+    struct Register {
+        const OneKey* all;
+        AR_INLINE Word stream(int i) const { return all->stream[i]; }
+        AR_INLINE Word key(int round, int i) const { return all->key[round][i]; }
+    };
+    AR_INLINE Register of_register(int) const { return {this}; }
+};
+
+template <class Layout> struct ListedKeys {
+    KeyList list;
+
+    struct Register {
+        Word word[4];
+        AR_INLINE Word stream(int i) const { return word[2 + i]; }
+        AR_INLINE Word key(int round, int i) const {
+            return {word[i].lanes + round_key({}, round, i)};
+        }
+    };
+    // All but the first word meet words 2 and 3 of the block, and so are swapped as those are.
+    AR_INLINE Register of_register(int first) const {
+        Halves<Layout> low(list.low + first), high(list.high + first);
+        return {{low.template get<0>(), low.template get<1, true>(), high.template get<0, true>(),
+                 high.template get<1, true>()}};
+    }
 };
 
 // `count` registers of blocks, whose rounds take turns to hide the multiplier's latency.
 // set_counter(first, low, high) gives a register's counters.
-template <int count, class Layout, class SetCounter>
-AR_INLINE void run_batch(const RoundKeys& keys, int first, Layout layout, SetCounter set_counter) {
+template <int count, class Keys, class Layout, class SetCounter>
+AR_INLINE void run_batch(const Keys& keys, int first, Layout layout, SetCounter set_counter) {
     Word word[count][4];
+    typename Keys::Register own[count];
     AR_UNROLL for (int r = 0; r < count; r++) {
         set_counter(first + r * width, word[r][0].lanes, word[r][1].lanes);
-        word[r][2] = keys.stream[0], word[r][3] = keys.stream[1];
+        own[r] = keys.of_register(first + r * width);
+        word[r][2] = own[r].stream(0), word[r][3] = own[r].stream(1);
     }
     AR_UNROLL for (int round = 0; round < philox_round_count; round++)
         AR_UNROLL for (int r = 0; r < count; r++) {
         auto& [w0, w1, w2, w3] = word[r];
-        philox_round(keys.key[round][0], keys.key[round][1], w0, w1, w2, w3);
+        philox_round(own[r].key(round, 0), own[r].key(round, 1), w0, w1, w2, w3);
         // Parts of the first two rounds are the same for all blocks, and may leave the loop.
         if (round >= 2) settle(word[r]);
     }
     AR_UNROLL for (int r = 0; r < count; r++) layout.store(first + r * width, word[r]);
 }
 
-template <class Layout, class SetCounter>
-AR_LARGE void run_all(const Key& key, int count, Lookahead* ahead, Layout layout,
+template <class Keys, class Given, class Layout, class SetCounter>
+AR_LARGE void run_all(const Given& given, int count, Lookahead* ahead, Layout layout,
                       SetCounter set_counter) {
     // Three registers of each word leave four of AVX2's sixteen for the factors and products.
     constexpr int together = 3;
-    const RoundKeys keys(key);
+    const Keys keys{given};
     int first = 0;
     for (; count - first > (together - 1) * width; first += together * width) {
         if (ahead) ahead->fetch<together * width / 2>();
@@ -145,22 +198,22 @@ template <class Layout> void fill(const Key& key, const Counters& counters, Layo
         Words low, high = u32((first | tag) >> 32) + Words{};
         AR_UNROLL for (int lane = 0; lane < width; lane++) low[lane] = Layout::block(lane);
         low += u32(first);
-        return run_all(key, count, counters.ahead, layout,
-                       [=](int at, Words& w0, Words& w1) { w0 = low + u32(at), w1 = high; });
+        return run_all<OneKey>(
+            key, count, counters.ahead, layout,
+            [=](int at, Words& w0, Words& w1) { w0 = low + u32(at), w1 = high; });
     }
-    Column<u64> consecutive;
     if (!listed) {
+        Column<u64> consecutive;
         std::iota(consecutive.values, consecutive.values + padded(count), first);
-        listed = consecutive.values;
+        return fill(key, {tag, consecutive.values, 0, 0, count}, layout);
     }
-    run_all(key, count, counters.ahead, layout, [=](int at, Words& w0, Words& w1) {
-        Wide a, b;
-        std::memcpy(&a, listed + at, sizeof a);
-        std::memcpy(&b, listed + at + width / 2, sizeof b);
-        a = a >> shift | tag, b = b >> shift | tag;
-        w0 = shuffle<u32, HalfOfCounter<Layout, 0>>(Words(a), Words(b));
-        w1 = shuffle<u32, HalfOfCounter<Layout, 1>>(Words(a), Words(b));
-    });
+    auto set_counter = [=](int at, Words& w0, Words& w1) {
+        Halves<Layout> index(listed + at);
+        index.a = index.a >> shift | tag, index.b = index.b >> shift | tag;
+        w0 = index.template get<0>().lanes, w1 = index.template get<1>().lanes;
+    };
+    if (!counters.keys.low) return run_all<OneKey>(key, count, counters.ahead, layout, set_counter);
+    run_all<ListedKeys<Layout>>(counters.keys, count, counters.ahead, layout, set_counter);
 }
 
 }  // namespace
@@ -176,8 +229,8 @@ template <class T> void fill_columns(const Key& key, const Counters& counters, C
 #else
 
 static PhiloxBlock block_at(const Key& key, const Counters& counters, int i) {
-    auto [tag, listed, shift, first, count, ahead] = counters;
-    return philox(key, (listed ? listed[i] >> shift : first + i) | tag);
+    auto [tag, listed, shift, first, count, keys, ahead] = counters;
+    return philox(keys.low ? keys[i] : key, (listed ? listed[i] >> shift : first + i) | tag);
 }
 
 void fill_in_order(const Key& key, const Counters& counters, void* to) {

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/portability.h"
+#include "kernels/simd/portability.h"
+#include "workspace.h"
 
 // For scalar loops that are too short to pay for their own branch.
 #define AR_UNROLL_4 _Pragma("GCC unroll 4")
@@ -39,16 +40,22 @@ template <class T> AR_INLINE void store(T* to, const Lanes<T>& lanes) {
 
 template <class T> T element_of(const Lanes<T>&);
 
+// How many elements the columns of a tile hold.
+struct Extent {
+    int count;
+    // Handed on from tile to tile, since asking the thread for it takes time.
+    Workspace* workspace = &Workspace::of_this_thread();
+};
+
 template <class T> struct Column {
+    PageLoan page;
     // The slack takes the odd ends of packed blocks.
-    alignas(64) T values[tile_size + 128];
+    T* values = page.as<T, tile_size + 128>();
     // Every element has the same value, and only the first batch is filled.
     bool shared = false;
 
-    Column() {}
-    // A copy is a pass over the tile, so it is never made unasked.
-    Column(const Column&) = delete;
-    Column(Column&& other) { assign(other, tile_size); }
+    AR_INLINE explicit Column(Workspace* workspace) : page(workspace) {}
+    Column() : Column(&Workspace::of_this_thread()) {}
 
     AR_INLINE Lanes<T> batch(int at) const { return load(values + (shared ? 0 : at)); }
     AR_INLINE T operator[](int at) const { return values[shared ? 0 : at]; }
@@ -79,11 +86,6 @@ template <class T> struct Batches {
     AR_INLINE Lanes<T> operator[](int at) const { return load(values + (at & varies)); }
 };
 
-// How many elements the columns of a tile hold.
-struct Extent {
-    int count;
-};
-
 template <class Result, class F, class... T>
 AR_LARGE __attribute__((flatten)) void map_into(Result* to, int count, F f, Batches<T>... from) {
     for (int i = 0; i < count; i += lane_count<Result>) store<Result>(to + i, f(from[i]...));
@@ -91,7 +93,7 @@ AR_LARGE __attribute__((flatten)) void map_into(Result* to, int count, F f, Batc
 
 template <class F, class... T>
 AR_INLINE auto map(const Extent& tile, F f, const Column<T>&... columns) {
-    Column<decltype(element_of(f(columns.batch(0)...)))> result;
+    Column<decltype(element_of(f(columns.batch(0)...)))> result(tile.workspace);
     result.shared = (columns.shared && ...);
     map_into(result.values, result.shared ? 1 : tile.count, f, Batches<T>(columns)...);
     return result;

@@ -1,10 +1,9 @@
-// The module's `extremes`: the least and the largest element of a parameter, in one pass.
+// The launch that finds the least and the largest element of an array, or NaN if it holds one.
 #include <vector>
 
-#include "bindings.h"
-#include "float_mode.h"
+#include "broadcast.h"
 
-namespace ar {
+namespace ar::extremes {
 namespace {
 
 template <class T> struct Ends {
@@ -15,6 +14,7 @@ template <class T> struct Ends {
         if (value < least || value != value) least = value;
         if (value > most || value != value) most = value;
     }
+    void add(Ends other) { add(other.least), add(other.most); }
 };
 
 template <class T> Ends<T> ends_of(const T* values, i64 count) {
@@ -37,33 +37,73 @@ template <class T> Ends<T> ends_of(const T* values, i64 count) {
     return ends;
 }
 
-template <class T> nb::object extremes_as(const char* data, i64 count, nb::handle get_threads) {
-    constexpr i64 share = 1 << 17;
-    const T* values = reinterpret_cast<const T*>(data);
-    DefaultFloatMode mode;
-    Ends<T> ends = ends_of(values, count <= share ? count : 1);
-    if (count > share) {
-        std::vector<Ends<T>> parts((count + share - 1) / share);
-        run_without_gil(parts.size(), nb::cast<int>(get_threads()), [&](i64 task) {
-            parts[task] = ends_of(values + task * share, std::min(share, count - task * share));
-        });
-        for (auto part : parts) ends.add(part.least), ends.add(part.most);
+// Of the elements from `start` to `end`, in C order.
+template <class T> Ends<T> ends_in(const Operand& array, const Shape& shape, i64 start, i64 end) {
+    auto next = [&] {
+        char* first = array.data + array.strides.offset(shape, start);
+        i64 count = std::min(end - start, shape.row_length() - start % shape.row_length());
+        if (array.strides.step[shape.rank - 1] == sizeof(T) &&
+            std::uintptr_t(first) % sizeof(T) == 0 && count >= std::min<i64>(end - start, 64))
+            return start += count, ends_of(reinterpret_cast<const T*>(first), count);
+        count = std::min<i64>(end - start, tile_size);
+        auto column = read<std::conditional_t<is_real<T>, T, u64>>(array, shape, start, int(count));
+        start += count;
+        return ends_of(reinterpret_cast<const T*>(column.values), column.shared ? 1 : count);
+    };
+    Ends<T> ends = next();
+    while (start < end) ends.add(next());
+    return ends;
+}
+
+template <class T> struct ExtremesLaunch : Launch {
+    explicit ExtremesLaunch(const Signature& signature) : outputs(signature.outputs) {}
+
+    void operator()(const Call& call) const override {
+        const BroadcastShape whole(call.inputs, 1);
+        Operand array;
+        whole.place(*call.inputs, call.inputs->rank, 0, array);
+        // Neither the order of the elements nor their repeats matter.
+        for (int axis = 0; axis < whole.shape.rank; axis++) {
+            i64& step = array.strides.step[axis];
+            if (step < 0) array.data += step * (whole.shape.length[axis] - 1), step = -step;
+        }
+        Shape shape;
+        Operand dense = array;
+        const Operand* member = &array;
+        merge_axes(whole.shape, AxisList::in_memory_order(whole.shape, array),
+                   ~whole.constant_axes(array), &member, 1, shape)
+            .pick(array, dense.strides);
+        Ends<T> ends = find(call, dense, shape);
+        const View* view = call.outputs;
+        for (auto [number, has_core] : outputs)
+            std::memcpy(view++->data, number == 0 ? &ends.least : &ends.most, sizeof(T));
     }
-    return nb::make_tuple(ends.least, ends.most);
-}
 
-// None unless the array is contiguous, aligned, not empty, and of float32, float64 or int64.
-nb::object extremes(nb::handle array, int dtype, nb::handle get_threads) {
-    Borrowed held;
-    const char* data = held.take_array(array, false);
-    if (held.size() == 0 || !held.is_dense()) return nb::none();
-    if (DType(dtype) == DType::float32) return extremes_as<float>(data, held.size(), get_threads);
-    if (DType(dtype) == DType::float64) return extremes_as<double>(data, held.size(), get_threads);
-    if (DType(dtype) == DType::int64) return extremes_as<i64>(data, held.size(), get_threads);
-    return nb::none();
-}
+    static Ends<T> find(const Call& call, const Operand& array, const Shape& shape) {
+        constexpr i64 task_size = 1 << 17;
+        i64 size = shape.size();
+        if (size <= task_size) return ends_in<T>(array, shape, 0, size);
+        std::vector<Ends<T>> parts((size + task_size - 1) / task_size);
+        run_tasks(call, parts.size(), call.threads, [&](i64 task) {
+            i64 start = task * task_size;
+            parts[task] = ends_in<T>(array, shape, start, std::min(start + task_size, size));
+        });
+        for (Ends<T> part : parts) parts[0].add(part);
+        return parts[0];
+    }
 
-const bool added = add_binder([](nb::module_& module) { module.def("extremes", extremes); });
+    const std::vector<Signature::Output> outputs;
+};
+
+const bool added = add_preparer([](const Signature& signature) -> std::unique_ptr<Launch> {
+    if (signature.kernel != "special/extremes") return nullptr;
+    if (signature.dtype == DType::float32)
+        return std::make_unique<ExtremesLaunch<float>>(signature);
+    if (signature.dtype == DType::float64)
+        return std::make_unique<ExtremesLaunch<double>>(signature);
+    if (signature.dtype == DType::int64) return std::make_unique<ExtremesLaunch<i64>>(signature);
+    return nullptr;
+});
 
 }  // namespace
-}  // namespace ar
+}  // namespace ar::extremes

@@ -1,10 +1,10 @@
-// The module's `logsumexp`, which runs one pass.
+// Runs one pass.
 #include "logsumexp_sweep.h"
 
 namespace ar::logsumexp {
 namespace {
 
-template <class Real> struct Workspace {
+template <class Real> struct Buffers {
     Buffer<Real> a, b, peak, factor, out;
     Sums<Real> sums;
 };
@@ -57,7 +57,7 @@ template <class Real> class BlockWork {
     const Block &block, &next;
     const int depth = (pass.along ? block.kept : block.summed).count;
     const int width = (pass.along ? block.summed : block.kept).count;
-    Workspace<Real>& space = of_this_thread<Workspace<Real>>();
+    Buffers<Real>& space = per_thread<Buffers<Real>>();
 
     Stream<Real> with_next(Pass::Role role, const Patch& patch, View<Real> view) const {
         if (!patch.is_usable_in_place<Real>() && !patch.is_compact<Real>()) return {view, 0};
@@ -206,20 +206,21 @@ template <class Real> bool run_softmax(const Pass& pass, const Sweep<Real>& swee
 }
 
 // Lanes follow memory, unless too few of them would be filled.
-template <class Real> void orient(Pass& pass, bool sums_along_memory) {
+template <class Real> void orient(Pass& pass) {
     i64 sums = pass.kept.size(), terms = pass.summed.size();
     constexpr int enough = std::max(lane_count<Real>, 16);
-    pass.along = sums < enough || terms < enough ? terms > sums : sums_along_memory;
+    if (sums < enough || terms < enough) pass.along = terms > sums;
     if (pass.along || pass.adds || pass.kind == Pass::softmax) return;
     // Nothing is summed, so the groups of axes may change places to get the longer rows.
     std::swap(pass.kept, pass.summed);
-    for (Placed& operand : pass.operands) std::swap(operand.strides, operand.summed);
+    for (Placed& operand : pass.operands)
+        if (operand.data) std::swap(operand.strides, operand.summed);
     pass.along = true;
 }
 
-template <class Real> bool run(Pass& pass, bool sums_along_memory, int threads) {
-    orient<Real>(pass, sums_along_memory);
-    const Sweep<Real> sweep(pass, threads);
+template <class Real> bool run_in(Pass& pass, const Call& call) {
+    orient<Real>(pass);
+    const Sweep<Real> sweep(pass, call);
     if (pass.kind == Pass::softmax) return run_softmax(pass, sweep);
     if (pass.adds)
         sweep.sum(
@@ -236,24 +237,10 @@ template <class Real> bool run(Pass& pass, bool sums_along_memory, int threads) 
     return true;
 }
 
-// Each operand is (array or number, dtype, kept strides, summed strides, role).
-bool run_pass(int kind, bool in_float64, bool adds, bool sums_along_memory, nb::handle kept,
-              nb::handle summed, const nb::list& operands, int threads) {
-    Pass pass = {};
-    Borrowed held[Pass::role_count];
-    pass.kind = Pass::Kind(kind);
-    pass.adds = adds;
-    read_shape(kept, pass.kept);
-    read_shape(summed, pass.summed);
-    for (nb::handle item : operands) {
-        int role = nb::cast<int>(item[4]);
-        held[role].take(item, pass.operands[role], role >= Pass::out);
-        read_strides(item[3], pass.operands[role].summed);
-    }
-    return (in_float64 ? run<double> : run<float>)(pass, sums_along_memory, threads);
+}  // namespace
+
+bool run(Pass& pass, bool is_double, const Call& call) {
+    return is_double ? run_in<double>(pass, call) : run_in<float>(pass, call);
 }
 
-const bool added = add_binder([](nb::module_& module) { module.def("logsumexp", run_pass); });
-
-}  // namespace
 }  // namespace ar::logsumexp

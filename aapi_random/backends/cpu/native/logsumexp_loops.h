@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/logsumexp.h"
+#include "kernels/special/logsumexp.h"
 #include "logsumexp_views.h"
 
 namespace ar::logsumexp {

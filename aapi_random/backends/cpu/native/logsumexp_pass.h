@@ -1,9 +1,10 @@
-// A pass of backends/_logsumexp.py, and how it is cut into blocks.
+// One sweep over the terms, and how it is cut into blocks.
 //
 // A block is a few rows of SIMD lanes. Lanes lie along the summed axes, with a sum in each row, or
 // across them, with a sum in each lane.
 #pragma once
 
+#include "launches.h"
 #include "strided.h"
 
 namespace ar::logsumexp {
@@ -13,17 +14,29 @@ struct Placed : Operand {
     Strides summed;
 };
 
+// `value` writes `out`, and perhaps the sign to `second`. `normaliser` reads the cotangent from
+// `factor`, and writes the peak to `out` and the factor to `second`. The gradients read those from
+// `peak` and `factor`, and write `out`. `softmax` is `normaliser` and `gradient_a` in one.
 struct Pass {
     enum Kind { value, normaliser, gradient_a, gradient_b, softmax } kind;
     enum Role { a, b, peak, factor, carry, out, second, role_count };
 
-    bool adds, along;
+    // Whether `out` has one element for each sum, and not for each term. A gradient is then added
+    // to `carry`, if there is one.
+    bool adds;
+    // Whether the lanes lie along the summed axes.
+    bool along;
+    // Each with the closest axis in memory last.
     Shape kept, summed;
     Placed operands[role_count];
 
     bool has(Role role) const { return operands[role].data != nullptr; }
     bool is_gradient() const { return kind == gradient_a || kind == gradient_b; }
 };
+
+// `along` must say whether the closest axis of all is a summed one. False for a softmax that takes
+// separate passes.
+bool run(Pass& pass, bool is_double, const Call& call);
 
 // Consecutive elements of a group of axes, in C order.
 struct Span {

@@ -4,17 +4,25 @@
 
 #include <memory>
 
-#include "bindings.h"
-#include "float_mode.h"
 #include "logsumexp_loops.h"
+#include "threads.h"
 
 namespace ar::logsumexp {
 
-// For what is too large for a thread's stack. Only the pages that a pass needs are ever touched.
-template <class T> T& of_this_thread() {
-    thread_local std::unique_ptr<T> own(new T);
-    return *own;
-}
+// A thread's own T, which is too large for its stack. A signal handler that calls in meanwhile gets
+// another. Only the pages that a pass needs are ever touched.
+template <class T> class Loan {
+  public:
+    Loan() {
+        if (!own) own.reset(new T);
+    }
+    ~Loan() { spare = std::move(own); }
+    T* operator->() const { return own.get(); }
+
+  private:
+    std::unique_ptr<T>& spare = per_thread<std::unique_ptr<T>>();
+    std::unique_ptr<T> own = std::move(spare);
+};
 
 // Merges sums pairwise as they arrive, so that the error grows with the logarithm of their number.
 template <class Real> class Cascade {
@@ -38,11 +46,11 @@ template <class Real> class Cascade {
 // A task takes one of the `parts` of the summed spans, in a bundle of kept spans.
 template <class Real> class Sweep {
   public:
-    Sweep(const Pass& pass, int threads)
+    Sweep(const Pass& pass, const Call& call)
         : blocks(pass),
           sum_count(pass.kept.size()),
           size(sum_count * pass.summed.size()),
-          threads(threads) {}
+          call(call) {}
 
     const Blocks<Real> blocks;
 
@@ -70,9 +78,11 @@ template <class Real> class Sweep {
         run(tasks, [&](i64 group, i64 part, i64 first, i64 end) {
             Span kept = blocks.kept[group];
             auto produce = [&](i64 i, Sums<Real>& sums) {
+                if (i % 256 == 255 && size > task_size) check_interrupt();
                 add_up(blocks.at(group, first + i), after(group, first + i, first, end), sums);
             };
-            auto& sums = of_this_thread<Cascade<Real>>().merge(end - first, kept.count, produce);
+            Loan<Cascade<Real>> cascade;
+            auto& sums = cascade->merge(end - first, kept.count, produce);
             if (!partial) return finish(sums, kept);
             each_field(sums, part, kept, [&](Real* field, Real* waiting) {
                 std::copy_n(field, kept.count, waiting);
@@ -86,7 +96,7 @@ template <class Real> class Sweep {
                     std::copy_n(waiting, kept.count, field);
                 });
             };
-            finish(of_this_thread<Cascade<Real>>().merge(tasks.parts, kept.count, recall), kept);
+            finish(Loan<Cascade<Real>>()->merge(tasks.parts, kept.count, recall), kept);
         });
     }
 
@@ -95,7 +105,7 @@ template <class Real> class Sweep {
     static constexpr i64 task_size = 1 << 16, most_partial_sums = 1 << 17;
 
     const i64 sum_count, size;
-    const int threads;
+    const Call& call;
 
     struct Cut {
         i64 parts, steps_each, bundles, groups_each;
@@ -131,13 +141,12 @@ template <class Real> class Sweep {
 
     void share_out(i64 count, i64 work, const std::function<void(i64)>& task) const {
         if (work <= task_size) {
-            DefaultFloatMode mode;
             for (i64 i = 0; i < count; i++) task(i);
             return;
         }
         // Tasks that run together lie far apart, so that none waits on another's page fault.
-        i64 regions = std::min<i64>(threads, count), each = divided_up(count, regions);
-        run_without_gil(regions * each, threads, [&](i64 turn) {
+        i64 regions = std::clamp<i64>(call.threads, 1, count), each = divided_up(count, regions);
+        run_tasks(call, regions * each, call.threads, [&](i64 turn) {
             i64 index = turn % regions * each + turn / regions;
             if (index < count) task(index);
         });

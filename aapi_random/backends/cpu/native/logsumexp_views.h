@@ -107,7 +107,10 @@ class Patch {
         Real* values = view.address(0, 0);
         char* start = origin();
         i64 pitch = view.pitch / sizeof(Real);
-        _Pragma("GCC ivdep") for (i64 i = 0; i < width; i++)
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+        for (i64 i = 0; i < width; i++)
             AR_UNROLL for (int row = 0; row < depth; row++)
                 visit(values[row * pitch + i], start + (i * depth + row) * sizeof(Real));
     }
@@ -125,7 +128,7 @@ class Patch {
             }
         }
         Column<u64> row_offsets, lane_offsets;
-        list_offsets(rows.strides, rows.shape, rows.span.start, depth, 0, row_offsets);
+        list_offsets(rows.strides, rows.shape, rows.span.start, depth, 0, row_offsets.values);
         auto each_row = [&](int first, int count, auto lane_offset) {
             for (int row = 0; row < depth; row++) {
                 Real* __restrict values = view.address(row, first);
@@ -143,7 +146,7 @@ class Patch {
         for (int first = 0; first < width; first += tile_size) {
             int count = std::min(tile_size, width - first);
             list_offsets(lanes.strides, lanes.shape, lanes.span.start + first, count, 0,
-                         lane_offsets);
+                         lane_offsets.values);
             each_row(first, count, [&](int i) { return i64(lane_offsets.values[i]); });
         }
     }

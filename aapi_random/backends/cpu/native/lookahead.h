@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/portability.h"
+#include "kernels/simd/portability.h"
 
 namespace ar {
 

@@ -1,5 +1,5 @@
-// The operation "permutation": the swaps of _sampling/_order.py, made one after the other. That
-// takes a CPU a fraction of the time of the sorts that devices need for the same result.
+// Random orders by the shuffle of Fisher and Yates. Its swaps, made one after the other, take a CPU
+// a fraction of the time of the sorts that give devices the same result.
 #include "sampling.h"
 // A sampler's header needs the driver's steps before it.
 #include "kernels/samplers/integers.h"
@@ -7,28 +7,99 @@
 namespace ar {
 namespace {
 
-// `out` is a C-contiguous int64 array, and each of its rows is one order.
-void permute_rows(const SamplingJob& job, i64 start, i64 end) {
-    i64 *row = reinterpret_cast<i64*>(job.out.data) + start, length = job.unit, i = 0;
-    Column<u64> zero, one, last, positions;
+// Calls swap(here, there, step) for each step of each row, with its own place and its partner's.
+template <class Swap> void each_swap(const SamplingJob& job, i64 start, i64 end, Swap swap) {
+    const u64 length = job.row_length;
+    const i64 step = job.out.strides.step[job.shape.rank - 1];
+    const bool is_flat = job.shape.rank == 1;
+    auto row_at = [&](i64 flat) { return job.out.data + job.out.strides.offset(job.shape, flat); };
+    Column<u64> zero, one, last;
     zero.share(0);
     one.share(1);
+    char* row = row_at(start);
+    u64 i = 0;
     for (int count; start < end; start += count) {
-        count = int(std::min<i64>(tile_size, end - start));
-        for (i64 k = 0, index = i; k < count; k++, index = index + 1 < length ? index + 1 : 0)
-            last.values[k] = index;
+        if (length > tile_size) check_interrupt();
+        count = job.stream.tile_length(start, end);
+        int period = int(std::min<u64>(length, count));
+        for (int k = 0; k < period; k++) last.values[k] = i + k < length ? i + k : i + k - length;
+        for (int filled = period; filled < count; filled *= 2)
+            std::copy_n(last.values, std::min(filled, count - filled), last.values + filled);
         last.pad(count);
-        auto partner = samplers::integers<double>::draw(job.tile(start, count, positions), zero,
-                                                        last, one, zero, zero);
+        auto drawn = samplers::integers<double>::draw(job.stream.tile(start, count), zero, last,
+                                                      one, zero, zero);
+        const u64* partner = drawn.values;
         for (int k = 0; k < count; k++) {
-            row[i] = row[partner[k]];
-            row[partner[k]] = i;
-            if (++i == length) row += length, i = 0;
+            char* here = row + i64(i) * step;
+            swap(here, row + i64(partner[k]) * step, i);
+            if (++i < length) continue;
+            i = 0;
+            if (start + k + 1 < end) row = is_flat ? here + step : row_at(start + k + 1);
         }
     }
 }
 
-const bool registered = (samplers_by_name()["permutation"].float64 = permute_rows);
+// Inside out, so that the rows need not be filled first.
+void permute_rows(const SamplingJob& job, i64 start, i64 end) {
+    each_swap(job, start, end, [](char* here, char* there, u64 step) {
+        std::memmove(here, there, sizeof step);
+        std::memcpy(there, &step, sizeof step);
+    });
+}
+
+const bool has_permutation = add_draw_kernel(
+    "arrangements/permutation",
+    {permute_rows, nullptr, {}, true, false, [](DType dtype) { return dtype == DType::int64; }});
+
+// Reorders what the output holds. The last `item_axes` axes are one item, and the axis before them
+// is the row. Positions are those of an order of the rows' shape.
+template <class Word> struct ShuffleLaunch : Launch {
+    static void swap_words(char* first, char* second) {
+        Word a, b;
+        std::memcpy(&a, first, sizeof a), std::memcpy(&b, second, sizeof b);
+        std::memcpy(first, &b, sizeof b), std::memcpy(second, &a, sizeof a);
+    }
+
+    void operator()(const Call& whole) const override {
+        View rows = whole.outputs[0];
+        i64 item_axes;
+        std::memcpy(&item_axes, whole.inputs[1].data, sizeof item_axes);
+        rows.rank -= int(item_axes);
+        Shape item;
+        Strides steps;
+        ArrayAxes axes = {rows.shape + rows.rank, rows.strides + rows.rank, int(item_axes),
+                          int(item_axes), &steps};
+        collapse(axes.shape, int(item_axes), &axes, 1, item);
+        Call call = whole;
+        call.outputs = &rows, call.position_strides = nullptr;
+        const SamplingJob job(call, {nullptr, nullptr, {}, true, false});
+
+        const i64 size = job.shape.size(), words = item.size(), run = item.row_length();
+        const i64 unit = std::max(job.stream.unit(), job.row_length);
+        const i64 share = ((i64(1) << 16) / words / unit + 1) * unit,
+                  step = steps.step[item.rank - 1];
+        run_tasks(call, (size + share - 1) / share, call.threads, [&](i64 task) {
+            i64 start = task * share, end = std::min(size, start + share);
+            if (words == 1)
+                return each_swap(job, start, end,
+                                 [](char* here, char* there, u64) { swap_words(here, there); });
+            each_swap(job, start, end, [&](char* here, char* there, u64) {
+                if (words > tile_size) check_interrupt();
+                for (i64 first = 0; first < words; first += run)
+                    for (i64 i = 0, at = steps.offset(item, first); i < run; i++, at += step)
+                        swap_words(here + at, there + at);
+            });
+        });
+    }
+};
+
+const bool has_shuffle = add_preparer([](const Signature& signature) -> std::unique_ptr<Launch> {
+    if (signature.kernel != "arrangements/shuffle") return nullptr;
+    if (signature.dtype == DType::uint8) return std::make_unique<ShuffleLaunch<u8>>();
+    if (signature.dtype == DType::uint16) return std::make_unique<ShuffleLaunch<u16>>();
+    if (signature.dtype == DType::uint32) return std::make_unique<ShuffleLaunch<u32>>();
+    return signature.dtype == DType::uint64 ? std::make_unique<ShuffleLaunch<u64>>() : nullptr;
+});
 
 }  // namespace
 }  // namespace ar

@@ -5,6 +5,7 @@
 
 #include "sampling_job.h"
 #include "steps.h"
+#include "threads.h"
 
 namespace ar {
 
@@ -31,9 +32,8 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
     template <std::size_t... I>
     static AR_LARGE auto draw(const SamplingJob& job, i64 start, int count,
                               std::index_sequence<I...>) {
-        Column<u64> positions;
         Lookahead ahead;
-        Tile tile = job.tile(start, count, positions);
+        ListedTile tile = job.stream.tile(start, count);
         if (count > tile_size / 2) {
             tile.ahead = &ahead;
             add_tile(ahead, job.out, job.shape, start, count, 0);
@@ -47,7 +47,7 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
 
     static void elements(const SamplingJob& job, i64 start, i64 end) {
         for (int count; start < end; start += count) {
-            count = job.shape.tile_length(start, end);
+            count = job.tile_length(start, end);
             write(job.out, job.shape, start, count, draw(job, start, count), Sampler::narrowing);
         }
     }
@@ -106,6 +106,7 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
     static void long_row(const SamplingJob& job, i64 first, i64 length) {
         auto each_tile = [&](auto visit) {
             for (i64 start = first; start < first + length; start += tile_size) {
+                check_interrupt();
                 int count = int(std::min<i64>(tile_size, first + length - start));
                 visit(start, count, draw(job, start, count));
             }
@@ -131,22 +132,30 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
     static void run(const SamplingJob& job, i64 start, i64 end) {
         if constexpr (!Sampler::normalises_rows) {
             elements(job, start, end);
-        } else if (job.unit > tile_size) {
-            for (; start < end; start += job.unit) long_row(job, start, job.unit);
+        } else if (i64 length = job.row_length; length > tile_size) {
+            for (; start < end; start += length) long_row(job, start, length);
         } else {
-            for (i64 step = tile_size / job.unit * job.unit; start < end; start += step)
-                short_rows(job, start, int(std::min(step, end - start)), int(job.unit));
+            for (int count; start < end; start += count) {
+                count = int(job.stream.tile_length(start, end) / length * length);
+                short_rows(job, start, count, int(length));
+            }
         }
+    }
+
+    static DrawKernel kernel() {
+        constexpr bool has_rows = Sampler::normalises_rows;
+        return {run, nullptr, std::vector<bool>(sizeof...(T), has_rows), has_rows, false};
     }
 };
 
 // Counts are always computed in float64, so only float samplers get a float32 loop.
-template <template <class> class Sampler> bool register_sampler(const char* name) {
-    SamplerLoops& loops = samplers_by_name()[name];
-    loops.float64 = SamplerLoop<Sampler<double>>::run;
-    if constexpr (is_real<typename Sampler<double>::Value>)
-        loops.float32 = SamplerLoop<Sampler<float>>::run;
-    return true;
+template <template <class> class Sampler> bool register_sampler(const std::string& name) {
+    DrawKernel kernel = SamplerLoop<Sampler<double>>::kernel();
+    if constexpr (is_real<typename Sampler<double>::Value>) {
+        kernel.float32 = SamplerLoop<Sampler<float>>::run;
+        kernel.writes = [](DType dtype) { return dtype >= DType::float16; };
+    }
+    return add_draw_kernel("samplers/" + name, kernel);
 }
 
 }  // namespace ar

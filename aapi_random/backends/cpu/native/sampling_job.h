@@ -1,43 +1,41 @@
-// One call of a sampler, as the bindings hand it to the loops.
+// One call of a draw, as its launch hands it to a kernel's loop.
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "strided.h"
-#include "tile.h"
+#include "launches.h"
+#include "stream.h"
 
 namespace ar {
+
+struct SamplingJob;
+
+struct DrawKernel {
+    using Loop = void (*)(const SamplingJob&, i64 start, i64 end);
+
+    Loop float64, float32;
+    // Which parameters have the core axis. Their number is the parameters'.
+    std::vector<bool> has_core;
+    bool has_rows;
+    // Whether the stream and the parameters without a core are laid out over rows, not elements.
+    bool is_by_rows;
+    bool (*writes)(DType) = [](DType) { return true; };
+};
+
+bool add_draw_kernel(const std::string& name, DrawKernel kernel);
 
 struct SamplingJob {
     static constexpr int max_parameters = 5;
 
-    Key key;
-    Shape shape;
+    Stream stream;
+    Shape shape, rows;
     // The length of a row that must be drawn whole, or 1.
-    i64 unit;
-    u64 first_position;
-    Strides position_strides;
+    i64 row_length;
     Operand out, parameters[max_parameters];
 
-    // `positions` is filled if the tile's elements are not consecutive in the stream.
-    Tile tile(i64 start, int count, Column<u64>& positions) const {
-        if (position_strides.step[shape.rank - 1] == 1 &&
-            position_strides.is_one_run(shape, start, count))
-            return {{count}, key, first_position + position_strides.offset(shape, start), nullptr};
-        list_offsets(position_strides, shape, start, count, first_position, positions);
-        return {{count}, key, 0, &positions};
+    SamplingJob(const Call& call, const DrawKernel& kernel);
+
+    int tile_length(i64 start, i64 end) const {
+        return stream.tile_length(start, start + shape.tile_length(start, end));
     }
 };
-
-struct SamplerLoops {
-    using Loop = void (*)(const SamplingJob&, i64 start, i64 end);
-    Loop float32 = nullptr, float64 = nullptr;
-};
-
-inline std::map<std::string, SamplerLoops>& samplers_by_name() {
-    static std::map<std::string, SamplerLoops> samplers;
-    return samplers;
-}
 
 }  // namespace ar

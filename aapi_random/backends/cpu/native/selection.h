@@ -17,13 +17,14 @@ inline constexpr auto set_bit_places = [] {
 }();
 
 struct Selection {
-    u16 index[tile_size + 64];
+    PageLoan page;
+    u16* index = page.as<u16, tile_size + 64>();
     int count = 0;
 
-    Selection() {}
+    explicit Selection(Workspace* workspace) : page(workspace) {}
 
     // Adds first + i at `end` for each set bit i of a batch, with no branch to mispredict.
-    template <class T> AR_INLINE void add(int& end, int first, u32 bits) {
+    template <class T> static AR_INLINE void add(u16*& end, int first, u32 bits) {
         typedef u16 Places __attribute__((vector_size(16)));
 
         for (int bit = 0; bit < lane_count<T>; bit += 8) {
@@ -31,14 +32,14 @@ struct Selection {
             Places places;
             std::memcpy(&places, set_bit_places[byte].data(), sizeof places);
             places += u16(first + bit);
-            std::memcpy(index + end, &places, sizeof places);
+            std::memcpy(end, &places, sizeof places);
             end += __builtin_popcount(byte);
         }
     }
 
     // Drops the lanes that padded the last batch. Harmless entries follow, to a batch's end.
-    void close(int entries, int elements) {
-        count = entries;
+    void close(const u16* end, int elements) {
+        count = int(end - index);
         while (count > 0 && index[count - 1] >= elements) count--;
         std::fill_n(index + count, widest_batch, count > 0 ? index[0] : 0);
     }
@@ -46,17 +47,18 @@ struct Selection {
     // Keeps the entries that `kept` lists by their place in this list.
     void narrow_to(const Selection& kept) {
         for (int i = 0; i < kept.count; i++) index[i] = index[kept.index[i]];
-        close(kept.count, tile_size);
+        close(index + kept.count, tile_size);
     }
 
     template <class T> AR_LARGE void gather_into(T* __restrict to, const T* from) const {
         constexpr int step = std::min(widest_batch, 8);
+        const u16* index = this->index;
         for (int i = 0, end = padded(count); i < end; i += step)
             AR_UNROLL for (int k = i; k < i + step; k++) to[k] = from[index[k]];
     }
 
     template <class T> AR_INLINE Column<T> gather(const Column<T>& column) const {
-        Column<T> part;
+        Column<T> part(page.lender);
         if (column.shared) part.share(column.values[0]);
         else gather_into(part.values, column.values);
         return part;
@@ -69,7 +71,7 @@ struct Selection {
 
     // A copy of `length` elements, in which one that is not listed stands in for those that are.
     template <class T> AR_LARGE Column<T> masked(int length, const Column<T>& column) const {
-        Column<T> copy;
+        Column<T> copy(page.lender);
         copy.assign(column, length);
         if (copy.shared) return copy;
         int other = 0;
@@ -84,21 +86,22 @@ struct Selection {
 template <class T> struct Verdicts {
     static constexpr int lanes = lane_count<T>;
     static constexpr u32 whole_batch = ~u32(0) >> (32 - lanes);
-    u32 batches[tile_size / lanes];
+    std::conditional_t<lanes <= 8, u8, u32> batches[tile_size / lanes];
     int count, passed;
+    Workspace* workspace;
 
     template <class Test, class... U>
     AR_INLINE Verdicts(const Extent& tile, Test test, const Column<U>&... columns)
-        : count((columns.shared && ...) ? 1 : tile.count) {
+        : count((columns.shared && ...) ? 1 : tile.count), workspace(tile.workspace) {
         passed = judge(test, Batches<U>(columns)...);
         if (count == 1) passed *= tile.count;
     }
 
     AR_LARGE Selection select(bool passing) const {
-        Selection selection;
-        int end = 0;
-        for (int i = 0; i < count; i += lanes)
-            selection.add<T>(end, i, batches[i / lanes] ^ (passing ? 0 : whole_batch));
+        Selection selection(workspace);
+        u16* end = selection.index;
+        for (int i = 0, last = count; i < last; i += lanes)
+            Selection::add<T>(end, i, batches[i / lanes] ^ (passing ? 0 : whole_batch));
         selection.close(end, count);
         return selection;
     }

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/portability.h"
+#include "kernels/simd/portability.h"
 
 namespace ar {
 

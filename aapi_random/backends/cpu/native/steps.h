@@ -1,10 +1,9 @@
-// The steps that kernels/sampler.h asks of a driver, over tiles.
+// The steps that kernels/samplers/common/sampler.h asks of a driver, over tiles.
 #pragma once
 
-#include <memory>
 #include <tuple>
 
-#include "kernels/sampler.h"
+#include "kernels/samplers/common/sampler.h"
 #include "shuffles.h"
 #include "tile.h"
 
@@ -13,7 +12,7 @@ namespace ar {
 template <class Branch, class Result, class... T>
 AR_LARGE void run_on_part(const Tile& tile, const Selection& selection, Branch branch,
                           Result& result, const Column<T>&... columns) {
-    selection.scatter(branch(Part(tile, selection), selection.gather(columns)...), result);
+    selection.scatter(branch(part_of(tile, selection), selection.gather(columns)...), result);
     result.pad(tile.count);
 }
 
@@ -29,7 +28,7 @@ AR_INLINE void amend(const Tile& tile, Column<Value>& value, Test test, Branch b
     Verdicts<First> verdicts(tile, test, first, others...);
     if (verdicts.passed == 0) return;
     auto run = out_of_line(branch);
-    if (verdicts.passed == tile.count) return value.assign(run(tile, first, others...), tile.count);
+    if (verdicts.passed == tile.count) return void(value = run(tile, first, others...));
     value.spread(tile.count);
     run_on_part(tile, verdicts.select(true), run, value, first, others...);
 }
@@ -56,79 +55,81 @@ AR_INLINE auto choose(const Tile& tile, Test test, Passed passed, Failed failed,
         return run_mostly(tile, verdicts.select(false), run_passed, run_failed, first, others...);
     if (verdicts.passed < tile.count / 6)
         return run_mostly(tile, verdicts.select(true), run_failed, run_passed, first, others...);
-    return [&] {
-        decltype(passed(tile, first, others...)) result;
-        run_on_part(tile, verdicts.select(false), run_failed, result, first, others...);
-        run_on_part(tile, verdicts.select(true), run_passed, result, first, others...);
-        return result;
-    }();
+    decltype(passed(tile, first, others...)) result(tile.workspace);
+    run_on_part(tile, verdicts.select(false), run_failed, result, first, others...);
+    run_on_part(tile, verdicts.select(true), run_passed, result, first, others...);
+    return result;
 }
 
 // Here each element computes its pair, and keeps one half.
 template <class Real, class F>
 AR_LARGE Column<Real> paired_apart(const Tile& tile, int sub_draw, F f) {
     using Word = Bits<Real>;
-    Column<Word> parity;
-    for (int i = 0; i < padded(tile.count); i++) parity.values[i] = tile.positions->values[i] % 2;
-    auto half = [=](auto own, auto partner, auto parity) {
-        auto even = parity == 0;
-        Pair<Real> pair = f(where(even, own, partner), where(even, partner, own));
-        return where(even, pair.first, pair.second);
+    Column<Word> parity(tile.workspace);
+    for (int i = 0, end = padded(tile.count); i < end; i++)
+        parity.values[i] = tile.positions[i] % 2;
+    auto half = [=](auto even, auto odd, auto parity) {
+        Pair<Real> pair = f(even, odd);
+        return where(parity == 0, pair.first, pair.second);
     };
-    return map(tile, half, words<Word>(tile, sub_draw), partner_words<Word>(tile, sub_draw),
-               parity);
+    auto word = pair_words<Word>(tile, sub_draw);
+    return map(tile, half, word[0], word[1], parity);
 }
 
 template <class Real, class F>
-AR_LARGE __attribute__((flatten)) Column<Real> paired_in_order(Tile tile, int sub_draw, F f) {
+AR_LARGE __attribute__((flatten)) Column<Real> paired_in_order(const Tile& tile, int sub_draw,
+                                                               F f) {
+    using Word = Bits<Real>;
     constexpr int lanes = lane_count<Real>;
-    int skipped = tile.first % 2, count = tile.count;
-    tile.first -= skipped;
-    tile.count = (count + skipped + 2 * lanes - 1) / (2 * lanes) * (2 * lanes);
-    auto word = words<Bits<Real>>(tile, sub_draw);
-    Column<Real> result;
-    for (int i = 0; i < tile.count; i += 2 * lanes) {
-        auto [even, odd] = unzip<Bits<Real>>(load(word.values + i), load(word.values + i + lanes));
+    Column<Word> packed(tile.workspace);
+    Column<Real> result(tile.workspace);
+    const Word* word = packed.values;
+    Real* to = result.values;
+    const int count = fill_packed(tile, sub_draw, packed.values);
+    for (int i = 0; i < count; i += 2 * lanes) {
+        auto [even, odd] = unzip<Word>(load(word + i), load(word + i + lanes));
         Pair<Real> pair = f(even, odd);
         auto [first, second] = zip<Real>(pair.first, pair.second);
-        store<Real>(result.values + i, first);
-        store<Real>(result.values + i + lanes, second);
+        store<Real>(to + i, first);
+        store<Real>(to + i + lanes, second);
     }
-    if (skipped) std::memmove(result.values, result.values + 1, count * sizeof(Real));
-    result.pad(count);
+    keep_own(tile, count, result);
     return result;
 }
 
 template <class Real, class F> AR_INLINE Column<Real> paired(const Tile& tile, int sub_draw, F f) {
-    return tile.positions ? paired_apart<Real>(tile, sub_draw, f)
-                          : paired_in_order<Real>(tile, sub_draw, f);
+    if (!tile.positions || tile.run > 1) return paired_in_order<Real>(tile, sub_draw, f);
+    Tile span = span_of(tile, 16 / sizeof(Real), 2);
+    if (span.count == 0) return paired_apart<Real>(tile, sub_draw, f);
+    return take_from(span, paired_in_order<Real>(span, sub_draw, f), tile);
 }
 
-template <class Word> using BlockColumns = std::array<Column<Word>, 16 / sizeof(Word)>;
-
-// Proposes a value for each element, and returns those not accepted: by the full test if `settle`,
-// and else by the quick one.
+// Proposes a value for each element, and lists those not accepted: by the full test if `settle`,
+// and else by the quick one. It owns no memory, so the compiler may drop what the quick test does
+// not need of `prepare`.
 template <class Method, bool settle, class... T>
-AR_LARGE Selection propose_each(int count, const BlockColumns<typename Method::Word>& words,
-                                Column<typename Method::Value>& values,
-                                const Column<T>&... parameters) {
+AR_LARGE void propose_each(int count, const BlockColumns<typename Method::Word>& words,
+                           Column<typename Method::Value>& values, Selection& open,
+                           const Column<T>&... parameters) {
     using Word = typename Method::Word;
-    Selection open;
-    int listed = 0;
+    u16* listed = open.index;
+    // Locals, which no store can change.
+    auto* const to = values.values;
+    const Word* from[16 / sizeof(Word)];
+    for (std::size_t k = 0; k < words.size(); k++) from[k] = words[k].values;
     Method method;
     const bool varies = !(parameters.shared && ...);
     for (int i = 0; i < count; i += lane_count<Word>) {
         if (i == 0 || varies) method = Method::prepare(parameters.batch(i)...);
         Block<Word> block;
-        for (std::size_t k = 0; k < words.size(); k++) block.word[k] = load(words[k].values + i);
+        for (std::size_t k = 0; k < words.size(); k++) block.word[k] = load(from[k] + i);
         auto proposal = method.propose(block);
-        store<typename Method::Value>(values.values + i, proposal.value);
+        store<typename Method::Value>(to + i, proposal.value);
         Mask<Word> accepted = proposal.sure;
         if constexpr (settle) accepted = accepted | method.accepts(proposal);
-        open.add<Word>(listed, i, lane_bits(!accepted));
+        Selection::add<Word>(listed, i, lane_bits(!accepted));
     }
     open.close(listed, count);
-    return open;
 }
 
 // One attempt for each element. Returns those that were rejected.
@@ -137,30 +138,31 @@ AR_LARGE Selection attempt_each(const Tile& tile, int sub_draw, int attempt,
                                 Column<typename Method::Value>& values,
                                 const Column<T>&... parameters) {
     using Word = typename Method::Word;
-    BlockColumns<Word> words;
+    auto words = block_columns<Word>(tile);
     fill_blocks(tile, sub_draw, attempt, words.data());
     // A short list is not worth thinning with the quick test first.
     bool is_short = tile.count <= 2 * lane_count<Word>;
-    Selection open = is_short
-                         ? propose_each<Method, true>(tile.count, words, values, parameters...)
-                         : propose_each<Method, false>(tile.count, words, values, parameters...);
+    Selection open(tile.workspace);
+    if (is_short) propose_each<Method, true>(tile.count, words, values, open, parameters...);
+    else propose_each<Method, false>(tile.count, words, values, open, parameters...);
     if (is_short || open.count == 0) return open;
-    BlockColumns<Word> unsure;
+    auto unsure = block_columns<Word>(tile);
     for (std::size_t k = 0; k < words.size(); k++)
         open.gather_into(unsure[k].values, words[k].values);
-    Column<typename Method::Value> again;
-    open.narrow_to(
-        propose_each<Method, true>(open.count, unsure, again, open.gather(parameters)...));
+    Column<typename Method::Value> again(tile.workspace);
+    Selection rejected(tile.workspace);
+    propose_each<Method, true>(open.count, unsure, again, rejected, open.gather(parameters)...);
+    open.narrow_to(rejected);
     return open;
 }
 
 template <class Method, class... T>
 AR_LARGE Column<typename Method::Value> reject(const Tile& tile, int sub_draw,
                                                const Column<T>&... parameters) {
-    Column<typename Method::Value> result, values;
+    Column<typename Method::Value> result(tile.workspace), values(tile.workspace);
     Selection open = attempt_each<Method>(tile, sub_draw, 0, result, parameters...);
     for (int attempt = 1; open.count > 0 && attempt < max_attempts; attempt++) {
-        Selection left = attempt_each<Method>(Part(tile, open), sub_draw, attempt, values,
+        Selection left = attempt_each<Method>(part_of(tile, open), sub_draw, attempt, values,
                                               open.gather(parameters)...);
         open.scatter(values, result);
         open.narrow_to(left);
@@ -190,7 +192,9 @@ template <class Method, class... T> struct QuantileTable {
             parameters = asked;
             uses = 0;
         }
-        if (uses < buckets && (uses += tile.count) >= buckets) build(tile, columns...);
+        // A build that runs out of memory leaves the count short.
+        if (uses < buckets && uses + tile.count >= buckets) build(tile, columns...);
+        uses += tile.count;
         return uses >= buckets;
     }
 
@@ -212,8 +216,11 @@ template <class Method, class... T> struct QuantileTable {
     // Fills in what the table knows, and returns the other elements.
     AR_LARGE Selection look_up(const Tile& tile, const Column<u32>& leading,
                                Column<u64>& result) const {
-        for (int i = 0; i < padded(tile.count); i++)
-            result.values[i] = answers[leading.values[i] >> (32 - bits)];
+        u64* const to = result.values;
+        const u32* const from = leading.values;
+        constexpr int step = std::min(widest_batch, 8);
+        for (int i = 0, end = padded(tile.count); i < end; i += step)
+            AR_UNROLL for (int k = i; k < i + step; k++) to[k] = answers[from[k] >> (32 - bits)];
         return Verdicts<u64>(tile, [](auto k) { return k == undecided; }, result).select(true);
     }
 };
@@ -227,17 +234,33 @@ AR_LARGE Column<u64> invert(const Tile& tile, int sub_draw, const Column<T>&... 
             map(part, join, widen(part, leading), widen(part, words<u32>(part, sub_draw + 1)));
         return quantiles<Method>(part, word, parameters...);
     };
-    static thread_local QuantileTable<Method, T...> table;
     auto leading = words<u32>(tile, sub_draw);
-    if (!(parameters.shared && ...) || !table.is_ready(tile, parameters...))
+    auto* table = (parameters.shared && ...) ? &per_thread<QuantileTable<Method, T...>>() : nullptr;
+    if (!table || !table->is_ready(tile, parameters...))
         return search(tile, leading, parameters...);
-    return [&] {
-        Column<u64> result;
-        Selection open = table.look_up(tile, leading, result);
-        if (open.count > 0) run_on_part(tile, open, search, result, leading, parameters...);
-        result.pad(tile.count);
-        return result;
-    }();
+    Column<u64> result(tile.workspace);
+    Selection open = table->look_up(tile, leading, result);
+    if (open.count > 0) run_on_part(tile, open, search, result, leading, parameters...);
+    result.pad(tile.count);
+    return result;
+}
+
+template <class Method, class... T>
+AR_LARGE Column<typename Method::Value> transform(const Tile& tile, int sub_draw,
+                                                  const Column<T>&... parameters) {
+    using Value = typename Method::Value;
+    auto word = words<Bits<Value>>(tile, sub_draw);
+    Column<Value> result(tile.workspace);
+    const Bits<Value>* const from = word.values;
+    Value* const to = result.values;
+    const bool varies = !(parameters.shared && ...);
+    Method method;
+    for (int i = 0, count = tile.count; i < count; i += lane_count<Value>) {
+        if (i == 0 || varies) method = Method::prepare(parameters.batch(i)...);
+        store<Value>(to + i, method.value(load(from + i)));
+    }
+    result.pad(tile.count);
+    return result;
 }
 
 }  // namespace ar

@@ -1,5 +1,7 @@
 #include "strided.h"
 
+#include "launches.h"
+
 namespace ar {
 namespace {
 
@@ -34,7 +36,7 @@ AR_INLINE void for_each_element(const Operand& operand, const Shape& shape, i64 
     if (operand.strides.step[shape.rank - 1] == sizeof(Stored) &&
         operand.strides.is_one_run(shape, start, count)) {
         data += operand.strides.offset(shape, start);
-        for (int i = 0; i < count; i++) visit(i, data + i * sizeof(Stored));
+        AR_UNROLL_4 for (int i = 0; i < count; i++) visit(i, data + i * sizeof(Stored));
     } else {
         walk(operand.strides, shape, start, count,
              [&](int i, i64 offset) { visit(i, data + offset); });
@@ -71,38 +73,79 @@ i64 Strides::offset(const Shape& shape, i64 flat) const {
     return offset + flat * step[0];
 }
 
+void collapse(const std::int64_t* lengths, int rank, const ArrayAxes* arrays, int count,
+              Shape& shape) {
+    int kept = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        i64 length = lengths[axis];
+        if (length == 1) continue;
+        if (kept == max_rank) throw TooManyAxes();
+        bool merges = kept > 0;
+        for (const ArrayAxes* array = arrays; array < arrays + count; array++) {
+            int own = axis - (array->end_axis - array->rank);
+            bool has_axis = own >= 0 && own < array->rank && array->shape[own] != 1;
+            i64* step = array->collapsed->step + kept;
+            *step = has_axis ? array->strides[own] : 0;
+            merges = merges && step[-1] == *step * length;
+        }
+        if (!merges) {
+            shape.length[kept++] = length;
+            continue;
+        }
+        shape.length[kept - 1] *= length;
+        for (int i = 0; i < count; i++)
+            arrays[i].collapsed->step[kept - 1] = arrays[i].collapsed->step[kept];
+    }
+    shape.rank = std::max(kept, 1);
+    if (kept > 0) return;
+    shape.length[0] = 1;
+    for (int i = 0; i < count; i++) arrays[i].collapsed->step[0] = 0;
+}
+
+template <class T> T read_one(const Operand& from, const Shape& shape, i64 flat) {
+    T value = 0;
+    const char* address = from.data + from.strides.offset(shape, flat);
+    with_storage(from.dtype, [&](auto stored) AR_LAMBDA {
+        std::memcpy(&stored, address, sizeof stored);
+        value = from_stored<T>(stored);
+    });
+    return value;
+}
+
 template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 start, int count) {
     Column<T> column;
-    bool shared =
-        from.strides.step[shape.rank - 1] == 0 && from.strides.is_one_run(shape, start, count);
+    if (count == 1 ||
+        (from.strides.step[shape.rank - 1] == 0 && from.strides.is_one_run(shape, start, count))) {
+        column.share(read_one<T>(from, shape, start));
+        return column;
+    }
+    T* __restrict values = column.values;
     // A short row that repeats is read once.
     bool repeats = shape.rank == 2 && from.strides.step[0] == 0 && shape.row_length() < count;
     int period = repeats ? int(shape.row_length()) : count;
     with_storage(from.dtype, [&](auto tag) {
-        auto convert = [&](int i, const char* address) {
+        auto convert = [=](int i, const char* address) {
             decltype(tag) stored;
             std::memcpy(&stored, address, sizeof stored);
-            column.values[i] = from_stored<T>(stored);
+            values[i] = from_stored<T>(stored);
         };
-        if (shared) convert(0, from.data + from.strides.offset(shape, start));
-        else for_each_element<decltype(tag)>(from, shape, start, period, convert);
+        for_each_element<decltype(tag)>(from, shape, start, period, convert);
     });
-    for (int filled = period; filled < count && !shared; filled *= 2)
-        std::copy_n(column.values, std::min(filled, count - filled), column.values + filled);
-    if (shared) column.share(column.values[0]);
-    else column.pad(count);
+    for (int filled = period; filled < count; filled *= 2)
+        std::copy_n(values, std::min(filled, count - filled), values + filled);
+    column.pad(count);
     return column;
 }
 
 template <class T>
 void write(const Operand& to, const Shape& shape, i64 start, int count, const Column<T>& column,
            Narrowing narrowing) {
-    Column<T> spread;
-    const T* __restrict values = column.values;
-    if (column.shared) {
+    if (column.shared && count > 1) {
+        Column<T> spread;
         std::fill_n(spread.values, count, column.values[0]);
-        values = spread.values;
+        return write(to, shape, start, count, spread, narrowing);
     }
+    const T* __restrict values = column.values;
     with_storage(to.dtype, [&](auto tag) {
         using Stored = decltype(tag);
         if constexpr (!is_real<T> || is_real<Stored> || is_half<Stored>)
@@ -123,17 +166,23 @@ void add_tile(Lookahead& ahead, const Operand& operand, const Shape& shape, i64 
 }
 
 void list_offsets(const Strides& strides, const Shape& shape, i64 start, int count, u64 origin,
-                  Column<u64>& offsets) {
-    walk(strides, shape, start, count,
-         [&](int i, i64 offset) { offsets.values[i] = origin + offset; });
-    offsets.pad(count);
+                  u64* offsets) {
+    if (strides.is_one_run(shape, start, count)) {
+        u64 offset = origin + strides.offset(shape, start), step = strides.step[shape.rank - 1];
+        for (int i = 0; i < count; i++, offset += step) offsets[i] = offset;
+    } else {
+        walk(strides, shape, start, count,
+             [=](int i, i64 offset) { offsets[i] = origin + offset; });
+    }
 }
 
+template u64 read_one(const Operand&, const Shape&, i64);
 template Column<float> read(const Operand&, const Shape&, i64, int);
 template Column<double> read(const Operand&, const Shape&, i64, int);
 template Column<u64> read(const Operand&, const Shape&, i64, int);
 template void write(const Operand&, const Shape&, i64, int, const Column<float>&, Narrowing);
 template void write(const Operand&, const Shape&, i64, int, const Column<double>&, Narrowing);
+template void write(const Operand&, const Shape&, i64, int, const Column<u32>&, Narrowing);
 template void write(const Operand&, const Shape&, i64, int, const Column<u64>&, Narrowing);
 
 }  // namespace ar

@@ -1,8 +1,10 @@
 // Strided arrays of any dtype, read and written a tile at a time.
 #pragma once
 
+#include <cstdint>
+
 #include "column.h"
-#include "kernels/storage.h"
+#include "kernels/simd/storage.h"
 #include "lookahead.h"
 
 namespace ar {
@@ -36,7 +38,21 @@ struct Operand {
     Strides strides;
 };
 
-// T is float, double or u64.
+// An array's axes as they meet those of a larger shape. Its last one comes just before `end_axis`.
+struct ArrayAxes {
+    const std::int64_t *shape, *strides;
+    int rank, end_axis;
+    // Where collapse() puts its steps.
+    Strides* collapsed;
+};
+
+// Drops axes of length 1, and merges neighbours that all `count` arrays step through evenly. The
+// elements keep their C order, and at least one axis is left.
+void collapse(const std::int64_t* lengths, int rank, const ArrayAxes* arrays, int count,
+              Shape& shape);
+
+// T is float, double or u64. Words of 32 bits can be written too.
+template <class T> T read_one(const Operand& from, const Shape& shape, i64 flat);
 template <class T> Column<T> read(const Operand& from, const Shape& shape, i64 start, int count);
 template <class T>
 void write(const Operand& to, const Shape& shape, i64 start, int count, const Column<T>& column,
@@ -48,6 +64,6 @@ void add_tile(Lookahead& ahead, const Operand& operand, const Shape& shape, i64 
 
 // `origin` plus each element's offset.
 void list_offsets(const Strides& strides, const Shape& shape, i64 start, int count, u64 origin,
-                  Column<u64>& offsets);
+                  u64* offsets);
 
 }  // namespace ar

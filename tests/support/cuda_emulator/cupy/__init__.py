@@ -1,8 +1,8 @@
-"""A stand-in for CuPy that runs the CUDA backend's kernels on the host.
+"""A stand-in for CuPy, on the stand-in driver of emulated_gpu.py.
 
 Put the folder above this one first on PYTHONPATH. Arrays wrap NumPy's and, like CuPy's, refuse to
-mix with them or with another device's. Kernels are the backend's own source, built by g++. It
-models two devices and the calls that order streams, but no concurrency.
+mix with them or with another device's. CuPy itself cannot be used, since its runtime asks the
+driver for private tables.
 """
 
 import builtins
@@ -11,7 +11,7 @@ import types
 
 import numpy as np
 
-from . import _host_compiler, cuda
+from . import cuda
 from ._array import adapt, array, asarray, asnumpy, empty, from_dlpack, ndarray
 
 __version__ = "14.0.0"
@@ -41,7 +41,6 @@ def _submodule(name):
 linalg, fft = _submodule("linalg"), _submodule("fft")
 _mirror(np, globals())
 sys.modules["cupy.cuda.device"] = cuda
-_host_compiler.replace_nvrtc()
 
 __all__ = ["array", "asarray", "asnumpy", "cuda", "empty", "from_dlpack", "ndarray"]
 __all__ += [name for name in np.__all__ if name in globals() and not hasattr(builtins, name)]

@@ -1,8 +1,10 @@
 """The stand-in's arrays."""
 
 import functools
+import math
 import types
 
+import emulated_gpu as gpu
 import numpy as np
 
 from . import cuda
@@ -10,6 +12,9 @@ from . import cuda
 _CUDA = 2
 # As CuPy's memory pool aligns its blocks.
 _ALIGNMENT = 512
+# Beside the ufuncs, what CuPy does in kernels alone, with no wait and no upload.
+_CAPTURABLE = {"take", "take_along_axis", "where", "astype", "copy", "zeros_like", "full_like"}
+_CAPTURABLE |= {"__lt__", "__mod__"}
 
 
 def _unwrap(value, hosts_allowed=False):
@@ -33,6 +38,14 @@ def _wrap(value):
     return value
 
 
+def _recorded(function, arguments, options):
+    """The result, which each replay of the graph computes anew. Until then no index is valid."""
+    blanks = [np.zeros_like(x) if isinstance(x, np.ndarray) else x for x in arguments]
+    result = np.array(function(*blanks, **options))
+    cuda.get_current_stream().submit(lambda: np.copyto(result, function(*arguments, **options)))
+    return ndarray(result)
+
+
 def adapt(function):
     """A NumPy function, for arrays on the current device. A GPU raises no floating-point flags."""
 
@@ -40,7 +53,14 @@ def adapt(function):
     def adapted(*arguments, **options):
         options = {name: _unwrap(value) for name, value in options.items()}
         with np.errstate(all="ignore"):
-            return _wrap(function(*_unwrap(arguments), **options))
+            is_kernel = isinstance(function, np.ufunc) or function.__name__ in _CAPTURABLE
+            if is_kernel and cuda.get_current_stream().is_capturing():
+                return _recorded(function, _unwrap(arguments), options)
+            result = _wrap(function(*_unwrap(arguments), **options))
+        is_computed = isinstance(result, ndarray) and result._host.base is None
+        if is_computed and cuda.get_current_stream().is_capturing():
+            raise NotImplementedError(f"the stand-in cannot capture {function.__name__}")
+        return result
 
     return adapted
 
@@ -51,14 +71,15 @@ class ndarray:
 
     def __init__(self, host, device=None):
         self._host, self._device_id = host, (device or cuda.Device()).id
+        # As in CuPy, reading these runs no Python.
+        self.shape, self.strides, self.dtype = host.shape, host.strides, host.dtype
+        self.data = types.SimpleNamespace(
+            ptr=gpu.own(host, self._device_id), device_id=self._device_id
+        )
 
     @property
     def device(self):
         return cuda.Device(self._device_id)
-
-    @property
-    def data(self):
-        return types.SimpleNamespace(ptr=self._host.ctypes.data, device_id=self._device_id)
 
     @property
     def flags(self):
@@ -68,7 +89,7 @@ class ndarray:
         )
 
     def get(self):
-        cuda.log.append(("synchronize",))
+        cuda.get_current_stream(self._device_id).synchronize()
         return self._host.copy()
 
     def __array__(self, dtype=None, copy=None):
@@ -78,7 +99,7 @@ class ndarray:
         return _CUDA, self._device_id
 
     def __dlpack__(self, *, stream=None, **options):
-        cuda.log.append(("order", cuda.get_current_stream().ptr, stream))
+        gpu.note_order(cuda.get_current_stream().ptr, stream)
         return self._host.__dlpack__(**options)
 
     def __len__(self):
@@ -92,7 +113,9 @@ class ndarray:
             return _wrap(self._host[_unwrap(key, hosts_allowed=True)])
 
     def __setitem__(self, key, value):
-        _unwrap(self)[_unwrap(key, hosts_allowed=True)] = _unwrap(value)
+        assign = _unwrap(self).__setitem__
+        work = functools.partial(assign, _unwrap(key, hosts_allowed=True), _unwrap(value))
+        cuda.get_current_stream().submit(work)
 
     def __repr__(self):
         return repr(self._host)
@@ -109,7 +132,7 @@ def _reading_method(name):
     return lambda self, *arguments: getattr(self.get(), name)(*arguments)
 
 
-for _name in ("shape", "strides", "ndim", "size", "dtype", "itemsize", "nbytes"):
+for _name in ("ndim", "size", "itemsize", "nbytes"):
     setattr(ndarray, _name, property(lambda self, name=_name: getattr(self._host, name)))
 for _name in ("T", "mT", "real"):
     setattr(
@@ -136,10 +159,11 @@ for _name in [
 def empty(shape, dtype=float, order="C"):
     """Filled with a pattern, so that an element that no kernel writes is noticed."""
     dtype = np.dtype(dtype)
-    length = int(np.prod(shape, dtype=object)) * dtype.itemsize
+    length = math.prod(map(int, np.atleast_1d(shape))) * dtype.itemsize
     if length > cuda.MEMORY:
         raise cuda.memory.OutOfMemoryError(f"Out of memory allocating {length:,} bytes")
     raw = np.full(length + _ALIGNMENT, 0xA5, np.uint8)
+    cuda.get_current_stream().keep_for_graph(raw)
     block = raw[-raw.ctypes.data % _ALIGNMENT :][:length]
     return ndarray(block.view(dtype).reshape(shape, order=order))
 
@@ -147,6 +171,8 @@ def empty(shape, dtype=float, order="C"):
 def array(obj, dtype=None, copy=True, order="K"):
     if isinstance(obj, ndarray) and obj.device == cuda.Device():
         host = np.array(obj._host, dtype, copy=copy or None, order=order)
+        if host is not obj._host and cuda.get_current_stream().is_capturing():
+            return _recorded(np.array, (obj._host, dtype), {"order": order})
         return obj if host is obj._host else ndarray(host)
     host = obj._host if isinstance(obj, ndarray) else _unwrap(obj, hosts_allowed=True)
     return ndarray(np.array(host, dtype, order=order))

@@ -1,0 +1,134 @@
+"""Picks from a population, with or without weights and replacement."""
+
+import math
+import operator
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._arrays import Array, dtypes
+from .._arrays.shapes import Size, as_shape, is_symbolic, shape_of
+from .._engine.key_source import Key, give_back, next_word, validates
+from .._engine.options import PlaceOptions, public
+from .._libraries import is_lazy, placement_of
+from .._libraries.inputs import read
+from ._picks import by_swaps, draw_indices, in_pieces
+from ._weighted import (
+    check_weights,
+)
+from .indices import destination, is_many
+from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, take, take_marked
+
+
+def _range_length(a: Array) -> int:
+    try:
+        return operator.index(a.item() if isinstance(a, np.ndarray) else a)
+    except TypeError:
+        raise ValueError(f"a must be a sequence or an integer, got {a!r}") from None
+
+
+def _check_population(key: Key, given: Given, population: int, picks: int, replace: bool) -> None:
+    if population <= 0 < picks:
+        raise ValueError(
+            f"a must be a positive integer or have items unless no picks are made, got {population}"
+        )
+    if population > 2**31:
+        name = destination(key, given).default_dtype("integral")
+        if population - 1 > dtypes.limits(name)[1]:
+            raise ValueError(f"a is too large for indices of dtype {name}, got {population}")
+    if not replace and picks > max(population, 0):
+        raise ValueError(
+            "cannot take a larger sample than the population when replace is False, "
+            f"got {picks} of {population}"
+        )
+
+
+def _read_weights(p: Array, population: int) -> Array:
+    if shape_of(p := read("p", p)) != (population,):
+        raise ValueError(
+            f"p must be 1-dimensional with one entry for each of {population} items, "
+            f"got shape {shape_of(p)}"
+        )
+    return p
+
+
+@public
+def choice(
+    key: Key,
+    a: Any,
+    size: Size = None,
+    replace: bool = True,
+    p: Array = None,
+    axis: int = 0,
+    shuffle: bool = True,
+    **options: Unpack[PlaceOptions],
+) -> Array:
+    """Pick slices of ``a`` along ``axis``, or for an integer ``a`` values of ``range(a)``.
+
+    The draws change with the last bit of ``p``, so weights that libraries have rounded differently
+    give different picks. Those of ``categorical`` do not.
+
+    Args:
+        a: The items, or how many there are.
+        size: The shape of the picks, which takes the place of ``axis``. The default is one pick.
+        replace: If False, no item is picked twice, each pick follows the weights of those that are
+            left, and a few picks from a huge range cost only those picks.
+        p: Each item's probability. They must sum to 1. The default is equal ones.
+        axis: The axis of ``a`` that holds the items.
+        shuffle: It changes nothing: picks are always in a random order.
+        like: An array whose library, device and shape the result follows. Indices take its dtype.
+        validate: If False, bad weights give NaN, or all ones for indices and integer items.
+
+    Returns:
+        The items, or for an integer ``a`` the indices.
+
+    Raises:
+        ValueError: ``p`` is not one probability an item, or there are too few items to pick from.
+
+    Example:
+        >>> ar.choice(ar.key(0), [10, 20, 30], size=5, p=[0.5, 0.5, 0])
+        array([10, 10, 20, 10, 10])
+    """
+    given, like = beside(a, options), options.get("like")
+    items, population = None if type(a) is int or is_symbolic(a) else as_items(a), a
+    if items is not None and items.ndim:
+        axis = normalize_axis_index(axis, items.ndim)
+        population = items.shape[axis]
+    elif items is not None:
+        items, population = None, _range_length(items)
+    shape = as_shape(size) if size is not None else () if like is None else tuple(np.shape(like))
+    picks, pick = math.prod(shape), take
+    _check_population(key, given, population, picks, replace)
+    if p is not None:
+        p = _read_weights(p, population)
+        if validates(key, given) and not is_lazy(p):
+            check_weights(p, 0 if replace else picks)
+        else:
+            pick = take_marked
+
+    picked = None
+    # The indices of many narrow items would dwarf the result.
+    if items is not None and is_many(picks) and is_narrow(items, axis, 8):
+        if replace:
+            picked = in_pieces(key, given, items, axis, picks, p, pick)
+        elif p is None:
+            picked = by_swaps(key, given, items, axis, picks)
+    if picked is None:
+        word = next_word(key)
+        picked = draw_indices(key, given, population, slice(0, picks), replace, p)
+        try:
+            if items is not None:
+                picked = pick(items, picked, axis)
+            elif like is not None:
+                picked = in_dtype_of_like(picked, population, like)
+        except Exception:
+            give_back(key, word)
+            raise
+    if size is None and like is None and isinstance(picked, np.ndarray):
+        return picked.item() if items is None else picked.take(0, axis)
+    if len(shape) == 1:
+        return picked
+    if items is not None:
+        shape = (*items.shape[:axis], *shape, *items.shape[axis + 1 :])
+    return placement_of(picked).xp.reshape(picked, shape)

@@ -1,0 +1,67 @@
+"""Reorders items where they lie in host memory, by the swaps that make a random order."""
+
+import math
+
+import numpy as np
+
+from .._arrays import Array
+from .._arrays.shapes import Part
+from .._engine.key_source import Key, read_key
+from .._engine.operation import Draw, Task
+from .._engine.runner import run, runner_for
+from .._libraries import HOST, is_lazy, placement_of
+from .._libraries.inputs import on_host
+
+# Its output is also its input, so only a kernel can serve it.
+_SWAPS = Draw(
+    "shuffle", {"item_axes": None}, NotImplemented, kernel="arrangements/shuffle", values="index"
+)
+
+
+def _is_its_bytes(dtype: np.dtype) -> bool:
+    """The gaps in a view of some fields hold the other fields, which must stay."""
+    if dtype.names is None:
+        return not dtype.hasobject and dtype.itemsize > 0
+    fields = [dtype[name] for name in dtype.names]
+    is_dense = sum(field.itemsize for field in fields) == dtype.itemsize > 0
+    return is_dense and all(_is_its_bytes(field.base) for field in fields)
+
+
+def can_swap(key: Key, items: Array) -> bool:
+    """Whether a kernel can move these items, and moving their bytes is all that it takes."""
+    if isinstance(items, np.ndarray):
+        is_plain = type(items).__setitem__ is np.ndarray.__setitem__ and _is_its_bytes(items.dtype)
+    else:
+        library = placement_of(items).library
+        is_plain = library.is_mutable and not library.transforms([items])
+        view = stored(items) if is_plain and library.is_plain(items) else None
+        is_plain = view is not None and view.flags.writeable
+    has_kernel = runner_for(Task(_SWAPS, "uint8"), HOST).choice.launch is not None
+    return is_plain and has_kernel and not is_lazy(read_key(key))
+
+
+def stored(items: Array) -> Array:
+    """The items' memory as a NumPy array, or None."""
+    return on_host(items, as_stored=True)
+
+
+def swap(key: Key, items: Array, axis: int, is_each_line: bool = False) -> Array:
+    """Reorder an array's slices along an axis, or each line along it. The key must be reserved."""
+    lines = np.moveaxis(np.asarray(stored(items)), axis, -1 if is_each_line else 0)
+    words = lines[..., None].view(f"u{math.gcd(lines.itemsize, 8)}")
+    task = Task(_SWAPS, words.dtype.name, part=Part.of(words.shape))
+    inputs = {"key": read_key(key), "item_axes": 1 if is_each_line else lines.ndim}
+    placement_of(items).library.mark_written(items)
+    run(task, HOST, inputs, words)
+    return items
+
+
+def copy_of(items: Array) -> Array:
+    """In C order, unless its library lets nothing change it."""
+    if isinstance(items, np.ndarray):
+        return items.copy()
+    if not placement_of(items).library.is_mutable:
+        return items
+    copy = placement_of(items).xp.empty(items.shape, dtype=items.dtype, device=items.device)
+    copy[...] = items
+    return copy

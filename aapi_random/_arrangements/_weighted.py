@@ -1,0 +1,106 @@
+"""Indices that follow weights, with and without replacement."""
+
+import math
+
+import numpy as np
+
+from .._arrays import Array, dtypes
+from .._distributions._exponential import EXPONENTIAL
+from .._distributions._integers import INTEGERS
+from .._engine.checks import check, is_short_row, readable
+from .._engine.key_source import Key
+from .._engine.operation import Draw, Inputs, Task
+from .._engine.rules import NON_NEGATIVE, Rules
+from .._libraries import Placement, placement_of
+from .indices import composed, stage
+
+# Keeps the least positive weight ahead of a weight of 0.
+_EARLY = -(2.0**64)
+
+
+def _tolerance(p: Array, real: str = "float64") -> float:
+    """The root of the weights' own precision, as in NumPy."""
+    return math.sqrt(max(dtypes.EPSILON.get(dtypes.name_of(p.dtype), 0.0), dtypes.EPSILON[real]))
+
+
+def check_weights(p: Array, distinct: int) -> None:
+    """Raise unless these are probabilities, and so many different picks are possible."""
+    if (
+        is_short_row(p)
+        and not distinct
+        and abs(sum(few := p.tolist()) - 1) < 1e-9
+        and min(few) >= 0
+    ):
+        return
+    xp, weights = readable(p)
+    if xp is np:
+        with np.errstate(all="ignore"):
+            real, total = "float64", float(weights.sum(dtype=np.float64))
+    else:
+        real = placement_of(p).widest()[0]
+        total = float(xp.sum(weights := placement_of(p).convert(weights, real)))
+    if (
+        not abs(total - 1) <= _tolerance(p, real)
+        or (weights.min() if xp is np else xp.min(weights)) < 0
+    ):
+        check({"p": p}, Rules({"p": NON_NEGATIVE}))
+        raise ValueError(f"the probabilities p do not sum to 1, but to {total!r}")
+    if distinct and (possible := int(xp.count_nonzero(weights))) < distinct:
+        raise ValueError(
+            f"cannot pick {distinct} without replacement: p has only {possible} non-zero entries"
+        )
+
+
+def _with_replacement(placement: Placement, key: Key, span: slice, p: Array) -> Array:
+    """The picks at these positions. Sums of whole numbers are exact in any library's order."""
+    xp, integer = placement.xp, placement.widest()[1]
+    whole = xp.ceil(p * 2.0 ** (56 if integer == "int64" else 30))
+    ends = xp.cumulative_sum(xp.astype(whole, getattr(xp, integer)))
+    region = {"region": slice(span.start, None)} if span.start else {}
+    points = stage(INTEGERS, key, span.stop, placement, 0, ends[-1], 0, dtype=integer, **region)
+    return xp.searchsorted(ends[:-1], points, side="right")
+
+
+def _without_replacement(placement: Placement, key: Key, span: slice, p: Array) -> Array:
+    """The first arrivals of exponential clocks with the rates p.
+
+    Efraimidis and Spirakis, "Weighted random sampling with a reservoir" (2006).
+    """
+    times = stage(EXPONENTIAL, key, p.shape[0], placement, 1.0, dtype=dtypes.name_of(p.dtype))
+    return placement.xp.argsort(p * _EARLY / times, stable=True)[: span.stop]
+
+
+def _by_weights(label: str, kernel: str, replace: bool) -> Draw:
+    method = _with_replacement if replace else _without_replacement
+
+    def recipe(task: Task, placement: Placement, inputs: Inputs) -> Array:
+        """Bad weights that were not checked give -1 throughout."""
+        xp, real, (shape, first, _) = placement.xp, placement.widest()[0], task.part
+        p = xp.reshape(placement.convert(inputs["p"], real), (-1,))
+        span = slice(first, first + shape[0])
+        if task.validated:
+            return method(placement, inputs["key"], span, p)
+        tolerance = max(inputs["tolerance"], _tolerance(p, real))
+        with np.errstate(all="ignore"):
+            is_good = xp.all(p >= 0) & (xp.abs(xp.sum(p) - 1) <= tolerance)
+        if not replace:
+            is_good = is_good & (xp.count_nonzero(p) >= span.stop)
+        even = xp.full_like(p[:1], 1 / max(p.shape[0], 1))
+        index = method(placement, inputs["key"], span, xp.where(is_good, p, even))
+        return index | -xp.astype(~is_good, index.dtype)
+
+    return composed(
+        "choice",
+        {"p": None},
+        recipe,
+        label=label,
+        kernel=f"arrangements/{kernel}",
+        cores=["p"],
+        unbroadcast=["p"],
+        whole_rows=not replace,
+        constants=lambda _, inputs: {"tolerance": _tolerance(inputs["p"])},
+    )
+
+
+WEIGHTED = _by_weights("weighted choice", "weighted", replace=True)
+WEIGHTED_DISTINCT = _by_weights("weighted distinct choice", "weighted_distinct", replace=False)

@@ -1,0 +1,226 @@
+"""Student's t distribution: a normal draw over the root of a chi-square."""
+
+import math
+from functools import cached_property
+from types import MappingProxyType
+from typing import Unpack
+
+from .._arrays import Array
+from .._arrays.shapes import Size
+from .._engine.key_source import Key
+from .._engine.options import Options, public
+from .._engine.plans import draw
+from .._engine.rules import FINITE, POSITIVE
+from .._generic.beta.log_beta import digamma_rise, log1pmx
+from .._generic.beta.point import Form
+from .._generic.density import Density, Scores
+from .._generic.draws import Draws
+from .._generic.formula import Partials
+from .._generic.logarithms import log1pexp
+from .._generic.noncentral import half_df
+from .._generic.sampler import Sampler
+from .._generic.scope import branch, patched
+from .._generic.special import LOG_ROOT_TWO_PI, stirling_error
+from .._special._beta import beta_hazard, beta_quantile, beta_tail, beta_velocity
+from ._chisquare import central_halves, half_of
+from ._gamma import join, join_logs
+from ._normal import standard_normals
+from .distribution import draw_by_label
+from .location_scale import with_location_and_scale
+from .univariate import ContinuousDistribution
+
+
+def _standard_t(draws: Draws, df: Array) -> Array:
+    xp, (base, boost) = draws.xp, central_halves(draws, 1, df)
+    unboosted = standard_normals(draws, 0) * (xp.sqrt(half_of(draws, df)) / xp.sqrt(base))
+
+    def from_logs(part: Draws, unboosted: Array, boost: Array) -> Array:
+        return xp.sign(unboosted) * join_logs(part, xp.log(xp.abs(unboosted)), -boost / 2)
+
+    plain = join(draws, unboosted, -boost / 2)
+    return draws.amend(plain, ~xp.isfinite(plain), from_logs, unboosted, boost)
+
+
+class StudentTDensity(Density):
+    """The square of ``z = (x - loc) / scale`` has the F distribution with 1 and df degrees."""
+
+    name = "student_t"
+    intervals = MappingProxyType({"df": POSITIVE, "loc": FINITE, "scale": POSITIVE})
+    kernels = MappingProxyType(
+        {method: f"special/student_t_{method}" for method in ("logpdf", "tail", "quantile")}
+    )
+
+    @cached_property
+    def _z(self) -> Array:
+        _, loc, scale = self.parameters
+        return (self.x - loc) / scale
+
+    @cached_property
+    def _shapes(self) -> tuple[Array, Array]:
+        return 0.5, half_df(self.xp, self.parameters[0])
+
+    def _log_growth(self) -> Array:
+        """``log(1 + z**2 / df)``."""
+        xp, (df, loc, scale) = self.xp, self.parameters
+        excess = self._z / df * self._z
+
+        def far() -> Array:
+            log_z = xp.log(xp.abs(self.x / 2 - loc / 2)) + (math.log(2) - xp.log(scale))
+            return log1pexp(xp, 2 * log_z - xp.log(df))
+
+        return branch(xp, excess < math.inf, lambda: xp.log1p(excess), far)
+
+    def _log_density_at_zero(self) -> Array:
+        xp, b = self.xp, self._shapes[1]
+        errors = stirling_error(xp, b + 0.5) - stirling_error(xp, b)
+        return b * log1pmx(xp, 0.5 / b) + (errors - LOG_ROOT_TWO_PI)
+
+    def support(self) -> tuple[Array, Array]:
+        return -math.inf, math.inf
+
+    def log_density(self) -> Array:
+        df, _, scale = self.parameters
+        at_centre = self._log_density_at_zero() - self.xp.log(scale)
+        return at_centre - (df + 1) / 2 * self._log_growth()
+
+    def scores(self) -> Scores:
+        xp, z, (df, _, scale), (a, b) = self.xp, self._z, self.parameters, self._shapes
+        # Beyond 1, each quotient is taken over z**2, which may overflow.
+        is_large = xp.abs(z) > 1
+        u = xp.where(is_large, 1 / z, z)
+        spread = xp.where(is_large, df * u * u + 1, df + u * u)
+        excess = (1 - u) * (1 + u) / xp.where(is_large, -spread, spread)
+
+        def in_x() -> Array:
+            return -(df + 1) * u / spread / scale
+
+        def in_df() -> Array:
+            curved = branch(
+                xp,
+                excess > -0.5,
+                lambda: log1pmx(xp, excess),
+                lambda: xp.log1p(1 / df) - self._log_growth() - excess,
+            )
+            return (curved + digamma_rise(xp, b, a) / b) / 2
+
+        return {
+            "x": in_x,
+            "df": in_df,
+            "loc": lambda: -in_x(),
+            "scale": lambda: -df * excess / scale,
+        }
+
+    def tail(self, upper: bool, log: bool) -> Array:
+        xp, z = self.xp, self._z
+        both = beta_tail(*self._shapes, z, Form.ROOT, True, log)
+        is_small = z > 0 if upper else z < 0
+        if log:
+            return branch(
+                xp, is_small, lambda: both - math.log(2), lambda: xp.log1p(xp.exp(both) / -2)
+            )
+        # A mask that changes from one element to the next makes ``where`` slow.
+        return xp.abs(xp.astype(~is_small, z.dtype) - both / 2)
+
+    def hazard(self, upper: bool) -> Array:
+        z, scale = self._z if upper else -self._z, self.parameters[2]
+        return branch(
+            self.xp,
+            z > 1,
+            lambda: 2 * beta_hazard(*self._shapes, z, Form.ROOT, True) / z / scale,
+            lambda: Density.hazard(self, upper),
+        )
+
+    def quantile(self, q: Array, upper: bool) -> Array:
+        xp, (_, loc, scale) = self.xp, self.parameters
+        size = beta_quantile(*self._shapes, 2 * xp.minimum(q, 1 - q), Form.ROOT, True)
+        return loc + scale * (size * xp.sign(0.5 - q if upper else q - 0.5))
+
+    def velocities(self) -> Partials:
+        df, loc, _ = self.parameters
+
+        def in_df() -> Array:
+            return (self.x - loc) * beta_velocity(*self._shapes, self._z, Form.ROOT, True) / 2 / df
+
+        return {"df": in_df, "loc": lambda: 1.0, "scale": lambda: self._z}
+
+    def mean(self) -> Array:
+        df, loc, _ = self.parameters
+        return self.xp.where(df > 1, loc, math.inf)
+
+    def _standard_variance(self) -> Array:
+        xp, df = self.xp, self.parameters[0]
+        return patched(xp, xp.where(df > 2, 1 + 2 / (df - 2), math.inf), df <= 1, math.nan)
+
+    def variance(self) -> Array:
+        return self._standard_variance() * self.parameters[2] * self.parameters[2]
+
+    def standard_deviation(self) -> Array:
+        return self.xp.sqrt(self._standard_variance()) * self.parameters[2]
+
+    def entropy(self) -> Array:
+        xp, (df, _, scale), (a, b) = self.xp, self.parameters, self._shapes
+        rise = xp.log1p(1 / df) + digamma_rise(xp, b, a) / b
+        return xp.log(scale) + ((a + b) * rise - self._log_density_at_zero())
+
+
+STANDARD_T = Sampler(
+    "standard_t",
+    {"df": POSITIVE},
+    _standard_t,
+    velocities=StudentTDensity.of_draws(loc=0.0, scale=1.0),
+)
+_PLACED = with_location_and_scale(STANDARD_T, StudentTDensity.of_draws())
+
+
+@public
+def standard_t(key: Key, df: Array, size: Size = None, **options: Unpack[Options]) -> Array:
+    """Draw from Student's t distribution.
+
+    The density is ``(1 + x**2 / df)**(-(df + 1) / 2) / (sqrt(df) B(1 / 2, df / 2))`` on the real
+    line.
+
+    Args:
+        df: The degrees of freedom, positive.
+
+    Returns:
+        Floats, with a gradient in ``df``. For a tiny ``df`` they may overflow.
+
+    Raises:
+        ValueError: If ``df`` is not positive and finite.
+
+    Example:
+        >>> ar.standard_t(ar.key(1), 12.0, 100_000).var().round(1).item()
+        1.2
+    """
+    return draw(STANDARD_T, key, size, options, df)
+
+
+class StudentT(ContinuousDistribution):
+    """Student's t distribution, moved and scaled.
+
+    With ``z = (x - loc) / scale``, the density is
+    ``(1 + z**2 / df)**(-(df + 1) / 2) / (scale sqrt(df) B(1 / 2, df / 2))``. The tails need z to be
+    within the range of the floats. There is no closed form for ``kl``.
+
+    Args:
+        df: The degrees of freedom, positive.
+        loc: The median.
+        scale: Positive.
+
+    Raises:
+        ValueError: If a parameter is not finite, or ``df`` or ``scale`` is not positive.
+
+    Example:
+        >>> ar.stats.StudentT([1.0, 10.0]).isf(0.025).round(4).tolist()
+        [12.7062, 2.2281]
+    """
+
+    _densities = (StudentTDensity,)
+
+    def __init__(
+        self, df: Array, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True
+    ) -> None:
+        super().__init__(StudentTDensity, validate, df, loc, scale)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        return draw_by_label(_PLACED.label, rng, size, *self._parameters, **options)

@@ -1,0 +1,165 @@
+"""The Weibull distribution, by inversion."""
+
+import math
+from functools import cached_property
+from types import MappingProxyType
+from typing import Unpack
+
+import numpy as np
+
+from .._arrays import Array
+from .._arrays.shapes import Size
+from .._engine.key_source import Key
+from .._engine.options import Options, public
+from .._engine.plans import draw
+from .._engine.rules import NON_NEGATIVE, POSITIVE
+from .._generic.density import Density, Scores
+from .._generic.draws import Draws
+from .._generic.formula import Partials
+from .._generic.law import Law
+from .._generic.logarithms import (
+    exponential_quantile,
+    log_ratio,
+    lower_hazard_ratio,
+    tail_of_exponential,
+    times_log,
+)
+from .._generic.sampler import Sampler
+from .._generic.scope import patched
+from .._special._polygamma import LOG_GAMMA
+from .distribution import draw_by_label
+from .extreme_value import gumbel_divergence, log_gamma_curve
+from .location_scale import with_location_and_scale
+from .univariate import ContinuousDistribution
+
+
+class WeibullDensity(Density):
+    """``(x / scale)**a`` is a standard exponential."""
+
+    name = "weibull"
+    kernels = MappingProxyType({"logpdf": "special/weibull_logpdf"})
+    intervals = MappingProxyType({"a": POSITIVE, "scale": POSITIVE})
+
+    @cached_property
+    def _log_z(self) -> Array:
+        return log_ratio(self.xp, self.x, self.parameters[1])
+
+    @cached_property
+    def _t(self) -> Array:
+        return self.xp.exp(self.parameters[0] * self._log_z)
+
+    def support(self) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    def log_density(self) -> Array:
+        xp, (a, scale) = self.xp, self.parameters
+        return (xp.log(a) - xp.log(scale)) + times_log(xp, a - 1, self._log_z) - self._t
+
+    def scores(self) -> Scores:
+        xp, (a, scale) = self.xp, self.parameters
+        excess = xp.expm1(a * self._log_z)
+        at_zero = (self.x == 0) & (a == 1)
+        return {
+            "x": lambda: patched(xp, (a - 1 - a * self._t) / self.x, at_zero, -1 / scale),
+            "a": lambda: 1 / a - self._log_z * excess,
+            "scale": lambda: a * excess / scale,
+        }
+
+    def tail(self, upper: bool, log: bool) -> Array:
+        return tail_of_exponential(self.xp, self._t, upper, log, self.parameters[0] * self._log_z)
+
+    def hazard(self, upper: bool) -> Array:
+        xp, (a, scale) = self.xp, self.parameters
+        if upper:
+            return a / scale * xp.exp((a - 1) * self._log_z)
+        return a * lower_hazard_ratio(xp, self._t) / self.x
+
+    def quantile(self, q: Array, upper: bool) -> Array:
+        xp, (a, scale) = self.xp, self.parameters
+        return scale * exponential_quantile(xp, q, upper) ** (1 / a)
+
+    def velocities(self) -> Partials:
+        xp, (a, scale) = self.xp, self.parameters
+        return {
+            "a": lambda: patched(xp, -self.x * self._log_z / a, self.x == 0, 0.0),
+            "scale": lambda: self.x / scale,
+        }
+
+    def mean(self) -> Array:
+        a, scale = self.parameters
+        return scale * self.xp.exp(LOG_GAMMA(1 + 1 / a))
+
+    def variance(self) -> Array:
+        return self.standard_deviation() ** 2
+
+    def standard_deviation(self) -> Array:
+        xp, h = self.xp, 1 / self.parameters[0]
+        log_excess = log_gamma_curve(xp, 1 + 2 * h, 2 * h) - 2 * log_gamma_curve(xp, 1 + h, h)
+        return self.mean() * xp.sqrt(xp.expm1(log_excess))
+
+    def entropy(self) -> Array:
+        a, scale = self.parameters
+        return np.euler_gamma * (1 - 1 / a) + log_ratio(self.xp, scale, a) + 1
+
+    def kl(self, other: Law) -> Array:
+        """That of ``-log(x)``, which has a Gumbel distribution."""
+        xp, (a, scale), (other_a, other_scale) = self.xp, self.parameters, other.parameters
+        return gumbel_divergence(xp, other_a * log_ratio(xp, other_scale, scale), other_a, a)
+
+
+def _weibull(draws: Draws, a: Array) -> Array:
+    xp = draws.xp
+    return xp.where(a > 0, xp.exp(xp.log(draws.exponentials(0)) / a), draws.constant(0.0))
+
+
+WEIBULL = Sampler(
+    "weibull", {"a": NON_NEGATIVE}, _weibull, velocities=WeibullDensity.of_draws(scale=1.0)
+)
+_SCALED = with_location_and_scale(WEIBULL, WeibullDensity.of_draws())
+
+
+@public
+def weibull(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> Array:
+    """Draw from the Weibull distribution with scale 1.
+
+    The density is ``a x**(a - 1) exp(-x**a)`` for x > 0. As in NumPy, ``a = 0`` gives 0.
+
+    Args:
+        a: The shape, non-negative.
+
+    Returns:
+        The draws, as floats.
+
+    Raises:
+        ValueError: A parameter is out of its range, or the shapes do not broadcast.
+
+    Example:
+        >>> ar.weibull(ar.key(0), 1.5, size=3).round(3)
+        array([0.665, 0.785, 3.056])
+    """
+    return draw(WEIBULL, key, size, options, a)
+
+
+class Weibull(ContinuousDistribution):
+    """The distribution with ``sf(x) = exp(-(x / scale)**a)`` for x >= 0.
+
+    Args:
+        a: The shape, positive and finite.
+        scale: Positive and finite.
+
+    Raises:
+        ValueError: A parameter is out of its range, or the shapes do not broadcast.
+
+    Example:
+        >>> ar.stats.Weibull(2, 10).logsf([10, 300]).round(4)
+        array([  -1., -900.])
+    """
+
+    _densities = (WeibullDensity,)
+
+    def __init__(self, a: Array, scale: Array = 1.0, *, validate: bool = True) -> None:
+        super().__init__(WeibullDensity, validate, a, scale)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        a, scale = self._parameters
+        return draw_by_label(_SCALED.label, rng, size, a, 0.0, scale, **options)

@@ -1,0 +1,197 @@
+"""Checks inputs against their rules before anything is drawn or computed, and names the fault."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from .._arrays import Array, Namespace, dtypes
+from .._arrays.shapes import is_number
+from .._libraries import is_lazy, placement_of
+from .._libraries.inputs import on_host
+from .operation import Function, Result, Task
+from .rules import NUMBERS, Interval, Rules
+from .runner import is_transformed, run
+
+
+def readable(value: Array) -> tuple[Namespace, Array]:
+    """An input where it is cheapest to inspect: in NumPy, if it lies in host memory."""
+    if (view := on_host(value)) is not None:
+        return np, np.asarray(view)
+    placement = placement_of(value)
+    placement.refuse_capture("an array cannot be checked", "Pass validate=False")
+    return placement.xp, placement.library.detach(value)
+
+
+def is_short_row(weights: Array) -> bool:
+    """Whether Python sums these sooner than NumPy can begin to."""
+    return isinstance(weights, np.ndarray) and weights.ndim == 1 and len(weights) <= 64
+
+
+def _item(element: Array) -> float:
+    if dtypes.name_of(element.dtype) in dtypes.FLOATS:
+        return float(element)
+    # torch's int() stops at 2**63.
+    return int(element.item() if hasattr(element, "item") else element)
+
+
+def _ends(xp: Namespace, array: Array) -> list[Array]:
+    if dtypes.name_of(array.dtype) == "bool":
+        return [xp.all(array), xp.any(array)]
+    with np.errstate(invalid="ignore"):
+        return [xp.min(array), xp.max(array)]
+
+
+_EXTREMES = Function(
+    "extremes",
+    {"values": None},
+    lambda task, placement, inputs: _ends(placement.xp, inputs["values"]),
+    kind="reduce",
+    kernel="special/extremes",
+    cores=["values"],
+    outputs=[Result("least"), Result("largest")],
+    is_internal=True,
+)
+# From here on a kernel's threads make up for the cost of its launch.
+_MANY = 2**15
+
+
+def _extremes(value: Array) -> tuple[float, ...] | None:
+    """An input's least and largest element, NaN if it has one, or None if it is empty or lazy."""
+    if is_number(value):
+        return value, value
+    if is_lazy(value) or (size := math.prod(value.shape)) == 0:
+        return None
+    xp, array = readable(value)
+    placement = placement_of(array)
+    if size < _MANY if xp is np else is_transformed(placement, {"values": array}):
+        return tuple(map(_item, _ends(xp, array)))
+    task = Task(_EXTREMES, dtypes.name_of(array.dtype), (0, 1), axes=tuple(range(array.ndim)))
+    return tuple(map(_item, run(task, placement, {"values": array})))
+
+
+def _is_unsigned(value: Array) -> bool:
+    return not is_number(value) and dtypes.name_of(value.dtype).startswith("uint")
+
+
+def _pieces(
+    values: Sequence[Array], precision: str | None
+) -> Iterator[tuple[Namespace, Sequence[Array]]]:
+    """The inputs broadcast together, in pieces of bounded size if they are in host memory."""
+    arrays = list(map(readable, values))
+    remote = next((array for xp, array in arrays if xp is not np), None)
+    if remote is None:
+        walker = np.nditer(
+            [array for _, array in arrays],
+            flags=["buffered", "external_loop", "zerosize_ok", "refs_ok"],
+            op_dtypes=[precision or array.dtype for _, array in arrays],
+            casting="unsafe",
+            buffersize=2**15,
+        )
+        for piece in walker:
+            yield np, piece if len(arrays) > 1 else [piece]
+        return
+    placement = placement_of(remote)
+    if not precision and not placement.library.compares_unsigned and any(map(_is_unsigned, values)):
+        yield from _pieces([np.from_dlpack(array, device="cpu") for _, array in arrays], None)
+        return
+    if precision and not placement.has(precision):
+        precision = "float32"
+    common = precision or dtypes.name_of(remote.dtype)
+    moved = [
+        placement.convert(array, common) if precision or xp is np else array for xp, array in arrays
+    ]
+    yield placement.xp, placement.xp.broadcast_arrays(*moved)
+
+
+def _unrounded(whole: Sequence[Array]) -> Sequence[Array]:
+    """As Python's ints, if NumPy would compare several as floats that cannot hold them."""
+    if len(whole) > 1 and any(x.dtype.kind in "uf" for x in whole):
+        sizes = (max(-float(x.min()), float(x.max())) for x in whole)
+        if 2**53 <= max(sizes) < math.inf:
+            return [np.array(list(map(int, x.tolist())), object) for x in whole]
+    return whole
+
+
+def first_failure(
+    holds: Callable[..., Array], values: Sequence[Array], precision: str | None
+) -> list[float] | None:
+    """The first elements for which ``holds(xp, *values)`` is false, if there are any."""
+    with np.errstate(all="ignore"):
+        for xp, piece in _pieces(values, precision):
+            passed = holds(xp, *(piece if precision or xp is not np else _unrounded(piece)))
+            if not bool(xp.all(passed)):
+                at = int(xp.argmin(xp.astype(xp.reshape(passed, (-1,)), xp.int8)))
+                return [_item(xp.reshape(array, (-1,))[at]) for array in piece]
+    return None
+
+
+def _require_whole(name: str, value: Array) -> None:
+    """Raise if an input has a fractional element."""
+    if isinstance(value, int) or (
+        not is_number(value) and dtypes.name_of(value.dtype) not in dtypes.FLOATS
+    ):
+        return
+    if found := first_failure(lambda xp, x: xp.floor(x) == x, [value], None):
+        raise ValueError(f"{name} must be a whole number, got {found[0]!r}")
+
+
+def _require_rows_above(name: str, value: Array, low: float) -> None:
+    xp, array = (np, np.array([value])) if is_number(value) else readable(value)
+    rank = max(array.ndim, 1)
+    is_live = xp.any(xp.reshape(array, array.shape or (1,)) != low, axis=rank - 1)
+    if not bool(xp.all(is_live)):
+        first = int(xp.argmin(xp.astype(xp.reshape(is_live, (-1,)), xp.int8)))
+        row = f" at {list(map(int, np.unravel_index(first, is_live.shape)))}" if rank > 1 else ""
+        raise ValueError(f"{name} must have an entry above {low:g} in each row, got none{row}")
+
+
+def _check_interval(name: str, end: float, interval: Interval, precision: str) -> None:
+    if not interval.holds(end) or (isinstance(end, int) and end.bit_length() > 1023):
+        raise ValueError(f"{name} must be {interval.text}, got {end!r}")
+    if precision == "float32" and not interval.holds(seen := float(np.float32(end))):
+        raise ValueError(f"{name} must be {interval.text}, got {end!r}, which is {seen} in float32")
+
+
+@np.errstate(all="ignore")
+def check(values: Mapping[str, Array], rules: Rules) -> None:
+    """Raise for the first rule that the inputs break.
+
+    Lazy inputs, and the relations that involve them, are passed over.
+    """
+    intervals, relations, precision = rules
+    ends = {}
+    for name, interval in intervals.items():
+        if (found := _extremes(values[name])) is None:
+            continue
+        for end in found:
+            _check_interval(name, end, interval, precision)
+        if interval.in_rows and found[0] == interval.low:
+            _require_rows_above(name, values[name], interval.low)
+        if interval.whole:
+            _require_whole(name, values[name])
+            found = tuple(map(int, found))
+        ends[name] = found
+    for relation in relations:
+        if not relation.hardest.keys() <= ends.keys():
+            continue
+        corner = [pick(ends[name]) for name, pick in relation.hardest.items()]
+        if not relation.exact:
+            corner = [np.dtype(precision).type(end) for end in corner]
+        if relation.holds(NUMBERS if relation.exact else np, *corner):
+            continue
+        involved = [values[name] for name in relation.hardest]
+        if all(map(is_number, involved)):
+            failure: list[float] | None = involved
+        else:
+            failure = first_failure(relation.holds, involved, None if relation.exact else precision)
+        if failure:
+            pairs = zip(relation.hardest, failure, strict=True)
+            got = ", ".join(f"{name}={value!r}" for name, value in pairs)
+            raise relation.error(f"{relation.text}, got {got}")
+
+
+def require(name: str, rule: str, holds: Callable[..., Array], *values: Array) -> None:
+    """Raise for the first elements for which ``holds(xp, *values)`` is false, unless lazy."""
+    if not any(map(is_lazy, values)) and (found := first_failure(holds, values, None)):
+        raise ValueError(f"{name} must {rule}, got {' and '.join(map(repr, found))}")

@@ -1,0 +1,38 @@
+"""The help for the arguments that many functions and classes share, written once."""
+
+import re
+from collections.abc import Iterable
+from inspect import cleandoc
+
+_SHARED = {
+    "key": "A key from ``key``, ``split`` or ``fold_in``, or one of JAX's. As a method of a\n"
+    "``Generator``, the function takes none and uses the generator's next one.",
+    "size": "The result's shape, which the parameters must broadcast to. The default is theirs.",
+    "dtype": "The result's. The default is that of ``like`` or ``out``, or else the library's own.",
+    "out": "A writable array, of any strides, to fill and return.",
+    "like": "An array whose library, device, shape and dtype the result follows.",
+    "xp": "The Array API namespace of the result. The default is that of the parameters.",
+    "device": 'Such as "cpu", "cuda:1" or "sycl", or one of the devices of ``xp``.',
+    "validate": "If False, a bad parameter gives NaN (-1 for a drawn count) rather than an error,\n"
+    "and nothing waits for a device.",
+    "region": "Slices of ``size``. Only that part is drawn, with its values in the whole draw.",
+    "chunks": "Those of a Dask result. No value depends on them.",
+}
+_ARGUMENTS = re.compile(r"^Args:\n((?:    .*\n)+)", re.MULTILINE)
+_ENTRY = re.compile(r"^    (\w+):.*\n(?:        .*\n)*", re.MULTILINE)
+_LATER_SECTION = re.compile(r"^(?=(?:Returns|Raises|Example):$)|\Z", re.MULTILINE)
+
+
+def with_shared_arguments(docstring: str | None, names: Iterable[str]) -> str:
+    """A docstring whose Args also has those of these arguments that it leaves out."""
+    text = cleandoc(docstring or "") + "\n"
+    section = _ARGUMENTS.search(text)
+    entries = {entry[1]: entry[0] for entry in _ENTRY.finditer(section[1] if section else "")}
+    listed = "".join(
+        entries.get(name) or f"    {name}: " + _SHARED[name].replace("\n", "\n        ") + "\n"
+        for name in names
+        if name in entries or name in _SHARED
+    )
+    if section:
+        return text[: section.start(1)] + listed + text[section.end() :]
+    return _LATER_SECTION.sub(lambda _: f"\nArgs:\n{listed}\n", text, 1).replace("\n\n\n", "\n\n")

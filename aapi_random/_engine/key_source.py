@@ -1,0 +1,174 @@
+"""A draw's first argument: a key, or a source of keys such as a generator."""
+
+from array import array
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakSet
+
+import numpy as np
+
+from .._arrays import Array, dtypes
+from .._libraries import HOST, Library, Placement, is_lazy, library_of, placement_of
+from ..plugin import CUDA, ONEAPI
+
+# A key array from `aapi_random.key`, or a Generator.
+Key: TypeAlias = Any
+
+WORD, DOUBLE_WORD = 2**32 - 1, 2**64 - 1
+
+GRAPH_CURE = (
+    "Each replay would repeat that draw. Call the stateless function with a key on the GPU, and "
+    "advance it in the graph, as in key[...] = aapi_random.fold_in(key, 1)"
+)
+
+_sources: "WeakSet[KeySource]" = WeakSet()
+_observers: list[Callable[["KeySource"], None]] = []
+
+
+class Settings(NamedTuple):
+    """A generator's defaults for each of its calls."""
+
+    placement: Placement | None = None
+    float_dtype: str | None = None
+    validate: bool = True
+
+
+class Origin(NamedTuple):
+    """Of a generator that was made from a key under a transform.
+
+    Attributes:
+        trace: The library's ``current_trace`` then. There it may draw.
+        key: The key, if it is lazy. The counter's stream word is then the count of calls.
+    """
+
+    library: Library
+    trace: object
+    key: Array | None
+
+
+class KeySource:
+    """What a sampler takes in place of a key, to draw as a method of a generator.
+
+    Its counter holds Philox's key, the next call's stream word, the step to the one after, and
+    the first call's word. The native replay steps it under the GIL. So does each line here that
+    writes to it, since it calls nothing and so cannot be interrupted.
+    """
+
+    _counter: "array[int]"
+    _settings: Settings
+    # The settings, in a form that is quick to hash.
+    _form: tuple[Any, ...]
+    # What a compiled program takes as an input, to find the counter by. An observer sets it.
+    _handle: Array
+    # One call's key, if such a program will take it from the counter.
+    _traced_key: Array = None
+    _origin: Origin | None = None
+
+    def _configure(
+        self, counter: "array[int]", settings: Settings, origin: Origin | None = None
+    ) -> None:
+        placement, float_dtype, validate = settings
+        self._counter, self._settings, self._origin = counter, settings, origin
+        self._form = placement and placement.identity, float_dtype, validate, origin is None
+
+    def _announce(self) -> None:
+        """For a source that users hold."""
+        _sources.add(self)
+        for observer in _observers:
+            observer(self)
+
+
+def on_each_source(function: Callable[[KeySource], None]) -> None:
+    """Call a function with every announced source that is alive, and with every later one."""
+    _observers.append(function)
+    for source in list(_sources):
+        function(source)
+
+
+class reserved:
+    """A block with one call's key, for any number of draws. An error gives a source its key back.
+
+    That is not possible once another thread has taken a later one, nor wanted after Ctrl-C.
+    """
+
+    def __init__(self, key: Key) -> None:
+        self._key = key
+
+    def __enter__(self) -> Key:
+        if not isinstance(source := self._key, KeySource):
+            return source
+        counter = source._counter
+        counter[1] = (word := counter[1]) + counter[2] & DOUBLE_WORD
+        held = KeySource()
+        held._counter = array("Q", (counter[0], word, 0, counter[3]))
+        held._settings, held._form, self._word = source._settings, source._form, word
+        held._traced_key = source._traced_key
+        held._origin = source._origin
+        return held
+
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        if kind and issubclass(kind, Exception) and isinstance(self._key, KeySource):
+            give_back(self._key, self._word)
+
+
+def next_word(key: Key) -> int:
+    """The stream word of a source's next call. With ``give_back``, a quick ``reserved``."""
+    return key._counter[1] if isinstance(key, KeySource) else 0
+
+
+def give_back(key: Key, word: int) -> None:
+    """Undo a call that has drawn since ``next_word``, unless any other has."""
+    if isinstance(key, KeySource):
+        counter = key._counter
+        counter[1] = word if counter[1] == word + 1 & DOUBLE_WORD else counter[1]
+
+
+def read_key(key: Key, destination: Placement = HOST) -> Array:
+    """A key or a reserved source as four uint32 words in NumPy.
+
+    A key stays as it is if it is lazy, or has 32-bit words on the GPU of the draw's destination.
+    """
+    if isinstance(key, KeySource):
+        if key._traced_key is not None:
+            return key._traced_key
+        philox_key, word = key._counter[:2]
+        if key._origin and key._origin.key is not None:
+            return _advanced(key._origin.key, word)
+        return np.array((philox_key & WORD, philox_key >> 32, word & WORD, word >> 32), np.uint32)
+    if isinstance(key, list | tuple):
+        key = np.asarray(key)
+    if (library := library_of(key)) is None:
+        raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
+    key = library.key_words(key)
+    dtype = dtypes.name_of(key.dtype)
+    if tuple(key.shape) != (4,) or dtype not in ("uint32", "int32", "uint64", "int64"):
+        cure = ". For several keys, use vmap or a loop" * (key.ndim > 1 and dtype == "uint32")
+        shape = tuple(key.shape)
+        raise ValueError(f"key must be 4 uint32 words, got shape {shape} of {dtype}{cure}")
+    if is_lazy(key) or ("32" in dtype and _is_on_the_gpu_of(destination, key)):
+        return key
+    words = key.tolist() if hasattr(key, "tolist") else [int(key[i]) for i in range(4)]
+    if "64" in dtype and not all(0 <= word <= WORD for word in words):
+        raise ValueError(f"key must be 4 uint32 words, got {words}")
+    return np.array([word & WORD for word in words], np.uint32)
+
+
+def _is_on_the_gpu_of(destination: Placement, key: Array) -> bool:
+    library, device = home = placement_of(key)
+    if destination is HOST or not destination.admits(home):
+        return False
+    found = library.dlpack_device(device)
+    return found is not None and found.type in (CUDA, ONEAPI)
+
+
+def _advanced(key: Array, calls: int) -> Array:
+    """A lazy key with a count below 2**31 added to its stream word, in arithmetic that wraps."""
+    xp = placement_of(key).xp
+    first, second, low, high = (xp.astype(key, xp.int32)[i] for i in range(4))
+    carry = (low < 0) & (low + calls >= 0)
+    return xp.stack([first, second, low + calls, high + xp.astype(carry, xp.int32)])
+
+
+def validates(key: Key, options: Mapping[str, Any]) -> bool:
+    """Whether a call checks the parameters that it can read."""
+    return bool(options.get("validate", not isinstance(key, KeySource) or key._settings.validate))

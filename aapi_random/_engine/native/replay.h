@@ -1,0 +1,258 @@
+// Replays a plan: views the operands, checks them, allocates and launches. replay.py makes one.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "checks.h"
+#include "cuda.h"
+#include "launching.h"
+#include "shapes.h"
+
+namespace ar {
+
+// The arguments of the engine's entry.
+struct Arguments {
+    PyObject *operation, *key, *extent, *options, *inputs[most_operands];
+};
+
+// What all replays share.
+struct Surroundings {
+    nb::object records, get_threads;
+    nb::object counter = intern("_counter"), shape = intern("shape");
+    nb::object out = intern("out"), like = intern("like");
+
+    static nb::object intern(const char* name) { return checked(PyUnicode_InternFromString(name)); }
+};
+
+class Replay {
+  public:
+    explicit Replay(const nb::kwargs& given)
+        : plan(given["plan"]),
+          launch_owner(given["launch"]),
+          launch(PyCapsule_CheckExact(launch_owner.ptr()) ? launch_of(launch_owner) : nullptr),
+          on_cuda(nb::isinstance<cuda::Launcher>(launch_owner)
+                      ? nb::inst_ptr<cuda::Launcher>(launch_owner)
+                      : nullptr),
+          by_value(nb::cast<u32>(given["by_value"])),
+          is_draw(given["kind"].equal(nb::str("draw"))),
+          is_reduction(given["kind"].equal(nb::str("reduce"))),
+          keepdims(nb::cast<bool>(given["keepdims"])),
+          dtype(nb::cast<int>(given["dtype"])),
+          most_categories(nb::cast<Length>(given["most_categories"])),
+          checks(given["checks"]),
+          constants(given["constants"]),
+          dtypes(given["dtypes"]),
+          allocate(given["results"][0]),
+          check_rows(given["check_rows"]),
+          finish(given["results"][2]),
+          unwrap(given["unwrap"]),
+          record(given["record"]),
+          result_access(dtype, given["results"][1]) {
+        if (nb::object key = given["key"]; !key.is_none())
+            key_access = {nb::cast<int>(key[0]), key[1]};
+        if (nb::object out = given["out"]; !out.is_none())
+            out_access = {dtype, out[0]}, mark_written = out[1], has_out = true;
+        for (nb::handle input : given["inputs"])
+            inputs.push_back({{nb::cast<int>(input[0]), input[1]},
+                              nb::cast<bool>(input[2]),
+                              nb::cast<bool>(input[3])});
+        for (nb::handle source : given["sources"]) sources.push_back(nb::cast<int>(source));
+        if (1 + inputs.size() + constants.size() + sources.size() > most_operands)
+            throw nb::value_error("an operation has too many operands");
+    }
+
+    // Null for a call that is not plainly right, which the plan itself must then take.
+    nb::object operator()(const Arguments& given, const Surroundings& around) const {
+        Operands held;
+        // The key, the inputs, the constants and the outputs.
+        plugin::View views[most_operands], *own = views + is_draw, *outputs = own;
+        for (const Input& input : inputs) {
+            if (!held.take(given.inputs[outputs - own], input.access, false, *outputs)) return {};
+            if (size_of(*outputs++) == 0) return {};
+        }
+        for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(constants.ptr()); i++)
+            held.take_number(PyTuple_GET_ITEM(constants.ptr(), i), *outputs++);
+        PyObject* out = has_out ? PyDict_GetItem(given.options, around.out.ptr()) : nullptr;
+        if (out && !held.take(out, out_access, true, *outputs)) return {};
+
+        plugin::Call call = {views, outputs, 0, nullptr, 0, keepdims};
+        Extent shape;
+        double elements;
+        if (is_draw) {
+            if (!draw_shape(given, around, own, *outputs, shape)) return {};
+            elements = std::max(shape.size(), most_categories ? double(size_of(*own)) : 0);
+        } else if (!value_shape(given.extent, own, call.axes, shape, elements)) {
+            return {};
+        }
+        if (elements > 0x1p48 || !checks.pass(own)) return {};
+        if (!check_rows.is_none()) ar::call(check_rows, given.inputs, inputs.size());
+        References<most_operands> results;
+        if (launch_owner.is_none()) {
+            for (std::size_t i = 0; i < inputs.size(); i++)
+                results.add(nb::borrow(given.inputs[i]));
+            return results.into_tuple();
+        }
+
+        bool has_key = key_access.dtype >= 0;
+        if (has_key && !(held.take(given.key, key_access, false, *views) && views->rank == 1 &&
+                         views->shape[0] == 4))
+            return {};
+        if (on_cuda) {
+            call.stream = on_cuda->stream();
+            if (is_draw && !has_key && on_cuda->may_be_capturing(call.stream)) return {};
+        }
+        if (out && !is_apart(*outputs, own - has_key, inputs.size() + has_key)) return {};
+        if (out) results.add(nb::borrow(out));
+        for (std::size_t i = results.count; i < sources.size(); i++) {
+            const plugin::View* source = sources[i] < 0 ? nullptr : &own[sources[i]];
+            PyObject* result = results.add(source ? empty(source->shape, source->rank)
+                                                  : empty(shape.length, shape.rank));
+            if (!held.take(result, result_access, true, outputs[i])) return {};
+        }
+
+        auto start = [&] {
+            if (launch) return run(launch, call, Length(elements), around.get_threads);
+            DeviceCall on_device = {call, int(outputs - views) + results.count, by_value};
+            if (on_cuda) (*on_cuda)(on_device);
+            else submit(on_device, given, results.items);
+        };
+        if (is_draw && !has_key) with_next_key(given.key, around, held, *views, start);
+        else start();
+
+        if (out && !mark_written.is_none()) ar::call(mark_written, &out, 1);
+        for (int i = 0; i < results.count && !out; i++) {
+            bool is_scalar = outputs[i].rank == 0 && (!is_draw || given.extent == Py_None);
+            const nb::object& last_step = finish.is_none() && is_scalar ? unwrap : finish;
+            if (!last_step.is_none()) results.replace(i, ar::call(last_step, results.items + i, 1));
+        }
+        if (PyTuple_GET_SIZE(value_of(around.records).ptr())) ar::call(record, nullptr, 0);
+        return is_draw ? nb::borrow(results.items[0]) : results.into_tuple();
+    }
+
+    const nb::object plan;
+
+  private:
+    struct Input {
+        Access access;
+        bool has_core, is_cotangent;
+    };
+
+    // The inputs' common shape without a core axis, and that axis's length or 0.
+    bool broadcast(const plugin::View* own, Extent& common, Length& row) const {
+        row = 0;
+        for (std::size_t i = 0; i < inputs.size(); i++) {
+            int rank = own[i].rank;
+            if (inputs[i].has_core && !is_reduction) {
+                if (rank-- == 0 || (row && row != own[i].shape[rank])) return false;
+                row = own[i].shape[rank];
+            }
+            if (!inputs[i].is_cotangent && !common.join(own[i].shape, rank)) return false;
+        }
+        return true;
+    }
+
+    bool draw_shape(const Arguments& given, const Surroundings& around, const plugin::View* own,
+                    const plugin::View& out, Extent& shape) const {
+        Extent common;
+        Length row;
+        if (!broadcast(own, common, row)) return false;
+        if (most_categories && std::exchange(row, 0) > most_categories) return false;
+        PyObject* like = given.extent == Py_None && PyDict_GET_SIZE(given.options) > 0
+                             ? PyDict_GetItem(given.options, around.like.ptr())
+                             : nullptr;
+        bool is_read;
+        if (given.extent != Py_None)
+            is_read = shape.read(given.extent) && (!row || shape.append(row));
+        else if (like && like != Py_None)
+            is_read = shape.read(checked(PyObject_GetAttr(like, around.shape.ptr())).ptr());
+        else if (has_out) is_read = shape.join(out.shape, out.rank) && shape.size() > 0;
+        else is_read = shape.join(common.length, common.rank) && (!row || shape.append(row));
+        if (row && !(is_read && shape.rank > 0 && shape.length[shape.rank - 1] == row &&
+                     common.append(row)))
+            return false;
+        return is_read && shape.covers(common.length, common.rank) &&
+               (!has_out || shape.equals(out));
+    }
+
+    bool value_shape(PyObject* axis, const plugin::View* own, std::uint64_t& axes, Extent& shape,
+                     double& elements) const {
+        Length row;
+        if (!broadcast(own, shape, row) || (is_reduction && !shape.read_axes(axis, axes)))
+            return false;
+        elements = shape.size() * double(std::max<Length>(row, 1));
+        shape.drop(axes, keepdims);
+        const plugin::View& last = own[inputs.size() - 1];
+        return !inputs.back().is_cotangent || shape.covers(last.shape, last.rank);
+    }
+
+    nb::object empty(const Length* shape, int rank) const {
+        nb::object lengths =
+            rank == 1 ? checked(PyLong_FromLongLong(*shape)) : as_tuple(shape, rank);
+        PyObject* arguments[4] = {lengths.ptr()};
+        std::size_t count = PyTuple_GET_SIZE(allocate.ptr());
+        for (std::size_t i = 1; i < count; i++) arguments[i] = PyTuple_GET_ITEM(allocate.ptr(), i);
+        return call(PyTuple_GET_ITEM(allocate.ptr(), 0), arguments, count);
+    }
+
+    // For a launch that only Python can make: it gets the layout, and the operands themselves.
+    void submit(const DeviceCall& device, const Arguments& given, PyObject* const* results) const {
+        nb::list operands;
+        auto word = [&](int i) { return key_word(*device.call.inputs, i); };
+        if (is_draw && by_value & 1)
+            operands.append(nb::make_tuple(word(0), word(1), word(2), word(3)));
+        else if (is_draw) operands.append(nb::handle(given.key));
+        for (std::size_t i = 0; i < inputs.size(); i++)
+            operands.append(nb::handle(given.inputs[i]));
+        operands.extend(constants);
+        for (std::size_t i = 0; i < sources.size(); i++) operands.append(nb::handle(results[i]));
+        nb::object layout = device.layout(dtypes);
+        PyObject* arguments[] = {layout.ptr(), operands.ptr()};
+        call(launch_owner, arguments, 2);
+    }
+
+    // As `reserved` in key_source.py does.
+    template <class Start>
+    void with_next_key(PyObject* source, const Surroundings& around, Operands& held,
+                       plugin::View& view, const Start& start) const {
+        held.take_buffer(checked(PyObject_GetAttr(source, around.counter.ptr())).ptr(), 0, true,
+                         view);
+        u64* counter = reinterpret_cast<u64*>(view.data);
+        u64 word = counter[1];
+        u32 words[] = {u32(counter[0]), u32(counter[0] >> 32), u32(word), u32(word >> 32)};
+        counter[1] += counter[2];
+        static constexpr Length four = 4;
+        view = {reinterpret_cast<char*>(words), int(DType::uint32), 1, &four, &four};
+        try {
+            start();
+        } catch (const std::bad_alloc&) {
+            if (counter[1] == word + 1) counter[1] = word;
+            throw;
+        } catch (const nb::python_error& error) {
+            if (error.matches(PyExc_Exception) && counter[1] == word + 1) counter[1] = word;
+            throw;
+        }
+    }
+
+    // A capsule, a cuda::Launcher, a function for `submit`, or None if the plan only checks.
+    const nb::object launch_owner;
+    const plugin::Launch* const launch;
+    const cuda::Launcher* const on_cuda;
+    // A bit for each of the key, the inputs and the constants that a GPU takes by value.
+    const u32 by_value;
+    const bool is_draw, is_reduction, keepdims;
+    const int dtype;
+    // For a draw of an index from each row, and else 0.
+    const Length most_categories;
+    const Checks checks;
+    const nb::tuple constants, dtypes, allocate;
+    const nb::object check_rows, finish, unwrap, record;
+    nb::object mark_written;
+    bool has_out = false;
+    Access result_access, key_access, out_access;
+    std::vector<Input> inputs;
+    // For each output the input whose shape it has, or -1.
+    std::vector<int> sources;
+};
+
+}  // namespace ar

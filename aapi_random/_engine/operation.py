@@ -1,0 +1,249 @@
+"""Operations as named data, and the tasks that fix all of a call but its operands."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from .._arrays import Array, dtypes, shapes
+from .._arrays.shapes import Part, Shape
+from .._libraries import Placement
+from .rules import FLOAT32_COUNT_LIMIT, Interval, Relation, Rules
+
+# Numbers and arrays by name, in the operation's order. A draw's begin with "key".
+Inputs: TypeAlias = Mapping[str, Array]
+
+# Every operation, by its label.
+OPERATIONS: dict[str, "Operation"] = {}
+
+
+def _labelled(label: str) -> "Operation":
+    return OPERATIONS[label]
+
+
+class Result(NamedTuple):
+    """An output. It has no core axes, unless it is summed to the shape of an input that has."""
+
+    name: str
+    summed_to: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """What the engine knows of a sampler, a density's method or a reduction.
+
+    Attributes:
+        name: What backends and ``record_backends`` are told.
+        inputs: Each one's name and range, in the kernel's order.
+        generic: ``generic(task, placement, inputs)``: the wanted outputs, without a kernel.
+        kernel: As in ``plugin.Signature``, or "" if there is none.
+        label: What tells it from other operations of its name.
+        cores: The inputs that have the core axes.
+        relations: Rules over several inputs, element by element.
+        check_rows: ``check_rows(*inputs)`` raises for what no such rule can say.
+        constants: ``constants(dtype, inputs)``: numbers that follow the inputs to a kernel.
+        has_request: Whether version 1 of the plugin protocol knows it.
+        is_composed: Whether ``generic`` makes whole numbers from other draws.
+        is_internal: Whether it is no call of the user's, and so is not recorded.
+        is_long: Whether ``generic`` has too many steps to be worth a compiler's time.
+    """
+
+    name: str
+    inputs: Mapping[str, Interval | None]
+    generic: Callable[..., Any]
+    _: KW_ONLY
+    kind: Literal["draw", "map", "reduce"]
+    kernel: str = ""
+    label: str = ""
+    cores: Collection[str] = ()
+    outputs: Sequence[Result] = (Result("value"),)
+    relations: Sequence[Relation] = ()
+    check_rows: Callable[..., None] | None = None
+    constants: Callable[[str, Inputs], Mapping[str, float]] = field(default=lambda *_: {})
+    has_request: bool = False
+    is_composed: bool = False
+    is_internal: bool = False
+    is_long: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.label or self.name)
+        if OPERATIONS.setdefault(self.label, self) is not self:
+            raise ValueError(f"there is already an operation labelled {self.label!r}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _labelled, (self.label,)
+
+    def __repr__(self) -> str:
+        return self.label
+
+    def task(self, dtype: str, inputs: Inputs, **fields: Any) -> "Task":
+        return Task(self, dtype, constants=tuple(self.constants(dtype, inputs).items()), **fields)
+
+    def rules(self, dtype: str, precision: str) -> Rules:
+        """Rules under which a kernel can take the inputs as they are."""
+        intervals = {name: rule for name, rule in self.inputs.items() if rule}
+        return Rules(intervals, self.relations, precision)
+
+    def rules_for(self, inputs: Inputs, dtype: str, precision: str) -> Rules:
+        """The rules of one call, if ``for_kernel`` makes room for more than ``rules`` allow."""
+        return self.rules(dtype, precision)
+
+    def for_kernel(self, task: "Task", inputs: Inputs) -> Inputs:
+        """The inputs as a kernel and the generic function take them."""
+        return {**inputs, **dict(task.constants)}
+
+    def compute(self, task: "Task", placement: Placement, inputs: Inputs) -> Sequence[Array]:
+        """The wanted outputs, on the generic path."""
+        return self.generic(task, placement, inputs)  # type: ignore[no-any-return]
+
+    def result_shapes(self, task: "Task", inputs: Inputs) -> list[Shape]:
+        raise NotImplementedError
+
+
+class Slope(NamedTuple):
+    """A draw is affine in a parameter: its value in the standard draw z, and the slope at z.
+
+    Or else the draw's logarithm is, and the slope is relative to the draw.
+    """
+
+    standard: float
+    at: Callable[[Array], Array]
+    is_relative: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Draw(Operation):
+    """An operation with a key and one result.
+
+    Attributes:
+        values: What it draws, which decides its dtypes.
+        whole_rows: Whether each row along the result's last axis is one draw.
+        fits: For counts: the rule under which no draw exceeds a given largest value.
+        slopes: For the parameters that it is affine in, with the key held fixed.
+        velocity: For the others that have a gradient: the operation that gives it, of the draw "x"
+            and the parameters. With whole rows, which sum to 1, share j moves with entry i of a
+            parameter at this velocity i times ``(i == j) - x[j]``.
+        options: The keywords that a call may have.
+        unbroadcast: Inputs with a core axis that the result knows nothing of.
+    """
+
+    kind: Literal["draw"] = "draw"
+    values: Literal["float", "count", "integer", "index"] = "float"
+    whole_rows: bool = False
+    fits: Callable[[float], Relation | None] | None = None
+    slopes: Mapping[str, Slope] = field(default_factory=dict)
+    velocity: dict[str, "Function"] = field(default_factory=dict)
+    options: Collection[str] = frozenset(
+        {"dtype", "out", "like", "xp", "device", "validate", "region", "chunks"}
+    )
+    unbroadcast: Collection[str] = ()
+
+    @property
+    def has_gradient_from_draw(self) -> bool:
+        return bool(self.velocity) or any(slope.is_relative for slope in self.slopes.values())
+
+    def precision(self, dtype: str, has_float64: bool) -> str:
+        if self.values == "float":
+            return dtypes.precision_of(dtype)
+        return "float64" if has_float64 else "float32"
+
+    def rules(self, dtype: str, precision: str) -> Rules:
+        intervals, relations, _ = super().rules(dtype, precision)
+        reach = 2**63 - 1
+        if precision == "float32":
+            reach, text = FLOAT32_COUNT_LIMIT, ", and at most 2**24 on a device without float64"
+            intervals = {
+                name: replace(rule, text=rule.text + text, high=reach) if rule.whole else rule
+                for name, rule in intervals.items()
+            }
+        fit = self.fits(min(dtypes.limits(dtype)[1], reach)) if self.fits else None
+        return Rules(intervals, (*relations, fit) if fit else relations, precision)
+
+    def result_shapes(self, task: "Task", inputs: Inputs) -> list[Shape]:
+        return [task.part.shape]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Function(Operation):
+    """A map or a reduction, whose inputs broadcast together.
+
+    Attributes:
+        cotangent: The last input, if it must broadcast to the result and has no say in its dtype.
+        derivative: The operation that takes these inputs and a cotangent of the first output, and
+            whose outputs are the inputs' gradients. Without one, ``generic`` is differentiated.
+        hessian: For such a derivative: ``hessian(expansion, tangents, wanted)`` gives, by name, the
+            terms of the wanted outputs' tangents, with the cotangent held fixed.
+        merge: For a reduction that can be made by blocks.
+    """
+
+    kind: Literal["map", "reduce"] = "map"
+    cotangent: str | None = None
+    derivative: "Function | None" = None
+    hessian: Callable[..., Inputs] | None = None
+    merge: "Merge | None" = None
+
+    def shape(self, inputs: Inputs) -> Shape:
+        """What the inputs broadcast to, core axes included."""
+        own = {name: shapes.shape_of(inputs[name]) for name in self.inputs if name in inputs}
+        own.pop(self.cotangent or "", None)
+        if self.kind == "reduce" or not self.cores:
+            return shapes.broadcast(own)
+        rows = {name: own[name] for name in self.cores}
+        for name, shape in rows.items():
+            if not shape or shape[-1] == 0:
+                raise ValueError(f"{name} must have a last axis of shares, got shape {shape}")
+        if any(a[-1] != b[-1] for a, b in pairwise(rows.values())):
+            listed = " and ".join(f"{name} of shape {shape}" for name, shape in rows.items())
+            raise ValueError(f"shape mismatch: {listed} differ in their last axis")
+        return shapes.broadcast({name: rows.get(name, (*shape, 1)) for name, shape in own.items()})
+
+    def core_axes(self, task: "Task", shape: Shape) -> tuple[int, ...]:
+        return (len(shape) - 1,) if self.kind == "map" and self.cores else task.axes
+
+    def value_shape(self, task: "Task", shape: Shape) -> Shape:
+        """The shape of an output that is not summed to an input's."""
+        axes = self.core_axes(task, shape)
+        if task.keepdims:
+            return tuple(1 if axis in axes else n for axis, n in enumerate(shape))
+        return tuple(n for axis, n in enumerate(shape) if axis not in axes)
+
+    def result_shapes(self, task: "Task", inputs: Inputs) -> list[Shape]:
+        value_shape = self.value_shape(task, self.shape(inputs))
+        sources = (self.outputs[number].summed_to for number in task.outputs)
+        return [shapes.shape_of(inputs[name]) if name else value_shape for name in sources]
+
+
+class Merge(NamedTuple):
+    """How to reduce by blocks: all of the blocks' outputs are the inputs of ``operation``, whose
+    own outputs can be merged again. ``finish(task, xp, *outputs)`` gives the wanted ones.
+    """
+
+    operation: Callable[[], Function]
+    finish: Callable[..., Sequence[Array]]
+
+
+class Task(NamedTuple):
+    """A checked call without its operands, so that blocks, tracers or views may stand in for them.
+
+    Attributes:
+        outputs: The numbers of the wanted ones.
+        part: For a draw, its shape and positions.
+        axes: For a reduction, ascending and not negative.
+        validated: Whether every input is known to keep its rules.
+        batch_rank: How many leading axes of a draw's part have positions that all start anew.
+        chunks: For Dask, with whether they must leave the last axis whole. No value depends on it.
+    """
+
+    operation: Any
+    dtype: str
+    outputs: tuple[int, ...] = (0,)
+    part: Part = Part((), 0, ())
+    axes: tuple[int, ...] = ()
+    keepdims: bool = False
+    constants: tuple[tuple[str, float], ...] = ()
+    validated: bool = False
+    batch_rank: int = 0
+    chunks: tuple[Any, bool] = (None, False)
+
+    def has_core(self, name: str) -> bool:
+        return name == "key" or name in self.operation.cores

@@ -1,0 +1,98 @@
+"""The engine's entry. A call's signature finds its plan, and the first such call makes it.
+
+    draw(operation, key, size, options, *parameters) -> result
+    evaluate(operation, None, axis, options, *inputs) -> tuple of results
+
+A signature is the operation, the backend that was asked for, the options, and each argument's type
+and form. Under it, plans are kept by what their libraries' probes say.
+"""
+
+import sys
+from collections.abc import Callable, Hashable, Mapping
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._libraries import WATCHED, find_library, is_array, is_sparse, library_of, watched
+from .._libraries.inputs import bare, is_read, read
+from . import _native, cache, dispatch
+from .compiling import stop_tracing_at
+from .draw_plan import DrawPlan
+from .function_plan import FunctionPlan
+from .key_source import KeySource
+from .operation import Operation
+from .replay import replay_of
+from .runner import transforms_of
+from .threads import get_num_threads
+
+# The other options count by their type and form, as operands do.
+_BY_VALUE = frozenset({"dtype", "xp", "device", "validate", "outputs", "keepdims"})
+
+clear = cache.entries.clear
+stop_tracing_at(find_library, library_of, is_sparse, bare, read)
+
+
+def _former(value: object) -> Callable[[Any], Hashable] | None:
+    """What gives the form of values of this one's type, if more than the type counts."""
+    if isinstance(value, KeySource):
+        return attrgetter("_form")
+    library = library_of(value)
+    return library and library.form  # type: ignore[return-value]
+
+
+def _reread(operation: Operation, key: Any, extent: Any, options: Any, *values: Any) -> Any:
+    """The plan for lists and the like, whose dtypes are known only once they are read."""
+    pairs = zip(operation.inputs.items(), values, strict=True)
+    operands = [read(name, value, rule is not None and rule.whole) for (name, rule), value in pairs]
+    if (like := options.get("like")) is not None and not is_array(like):
+        options = {**options, "like": np.asarray(like)}
+    return draw(operation, key, extent, options, *operands)
+
+
+def _plan(
+    signature: Hashable,
+    operation: Operation,
+    key: Any,
+    _: Any,
+    options: Mapping[str, Any],
+    *values: Array,
+) -> Any:
+    """Make a call's plan, and keep it if there is a signature."""
+    like, probes, is_kept = options.get("like"), [], signature is not None
+    if is_sparse(like):
+        plan = transforms_of("sparse").draw_entries
+    elif not all(map(is_read, values)) or not (like is None or is_array(like)):
+        plan = _reread
+    else:
+        inputs = dict(zip(operation.inputs, values, strict=True))
+        planner: Any = DrawPlan if operation.kind == "draw" else FunctionPlan
+        planned = planner(operation, key, options, inputs)
+        guards = [probe for library in watched() for probe in library.generator_probes]
+        guards = guards if isinstance(key, KeySource) else []
+        needed = planned.placement.library.probes_for(options, values)
+        probes = list(dict.fromkeys([*guards, *needed]))
+        is_guarded = any(probe() for probe in guards) or getattr(key, "_origin", None)
+        is_kept = is_kept and not is_guarded and all(own.keeps_plans() for own in watched())
+        plan = planned if is_guarded else replay_of(planned, key, options, inputs)
+    if is_kept:
+        cache.make_room()
+        _, by_mode = cache.entries.setdefault(signature, (tuple(probes), {}))
+        cache.make_room(by_mode)
+        by_mode[tuple(probe() for probe in probes)] = plan
+    return plan
+
+
+draw: Callable[..., Any] = _native.entry(
+    plans=cache.entries,
+    make_plan=_plan,
+    former=_former,
+    by_value=_BY_VALUE,
+    modules=sys.modules,
+    watched=WATCHED,
+    asked_backend=dispatch.asked_backend,
+    records=dispatch.records,
+    get_threads=get_num_threads,
+)
+evaluate = draw

@@ -1,0 +1,175 @@
+"""Hands a plan whose launch is native to native/replay.h, which takes its steps without Python.
+
+A replay serves the calls that are plainly right. It leaves any other to the plan itself, which
+takes the same steps with the same launch, and names what is wrong.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from .._arrays import Array, dtypes
+from .._libraries import HOST, HOST_DEVICE, library_of, placement_of
+from .._libraries.memory import DeviceMemory
+from ..plugin import DTYPES
+from . import _native
+from .draw_plan import DrawPlan, most_categories, picks_from_rows
+from .function_plan import FunctionPlan
+from .key_source import Key, KeySource
+from .operation import Inputs
+from .rules import NUMBERS, Interval, Relation, Rules
+from .runner import is_transformed
+
+Range = tuple[float, float]
+
+
+class _Unreachable(Exception):
+    """The replay could not view an operand."""
+
+
+def replay_of(
+    plan: DrawPlan | FunctionPlan, key: Key, options: Mapping[str, Any], inputs: Inputs
+) -> Any:
+    """The plan's native replay, or the plan if it can have none."""
+    task, runner, placement = plan.task, plan.runner, plan.placement
+    operation, library = task.operation, placement.library
+    launcher = getattr(runner.choice.launch, "launcher", None)
+    capsule = getattr(runner.choice.launch, "capsule", None) if runner.is_on_host else launcher
+    gpu = runner.memory if isinstance(runner.memory, DeviceMemory) else None
+    gpu = gpu if gpu and launcher and gpu.is_replayed(options.get("out") is not None) else None
+    deciding = {**inputs, "key": key} if task.outputs else {}
+    if not (runner.is_on_host or (gpu and task.outputs)) or is_transformed(placement, deciding):
+        return plan
+    if (task.outputs and capsule is None) or options.get("region") is not None:
+        return plan
+    rules = Rules({})
+    if isinstance(plan, FunctionPlan):
+        rules = operation.rules(task.dtype, plan.precision) if plan.validate else rules
+    elif plan.validate or operation.values in ("integer", "index"):
+        rules = operation.rules(task.dtype, runner.precision)
+    picks_indices = picks_from_rows(operation) or bool(getattr(operation, "unbroadcast", ()))
+    names, out = list(inputs), options.get("out")
+    # The replay's checks read only the host's memory.
+    if gpu and not all(_is_on_host(inputs[name]) for name in rules.intervals):
+        return plan
+    listed = [*[key] * (operation.kind == "draw"), *inputs.values(), *dict(task.constants).values()]
+    results = gpu.results if gpu else partial(library.host_results, placement.device)
+    try:
+        return _native.Replay(
+            plan=plan,
+            launch=capsule,
+            by_value=sum(_is_on_host(x) << i for i, x in enumerate(listed)) if gpu else 0,
+            kind=operation.kind,
+            key=None if operation.kind != "draw" or isinstance(key, KeySource) else _key(key, gpu),
+            inputs=[
+                (
+                    *_access(x, gpu),
+                    task.has_core(name),
+                    name == getattr(operation, "cotangent", None),
+                )
+                for name, x in inputs.items()
+            ],
+            constants=tuple(dict(task.constants).values()),
+            dtypes=DTYPES,
+            checks=_checks(rules, names),
+            check_rows=operation.check_rows if plan.validate else None,
+            dtype=DTYPES.index(task.dtype),
+            sources=[
+                names.index(name) if (name := operation.outputs[number].summed_to) else -1
+                for number in task.outputs
+            ],
+            keepdims=task.keepdims,
+            most_categories=most_categories(task.dtype) if picks_indices else 0,
+            results=results(task.dtype),
+            out=None
+            if out is None
+            else (_access(out, gpu)[1], None if placement is HOST else library.mark_written),
+            unwrap=plan.unwrap,
+            record=partial(runner.record, task, runner.choice.backend),
+        )
+    except _Unreachable:
+        return plan
+
+
+def _is_on_host(value: Array) -> bool:
+    library, device = placement_of(value)
+    return library.dlpack_device(device) == HOST_DEVICE
+
+
+def _access(value: Array, gpu: DeviceMemory | None) -> tuple[int, Any]:
+    """A dtype's code or -1 for a number, and how to view the memory."""
+    if isinstance(value, int | float):
+        return -1, None
+    library, _ = placement = placement_of(value)
+    if not library.is_plain(value) or library.is_lazy(value):
+        raise _Unreachable
+    code = DTYPES.index(dtypes.name_of(value.dtype))
+    if gpu and gpu.placement.admits(placement):
+        return code, gpu.native_access()
+    # A GPU takes the host's scalars by value. Its arrays must be uploaded.
+    if not _is_on_host(value) or (gpu and value.ndim):
+        raise _Unreachable
+    return code, library.host_access()
+
+
+def _key(key: Key, gpu: DeviceMemory | None) -> tuple[int, Any]:
+    library = library_of(key)
+    if (
+        not library
+        or library.is_typed_key(key)
+        or dtypes.name_of(key.dtype) not in ("uint32", "int32")
+    ):
+        raise _Unreachable
+    return DTYPES.index("uint32"), _access(key, None if _is_on_host(key) else gpu)[1]
+
+
+def _inside(rule: Interval, precision: str, least: float, most: float) -> Range:
+    """The rule's range, with sizes up to ``most``, and from ``least`` on if it excludes 0."""
+    low, high = rule.closed()
+    low, high = max(low, least if low > 0 else -most), min(high, most)
+    if precision == "float32":  # Rounding must not reach an open end.
+        low = low * (1 + 2**-22) if rule.open_low and low > 0 else low
+        high = high * (1 - 2**-22) if rule.open_high and high > 0 else high
+    return low, high
+
+
+def _wide(rule: Interval, precision: str) -> Range:
+    """An infinite end that the rule includes needs no margin."""
+    low, high = _inside(rule, precision, 1e-30, 2.0**60)
+    ends = rule.closed()
+    if rule.whole:
+        return low, high
+    return ends[0] if math.isinf(ends[0]) else low, ends[1] if math.isinf(ends[1]) else high
+
+
+def _checks(rules: Rules, names: Sequence[str]) -> tuple[Any, ...]:
+    """Each rule's input and two ranges, and each relation with whether the narrower leaves it open.
+
+    Within the wider range doubles compare integers rightly, and float32 takes no number to 0 or
+    infinity. Most relations hold throughout the narrower, and then need no check.
+    """
+    intervals, relations, precision = rules
+    wide = {name: _wide(rule, precision) for name, rule in intervals.items()}
+    modest = {name: _inside(rule, precision, 1e-6, 2.0**24) for name, rule in intervals.items()}
+
+    def is_open(relation: Relation) -> bool:
+        return not relation.holds(
+            NUMBERS, *(pick(modest[n]) for n, pick in relation.hardest.items())
+        )
+
+    return (
+        [
+            (names.index(name), rule.whole, *wide[name], *modest[name], rule.in_rows)
+            for name, rule in intervals.items()
+        ],
+        [
+            (
+                partial(relation.holds, NUMBERS),
+                is_open(relation),
+                [(names.index(name), pick is max) for name, pick in relation.hardest.items()],
+            )
+            for relation in relations
+        ],
+        precision == "float32",
+    )

@@ -1,0 +1,1 @@
+"""What the generic path shares. It uses the Array API standard alone, on any namespace."""

@@ -1,0 +1,1 @@
+"""The incomplete beta function and its relatives, as kernels/special/beta has them."""

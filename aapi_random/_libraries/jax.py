@@ -1,0 +1,254 @@
+"""JAX's arrays. _transforms/jax.py takes part in its transforms.
+
+Any program that has imported JAX loads this file, so it must load under any version.
+"""
+
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from functools import cache, partial
+from importlib import import_module
+from typing import Any, cast
+
+import jax
+import numpy as np
+from jax._src.core import trace_state_clean
+
+from .._arrays import Array, dtypes
+from ..plugin import CUDA, Device
+from .library import HostResults, Library, State, aligned_empty
+from .numpy import HOST, HOST_DEVICE
+
+# Up to here a copy by a compiled function is quicker than JAX's ways to take over memory.
+_COPIED_BYTES = 2**17
+
+
+def require_recent_jax() -> None:
+    if jax.__version_info__ < (0, 10):
+        raise ImportError(
+            f"aapi_random needs JAX 0.10 or later for transforms and shards, not {jax.__version__}"
+        )
+
+
+def is_traced(value: object) -> bool:
+    """Whether a value stands for an array under a transform."""
+    return isinstance(value, jax.core.Tracer)
+
+
+def _is_recording() -> bool:
+    """Even a constant is traced where a program is recorded to run again without Python."""
+    return is_traced(jax.lax.iota(np.int32, 1))
+
+
+def is_sharded(device: Any) -> bool:
+    return isinstance(device, jax.sharding.Sharding)
+
+
+def is_abstract(device: Any) -> bool:
+    """Whether a sharding is that of a traced array's type, which names no devices."""
+    return isinstance(getattr(device, "mesh", None), jax.sharding.AbstractMesh)
+
+
+@cache
+def _copier(device: Any) -> Any:
+    placed = {"out_shardings": jax.sharding.SingleDeviceSharding(device)} if device else {}
+    return jax.jit(lambda host: host, **placed)
+
+
+@cache
+def _jitted(function: Callable[..., Array]) -> Callable[..., Array]:
+    return cast(Callable[..., Array], jax.jit(function, static_argnums=0))
+
+
+def _through_float64(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Under a rule of its own, or ``vmap`` of ``jit`` would retrace its steps without float64."""
+
+    def widened(array: Array, *others: Array) -> Array:
+        with jax.enable_x64(True):
+            wide = function(array.astype(np.float64), *others)
+            return wide.astype(array.dtype) if wide.dtype == np.float64 else wide
+
+    def batched(_: int, are_batched: list[bool], *arrays: Array) -> tuple[Array, bool]:
+        axes = [0 if is_batched else None for is_batched in are_batched]
+        return _through_float64(jax.vmap(function, axes))(*arrays), True
+
+    whole = jax.custom_batching.custom_vmap(widened)
+    whole.def_vmap(batched)
+    return cast(Callable[..., Array], whole)
+
+
+@cache
+def _as_pytree(container: Any) -> None:
+    def flatten(instance: Any) -> Any:
+        named, rest = instance._flatten()
+        return [(jax.tree_util.DictKey(name), x) for name, x in named.items()], rest
+
+    with suppress(ValueError):  # The program may have registered it in its own way.
+        jax.tree_util.register_pytree_with_keys(container, flatten, container._unflatten)
+
+
+class Jax(Library):
+    """A device is None for an uncommitted or traced array, and a Sharding if there are several."""
+
+    is_mutable = False
+    has_static_shapes = True
+    compiles_launches = True
+    generator_probes = (lambda: not trace_state_clean(),)
+    probes = (
+        trace_state_clean,
+        partial(getattr, jax.config, "jax_enable_x64"),
+        partial(getattr, jax.config, "jax_default_device"),
+    )
+
+    def resolve(self, device: Any) -> Any:
+        if is_sharded(device) and not is_abstract(device) and len(device.device_set) == 1:
+            return next(iter(device.device_set))
+        if not isinstance(device, str):
+            return device
+        platform, _, index = device.partition(":")
+        return jax.devices(platform)[int(index or 0)]
+
+    def device_of(self, array: Array) -> Any:
+        if is_traced(array):
+            require_recent_jax()
+            sharding = jax.typeof(array).sharding
+            return sharding if any(sharding.spec) else None
+        return array.device if array.committed else None
+
+    def are_compatible(self, first: Any, second: Any) -> bool:
+        if is_abstract(first) or is_abstract(second):
+            return True
+        sets = [x.device_set if is_sharded(x) else {x} for x in (first, second)]
+        return bool(sets[0] == sets[1])
+
+    def always_transforms(self, device: Any) -> bool:
+        if is_sharded(device):
+            return True
+        # A GPU's launch is a compiled call, which must be part of any program being recorded.
+        return self.is_transforming() and self._is_on_cuda(device) and _is_recording()
+
+    def _is_on_cuda(self, device: Any) -> bool:
+        return (found := self.dlpack_device(device)) is not None and found.type == CUDA
+
+    def describe(self, device: Any) -> str:
+        return self.name if device is None else f"{self.name} on {device}"
+
+    def device_text(self, device: Any) -> str:
+        if is_sharded(device):
+            raise TypeError("a sharding cannot be stored: save the generator's state instead")
+        return f"{device.platform}:{device.id}"
+
+    def dlpack_device(self, device: Any) -> Device | None:
+        """Under a trace, no array can be made to ask."""
+        if is_sharded(device):
+            device = None if is_abstract(device) else next(iter(device.device_set))
+        device = self.resolve(device or jax.config.jax_default_device) or jax.devices()[0]
+        if device.platform == "gpu" and "cuda" in device.client.platform_version:
+            return Device(CUDA, device.local_hardware_id)
+        return HOST_DEVICE if device.platform == "cpu" else None
+
+    def has_dtype(self, device: Any, name: str) -> bool:
+        return "64" not in name or bool(jax.config.jax_enable_x64)
+
+    def how_to_get(self, dtype: str) -> str:
+        return (
+            ': its 64-bit types are off. Call jax.config.update("jax_enable_x64", True), '
+            "or ask for a 32-bit dtype"
+        )
+
+    def default_dtype(self, device: Any, kind: str) -> str:
+        return super().default_dtype(None, kind)
+
+    def form(self, array: Array) -> Hashable:
+        if is_traced(array):
+            return array.dtype, self.device_of(array)
+        return array.dtype, array.committed and array.sharding
+
+    def is_lazy(self, array: Array) -> bool:
+        return is_traced(array)
+
+    def is_typed_key(self, array: Array) -> bool:
+        return bool(jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key))
+
+    def key_words(self, array: Array) -> Array:
+        """Two words are Philox's key, with a stream word of 0."""
+        words = jax.random.key_data(array) if self.is_typed_key(array) else array
+        if words.shape != (2,) or words.dtype != np.uint32:
+            return words
+        xp = self.xp if is_traced(words) or self._is_on_cuda(self.device_of(words)) else np
+        return xp.concat([xp.asarray(words), np.zeros(2, np.uint32)])
+
+    def upload(self, host: Array, device: Any) -> Array:
+        return super().upload(host, None if is_sharded(device) else device)
+
+    def matmul(self, first: Array, second: Array) -> Array:
+        return self.xp.matmul(first, second, precision="highest")
+
+    def in_float64(self, function: Callable[..., Array], array: Array, *others: Array) -> Array:
+        """The derivative is that of the function in the array's own precision."""
+        if array.dtype == np.float64 or self.dlpack_device(None) is None:
+            return function(array, *others)
+
+        @jax.custom_jvp  # type: ignore[untyped-decorator]
+        def precise(array: Array, others: tuple[Array, ...]) -> Array:
+            return _through_float64(function)(array, *others)
+
+        @precise.defjvp  # type: ignore[untyped-decorator]
+        def _(given: Any, tangents: Any) -> Any:
+            moved = jax.jvp(lambda x: function(x, *given[1]), given[:1], tangents[:1])[1]
+            return precise(*given), moved
+
+        return precise(array, others)
+
+    def fused(self, function: Callable[..., Array]) -> Callable[..., Array]:
+        """Outside ``jit``, a transform would compile each of its steps."""
+        return _jitted(function)
+
+    def while_loop(
+        self, condition: Callable[[State], Array], step: Callable[[State], State], state: State
+    ) -> State:
+        return cast(State, jax.lax.while_loop(condition, step, state))
+
+    def transforms(self, arrays: Iterable[Array]) -> bool:
+        return any(map(is_traced, arrays))
+
+    def is_transforming(self) -> bool:
+        return not trace_state_clean()
+
+    def current_trace(self) -> object:
+        if not self.is_transforming():
+            return None
+        require_recent_jax()
+        return import_module("jax.extend.core").get_opaque_trace_state()
+
+    def register(self, container: type) -> None:
+        _as_pytree(container)
+
+    def guard_generator(self, is_own_result: bool) -> None:
+        if self.is_transforming() and (is_own_result or _is_recording()):
+            raise TypeError(
+                "a Generator cannot draw under jax.jit or another JAX transform, which would "
+                "freeze one draw, unless that very function made it. Pass a key into the function "
+                "or the loop's body, and there make aapi_random.Generator.from_key(key) or call "
+                "the stateless function, as in aapi_random.normal(key, size=3)"
+            )
+
+    def host_view(self, array: Array) -> Array | None:
+        return HOST.library.host_view(array) if len(array.devices()) == 1 else None
+
+    def host_results(self, device: Any, dtype: str) -> HostResults:
+        own_dtype = dtypes.numpy_dtype(dtype)
+        return HostResults((aligned_empty, own_dtype), None, partial(self._from_host, device))
+
+    def adopt(self, view: Array, device: Any, dtype: str) -> Array:
+        if isinstance(view, np.ndarray):
+            return self._from_host(device, view.view(dtypes.numpy_dtype(dtype)))
+        # XLA does not hold foreign memory while it reads it, and cannot be given it to reuse.
+        return super().adopt(view, device, dtype).copy().block_until_ready()
+
+    def _from_host(self, device: Any, host: Array) -> Array:
+        if host.nbytes <= _COPIED_BYTES:
+            return _copier(device)(host)
+        return jax.device_put(host, device)
+
+
+library = Jax("jax", "jax.numpy", "jax.numpy")

@@ -1,0 +1,1 @@
+"""Keys, the state of a stream of them, and the Generator."""

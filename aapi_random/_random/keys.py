@@ -1,0 +1,179 @@
+"""Keys: 128 bits that fix every draw, and the ways to derive new ones."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.random import BitGenerator, SeedSequence
+from numpy.typing import NDArray
+
+from .._arrays import Array, dtypes
+from .._arrays.shapes import MAX_ELEMENTS, as_integer
+from .._engine.compiling import compiled_as
+from .._engine.key_source import KeySource
+from .._engine.operation import Draw, Inputs, Task
+from .._engine.plans import draw
+from .._generic.philox import Purpose, block, words_of
+from .._generic.words import signed
+from .._libraries import Placement, is_array, is_lazy, library_of, placement_of
+
+Seed: TypeAlias = (
+    "int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | BitGenerator"
+    " | np.random.Generator | np.random.RandomState | None"
+)
+
+
+def _derived_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
+    """Row r is the block ``index + r`` of a sub-draw."""
+    xp, rows, integer = placement.xp, math.prod(task.part.shape[:-1]), placement.widest()[1]
+    index, sub_draw = inputs["index"], int(inputs["sub_draw"])
+    steps = xp.arange(rows, dtype=getattr(xp, integer), device=placement.device)
+    if integer == "int64":
+        whole = placement.convert(index, integer) + steps
+        low, high = (
+            xp.astype(whole << 32 >> 32, xp.int32),
+            xp.astype(whole >> 32, xp.int32) & 0xFFFF,
+        )
+    elif isinstance(index, int):
+        low, high = steps + signed(index), index >> 32
+    else:
+        low, high = steps + xp.astype(index, xp.int32), 0
+    words = xp.stack(list(block(words_of(inputs["key"]), low, high, sub_draw)), axis=-1)
+    return [xp.reshape(xp.astype(words, xp.uint32), task.part.shape)]
+
+
+_DERIVED_KEYS = Draw(
+    "derived_keys",
+    {"sub_draw": None, "index": None},
+    _derived_keys,
+    kernel="arrangements/derived_keys",
+    values="integer",
+    whole_rows=True,
+    is_internal=True,
+)
+_WORDS = {"dtype": "uint32", "validate": False}
+
+
+def derive(key: Array, purpose: Purpose, index: Any, count: int | None = None) -> Array:
+    """The key of that index among those derived for a purpose, or so many from it on."""
+    if isinstance(key, KeySource):
+        raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
+    size = 4 if count is None else (count, 4)
+    return draw(_DERIVED_KEYS, key, size, _WORDS, int(purpose), index)
+
+
+def is_typed_key(seed: Any) -> bool:
+    library = library_of(seed)
+    return library is not None and library.is_typed_key(seed)
+
+
+@compiled_as("seeding")
+def key(seed: Seed = None) -> NDArray[np.uint32]:
+    """The key for a seed: ``SeedSequence(seed).generate_state(4)``.
+
+    A sampler gives the same draws whenever it gets the same key, so use each key once.
+
+    Args:
+        seed: None for fresh entropy, a non-negative int of any size, a sequence of such ints or a
+            ``SeedSequence``. A NumPy ``BitGenerator``, ``Generator`` or ``RandomState`` gives up
+            128 bits.
+
+    Returns:
+        A NumPy array of four uint32 words, which serves for draws in any library.
+
+    Raises:
+        TypeError: If the seed is not made of integers, or is traced.
+        ValueError: If it is negative.
+
+    Example:
+        >>> key = ar.key(1)
+        >>> print(ar.normal(key) == ar.normal(key))
+        True
+    """
+    if isinstance(seed, BitGenerator):
+        seed = np.random.Generator(seed)
+    if isinstance(seed, np.random.Generator | np.random.RandomState):
+        return np.frombuffer(seed.bytes(16), "<u4").astype(np.uint32)
+    if is_typed_key(seed):
+        raise TypeError("seed is one of JAX's keys, which samplers and Generator take as it is")
+    if is_lazy(seed) and not placement_of(seed).library.is_chunked:
+        raise TypeError("a seed cannot be traced. Make its key outside, or use Generator.from_key")
+    if not isinstance(seed, SeedSequence):
+        try:
+            seed = SeedSequence(np.asarray(seed).tolist() if is_array(seed) else seed)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"seed must be made of non-negative integers, got {seed!r}") from None
+    return seed.generate_state(4)  # type: ignore[return-value]
+
+
+def as_count(name: str, value: Any) -> int:
+    """A number of keys to derive."""
+    try:
+        count = as_integer(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, got {value!r}") from None
+    if not 0 <= count <= MAX_ELEMENTS:
+        raise ValueError(f"{name} must be between 0 and 2**48, got {count}")
+    return count
+
+
+@compiled_as("derivation")
+def split(key: Array, n: int = 2) -> Array:
+    """New keys, whose draws are independent of each other's and of this key's.
+
+    Args:
+        key: One from ``key``, ``split`` or ``fold_in``, or one of JAX's.
+        n: How many. A larger n gives the same first keys.
+
+    Returns:
+        A uint32 array of shape (n, 4), in the key's library.
+
+    Raises:
+        TypeError: If ``key`` is not an array, or ``n`` not an integer.
+        ValueError: If ``key`` is not one key, or ``n`` is outside 0 to ``2**48``.
+
+    Example:
+        >>> first, second = ar.split(ar.key(1))
+        >>> print(ar.normal(first) == ar.normal(second))
+        False
+    """
+    return derive(key, Purpose.SPLIT, 0, as_count("n", n))
+
+
+@compiled_as("derivation")
+def fold_in(key: Array, i: Any) -> Array:
+    """A new key for an integer, such as a step or a worker's rank.
+
+    Args:
+        key: One from ``key``, ``split`` or ``fold_in``, or one of JAX's.
+        i: Not negative, and of any size. If it is traced, it must be below ``2**48``.
+
+    Returns:
+        A uint32 array of shape (4,), in the key's library. It is none of those from ``split``.
+
+    Raises:
+        TypeError: If ``key`` is not an array, or ``i`` not one integer.
+        ValueError: If ``key`` is not one key, or ``i`` is negative.
+
+    Example:
+        >>> steps = [ar.normal(ar.fold_in(ar.key(1), step)) for step in range(3)]
+        >>> len(set(steps))
+        3
+    """
+    if type(i) is not int:
+        if is_lazy(i):
+            if tuple(i.shape) != () or dtypes.name_of(i.dtype) not in dtypes.INTEGERS:
+                raise TypeError(f"i must be one integer, got {i!r}")
+            return derive(key, Purpose.FOLD_IN, i)
+        try:
+            i = as_integer(i)
+        except TypeError:
+            raise TypeError(f"i must be one integer, got {i!r}") from None
+    if i < 0:
+        raise ValueError(f"i must not be negative, got {i}")
+    while i >= MAX_ELEMENTS:
+        i, low_bits = divmod(i, MAX_ELEMENTS)
+        key = derive(key, Purpose.FOLD_IN_LOW_BITS, low_bits)
+    return derive(key, Purpose.FOLD_IN, i)

@@ -1,0 +1,5 @@
+"""Special functions, each an operation."""
+
+from ._logsumexp import logsumexp, logsumexp_vjp
+
+__all__ = ["logsumexp", "logsumexp_vjp"]

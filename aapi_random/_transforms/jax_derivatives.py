@@ -1,0 +1,111 @@
+"""A call's derivatives under JAX: the operation's own, in place of those of its algorithm."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from .._arrays import Array
+from .._engine import dispatch
+from .._engine.derivatives import absorbing_product, has_derivative, jvp, moving_outputs, vjp
+from .jax_call import ANYWHERE, Call
+from .jax_lowering import generic
+
+
+def jvp_rule(
+    bind: Callable[..., Any], primals: Sequence[Array], tangents: Sequence[Any], call: Call
+) -> Any:
+    results = bind(*primals, call=call)
+    if not has_derivative(call.task):
+        dense = [ad.instantiate_zeros(tangent) for tangent in tangents]
+        return results, jax.jvp(partial(generic, call), list(primals), dense)[1]
+    pairs = zip(call.operand_names, tangents, strict=True)
+    moved = {name: tangent for name, tangent in pairs if not isinstance(tangent, ad.Zero)}
+    is_plain = all(jax.typeof(x).sharding.mesh.empty for x in primals)
+    tangent_of = _tangent.bind if is_plain and call.task.operation.kind != "draw" else _formula
+    found = tangent_of(*primals, *results, *moved.values(), call=call, moved=tuple(moved))
+    fixed = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results[len(found) :]]
+    return results, [*found, *fixed]
+
+
+def _parts(arrays: Sequence[Any], call: Call) -> tuple[Sequence[Any], ...]:
+    """The operands, the results, and the tangents of the moved operands."""
+    first = len(call.operand_names)
+    second = first + len(call.task.outputs)
+    return arrays[:first], arrays[first:second], arrays[second:]
+
+
+def _formula(*arrays: Array, call: Call, moved: Sequence[str]) -> list[Array]:
+    operands, results, tangents = _parts(arrays, call)
+    named = dict(zip(moved, tangents, strict=True))
+    with dispatch.resumed(call.backend, is_recorded=True):
+        return jvp(call.task, ANYWHERE, call.inputs(operands), named, results, _product)
+
+
+def _transposed(cotangents: Sequence[Any], *arrays: Any, call: Call, moved: Sequence[str]) -> Any:
+    operands, results, tangents = _parts(arrays, call)
+    wanted = {name: t for name, t in zip(moved, tangents, strict=True) if ad.is_undefined_primal(t)}
+    given = [None if isinstance(x, ad.Zero) else x for x in cotangents]
+    found: Any = {}
+    if any(x is not None for x in given):
+        with dispatch.resumed(call.backend, is_recorded=True):
+            gradients = vjp(call.task, ANYWHERE, call.inputs(operands), given, list(wanted))
+        found = {name: x.astype(wanted[name].aval.dtype) for name, x in gradients.items()}
+    return [*[None] * (len(operands) + len(results)), *map(found.get, moved)]
+
+
+def _batched_formula(arrays: Sequence[Array], axes: Sequence[int | None], **fixed: Any) -> Any:
+    found = jax.vmap(partial(_formula, **fixed), tuple(axes))(*arrays)
+    return found, [0] * len(found)
+
+
+def _jvp_of_formula(arrays: Sequence[Array], tangents: Sequence[Any], **fixed: Any) -> Any:
+    moving = [i for i, tangent in enumerate(tangents) if not isinstance(tangent, ad.Zero)]
+
+    def formula(*moved: Array) -> list[Array]:
+        replaced = dict(zip(moving, moved, strict=True))
+        return _formula(*(replaced.get(i, x) for i, x in enumerate(arrays)), **fixed)
+
+    return jax.jvp(formula, [arrays[i] for i in moving], [tangents[i] for i in moving])
+
+
+# The tangent as a primitive, whose transpose is one kernel that also sums the gradients.
+_tangent = Primitive("aapi_random_tangent")
+_tangent.multiple_results = True
+_tangent.def_impl(_formula)
+_tangent.def_abstract_eval(
+    lambda *types, call, moved: _parts(types, call)[1][: moving_outputs(call.task)]
+)
+ad.primitive_transposes[_tangent] = _transposed
+ad.primitive_jvps[_tangent] = _jvp_of_formula
+batching.primitive_batchers[_tangent] = _batched_formula
+mlir.register_lowering(_tangent, mlir.lower_fun(_formula, multiple_results=True))
+
+
+def _batched_product(arrays: Sequence[Array], axes: Sequence[int | None]) -> tuple[Array, int]:
+    pairs = zip(arrays, axes, strict=True)
+    leading = [x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in pairs]
+    return _bilinear.bind(*jnp.broadcast_arrays(*leading)), 0
+
+
+# Reverse mode transposes the tangent's formula, which it cannot do to a test for zero. As a
+# primitive of its own, the product of two arrays of one type is simply bilinear.
+_multiply = partial(absorbing_product, jnp)
+_bilinear = Primitive("aapi_random_product")
+_bilinear.def_impl(_multiply)
+_bilinear.def_abstract_eval(lambda slope, tangent: tangent.update(weak_type=False))
+ad.defbilinear(
+    _bilinear, lambda ct, _, y: _bilinear.bind(ct, y), lambda ct, x, _: _bilinear.bind(x, ct)
+)
+batching.primitive_batchers[_bilinear] = _batched_product
+mlir.register_lowering(_bilinear, mlir.lower_fun(_multiply, multiple_results=False))
+
+
+def _product(slope: Array, tangent: Array) -> Array:
+    if not jax.typeof(slope).sharding.mesh.empty:
+        tangent = tangent * jnp.ones_like(slope)  # It takes on the slope's sharding.
+    return _bilinear.bind(slope, tangent)

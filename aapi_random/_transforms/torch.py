@@ -1,0 +1,192 @@
+"""Takes part in torch's autograd, in torch.func, and in its tracing."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .._arrays import Array
+from .._arrays.shapes import Part
+from .._engine.batching import run_batch
+from .._engine.derivatives import absorbing_product, has_derivative, jvp, moving_outputs, vjp
+from .._engine.operation import OPERATIONS, Inputs, Task
+from .._engine.runner import is_transformed
+from .._generic.philox import Purpose
+from .._libraries import Placement
+from .._libraries.torch import has_no_values, is_in_func, is_tracing, library, vmap_levels
+from .torch_operators import (
+    OPERATORS,
+    RUNNING,
+    Described,
+    as_arguments,
+    call_operator,
+    compute,
+    described,
+    run_plain,
+)
+
+# How a call is dispatched that has only ordinary CPU tensors, and no mode or transform.
+_KEYS = torch._C.DispatchKey
+_PLAIN_KEYS = (torch._C.DispatchKeySet(_KEYS.CPU).add(_KEYS.AutogradCPU)).raw_repr()
+
+
+def run(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+    if torch.jit.is_tracing():
+        raise NotImplementedError(
+            f"torch.jit.trace cannot record {task.operation.name}. Use torch.export"
+        )
+    if is_in_func():
+        return _FuncNode.apply(task, placement, list(inputs), *inputs.values())  # type: ignore[no-any-return]
+    if _is_recorded(placement, inputs):
+        return call_operator(*as_arguments(task, placement, inputs))
+    return _Node.apply(task, placement, list(inputs), *inputs.values())  # type: ignore[no-any-return]
+
+
+def member_keys(key: Array) -> Array:
+    """A generator's key, split among the members of each vmap with ``randomness="different"``."""
+    levels = [level for level in vmap_levels() if level.randomness() == "different"]
+    if not levels:
+        return key
+    sizes = [level.batch_size() for level in levels]
+    task = Task(OPERATIONS["derived_keys"], "uint32", part=Part.of((math.prod(sizes), 4)))
+    inputs = {"key": key, "sub_draw": int(Purpose.SPLIT), "index": 0}
+    with torch._functorch.pyfunctorch.temporarily_clear_interpreter_stack():
+        (keys,) = run(task, Placement(library, torch.device("cpu")), inputs)
+        keys = keys.reshape(*sizes, 4)
+    for level in levels:
+        keys = torch._C._functorch._add_batch_dim(keys, 0, level.level())
+    return library.as_stand_in(keys)
+
+
+def _is_recorded(placement: Placement, inputs: Inputs) -> bool:
+    if is_tracing() or library.always_transforms(placement.device):
+        return True
+    return any(has_no_values(x) for x in inputs.values() if torch.is_tensor(x))
+
+
+def _forward(task: Task, placement: Placement, names: Sequence[str], *values: Array) -> Any:
+    inputs = dict(zip(names, values, strict=True))
+    if _is_recorded(placement, inputs):
+        return tuple(_below_autograd(*as_arguments(task, placement, inputs)))
+    return tuple(compute(task, placement, inputs))
+
+
+def _below_autograd(*arguments: Any) -> list[Array]:
+    with torch._C._AutoDispatchBelowAutograd():
+        return call_operator(*arguments)
+
+
+def _save(ctx: Any, arguments: Sequence[Any], outputs: Sequence[Array]) -> list[Array]:
+    task, placement, names, *values = arguments
+    pairs = zip(names, values, strict=True)
+    ctx.call = Described(task, placement, {n: None if torch.is_tensor(x) else x for n, x in pairs})
+    ctx.moving = moving_outputs(task)
+    ctx.mark_non_differentiable(*outputs[ctx.moving :])
+    ctx.set_materialize_grads(False)
+    tensors = list(filter(torch.is_tensor, values))
+    ctx.saves_draw = getattr(task.operation, "has_gradient_from_draw", False)
+    ctx.save_for_backward(*tensors, *outputs[: ctx.saves_draw])
+    return tensors
+
+
+def _require_derivative(task: Task) -> None:
+    if not has_derivative(task):
+        raise NotImplementedError(f"{task.operation.name} has no second derivative under torch")
+
+
+def _run_in_backward(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+    return (run if is_transformed(placement, inputs) else compute)(task, placement, inputs)
+
+
+def _product(slope: Array, tangent: Array) -> Array:
+    """The absorbing product. Where a look costs nothing, the plain one serves if it has no NaN."""
+    plain = slope * tangent
+    is_hidden = library.is_lazy(plain) or torch._C._functorch.is_legacy_batchedtensor(plain)
+    if plain.is_cpu and not (is_hidden or plain.sum().isnan()):
+        return plain
+    return absorbing_product(torch, slope, tangent)
+
+
+def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
+    (task, placement, _), saved = ctx.call, ctx.saved_tensors
+    inputs, drawn = ctx.call.inputs(saved), saved[-1] if ctx.saves_draw else None
+    _require_derivative(task)
+    wrt = [name for name, needed in zip(inputs, ctx.needs_input_grad[3:], strict=True) if needed]
+    given = cotangents[: ctx.moving]
+    if all(cotangent is None for cotangent in given):
+        return (None,) * (3 + len(inputs))
+    found = vjp(task, placement, inputs, given, wrt, drawn, _run_in_backward, _product)
+    return None, None, None, *map(found.get, inputs)
+
+
+class _Node(torch.autograd.Function):  # type: ignore[misc]
+    """For reverse mode alone. It takes a third of the time of one with ``setup_context``."""
+
+    @staticmethod
+    def forward(ctx: Any, task: Task, placement: Placement, names: Any, *values: Array) -> Any:
+        outputs = _forward(task, placement, names, *values)
+        _save(ctx, (task, placement, names, *values), outputs)
+        return outputs
+
+    backward = staticmethod(_backward)
+
+
+class _FuncNode(torch.autograd.Function):  # type: ignore[misc]
+    """Its forward pass runs below every level of torch.func, on plain tensors."""
+
+    forward = staticmethod(_forward)
+    backward = staticmethod(_backward)
+
+    @staticmethod
+    def setup_context(ctx: Any, arguments: tuple[Any, ...], outputs: Any) -> None:
+        ctx.save_for_forward(*_save(ctx, arguments, outputs), *outputs)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Array) -> Any:
+        task, placement, _ = ctx.call
+        _require_derivative(task)
+        pairs = zip(ctx.call.numbers, tangents[3:], strict=True)
+        moved = {name: t for name, t in pairs if t is not None}
+        # Torch turns forward mode off here, so an outer jvp would find a slope of 0.
+        with forward_ad._set_fwd_grad_enabled(True):
+            saved = [forward_ad.unpack_dual(x, level=0).primal for x in ctx.saved_tensors]
+            inputs, results = ctx.call.inputs(saved), saved[-len(task.outputs) :]
+            found = jvp(task, placement, inputs, moved, results, partial(absorbing_product, torch))
+        return *found, *[None] * (len(results) - len(found))
+
+    @staticmethod
+    def vmap(
+        info: Any, axes: Any, task: Task, placement: Placement, names: Sequence[str], *values: Array
+    ) -> Any:
+        results = run_batch(
+            lambda whole, batch: run(whole, placement, batch),
+            placement.xp,
+            task,
+            dict(zip(names, values, strict=True)),
+            dict(zip(names, axes[3:], strict=True)),
+            info.batch_size,
+        )
+        return tuple(results), (0,) * len(results)
+
+
+def _differentiated(
+    keys: Any, text: str, tensors: Sequence[Array], sizes: Sequence[int]
+) -> list[Array]:
+    """The operator's kernel for autograd."""
+    is_wanted = torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
+    if torch._C._are_functorch_transforms_active():
+        raise NotImplementedError("apply torch.func to a function before it is recorded, not after")
+    if is_wanted or is_in_func():
+        task, placement, _ = call = described(text, sizes)
+        inputs, node = call.inputs(tensors), _FuncNode if is_in_func() else _Node
+        return list(node.apply(task, placement, list(inputs), *inputs.values()))
+    # A second pass through the dispatcher would take longer than a small call.
+    is_plain = keys.raw_repr() == _PLAIN_KEYS
+    return (run_plain if is_plain else _below_autograd)(text, tensors, sizes)
+
+
+for _name in RUNNING:
+    OPERATORS.impl(_name, _differentiated, "Autograd", with_keyset=True)

@@ -1,0 +1,223 @@
+"""What torch.compile's bytecode tracer sees of a call. _engine/compiling.py leads it here.
+
+It only packs the arguments, and puts ``_unpacked_call`` into its graph. The next stage runs that on
+fake tensors, through the usual plans, and so records the operators of torch_operators.py.
+"""
+
+import operator
+from array import array
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from itertools import islice
+from types import ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+import torch
+from torch._dynamo.eval_frame import set_code_exec_strategy
+from torch._dynamo.exc import RestartAnalysis, Unsupported
+from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._dynamo.types import FrameAction, FrameExecStrategy
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+from .._arrays import Array
+from .._engine.compiling import FUNCTIONS
+from .._engine.key_source import KeySource, Settings, on_each_source
+from .._libraries import Placement, Portable, import_library
+from .._libraries.torch import GENERATOR_REFUSAL, is_tracing, library, require_randomness
+from .._random.generator import Generator
+from .torch_operators import OPERATORS, give_handle, next_key, source_of, source_on
+
+_SKIP_ALL = FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP)
+
+
+def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def method(self: Generator, /, *arguments: Any, **keywords: Any) -> Any:
+        return function(self, *arguments, **keywords)
+
+    return method
+
+
+def _substitute() -> None:
+    for function in FUNCTIONS.values():
+        substitute = torch.compiler.substitute_in_graph(function, skip_signature_check=True)
+        substitute(function._torchdynamo_orig_callable)
+        # Where the graph is broken at a call, all of that call runs as it does eagerly.
+        set_code_exec_strategy(function.__code__, _SKIP_ALL)
+        # The tracer does not substitute a method, but only the functions that it calls.
+        if function in vars(Generator).values():
+            setattr(Generator, function.__name__, _as_method(function))
+
+
+_substitute()
+on_each_source(give_handle)
+OPERATORS._register_effectful_op("aapi_random::next_key", torch.library.EffectType.ORDERED)
+
+
+def trace_again() -> NoReturn:
+    """For a trace that began before the substitutes were known."""
+    raise RestartAnalysis(restart_reason="aapi_random has registered its functions")
+
+
+def skip_own_frame() -> None:
+    """If the trace began in this package, have that frame run eagerly, with all that it calls."""
+    if InstructionTranslator.current_tx().f_globals.get("__name__", "").startswith("aapi_random."):
+        error = Unsupported("aapi_random's own code is not traced", skip_frame=True)
+        error.frame_exec_strategy = _SKIP_ALL
+        raise error
+
+
+def call(name: str, /, *arguments: Any, **keywords: Any) -> Any:
+    """A function of tensors."""
+    if not _is_in_torch((*arguments, *keywords.values())):
+        return outside(name, *arguments, **keywords)
+    return _in_graph(name, arguments, keywords)
+
+
+def shuffle(name: str, /, key: Any, x: Any, *arguments: Any, **keywords: Any) -> Any:
+    """It leaves ``x`` where it is, on any generator."""
+    return (call if isinstance(x, torch.Tensor) else outside)(name, key, x, *arguments, **keywords)
+
+
+def derivation(name: str, /, key: Any, *arguments: Any, **keywords: Any) -> Array:
+    """A function that gives keys in its key's library."""
+    if not isinstance(key, np.ndarray):
+        return call(name, key, *arguments, **keywords)
+    keys = _in_graph(name, (torch.from_numpy(key), *arguments), keywords)
+    return keys if _is_in_torch((*arguments, *keywords.values())) else keys.numpy()
+
+
+def seeding(name: str, /, seed: Any = None) -> Array:
+    """The key of an integer is a constant."""
+    if not isinstance(seed, int):
+        return outside(name, seed)
+    return torch.tensor(_words(name, operator.index(seed)), dtype=torch.uint32).numpy()
+
+
+def reading(name: str, /, *arguments: Any) -> Any:
+    """A distribution's parameters stay as they were given, once the constants are checked."""
+    _in_graph(name, arguments, {}, has_result=False)
+    return arguments[2:]
+
+
+def never(name: str, /, *arguments: Any) -> bool:
+    """A question about what a call has checked."""
+    return False
+
+
+@torch.compiler.disable(  # type: ignore[untyped-decorator]
+    reason="aapi_random can compile only calls that give tensors. Pass a tensor or xp=torch, and "
+    "make generators outside the compiled function"
+)
+def outside(name: str, /, *arguments: Any, **keywords: Any) -> Any:
+    """A call that must run eagerly."""
+    return FUNCTIONS[name](*arguments, **keywords)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _words(name: str, seed: int) -> tuple[int, ...]:
+    return tuple(FUNCTIONS[name](seed).tolist())
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _listed(values: Portable) -> tuple[Any, ...]:
+    return tuple(values.shape), *values.reshape(-1).tolist()
+
+
+def _is_in_torch(values: Iterable[Any]) -> bool:
+    for value in values:
+        if isinstance(value, KeySource):
+            placement = value._settings.placement
+            if placement is not None and placement.library.name == "torch":
+                return True
+        elif isinstance(value, ModuleType):
+            if value.__name__.endswith("torch"):
+                return True
+        elif isinstance(value, (torch.Tensor, torch.device)):
+            return True
+    return False
+
+
+def _in_graph(
+    name: str, arguments: Iterable[Any], keywords: Mapping[str, Any], has_result: bool = True
+) -> Any:
+    packed = {keyword: _packed(value) for keyword, value in keywords.items()}
+    listed = [_packed(value) for value in arguments]
+    return _unpacked_call(name, listed, packed, has_result, forward_ad._current_level)
+
+
+def _packed(value: Any) -> tuple[Any, ...]:
+    """A key of _UNPACK and its arguments, which a graph can hold."""
+    if isinstance(value, torch.Tensor):
+        return "plain", value
+    if isinstance(value, KeySource):
+        if torch.compiler.is_exporting():
+            raise TypeError(GENERATOR_REFUSAL)
+        if value._origin is not None:
+            raise TypeError("a Generator that was made under a transform cannot be compiled in")
+        placement, float_dtype, validate = value._settings
+        place = None if placement is None else (placement.library.module, placement.device)
+        return "source", value._handle, place, float_dtype, validate
+    if isinstance(value, Portable):
+        return "list", *_listed(value)
+    if isinstance(value, (np.ndarray, np.generic)):
+        return "numpy", torch.as_tensor(value)
+    if isinstance(value, ModuleType):
+        return "module", value.__name__
+    if isinstance(value, range):
+        return "plain", list(value)
+    return "plain", value
+
+
+def _numpy(tensor: Array) -> Array:
+    if is_tracing():
+        return library.as_stand_in(tensor.detach())
+    with torch._C._DisableFuncTorch():
+        return tensor.numpy()
+
+
+def _source(handle: Array, place: Any, float_dtype: str | None, validate: bool) -> KeySource:
+    if place is not None and place[0] != "torch":
+        raise TypeError(f"a Generator for {place[0]} cannot draw tensors")
+    settings = Settings(place and Placement(library, place[1]), float_dtype, validate)
+    if not is_tracing():
+        return source_of(handle, settings)
+    require_randomness(is_own_result=True)
+    source = source_on(array("Q", (0, 0, 0, 0)), settings)
+    source._traced_key = library.as_stand_in(_kept_key(handle))
+    return source
+
+
+def _kept_key(handle: Array) -> Array:
+    """The next key, which a checkpoint must keep rather than take again in the backward pass."""
+    recorder = get_proxy_mode()
+    nodes = recorder.tracer.graph.nodes if recorder else ()
+    count, key = len(nodes), next_key(handle)
+    for node in islice(reversed(nodes), len(nodes) - count):
+        node.meta.pop("recompute", None)
+    return key
+
+
+_UNPACK: dict[str, Callable[..., Any]] = {
+    "plain": lambda value: value,
+    "source": _source,
+    "list": lambda shape, *items: np.reshape(items, shape).view(Portable),
+    "numpy": _numpy,
+    "module": import_library,
+}
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _unpacked_call(name: str, arguments: Any, keywords: Any, has_result: bool, level: int) -> Any:
+    # A graph enters forward mode without setting the variable that tells us so.
+    outer_level, forward_ad._current_level = forward_ad._current_level, level
+    try:
+        result = FUNCTIONS[name](
+            *(_UNPACK[kind](*parts) for kind, *parts in arguments),
+            **{keyword: _UNPACK[kind](*parts) for keyword, (kind, *parts) in keywords.items()},
+        )
+    finally:
+        forward_ad._current_level = outer_level
+    return result if has_result else None

@@ -1,0 +1,48 @@
+"""Launches the kernel of ``split`` and ``fold_in``, so that keys need not leave their device."""
+
+import math
+from functools import partial
+
+from ...plugin import Call, Launch, Signature
+from .._layout import c_strides, collapse
+from .runtime import Argument, Runtime, element_strides, number
+from .source import C_TYPES
+
+_HEADERS = "backends/_device/map.h", "kernels/math/philox.h"
+# A row is the block at `index` plus the row's own number, in `sub_draw`.
+_BODY = """
+    auto at = maps::Index<{rank}>::of(layout, thread);
+    auto offset = [&](int walk) AR_LAMBDA {{ return at.offset(layout + (1 + walk) * {rank}); }};
+    Key parent;
+    AR_UNROLL for (int w = 0; w < 4; w++) parent.word[w] = u32(key[offset(2) + w * key_step]);
+    u64 block = ({index} + u64(first + offset(0)) / 4) & ((u64(1) << index_bits) - 1);
+    Key child = key_of(philox(parent, block | counter_tag({sub_draw} & 0xff, 0)));
+    AR_UNROLL for (int w = 0; w < 4; w++) out[offset(1) + w * out_step] = child.word[w];
+"""
+
+
+def _launch(runtime: Runtime, call: Call) -> None:
+    (key, sub_draw, index), (out,) = call.inputs, call.outputs
+    whole = out.data.shape
+    rows, is_value = whole[:-1], isinstance(key.data, tuple)
+    *along_out, out_step = element_strides(out, whole)
+    *along_key, key_step = (*[0] * len(rows), 1) if is_value else element_strides(key, whole)
+    walks = [(call.position_strides or c_strides(whole))[:-1], tuple(along_out), tuple(along_key)]
+    arguments: dict[str, Argument] = {"out": out, "out_step": out_step}
+    arguments |= {"key": key.data if is_value else key, "key_step": key_step}
+    reads = {}
+    for name, operand in ("sub_draw", sub_draw), ("index", index):
+        if isinstance(operand.data, int | float):
+            arguments[name], reads[name] = number(operand, "uint64"), name
+        else:
+            arguments[name], element = operand, f"{name}[offset({len(walks)})]"
+            reads[name] = f"from_stored<u64, {C_TYPES[operand.dtype]}>({element})"
+            walks.append(element_strides(operand, rows))
+    shape, walks = collapse(rows, walks)
+    arguments["layout"] = runtime.integers(out, sum(walks, shape))
+    arguments["first"] = call.first_position
+    runtime.launch(_HEADERS, _BODY.format(rank=len(shape), **reads), math.prod(rows), arguments)
+
+
+def prepare(signature: Signature, runtime: Runtime) -> Launch:
+    return partial(_launch, runtime)

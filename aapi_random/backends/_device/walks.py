@@ -1,0 +1,96 @@
+"""Launches the passes of a draw whose result has rows, with its operands as walks.h types them."""
+
+import math
+from typing import NamedTuple, TypeAlias
+
+from ...plugin import Call, Operand, Signature
+from .._layout import Steps, c_strides, collapse
+from .runtime import Argument, Runtime, element_strides, number
+from .source import C_TYPES
+
+
+class Walk(NamedTuple):
+    shape: Steps
+    strides: Steps
+
+    @classmethod
+    def of(cls, shape: Steps, strides: Steps) -> "Walk":
+        lengths, (steps,) = collapse(shape, [strides])
+        return cls(lengths, steps)
+
+
+class Struct(NamedTuple):
+    type: str
+    fields: tuple["Value", ...]
+
+
+Value: TypeAlias = "Struct | Walk | Argument"
+
+
+def walked(operand: Operand, shape: Steps, dtype: str = "uint64") -> Struct:
+    """An array, or a number that is read in ``dtype``, broadcast to a shape."""
+    if isinstance(operand.data, int | float):
+        return Struct(f"Everywhere<{C_TYPES[dtype]}>", (number(operand, dtype),))
+    return walked_by(operand, Walk.of(shape, element_strides(operand, shape)))
+
+
+def walked_by(operand: Operand, walk: Walk) -> Struct:
+    return Struct(f"Walked<{C_TYPES[operand.dtype]}, {len(walk.shape)}>", (operand, walk))
+
+
+class Rows:
+    """A call whose key is the same all along the last axis of its result.
+
+    Attributes:
+        leading: The other axes, which make ``count`` rows.
+        length: That of the last axis.
+    """
+
+    def __init__(self, runtime: Runtime, signature: Signature, call: Call) -> None:
+        key, (self._result,) = call.inputs[0], call.outputs
+        self._runtime, self.shape = runtime, tuple(self._result.data.shape)
+        self.leading, self.length = self.shape[:-1], self.shape[-1]
+        self.count, self.size = math.prod(self.leading), math.prod(self.shape)
+        self.out = walked(self._result, self.shape)
+        self._batch = self.leading if signature.outputs[0].has_core else (*self.leading, 1)
+        words: Argument
+        if isinstance(key.data, tuple):
+            words, word, strides = key.data, "i64", (*[0] * len(self.leading), 1)
+        else:
+            words, word = key, C_TYPES[key.dtype]
+            strides = self.core_strides(key)
+        *position_strides, self.position_step = call.position_strides or c_strides(self.shape)
+        keys = Walk.of(self.leading, strides[:-1])
+        positions = Walk.of(self.leading, tuple(position_strides))
+        self.streams = Struct(
+            f"RowStreams<{word}, {len(keys.shape)}, {len(positions.shape)}>",
+            (words, strides[-1], keys, call.first_position, positions),
+        )
+
+    def core_strides(self, operand: Operand) -> Steps:
+        """Of an input with a core axis: along the leading axes, and then along that."""
+        strides = element_strides(operand, (*self._batch, operand.data.shape[-1]))
+        return (*strides[: len(self.leading)], strides[-1])
+
+    def scratch(self, size: int, dtype: str) -> Operand:
+        return self._runtime.empty(self._result, (size,), dtype)
+
+    def launch(self, header: str, function: str, threads: int, *values: Value) -> None:
+        """Call ``function(thread, *values)`` of a header in this folder, in each thread."""
+        arguments: dict[str, Argument] = {}
+        table: list[int] = []
+
+        def written(value: Value) -> str:
+            if isinstance(value, Struct):
+                return f"{value.type}{{{', '.join(map(written, value.fields))}}}"
+            if isinstance(value, Walk):
+                start = len(table)
+                table.extend(n for axis in zip(*value, strict=True) for n in axis)
+                return f"Walk<{len(value.shape)}>{{axes + {start}}}"
+            arguments[name := f"argument{len(arguments)}"] = value
+            return name
+
+        body = f"{function}(thread, {', '.join(map(written, values))});"
+        if table:
+            arguments["axes"] = self._runtime.integers(self._result, tuple(table))
+        self._runtime.launch((f"backends/_device/{header}.h",), body, threads, arguments)

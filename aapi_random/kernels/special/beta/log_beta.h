@@ -1,0 +1,58 @@
+// Differences of log-gamma and of digamma that stay accurate for a step of any size.
+#pragma once
+
+#include "../../densities/common/saddle_point.h"
+#include "../digamma.h"
+
+namespace ar::betas {
+
+using densities::digamma_start;
+using densities::is_regular;
+
+// log(1 + x) - x, for x > -1.
+template <class Real> AR_INLINE Lanes<Real> log1pmx(Lanes<Real> x) {
+    return densities::outlined_log1pmx<Real>(1 + x, x);
+}
+
+// Where the recurrence takes x, so that the asymptotic series hold.
+template <class Real> AR_INLINE Lanes<Real> shifted(Lanes<Real> x) {
+    return where(x < digamma_start<Real>, x + digamma_start<Real>, x);
+}
+
+// log(Gamma(x + step) / Gamma(x)) - step log(shifted(x)), for a step below 1.
+template <class Real> AR_LARGE Lanes<Real> log_rising(Lanes<Real> x, Lanes<Real> step) {
+    Lanes<Real> base = shifted<Real>(x), u = 1 / base, v = 1 / (base + step), excess = 0;
+    // Stirling's series (DLMF 5.11.1) is u P(u^2).
+    auto series = densities::secant<Real>(u * u, v * v, Real(1) / 12, Real(-1) / 360,
+                                          Real(1) / 1260, Real(-1) / 1680, Real(1) / 1188,
+                                          Real(-691) / 360360, Real(1) / 156, Real(-3617) / 122400);
+    auto stirling = step * u * v * fma(v * (u + v), series.quotient, series.value);
+    auto curved = log1pmx<Real>(step * u);
+    auto value = fma(base, curved, fma(step - Real(0.5), fma(step, u, curved), -stirling));
+    if (!any(x < digamma_start<Real>)) return value;
+    for (int k = int(digamma_start<Real>) - 1; k >= 0; k--)
+        excess = fma(step / (x + Real(k)), 1 + excess, excess);
+    return where(x < digamma_start<Real>, value - log1p(excess), value);
+}
+
+// x (digamma(x + step) - digamma(x) - log(1 + step / x)), which lies between 0 and 1.
+template <class Real> AR_LARGE Lanes<Real> digamma_rise(Lanes<Real> x, Lanes<Real> step) {
+    Lanes<Real> u = 1 / shifted<Real>(x), v = 1 / (shifted<Real>(x) + step), steps = 0;
+    auto value = (x * u) * (step * v) * densities::divided_difference<Real>(u, v);
+    if (!any(x < digamma_start<Real>)) return value;
+    auto bounded = min(step, Real(1e30f));
+    for (int k = int(digamma_start<Real>) - 1; k > 0; k--)
+        steps = steps + bounded / ((x + Real(k)) * (x + Real(k) + bounded));
+    auto growth = min(step * v * digamma_start<Real> / x, Real(Format<Real>::largest));
+    return where(x < digamma_start<Real>, fma(x, steps - log1p(growth), value) + step / (x + step),
+                 value);
+}
+
+// log(x^a (1 - x)^b / B(a, b)) at its peak, x = a / (a + b).
+template <class Real> AR_LARGE Lanes<Real> log_peak(Lanes<Real> a, Lanes<Real> b) {
+    auto errors = (stirling_error(a + b) - stirling_error(a)) - stirling_error(b);
+    return fma(log(min(a, b) / (1 + min(a, b) / max(a, b))), Real(0.5),
+               errors - log_root_two_pi<Real>);
+}
+
+}  // namespace ar::betas

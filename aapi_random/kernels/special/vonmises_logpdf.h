@@ -1,0 +1,74 @@
+// The von Mises log-density. The inputs are x, mu and kappa.
+#pragma once
+
+#include "../densities/common/kernels.h"
+#include "../math/bessel.h"
+
+namespace ar::special {
+
+// What rounding took from 2 pi.
+template <class Real>
+constexpr Real two_pi_low = is_double<Real> ? Real(2.4492935982947064e-16) : Real(-1.7484555e-7f);
+
+// The same angle in [-pi, pi], in twice the precision and for any size. It is multiplied by the
+// digits of 1 / (2 pi) in turn, and whole turns are dropped (Payne and Hanek 1983).
+template <class Real> AR_LARGE CompensatedSum<Real> reduced_angle(Lanes<Real> angle) {
+    // In base 2^24, from scripts/vonmises_constants.py.
+    const int digits[] = {2670176,  14390161, 346751,   644596,   8211767,  7354072,  10839631,
+                          1106960,  8361048,  15398830, 15816813, 13179790, 9474932,  12059026,
+                          4962946,  7627911,  4163450,  13053002, 6934458,  2133373,  4959953,
+                          2177639,  1837485,  1564560,  5137525,  9330900,  13532455, 2168802,
+                          15695434, 968702,   2490359,  8480259,  16501700, 6477442,  10176475,
+                          5087155,  13234882, 7197649,  9427367,  9960075,  6113774,  11664121,
+                          8150735,  4312701,  14849188, 12229374, 14150727, 14899010};
+    constexpr Real negligible = Format<Real>::epsilon * Format<Real>::epsilon / 64;
+    Lanes<Real> left = where(is_finite(angle), angle, 0);
+    CompensatedSum<Real> turns;
+    for (int k = 0; k < 48 && any(abs(left) > negligible); k++) {
+        left = left * Real(0x1p-24f);
+        auto product = left * Real(digits[k]), error = fma(left, Real(digits[k]), -product);
+        turns.add(product - floor(product + Real(0.5)));
+        turns.add(error - floor(error + Real(0.5)));
+    }
+    turns.add(-floor(turns.high + Real(0.5)));
+    constexpr Real two_pi = 2 * pi<Real>;
+    auto high = turns.high * two_pi, low = fma(turns.high, two_pi, -high);
+    auto inside = abs(angle) <= pi<Real>;
+    return {where(inside, angle, high),
+            where(inside, Lanes<Real>(0),
+                  fma(turns.low, two_pi, fma(turns.high, two_pi_low<Real>, low)))};
+}
+
+template <class Real> struct vonmises_logpdf : Map<3, 1> {
+    using L = Lanes<Real>;
+    static constexpr u32 prepared_inputs = 0b110;
+    CompensatedSum<Real> mu;
+    L log_normaliser;
+    Mask<Real> valid;
+
+    template <class At> AR_INLINE void prepare(const At& at, u32 changed) {
+        L given = at.input(1), kappa = at.input(2);
+        valid = is_finite(given) & densities::is_non_negative<Real>(kappa);
+        if (changed & 0b010) {
+            if (all(abs(given) <= pi<Real>)) mu.high = given, mu.low = 0;
+            else mu = reduced_angle<Real>(given);
+        }
+        if (changed & 0b100)
+            log_normaliser = Real(-1.8378770664093453) - log_scaled_i0<Real>(kappa);
+    }
+
+    template <class At> AR_INLINE void evaluate(const At& at) const {
+        L x = at.input(0), sum = x - mu.high, taken = sum - x;
+        L low = ((x - (sum - taken)) - (mu.high + taken)) - mu.low;
+        L turns = floor(fma(sum, Real(0.5) / pi<Real>, Real(0.5)));
+        L offset = fma(turns, -2 * pi<Real>, sum) + fma(turns, -two_pi_low<Real>, low);
+        L sine = sin_pi(offset * (Real(0.5) / pi<Real>));
+        L value = fma(at.input(2) * sine, -2 * sine, log_normaliser);
+        // Float32's pi lies above the true one, and may be drawn.
+        Mask<Real> inside = (abs(x) <= pi<Real>) | (abs(x) == Real(pi<float>));
+        at.emit(0, where(valid & inside, value,
+                         densities::value_outside<Real>(valid, x, -infinity<Real>())));
+    }
+};
+
+}  // namespace ar::special

@@ -1,0 +1,41 @@
+// The Wald log-density. The inputs are x, mean and scale.
+#pragma once
+
+#include "../densities/common/kernels.h"
+#include "log_gamma.h"
+
+namespace ar::special {
+
+template <class Real> struct wald_logpdf : Map<3, 1> {
+    using L = Lanes<Real>;
+    static constexpr u32 prepared_inputs = 0b110, quickly_prepared_inputs = 0b100;
+    densities::Divisor<Real> by_mean;
+    L root_scale, log_normaliser;
+    Mask<Real> valid;
+
+    template <class At> AR_INLINE void prepare(const At& at, u32 changed) {
+        L mean = at.input(1), scale = at.input(2);
+        valid = densities::is_positive<Real>(mean) & densities::is_positive<Real>(scale);
+        if (changed & 0b010) by_mean.prepare(mean);
+        if (!(changed & 0b100)) return;
+        root_scale = sqrt(scale);
+        log_normaliser = densities::quick_log<Real>(root_scale) - log_root_two_pi<Real>;
+    }
+
+    template <class At> AR_INLINE void evaluate(const At& at) const {
+        L x = at.input(0), miss = by_mean.divide(x - at.input(1)) * root_scale;
+        L power = Real(-1.5) * densities::quick_log<Real>(x);
+        L value = fma(Real(-0.5) * miss, miss / x, log_normaliser + power);
+#if AR_FLOAT64
+        if constexpr (!is_double<Real>) {
+            Mask<Real> cancels = abs(log_normaliser) + abs(power) > 12 * max(abs(value), 1);
+            if (Mask<Real> hard = cancels | !is_finite(miss); !densities::as_usual(!hard))
+                value = where(hard, at.template in_float64<wald_logpdf<double>>(0), value);
+        }
+#endif
+        at.emit(0, where(valid & densities::is_positive<Real>(x), value,
+                         densities::value_outside<Real>(valid, x, -infinity<Real>())));
+    }
+};
+
+}  // namespace ar::special

@@ -1,0 +1,79 @@
+"""What a backend's ``prepare`` takes and gives."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from ._operand import Device, Operand
+
+
+class Input(NamedTuple):
+    """One input of an operation.
+
+    Attributes:
+        has_core: Whether it has the core axes, which one result takes in whole: the last axis for
+            a draw or a map, and the reduced axes for a reduction. Its other axes broadcast.
+    """
+
+    name: str
+    has_core: bool = False
+
+
+class Output(NamedTuple):
+    """One wanted output, and its ``number`` among all that the operation has."""
+
+    name: str
+    number: int
+    has_core: bool = False
+
+
+class Signature(NamedTuple):
+    """All that is fixed for a launch. The operands' dtypes, shapes and strides are not.
+
+    Attributes:
+        operation: Its name, such as "gamma", "gamma.logpdf" or "logsumexp_vjp".
+        kind: A "draw" has the key as its first input, and one output. A "map" works element by
+            element, and sums an output along the axes where it is shorter than the inputs. A
+            "reduce" takes in the axes that each call names.
+        kernel: The built-in kernel that states the results, as its header in aapi_random/kernels
+            without ".h", and perhaps a dot and a function of it: "densities/gamma.logpdf".
+        dtype: The dtype of all outputs.
+        precision: "float32" or "float64": what to round inputs to, and the least to compute in.
+        validated: If not, a bad element must give NaN, or all ones for an integer.
+    """
+
+    operation: str
+    kind: Literal["draw", "map", "reduce"]
+    kernel: str
+    device: Device
+    dtype: str
+    precision: str
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    validated: bool
+
+
+class Call(NamedTuple):
+    """The operands of one launch, in the signature's order. None is empty.
+
+    Attributes:
+        inputs: Of any real dtype and any strides. A key is a tuple of four 32-bit words, or a
+            uint32 array with the words along its last axis. Its other axes broadcast to the output
+            as a parameter's do, and so give each element its key.
+        outputs: They overlap no input. Only a draw's may have other strides than C order's.
+        first_position: For a draw, the stream position of the first element.
+        position_strides: For a draw, how far the position moves for a step along each axis of the
+            output. That is 0 along an axis of keys, whose draws each start anew.
+        axes: For a reduction, the axes of the broadcast inputs to take in, ascending.
+        keepdims: Whether the operands without those axes have them anyway, with length 1.
+    """
+
+    inputs: Sequence[Operand]
+    outputs: Sequence[Operand]
+    first_position: int = 0
+    position_strides: tuple[int, ...] = ()
+    axes: tuple[int, ...] = ()
+    keepdims: bool = False
+
+
+Launch = Callable[[Call], None]
+"""Fills the outputs of a call. One for the CPU may also have a ``capsule``: see launch.h."""

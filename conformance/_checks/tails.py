@@ -1,0 +1,161 @@
+"""Tails and quantiles against stored high-precision values, and draws against the class's cdf."""
+
+import re
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+
+from .._cases.distributions import CONTINUOUS, OF_ONE_VARIABLE, ROWS, DistributionCase
+from .._cases.scores import DENSITY_TOLERANCES, TAIL_GRADIENT_TOLERANCES, stored_values
+from .._formats import FORMATS, Values
+from .._probe import Code, Probe, arguments, require, require_close
+from .._statistics import require_shares
+from .registry import check, computed, main, widest
+from .scoring import call, column, made, padded, require_near, stacked, upload
+
+_TAILS, _QUANTILES = ("cdf", "sf"), ("ppf", "isf")
+
+
+@check(OF_ONE_VARIABLE, main)
+def values(probe: Probe, case: DistributionCase) -> None:
+    """Each tail by itself, and its logarithm both near 0 and far past underflow."""
+    records = padded(stored_values(case.name, probe.dtype))
+    inputs = upload(probe, stacked(records, "inputs"))
+    for name, logs in zip(_TAILS, column(records, "tails").T, strict=True):
+        require_near(probe, call(probe, name, inputs), np.exp(logs), np.exp(logs), name)
+        require_near(probe, call(probe, f"log{name}", inputs), logs, -logs, f"log{name}")
+
+
+@check(CONTINUOUS, main)
+def gradients(probe: Probe, case: DistributionCase) -> None:
+    records = padded(stored_values(case.name, probe.dtype))
+    given, tails = stacked(records, "inputs"), column(records, "tails").T
+    inputs, slopes = upload(probe, given), stacked(records, "tail_gradients")
+    options = {} if case.tails_have_gradients else {"wrt": "x"}
+    looser = TAIL_GRADIENT_TOLERANCES[probe.dtype] / DENSITY_TOLERANCES[probe.dtype]
+    for tail, logs, others in zip(_TAILS, tails, tails[::-1], strict=True):
+        result = call(probe, f"log{tail}_vjp", inputs, **options)
+        require(set(probe.value(result)) == set(slopes), f"the gradients are not {list(slopes)}")
+        # The two tails change by opposite amounts.
+        is_lesser = logs <= others if tail == "cdf" else logs < others
+        for name, lesser in slopes.items():
+            odds = np.exp(others - logs + np.log(np.abs(lesser))) * np.sign(lesser)
+            slope = np.where(is_lesser, lesser, -odds)
+            # Where a gradient crosses 0, its size is that of a change of the input by itself.
+            size = np.abs(slope) + np.minimum(-logs, 1) / np.maximum(np.abs(given[name]), 1)
+            what = f"log{tail}'s gradient in {name}"
+            require_near(probe, f"{result}[{name!r}]", slope, looser * size, what)
+
+
+def _level(probe: Probe, logs: Values) -> tuple[Values, Values]:
+    """Probabilities in the dtype, and whether each is far enough from 0 and 1 to be inverted."""
+    q = FORMATS[probe.dtype].round(np.exp(logs))
+    return q, (q > FORMATS[probe.dtype].tiny) & (q < 0.999)
+
+
+@check(CONTINUOUS, computed)
+def quantiles(probe: Probe, case: DistributionCase) -> None:
+    """Each stored point is the quantile of its tail, to the tolerance in the point or the tail."""
+    records = padded(stored_values(case.name, probe.dtype))
+    given, densities = stacked(records, "inputs"), column(records, "value")
+    inputs = upload(probe, {name: x for name, x in given.items() if name != "x"})
+    for name, logs in zip(_QUANTILES, column(records, "tails").T, strict=True):
+        q, is_usable = _level(probe, logs)
+        result = call(probe, name, inputs | upload(probe, {"x": np.where(is_usable, q, nan)}))
+        size = np.abs(given["x"]) + np.exp(logs - densities)
+        require_near(probe, result, np.where(is_usable, given["x"], nan), size, name)
+
+
+@check([case for case in OF_ONE_VARIABLE if case.is_count], computed)
+def count_quantiles(probe: Probe, case: DistributionCase) -> None:
+    """A count is the quantile of its own tail, and of a level within its step."""
+    records = padded(stored_values(case.name, probe.dtype))
+    given, masses = stacked(records, "inputs"), np.exp(column(records, "value"))
+    inputs, tails = upload(probe, given), column(records, "tails").T
+    for name, tail, logs, sign in zip(_QUANTILES, _TAILS, tails, (-1, 1), strict=True):
+        inner, is_usable = _level(probe, np.log(np.exp(logs) + sign * masses / 2))
+        # A step that is too small for the dtype cannot be told from the next.
+        is_usable &= masses > 100 * DENSITY_TOLERANCES[probe.dtype] * inner
+        is_usable &= (np.exp(logs) > FORMATS[probe.dtype].tiny) | (logs == -inf)
+        own = probe.result(call(probe, tail, inputs))
+        is_usable &= (own < 1) | (tails[1] == -inf)
+        # One search serves both rows of levels.
+        levels, counts = (np.where(is_usable, x, nan) for x in ([inner, own], given["x"]))
+        result = call(probe, name, inputs | upload(probe, {"x": levels}))
+        for row, what in enumerate([name, f"{name} of {tail}"]):
+            require_near(probe, f"{result}[{row}, :]", counts, 0, what)
+
+
+def _at(probe: Probe, parameters: dict[str, Any], points: Any) -> dict[str, Any]:
+    rows = {name: row for name, row in parameters.items() if isinstance(row, list)}
+    return parameters | upload(probe, rows | {"x": padded(points)})
+
+
+@check(OF_ONE_VARIABLE, widest)
+def edges(probe: Probe, case: DistributionCase) -> None:
+    """Past the support the tails are 0 and 1 and have no gradient. Its ends are quantiles."""
+    record = stored_values(f"{case.name}.moments", probe.dtype)[0]
+    (low, high), parameters = record["support"], record["inputs"]
+    inputs = _at(probe, parameters, [-inf, low - 0.5, high + 0.5, inf, nan])
+    lower = np.array(padded([0, 0, 1, 1, nan]))
+    for name, tail in zip(_TAILS, (lower, 1 - lower), strict=True):
+        require_near(probe, call(probe, name, inputs), tail, 0, name)
+        require_near(probe, call(probe, f"log{name}", inputs), np.log(tail), 0, f"log{name}")
+    inputs = _at(probe, parameters, [0, 1, -0.25, 1.5, inf, nan])
+    for name, ends in zip(_QUANTILES, ([low, high], [high, low]), strict=True):
+        require_near(probe, call(probe, name, inputs), padded([*ends, *[nan] * 4]), 0, name)
+    if case.is_count:
+        counts = _at(probe, parameters, [low, low + 0.75])
+        steps = probe.result(call(probe, "cdf", counts))
+        require_close(steps[1], steps[0], 0, "cdf between two counts")
+        return
+    inputs = _at(probe, parameters, [-inf, low - 0.5, high + 0.5, inf])
+    for name in _TAILS:
+        result = call(
+            probe, f"log{name}_vjp", inputs, wrt=None if case.tails_have_gradients else "x"
+        )
+        for label in probe.value(result):
+            slope = probe.host(f"{result}[{label!r}]")
+            require_close(slope, np.zeros_like(slope), 0, f"log{name}'s gradient in {label}")
+
+
+def _sample(probe: Probe, distribution: str, size: int, **options: Any) -> Code:
+    given = arguments(probe.key, size, **options)
+    return probe.let(f"{distribution}.sample({given}, **where)", "draws")
+
+
+@check(OF_ONE_VARIABLE, widest)
+def draws(probe: Probe, case: DistributionCase) -> None:
+    """The share of the draws at or below each of some quantiles is the class's own cdf there."""
+    n, levels = probe.settings.draws // 4, np.r_[0.001, np.arange(1, 47) / 47, 0.999]
+    real, records = probe.target.widest_float, stored_values(case.name, probe.dtype)[:2]
+    laws = {name: x[:, None] for name, x in stacked(records, "inputs").items()}
+    cuts = probe.host(call(probe, "ppf", upload(probe, laws | {"x": levels})))
+    # A draw is rounded to its nearest float, so it may come from just above a cut.
+    points = np.array([cuts, cuts + (0 if case.is_count else FORMATS[real].spacing(cuts))])
+    wide = {name: probe.array(x.tolist(), real, name) for name, x in (laws | {"x": points}).items()}
+    shares = probe.host(call(probe, "cdf", wide)).astype(np.float64)
+    options = {} if case.is_count else {"dtype": real}
+    for i, record in enumerate(records):
+        drawn = np.sort(probe.host(_sample(probe, made(probe, record["inputs"]), n, **options)))
+        require(drawn.shape == (n,), f"the sample has the shape {drawn.shape}")
+        ends, firsts = np.unique(cuts[i], return_index=True)
+        counts = np.searchsorted(drawn, ends, side="right")
+        named = {f"at or below {end}": count for end, count in zip(ends, counts, strict=True)}
+        require_shares(named, n, shares[0, i, firsts], probe.alarm_rate(), shares[1, i, firsts])
+
+
+@check(ROWS, widest)
+def draws_of_rows(probe: Probe, case: DistributionCase) -> None:
+    """A sample is the sampler's, whose own case fits it, and it lies in the support."""
+    parameters = stored_values(f"{case.name}.moments", probe.dtype)[0]["inputs"]
+    given = [
+        np.array(x, int if name in case.whole else float).tolist() for name, x in parameters.items()
+    ]
+    sampler = re.sub("(?<=.)(?=[A-Z])", "_", case.class_name).lower()
+    drawn = _sample(probe, made(probe, parameters), 48)
+    direct = probe.let(f"ar.{sampler}({arguments(probe.key, *given, 48)}, **where)")
+    require_close(probe.host(drawn), probe.host(direct), 0, "the sample")
+    scores = probe.host(call(probe, "logpdf", parameters | {"x": drawn}))
+    require(np.isfinite(scores).all(), "a draw is outside the support")

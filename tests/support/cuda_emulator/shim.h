@@ -1,0 +1,55 @@
+// What NVRTC provides to a kernel without barriers, for g++, and a launcher that runs its threads.
+#define __CUDACC_RTC__
+#define __global__
+#define __forceinline__ inline
+
+static thread_local struct {
+    unsigned x;
+} blockIdx, threadIdx;
+
+extern "C" void* memcpy(void*, const void*, __SIZE_TYPE__);
+inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline float sqrt(float x) { return __builtin_sqrtf(x); }
+inline float floor(float x) { return __builtin_floorf(x); }
+extern "C" double fma(double, double, double), sqrt(double), floor(double);
+
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+inline void __stwb(uint4* to, uint4 value) { *to = value; }
+
+// The driver learns each argument's size in bytes, with "p" for a pointer.
+template <class T> constexpr char code_of = '0' + sizeof(T);
+template <class T> constexpr char code_of<T*> = 'p';
+
+template <class... T> const char* codes_of(void (*)(T...)) {
+    static constexpr char codes[] = {code_of<T>..., 0};
+    return codes;
+}
+
+template <class T> T argument_at(const char* slot) {
+    T value;
+    memcpy(&value, slot, sizeof value);
+    return value;
+}
+
+template <int... I> struct Indices {};
+
+// Blocks run last to first, so that a kernel cannot lean on their order.
+template <class... T, int... I>
+void run_grid(void (*kernel)(T...), Indices<I...>, unsigned blocks, unsigned threads,
+              const char* slots) {
+    for (blockIdx.x = blocks; blockIdx.x-- > 0;)
+        for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++)
+            kernel(argument_at<T>(slots + 8 * I)...);
+}
+
+template <class... T, class... Launch> void launch(void (*kernel)(T...), Launch... launch) {
+    run_grid(kernel, Indices<__integer_pack(int(sizeof...(T)))...>(), launch...);
+}
+
+#define EMULATE(kernel)                                                              \
+    extern "C" const char* argument_codes() { return codes_of(kernel); }             \
+    extern "C" void emulate(unsigned blocks, unsigned threads, const char* slots) {  \
+        launch(kernel, blocks, threads, slots);                                      \
+    }

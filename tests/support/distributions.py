@@ -1,0 +1,89 @@
+"""Every class in ``stats`` with every method that it offers, from its conformance case."""
+
+import numpy as np
+import pytest
+
+import aapi_random as ar
+from aapi_random.conformance._cases.distributions import CONTINUOUS, DISTRIBUTIONS, ROWS
+from aapi_random.conformance._cases.scores import stored_values
+
+CASES = {case.class_name: case for case in DISTRIBUTIONS}
+TAILS, QUANTILES = ("cdf", "sf", "logcdf", "logsf"), ("ppf", "isf")
+MOMENTS = ("mean", "var", "std", "entropy")
+# The samplers whose names are not their classes', with the parameters that they take.
+SAMPLERS = {
+    "Cauchy": ("standard_cauchy", 0),
+    "StudentT": ("standard_t", 1),
+    "Pareto": ("pareto", 1),
+    "Weibull": ("weibull", 1),
+}
+
+every_class = pytest.mark.parametrize("name", ar.stats.__all__)
+
+
+def classes(cases):
+    return pytest.mark.parametrize(
+        "name", [c.class_name for c in cases if hasattr(ar.stats, c.class_name)]
+    )
+
+
+def inputs(name):
+    """Two ordinary points, with their parameters, levels "q" and another law's parameters."""
+    case = CASES[name]
+    first, _, second = (record["inputs"] for record in stored_values(case.name, "float64")[:3])
+    given = {label: np.array([first[label], second[label]]) for label in first}
+    if name in ("Bernoulli", "Categorical"):
+        given["x"][1] = 0  # At the greatest point, logsf is -inf.
+    if "kl" not in case.lacks:
+        divergence = stored_values(f"{case.name}.kl", "float64")[0]
+        for label, x in divergence["other"].items():
+            is_fixed = label in case.whole or name in ("Uniform", "TruncatedNormal")
+            given[f"other {label}"] = given[label] if is_fixed else np.array([x, first[label]])
+        if "low" in given:
+            given |= {"other low": given["low"] - 1, "other high": given["high"] + 2}
+    return given | {"q": np.array([0.3, 0.875])}
+
+
+def methods(name):
+    """The methods that give one array."""
+    case = CASES[name]
+    pointwise = ("logpdf", "pdf", *(() if case in ROWS else TAILS + QUANTILES))
+    return [method for method in (*pointwise, *MOMENTS, "kl") if method not in case.lacks]
+
+
+def gradient_methods(name):
+    """The ``_vjp`` methods, with the keywords under which they give all that they can."""
+    case = CASES[name]
+    tails = ("logcdf_vjp", "logsf_vjp") if case in CONTINUOUS else ()
+    options = {} if case.tails_have_gradients else {"wrt": "x"}
+    return {"logpdf_vjp": {}, "pdf_vjp": {}} | dict.fromkeys(tails, options)
+
+
+def made(name, given, prefix="", **options):
+    parameters = {label: given[prefix + label] for label in CASES[name].parameters}
+    return getattr(ar.stats, name)(**parameters, **options)
+
+
+def apply(name, method, given, distribution=None, **options):
+    """A method at the inputs that it takes."""
+    bound = getattr(distribution or made(name, given), method)
+    if method in (*MOMENTS, "support"):
+        return bound()
+    if method == "kl":
+        return bound(made(name, given, "other "))
+    return bound(given["q" if method in QUANTILES else "x"], **options)
+
+
+def real_inputs(name, method):
+    """The inputs in which a method must have a gradient."""
+    case = CASES[name]
+    parameters = [label for label in case.parameters if label not in case.whole]
+    if method == "kl":
+        return [*parameters, *(f"other {label}" for label in parameters)]
+    if method in MOMENTS:
+        return parameters
+    if method in TAILS + QUANTILES and not case.tails_have_gradients:
+        parameters = []
+    if case.is_count:
+        return [] if method in QUANTILES else parameters
+    return [*parameters, "q" if method in QUANTILES else "x"]
