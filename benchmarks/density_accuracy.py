@@ -1,4 +1,4 @@
-"""Prints the table of docs/densities.md: the worst errors against mpmath, beside SciPy's.
+"""Prints the table of docs/accuracy.md: the worst errors against mpmath, beside SciPy's.
 
 Usage: python benchmarks/density_accuracy.py [--points N] [--backend generic]
 """

@@ -1,11 +1,12 @@
 """Sampling on SYCL beside dpnp.random, and on a GPU beside cupy.random and torch.
 
-Rows appear for each of the two backends that can run here.
+Rows appear for each of the two backends that can run here. On a GPU, a row that misses its lead
+is still good within 85% of the speed of memory alone, which is a plain fill.
 """
 
 from importlib.util import find_spec
 
-from rows import OURS, Row
+from rows import LIMIT, OURS, Row, looped
 
 import aapi_random as ar
 
@@ -59,6 +60,14 @@ def _completed(wait, draw, *arguments, **options):
     return contender
 
 
+def _small_row(label, draws, wait, repeats=200):
+    contenders = {
+        name: looped("draw(size=100); wait()", {"draw": draw, "wait": wait}, repeats)
+        for name, draw in draws.items()
+    }
+    return Row(label, 100 * repeats, contenders, target=1)
+
+
 def _sycl_rows(size=4_000_000):
     import dpnp
 
@@ -79,6 +88,8 @@ def _sycl_rows(size=4_000_000):
             "dpnp.random": _completed(queue.wait, getattr(state, name), 0.0, 1.0, **options),
         }
         yield Row(_label("sycl", name, (0.0, 1.0), "float32"), size, contenders)
+    draws = {OURS: rng.normal, "dpnp.random": dpnp.random.normal}
+    yield _small_row("sycl: normal(size=100)", draws, queue.wait)
 
 
 def _torch_peers(size):
@@ -137,14 +148,14 @@ def _cuda_rows(size=2**27):
                 contenders["cupy Generator"] = _completed(wait, draw, *parameters, **given)
             if (name, parameters, dtype) in in_torch:
                 contenders["torch"] = _completed(wait, in_torch[name, parameters, dtype])
-            if name == "random":
-                contenders["a plain fill"] = _completed(wait, cupy.full, size, 0.5, dtype)
-            yield Row(_label("cuda", name, parameters, dtype), size, contenders)
+            contenders[LIMIT] = _completed(wait, cupy.full, size, 1, dtype or "int64")
+            yield Row(_label("cuda", name, parameters, dtype), size, contenders, target=1.5)
+    draws = {OURS: rng.standard_normal, "cupy Generator": modern.standard_normal}
+    yield _small_row("cuda: standard_normal(size=100)", draws, wait)
 
 
 def rows():
     loaded = ar.backend_info().loaded
-    if "sycl" in loaded:
-        yield from _sycl_rows()
-    if "cuda" in loaded:
-        yield from _cuda_rows()
+    for backend, own_rows in ("sycl", _sycl_rows), ("cuda", _cuda_rows):
+        if backend in loaded:
+            yield from (row._replace(is_compiled=True) for row in own_rows())

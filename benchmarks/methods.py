@@ -15,6 +15,7 @@ bytes(N); choice(items, N); choice(items[:1000], N, p=few); choice(items, N, p=m
 choice(10**9, N, False); choice(N, N // 2, False); choice(N, 1000, False, many)
 permutation(N); permutation(items); shuffle(items); permuted(square, axis=1)
 multinomial(100, four, N // 4); multinomial(10**4, few, 1000)
+multinomial(1, batch); multinomial(20, batch)
 multivariate_hypergeometric([30, 40, 50, 60], 70, N // 4)
 multivariate_normal(four, cov, N // 4)
 """
@@ -30,6 +31,7 @@ def rows():
         "four": [0.1, 0.2, 0.3, 0.4],
         "few": weights[:1000] / weights[:1000].sum(),
         "many": weights / weights.sum(),
+        "batch": np.random.default_rng(0).dirichlet(np.ones(10), size // 10),
         "cov": np.eye(4) + 1,
     }
     generators = {OURS: ar.Generator(0), "NumPy": np.random.default_rng(0)}
@@ -38,4 +40,5 @@ def rows():
             name: eval(f"lambda: rng.{call}", names | {"rng": rng})
             for name, rng in generators.items()
         }
-        yield Row(call, size, contenders)
+        target = 5 if "p=" in call else 2 if "batch" in call else None
+        yield Row(call, size, contenders, target=target)

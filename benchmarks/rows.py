@@ -1,8 +1,10 @@
 """What a benchmark module gives the runner: ``rows()`` yields one Row at a time.
 
 Its ``TARGET``, if it has one, is the lead over the fastest peer that each row should have.
+A row may have a target of its own instead, or one for each peer.
 """
 
+import timeit
 from collections.abc import Callable, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
@@ -24,6 +26,17 @@ class Row(NamedTuple):
     elements: int
     contenders: Mapping[str, Callable[[], object]]
     note: str = ""
+    target: float | dict[str, float] | None = None
+    # Whether ours has its threads and its instruction set fixed.
+    is_compiled: bool = False
+    # In place of a lead: the most nanoseconds that ours should take.
+    budget: float | None = None
+
+
+def looped(statement, names, repeats):
+    """A contender that repeats a short statement, to be long enough to time."""
+    timer = timeit.Timer(statement, globals=names)
+    return lambda: timer.timeit(repeats)
 
 
 def memory_alone(inputs, outputs, shape, dtype):

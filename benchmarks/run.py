@@ -17,7 +17,7 @@ import subprocess
 import sys
 import time
 import timeit
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -25,11 +25,25 @@ from typing import NamedTuple
 from rows import LIMIT, OURS
 
 import aapi_random as ar
-from aapi_random import _repeats
-from aapi_random._sampling._shortcut import shortcuts
 from aapi_random.backends.cpu import targets
 
-GROUPS = ["small", "sizes", "samplers", "methods", "densities", "logsumexp", "generic"]
+GROUPS = [
+    "small",
+    "sizes",
+    "samplers",
+    "methods",
+    "one_thread",
+    "inference",
+    "programs",
+    "densities",
+    "classes",
+    "tails",
+    "logsumexp",
+    "generic",
+    "compiled_jax",
+    "compiled_torch",
+    "cuda_launch",
+]
 ONE_THREAD, AVX2 = "one thread", "AVX2"
 NOT_PEERS = (OURS, ONE_THREAD, AVX2, LIMIT)
 RESULTS = Path(__file__).parents[1] / "docs" / "measured"
@@ -39,6 +53,8 @@ class Timing(NamedTuple):
     label: str
     nanoseconds: dict[str, float]
     note: str
+    target: float | dict[str, float] | None
+    budget: float | None
 
     @property
     def peers(self):
@@ -51,6 +67,33 @@ class Timing(NamedTuple):
     def ratio(self, peer, ours=OURS):
         return self.nanoseconds[peer] / self.nanoseconds[ours]
 
+    @property
+    def lead(self):
+        return self.ratio(self.fastest_peer)
+
+    @property
+    def targets(self):
+        """The lead that it should have over each peer."""
+        if isinstance(self.target, dict):
+            return {peer: self.target[peer] for peer in self.peers}
+        return {self.fastest_peer: self.target} if self.target else {}
+
+    @property
+    def missed(self):
+        if self.budget:
+            return [OURS] * (self.nanoseconds[OURS] > self.budget)
+        return [peer for peer, target in self.targets.items() if self.ratio(peer) < target]
+
+    @property
+    def verdict(self):
+        if self.budget:
+            return f"{self.budget:g} ns: {'**missed**' if self.missed else 'met'}"
+        return "; ".join(
+            f"{target:g}x{f' {peer}' * isinstance(self.target, dict)}: "
+            + ("**missed**" if peer in self.missed else "met")
+            for peer, target in self.targets.items()
+        )
+
 
 @contextmanager
 def on_one_thread():
@@ -61,11 +104,12 @@ def on_one_thread():
 
 
 def choose_target(name):
+    from aapi_random._engine import plans
+
     os.environ["AAPI_RANDOM_CPU_TARGET"] = name
     targets.chosen.cache_clear()
     targets.native.cache_clear()
-    shortcuts.clear()
-    _repeats._kept.clear()
+    plans.clear()
 
 
 @contextmanager
@@ -77,8 +121,19 @@ def on_avx2():
 
 
 def measure(row, rounds):
-    ours = {ONE_THREAD: on_one_thread} | ({AVX2: on_avx2} if targets.chosen() == "avx512" else {})
-    contenders = {**row.contenders, **dict.fromkeys(ours, row.contenders[OURS])}
+    best = take_turns(row, row.contenders, rounds)
+    settings = {ONE_THREAD: on_one_thread} if ar.get_num_threads() > 1 else {}
+    settings |= {AVX2: on_avx2} if "avx2" in targets.available()[1:] else {}
+    # These come afterwards, since a change of setting costs the next call a new plan.
+    for name, chosen in ({} if row.is_compiled else settings).items():
+        with chosen():
+            best |= take_turns(row, {name: row.contenders[OURS]}, rounds)
+    nanoseconds = {name: t * 1e9 / row.elements for name, t in best.items()}
+    return Timing(row.label, nanoseconds, row.note, row.target, row.budget)
+
+
+def take_turns(row, contenders, rounds):
+    """Each contender's best time."""
     best, spent = dict.fromkeys(contenders, math.inf), dict.fromkeys(contenders, 0.0)
     for call in contenders.values():
         call()
@@ -88,14 +143,14 @@ def measure(row, rounds):
             is_behind = name not in NOT_PEERS and best[name] > 3 * min(
                 t for peer, t in best.items() if peer not in NOT_PEERS
             )
-            if (turn >= 3 and spent[name] > 0.4) or (turn >= 1 and is_behind and name != "NumPy"):
+            is_named = name == "NumPy" or isinstance(row.target, dict)
+            if (turn >= 3 and spent[name] > 0.4) or (turn >= 1 and is_behind and not is_named):
                 continue
             # Some peers' threads spin for a while after a call, and would slow the next contender.
             time.sleep(0.01)
-            with ours.get(name, nullcontext)():
-                seconds = timeit.timeit(call, number=1)
+            seconds = timeit.timeit(call, number=1)
             best[name], spent[name] = min(best[name], seconds), spent[name] + seconds
-    return Timing(row.label, {name: t * 1e9 / row.elements for name, t in best.items()}, row.note)
+    return best
 
 
 def figure(value):
@@ -103,7 +158,7 @@ def figure(value):
 
 
 def summary(timings, target):
-    leads = [timing.ratio(timing.fastest_peer) for timing in timings]
+    leads = [timing.lead for timing in timings]
     met = sum(lead >= target for lead in leads)
     text = (
         f"\nThe lead is {figure(statistics.geometric_mean(leads))}x in the geometric mean, and "
@@ -121,29 +176,32 @@ def summary(timings, target):
 def table(timings, target, unit):
     peers = list(dict.fromkeys(name for timing in timings for name in timing.nanoseconds))
     columns = list(dict.fromkeys([*(name for name in NOT_PEERS if name in peers), *peers]))
-    lines = [
-        [unit, *columns, "lead over the fastest"],
-        ["---", *["---:"] * (len(columns) + 1)],
-    ]
+    judged = [timing for timing in timings if timing.target or timing.budget]
+    head = [unit, *columns, "lead over the fastest", *["target"] * bool(judged)]
+    lines = [head, ["---", *["---:"] * (len(head) - 1)]]
     for timing in timings:
         times = [
             figure(timing.nanoseconds[name]) if name in timing.nanoseconds else ""
             for name in columns
         ]
-        lead = f"**{figure(timing.ratio(timing.fastest_peer))}x**"
-        lines.append([timing.label.replace("*", "\\*") + " †" * bool(timing.note), *times, lead])
+        label = timing.label.replace("*", "\\*") + " †" * bool(timing.note)
+        lead = f"**{figure(timing.lead)}x**"
+        lines.append([label, *times, lead, *[timing.verdict] * bool(judged)])
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     text += "".join(f"\n† {note}\n" for note in dict.fromkeys(t.note for t in timings) if note)
     text += summary(timings, target) if target else ""
+    if judged:
+        met = sum(not timing.missed for timing in judged)
+        text += f"\nThe target is met on {met} of the {len(judged)} rows that have one.\n"
     is_only_peer = all(len(timing.peers) == 1 for timing in timings)
     if all("NumPy" in timing.peers for timing in timings) and not (target and is_only_peer):
-        means = [
-            statistics.geometric_mean(t.ratio("NumPy", ours) for t in timings)
-            for ours in columns[:2]
-        ]
-        text += "\nGeometric mean against NumPy: {}x, and {}x on one thread.\n".format(
-            *map(figure, means)
+        settings = {OURS: "", ONE_THREAD: " on one thread", AVX2: " with AVX2"}
+        means = (
+            f"{figure(statistics.geometric_mean(t.ratio('NumPy', ours) for t in timings))}x{words}"
+            for ours, words in settings.items()
+            if all(ours in timing.nanoseconds for timing in timings)
         )
+        text += f"\nGeometric mean against NumPy: {', '.join(means)}.\n"
     return text
 
 
