@@ -2,26 +2,57 @@ site_name: aapi_random
 theme:
   name: material
   font: false
-hooks: [scripts/api_reference.py]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          # Not the default, under which the checkout would hide the installed package.
+          paths: [docs]
+          options:
+            extensions: [scripts/imported_docstrings.py]
+            docstring_options: { warn_missing_types: false }
+            docstring_section_style: list
+            merge_init_into_class: true
+            separate_signature: true
+            line_length: 88
+            show_bases: false
+            show_labels: false
+            show_root_full_path: false
+            show_root_toc_entry: false
+            show_source: false
 exclude_docs: measured/*.md
 markdown_extensions:
   - tables
   - toc: { permalink: true }
   - pymdownx.superfences
-  - pymdownx.snippets: { base_path: docs, check_paths: true }
+  - pymdownx.snippets: { base_path: [docs, examples], check_paths: true }
 nav:
   - Quick start: index.md
   - Guides:
+      - install.md
       - agnostic.md
       - reproducibility.md
       - devices.md
       - libraries.md
+      - jax.md
+      - torch.md
       - densities.md
+      - gallery.md
       - logsumexp.md
       - fitting.md
+      - regression.md
+      - inference.md
+      - recipes.md
       - migrating.md
   - Reference:
-      - api.md
+      - API:
+          - api.md
+          - reference/generator.md
+          - reference/functions.md
+          - reference/stats.md
+          - reference/methods.md
+          - reference/plugin.md
       - accuracy.md
       - performance.md
       - limits.md

@@ -5,6 +5,8 @@ An example whose first line is ``# needs: NAME`` runs only when MANUAL_LIBRARY i
 
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,11 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if "__main__" in (script := "\n".join(examples(page))):
+        # Processes that it spawns must be able to import it.
+        Path("page.py").write_text(script)
+        subprocess.run([sys.executable, "page.py"], check=True)
+        return
     namespace = {"__name__": "__main__"}
     for code in examples(page):
         exec(compile(code, str(page), "exec"), namespace)
