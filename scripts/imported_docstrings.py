@@ -28,8 +28,8 @@ def _parameter(given):
 
 class ImportedDocstrings(griffe.Extension):
     def on_package(self, *, pkg, **_):
-        for page, module in (pkg, ar), (pkg["stats"], ar.stats):
+        for page, module in (pkg, ar), (pkg["stats"], ar.stats), (pkg["plugin"], ar.plugin):
             for name in module.__all__:
-                if callable(member := getattr(module, name)):
-                    entry = page[name]
+                entry = page[name]
+                if callable(member := getattr(module, name)) and not entry.is_attribute:
                     _update(entry.final_target if entry.is_alias else entry, member)

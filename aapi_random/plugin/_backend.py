@@ -15,12 +15,22 @@ class Backend(Protocol):
     """The object that an entry point in the group ``aapi_random.backends`` names.
 
     It is loaded at the first call for any device, so it should import little until it is asked
-    for a kernel. It may have two more methods:
+    for a kernel. It may have three more methods:
 
     ``prepare(signature)`` returns the Launch for a Signature, or None to leave it to ``kernel``.
 
+    ``has_float64(device)`` says whether its kernels compute in float64 there, even for a library
+    that has no such dtype.
+
     ``probe()``, which ``backend_info`` and ``use_backend`` call, returns a line on what it runs
     on, or raises an error that says why it cannot run.
+
+    Example:
+        >>> from importlib.metadata import entry_points
+        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
+        >>> host = ar.plugin.Device(ar.plugin.CPU, 0)
+        >>> [backend.kernel(name, "float64", host) is not None for name in ("gamma", "cos")]
+        [True, False]
     """
 
     @property

@@ -24,6 +24,27 @@ class DensityRequest:
         precision: "float32" or "float64": what to round inputs to, and the least to compute in.
         simplex_tolerance: For "dirichlet", whose density takes in the last axis: how far the sum
             of a row of ``x`` may be from 1. Otherwise None.
+
+    Example:
+        The CPU's kernel sums the gradient ``k / lam - 1`` over the points:
+
+        >>> from importlib.metadata import entry_points
+        >>> from aapi_random.plugin import CPU, DensityRequest, Device, Operand
+        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
+        >>> gradient = np.empty(())
+        >>> request = DensityRequest(
+        ...     operation="poisson.logpdf_vjp",
+        ...     shape=(2,),
+        ...     x=Operand(np.array([3.0, 4.0]), "float64"),
+        ...     parameters={"lam": Operand(2.0, "float64")},
+        ...     cotangent=Operand(1.0, "float64"),
+        ...     outputs={"lam": Operand(gradient, "float64")},
+        ...     precision="float64",
+        ...     simplex_tolerance=None,
+        ... )
+        >>> backend.kernel(request.operation, "float64", Device(CPU, 0))(request)
+        >>> print(gradient)
+        1.5
     """
 
     operation: str

@@ -12,6 +12,12 @@ class Input(NamedTuple):
     Attributes:
         has_core: Whether it has the core axes, which one result takes in whole: the last axis for
             a draw or a map, and the reduced axes for a reduction. Its other axes broadcast.
+
+    Example:
+        Each draw of ``dirichlet`` takes in a whole row of ``alpha``:
+
+        >>> ar.plugin.Input("alpha", has_core=True)
+        Input(name='alpha', has_core=True)
     """
 
     name: str
@@ -19,7 +25,14 @@ class Input(NamedTuple):
 
 
 class Output(NamedTuple):
-    """One wanted output, and its ``number`` among all that the operation has."""
+    """One wanted output, and its ``number`` among all that the operation has.
+
+    Example:
+        "normal.logpdf_vjp" has the outputs "x", "loc" and "scale". To want only the last is:
+
+        >>> ar.plugin.Output("scale", 2)
+        Output(name='scale', number=2, has_core=False)
+    """
 
     name: str
     number: int
@@ -39,6 +52,29 @@ class Signature(NamedTuple):
         dtype: The dtype of all outputs.
         precision: "float32" or "float64": what to round inputs to, and the least to compute in.
         validated: If not, a bad element must give NaN, or all ones for an integer.
+
+    Example:
+        A launch of the CPU's backend, for the gradient of a normal log-density in its scale:
+
+        >>> from importlib.metadata import entry_points
+        >>> from aapi_random.plugin import CPU, Call, Device, Input, Operand, Output, Signature
+        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
+        >>> signature = Signature(
+        ...     operation="normal.logpdf_vjp",
+        ...     kind="map",
+        ...     kernel="densities/normal.logpdf_vjp",
+        ...     device=Device(CPU, 0),
+        ...     dtype="float64",
+        ...     precision="float64",
+        ...     inputs=(Input("x"), Input("loc"), Input("scale"), Input("cotangent")),
+        ...     outputs=(Output("scale", 2),),
+        ...     validated=True,
+        ... )
+        >>> launch, gradient = backend.prepare(signature), np.empty(())
+        >>> inputs = [Operand(x, "float64") for x in (np.array([1.0, 2.0]), 0.0, 1.0, 1.0)]
+        >>> launch(Call(inputs, [Operand(gradient, "float64")]))
+        >>> print(gradient)
+        3.0
     """
 
     operation: str
@@ -65,6 +101,16 @@ class Call(NamedTuple):
             output. That is 0 along an axis of keys, whose draws each start anew.
         axes: For a reduction, the axes of the broadcast inputs to take in, ascending.
         keepdims: Whether the operands without those axes have them anyway, with length 1.
+
+    Example:
+        The stream positions that a launch draws, for the last two columns of a 2 x 5 array:
+
+        >>> out = ar.plugin.Operand(np.empty((2, 2)), "float64")
+        >>> key = ar.plugin.Operand(tuple(ar.key(1).tolist()), "uint32")
+        >>> call = ar.plugin.Call([key], [out], first_position=3, position_strides=(5, 1))
+        >>> call.first_position + np.tensordot(call.position_strides, np.indices((2, 2)), 1)
+        array([[3, 4],
+               [8, 9]])
     """
 
     inputs: Sequence[Operand]

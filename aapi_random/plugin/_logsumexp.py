@@ -21,6 +21,25 @@ class LogsumexpRequest:
             a negative sum gives NaN. For "logsumexp_vjp", the gradient of each input named, in
             that input's shape. All have one dtype.
         precision: "float32" or "float64": what to round the inputs to and to compute in.
+
+    Example:
+        >>> from importlib.metadata import entry_points
+        >>> from aapi_random.plugin import CPU, Device, LogsumexpRequest, Operand
+        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
+        >>> value = np.empty(2)
+        >>> request = LogsumexpRequest(
+        ...     operation="logsumexp",
+        ...     inputs={"a": Operand(np.log([[1.0, 2.0], [3.0, 4.0]]), "float64")},
+        ...     shape=(2, 2),
+        ...     axes=(1,),
+        ...     keepdims=False,
+        ...     cotangent=None,
+        ...     outputs={"value": Operand(value, "float64")},
+        ...     precision="float64",
+        ... )
+        >>> backend.kernel("logsumexp", "float64", Device(CPU, 0))(request)
+        >>> np.exp(value).round(12)
+        array([3., 7.])
     """
 
     operation: str

@@ -14,7 +14,12 @@ DTYPES = (
 
 
 class Device(NamedTuple):
-    """A device, as ``__dlpack_device__`` reports it."""
+    """A device, as ``__dlpack_device__`` reports it.
+
+    Example:
+        >>> ar.plugin.Device(*np.ones(3).__dlpack_device__()) == (ar.plugin.CPU, 0)
+        True
+    """
 
     type: int
     id: int
@@ -26,6 +31,13 @@ class Operand(NamedTuple):
     A view has any strides, and is a NumPy array on the CPU, a CuPy array on CUDA and a dpnp array
     on oneAPI. On other devices it is the caller's own array. The view of a bfloat16 array has a
     16-bit integer dtype.
+
+    Example:
+        A kernel for the CPU reads bfloat16 as the upper half of a float32:
+
+        >>> operand = ar.plugin.Operand(np.array([0x3F80, 0xC020], np.uint16), "bfloat16")
+        >>> (operand.data.astype(np.uint32) << 16).view(np.float32)
+        array([ 1. , -2.5], dtype=float32)
     """
 
     data: Any

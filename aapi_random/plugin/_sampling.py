@@ -20,6 +20,28 @@ class SampleRequest:
         position_strides: How far the position moves for a step along each axis of ``out``.
         whole_rows: Whether each row along the last axis is one draw, as for "dirichlet".
         validated: If not, a bad element must give NaN, or all ones for an integer.
+
+    Example:
+        The CPU's kernel fills in every second element of a draw:
+
+        >>> from importlib.metadata import entry_points
+        >>> from aapi_random.plugin import CPU, Device, Operand, SampleRequest
+        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
+        >>> key, out = ar.key(1), np.empty(3)
+        >>> request = SampleRequest(
+        ...     operation="exponential",
+        ...     key=tuple(key.tolist()),
+        ...     parameters={"scale": Operand(2.0, "float64")},
+        ...     out=Operand(out, "float64"),
+        ...     precision="float64",
+        ...     first_position=1,
+        ...     position_strides=(2,),
+        ...     whole_rows=False,
+        ...     validated=True,
+        ... )
+        >>> backend.kernel("exponential", "float64", Device(CPU, 0))(request)
+        >>> np.array_equal(out, ar.exponential(key, 2.0, 6)[1::2])
+        True
     """
 
     operation: str

@@ -31,6 +31,7 @@ METHODS = {
     for name, method in own_methods(kind).items()
 }
 PUBLIC = TOP_LEVEL | METHODS
+PROTOCOL = {name: x for name in ar.plugin.__all__ if inspect.isclass(x := getattr(ar.plugin, name))}
 
 
 def sections(member):
@@ -52,9 +53,9 @@ def test_the_sections(name):
     assert wanted <= {"Returns" if title == "Yields" else title for title in found}
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", PUBLIC | PROTOCOL)
 def test_the_example(name, set_threads):
-    text, report = inspect.getdoc(PUBLIC[name]), []
+    text, report = inspect.getdoc((PUBLIC | PROTOCOL)[name]), []
     test = doctest.DocTestParser().get_doctest(text, {"ar": ar, "np": np}, name, None, None)
     result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(
         test, out=report.append
@@ -63,11 +64,7 @@ def test_the_example(name, set_threads):
     assert not result.failed, "".join(report)
 
 
-def test_properties_and_the_plugin_protocol_have_their_own_help():
-    """docs/plugins.md has the protocol's example."""
-    kinds = [x for name in ar.plugin.__all__ if inspect.isclass(x := getattr(ar.plugin, name))]
-    for kind in kinds:
-        assert not kind.__doc__.startswith(f"{kind.__name__}("), kind
+def test_properties_have_their_own_help():
     for kind in ar.Generator, *CLASSES.values():
         for name, member in inspect.getmembers(kind, lambda x: isinstance(x, property)):
             assert name[0] == "_" or member.__doc__, (kind, name)
