@@ -46,7 +46,7 @@ def binaries(monkeypatch):
 @pytest.fixture
 def without_float64(monkeypatch):
     has = library.has_dtype
-    monkeypatch.setattr(module.runtime, "has_float64", lambda beside: False)
+    monkeypatch.setattr(module.runtime, "has_float64", lambda array: False)
     monkeypatch.setattr(library, "has_dtype", lambda on, name: name != "float64" and has(on, name))
 
 

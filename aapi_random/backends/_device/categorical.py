@@ -14,13 +14,11 @@ _HEADERS = ("backends/_device/categorical.h",)
 _SHORT = 64
 
 
-def _walk(
-    runtime: Runtime, beside: Operand, name: str, shape: Steps, steps: Steps
-) -> dict[str, Argument]:
+def _walk(runtime: Runtime, name: str, shape: Steps, steps: Steps) -> dict[str, Argument]:
     """The arguments of ``offset_in``."""
     shape, (steps,) = collapse(shape, [steps])
     table = tuple(item for pair in zip(shape[::-1], steps[::-1], strict=True) for item in pair)
-    return {name: runtime.integers(beside, table), f"{name}_rank": len(shape)}
+    return {name: runtime.integers(table), f"{name}_rank": len(shape)}
 
 
 def _running_sums(runtime: Runtime, weights: Operand, are_logits: bool) -> Operand:
@@ -34,10 +32,10 @@ def _running_sums(runtime: Runtime, weights: Operand, are_logits: bool) -> Opera
     is_cut = length > width
     arguments: dict[str, Argument] = {
         "weights": weights,
-        "sums": (sums := runtime.empty(weights, (*shape, length), "float64")),
-        "peaks": runtime.empty(weights, (segments if is_cut else 1,), "float64"),
-        "totals": runtime.empty(weights, (segments if is_cut else 1, 2), "float64"),
-        **_walk(runtime, weights, "rows", shape, tuple(steps)),
+        "sums": (sums := runtime.empty((*shape, length), "float64")),
+        "peaks": runtime.empty((segments if is_cut else 1,), "float64"),
+        "totals": runtime.empty((segments if is_cut else 1, 2), "float64"),
+        **_walk(runtime, "rows", shape, tuple(steps)),
         "step": step,
         "length": length,
         "width": width,
@@ -58,7 +56,7 @@ def _running_sums(runtime: Runtime, weights: Operand, are_logits: bool) -> Opera
 def _launch(runtime: Runtime, are_logits: bool, draw_uniforms: Launch, call: Call) -> None:
     (key, weights), (out,) = call.inputs, call.outputs
     shape, sums = tuple(out.data.shape), _running_sums(runtime, weights, are_logits)
-    uniforms = runtime.empty(out, shape, "float64")
+    uniforms = runtime.empty(shape, "float64")
     draw_uniforms(
         Call([key], [uniforms], call.first_position, call.position_strides or c_strides(shape))
     )
@@ -68,8 +66,8 @@ def _launch(runtime: Runtime, are_logits: bool, draw_uniforms: Launch, call: Cal
         "sums": sums,
         "uniforms": uniforms,
         "length": length,
-        **_walk(runtime, out, "places", shape, element_strides(out, shape)),
-        **_walk(runtime, out, "rows", shape, element_strides(sums, (*shape, length))[:-1]),
+        **_walk(runtime, "places", shape, element_strides(out, shape)),
+        **_walk(runtime, "rows", shape, element_strides(sums, (*shape, length))[:-1]),
     }
     body = f"""
         auto row = sums + offset_in(rows, rows_rank, thread);

@@ -39,7 +39,7 @@ def _launch(runtime: Runtime, call: Call) -> None:
             reads[name] = f"from_stored<u64, {C_TYPES[operand.dtype]}>({element})"
             walks.append(element_strides(operand, rows))
     shape, walks = collapse(rows, walks)
-    arguments["layout"] = runtime.integers(out, sum(walks, shape))
+    arguments["layout"] = runtime.integers(sum(walks, shape))
     arguments["first"] = call.first_position
     runtime.launch(_HEADERS, _BODY.format(rank=len(shape), **reads), math.prod(rows), arguments)
 

@@ -26,12 +26,12 @@ def _launch(runtime: Runtime, call: Call) -> None:
         found = least, largest
         if parts > 1:
             found = (
-                runtime.empty(least, (parts,), least.dtype),
-                runtime.empty(least, (parts,), least.dtype),
+                runtime.empty((parts,), least.dtype),
+                runtime.empty((parts,), least.dtype),
             )
         arguments: dict[str, Argument] = {"lows": ends[0], "highs": ends[1]}
         arguments |= {"least": found[0], "largest": found[1], "size": size, "parts": parts}
-        arguments["layout"] = runtime.integers(least, shape + strides)
+        arguments["layout"] = runtime.integers(shape + strides)
         body = _BODY.format(len(shape), C_TYPES[least.dtype])
         runtime.launch(_HEADERS, body, parts, arguments)
         if parts == 1:

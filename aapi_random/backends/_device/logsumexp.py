@@ -51,9 +51,9 @@ _DELIVER = """
 class _Launcher:
     """Runs one call's passes."""
 
-    def __init__(self, runtime: Runtime, precision: str, beside: Operand) -> None:
-        self.runtime, self.precision, self.beside = runtime, precision, beside
-        self.scratch = partial(runtime.empty, beside, dtype=precision)
+    def __init__(self, runtime: Runtime, precision: str) -> None:
+        self.runtime, self.precision = runtime, precision
+        self.scratch = partial(runtime.empty, dtype=precision)
 
     def run(self, step: Pass) -> None:
         operands, terms = dict(step.operands), math.prod(step.summed)
@@ -114,12 +114,12 @@ class _Launcher:
                 kind = f"Array<Real, {C_TYPES[operand.dtype]}>"
                 lines.append(f"{kind} {name} = {{{name}_data, layout + {len(layout)}}};")
                 layout += [stride // operand.data.itemsize for stride in kept + summed]
-        arguments["layout"] = self.runtime.integers(self.beside, tuple(layout))
+        arguments["layout"] = self.runtime.integers(tuple(layout))
         self.runtime.launch(_HEADERS, "\n".join([*lines, body]), sums * parts, arguments)
 
 
 def _run(runtime: Runtime, signature: Signature, call: Call) -> None:
-    launcher = _Launcher(runtime, signature.precision, call.outputs[0])
+    launcher = _Launcher(runtime, signature.precision)
     numbers = [output.number for output in signature.outputs]
     for step in passes(call, numbers, signature.kernel.endswith(".vjp"), launcher.scratch):
         launcher.run(step)

@@ -46,9 +46,9 @@ class _Launcher:
         self, runtime: Runtime, signature: Signature, call: Call, one: Pass, length: int
     ) -> None:
         self.runtime, self.signature, self.call, self.one = runtime, signature, call, one
-        self.length, self.beside = length, call.outputs[0]
+        self.length = length
         has_core = any(operand.has_core for operand in signature.inputs)
-        is_wide = has_core and runtime.has_float64(self.beside)
+        is_wide = has_core and runtime.has_float64
         self.working = "float64" if is_wide else signature.precision
         self.arguments: dict[str, Argument] = {}
         self.layout = [*one.kept, *one.summed, length]
@@ -67,13 +67,13 @@ class _Launcher:
             chunk = min(kept, room)
             parts = min(parts, room // chunk)
         scratch = {
-            place: runtime.empty(self.beside, (parts * chunk * width,), self.working)
+            place: runtime.empty((parts * chunk * width,), self.working)
             for place, width in widths.items()
         }
         body = self._body(kernel, scratch)
         along_kept = sum(abs(walk.kept[-1]) for walk in one.inputs)
         along_summed = sum(abs(walk.summed[-1]) for walk in one.inputs)
-        layout = runtime.integers(self.beside, tuple(self.layout))
+        layout = runtime.integers(tuple(self.layout))
         self.arguments.update(layout=layout, summed=summed, parts=parts)
         self.arguments["parts_are_dense"] = int(kept == 1 or along_summed <= along_kept)
         for first in range(0, kept, chunk):
@@ -126,7 +126,7 @@ class _Launcher:
         """Add up rows of partial sums as a tree, into ``out`` from its element ``first``."""
         groups = -(-parts // _FAN_IN)
         is_last = groups == 1
-        to = out if is_last else self.runtime.empty(self.beside, (groups * length,), self.working)
+        to = out if is_last else self.runtime.empty((groups * length,), self.working)
         body = (
             f"maps::add_parts<{C_TYPES[sums.dtype]}, {C_TYPES[to.dtype]}>"
             "(thread, sums, parts, length, groups, to + first);"

@@ -71,6 +71,7 @@ class Runtime:
     """Records one call's kernels, which will run in order.
 
     Attributes:
+        has_float64: Whether the device has it, which is also the value of AR_FLOAT64 there.
         scratch_bytes: The size of the one block that holds all scratch. It is the operand
             ``scratch_operand``, which follows the call's own.
     """
@@ -78,7 +79,7 @@ class Runtime:
     def __init__(self, has_float64: bool = True, scratch_operand: int = 0) -> None:
         self.steps: list[Step] = []
         self.scratch_bytes, self._scratch_operand = 0, scratch_operand
-        self._has_float64 = has_float64
+        self.has_float64 = has_float64
         self._blocks: weakref.WeakSet[ScratchBlock] = weakref.WeakSet()
 
     def launch(
@@ -112,11 +113,11 @@ class Runtime:
         if threads > 0:
             self.steps.append(Step(Source(headers, body, tuple(variables)), threads, tuple(slots)))
 
-    def integers(self, beside: Operand, values: Steps) -> Argument:
+    def integers(self, values: Steps) -> Argument:
         """A table of integers as an argument, by way of the device's memory if they are many."""
         if len(values) <= _MOST_INTEGERS:
             return values
-        table = self.empty(beside, (len(values),), "int64")
+        table = self.empty((len(values),), "int64")
         for first in range(0, len(values), _MOST_INTEGERS):
             some = values[first : first + _MOST_INTEGERS]
             padded = some + (0,) * (_MOST_INTEGERS - len(some))
@@ -124,7 +125,7 @@ class Runtime:
             self.launch((), "table[first + thread] = some[thread];", len(some), arguments)
         return table
 
-    def empty(self, beside: Operand, shape: Steps, dtype: str) -> Operand:
+    def empty(self, shape: Steps, dtype: str) -> Operand:
         """C-contiguous scratch. Later scratch takes its place once it and its views are gone."""
         itemsize = np.dtype(stored(dtype)).itemsize
         size = -(-max(math.prod(shape), 1) * itemsize // _SCRATCH_ALIGNMENT) * _SCRATCH_ALIGNMENT
@@ -139,10 +140,6 @@ class Runtime:
             self._scratch_operand, tuple(shape), strides, itemsize, start, block
         )
         return Operand(data, dtype)
-
-    def has_float64(self, beside: Operand) -> bool:
-        """Whether the device has float64, which is also the value of AR_FLOAT64 there."""
-        return self._has_float64
 
 
 def _as_slot(value: Any) -> Slot:

@@ -47,11 +47,11 @@ class Rows:
     """
 
     def __init__(self, runtime: Runtime, signature: Signature, call: Call) -> None:
-        key, (self._result,) = call.inputs[0], call.outputs
-        self._runtime, self.shape = runtime, tuple(self._result.data.shape)
+        key, (result,) = call.inputs[0], call.outputs
+        self._runtime, self.shape = runtime, tuple(result.data.shape)
         self.leading, self.length = self.shape[:-1], self.shape[-1]
         self.count, self.size = math.prod(self.leading), math.prod(self.shape)
-        self.out = walked(self._result, self.shape)
+        self.out = walked(result, self.shape)
         self._batch = self.leading if signature.outputs[0].has_core else (*self.leading, 1)
         words: Argument
         if isinstance(key.data, tuple):
@@ -73,7 +73,7 @@ class Rows:
         return (*strides[: len(self.leading)], strides[-1])
 
     def scratch(self, size: int, dtype: str) -> Operand:
-        return self._runtime.empty(self._result, (size,), dtype)
+        return self._runtime.empty((size,), dtype)
 
     def launch(self, header: str, function: str, threads: int, *values: Value) -> None:
         """Call ``function(thread, *values)`` of a header in this folder, in each thread."""
@@ -92,5 +92,5 @@ class Rows:
 
         body = f"{function}(thread, {', '.join(map(written, values))});"
         if table:
-            arguments["axes"] = self._runtime.integers(self._result, tuple(table))
+            arguments["axes"] = self._runtime.integers(tuple(table))
         self._runtime.launch((f"backends/_device/{header}.h",), body, threads, arguments)

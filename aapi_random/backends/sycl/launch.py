@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._libraries import import_library
 from ..._libraries.dpnp import dpctl, dpnp
-from ...plugin import Call, Operand, Signature
+from ...plugin import Call, Signature
 from .._device.program import KEPT_PROGRAMS, Layout, layout_of, record
 from .._device.runtime import Slot, Step, converted
 from . import huge_pages
@@ -128,7 +128,7 @@ class SyclLaunch:
     def _prepare(self, queue: Any, layout: Layout, operands: list[Any]) -> _Prepared:
         out, results = operands[-1], range(len(self._signature.inputs), len(operands))
         large = [place for place in results if huge_pages.are_worth_it(operands[place])]
-        steps, size = record(self._signature, layout, runtime.has_float64(Operand(out, "")))
+        steps, size = record(self._signature, layout, runtime.has_float64(out))
         if len(self._programs) >= KEPT_PROGRAMS:
             self._programs.clear()
         submissions = [_Submission(step, out) for step in steps]

@@ -6,7 +6,6 @@ from typing import Any
 
 from ..._libraries import import_library
 from ..._libraries.dpnp import dpctl, sycl_device
-from ...plugin import Operand
 from .._device.program import built_once
 from .._device.source import ENTRY, Dialect, Source, write
 from . import spirv
@@ -52,8 +51,8 @@ class SyclRuntime:
     def __init__(self) -> None:
         self._kernels: dict[Hashable, Any] = {}
 
-    def has_float64(self, beside: Operand) -> bool:
-        return bool(beside.data.sycl_device.has_aspect_fp64)
+    def has_float64(self, array: Any) -> bool:
+        return bool(array.sycl_device.has_aspect_fp64)
 
     def kernel(self, source: Source, array: Any) -> Any:
         """For an array's device and context."""
@@ -62,7 +61,7 @@ class SyclRuntime:
 
     def _build(self, source: Source, array: Any) -> Any:
         queue, device = array.sycl_queue, array.sycl_device
-        has_float64 = self.has_float64(Operand(array, ""))
+        has_float64 = self.has_float64(array)
         in_lanes = takes_source(device) and _CPU_LANES in device.sub_group_sizes
         text = text_of(source, has_float64, in_lanes)
         if takes_source(device):
