@@ -1,21 +1,10 @@
 """Broadcast strides, with as few axes as describe them."""
 
-import math
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
 Steps = tuple[int, ...]
-
-
-def c_strides(shape: Steps) -> Steps:
-    """The strides, in elements, of a dense array in C order."""
-    return tuple([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
-
-
-def shape_of(data: Any) -> Steps:
-    """Of a number or an array."""
-    return () if isinstance(data, int | float) else tuple(data.shape)
 
 
 def broadcast_shape(shapes: Sequence[Steps]) -> Steps:

@@ -3,8 +3,9 @@
 import math
 from functools import partial
 
+from ..._arrays.shapes import c_strides
 from ...plugin import Call, Launch, Operand, Signature
-from .._layout import Steps, c_strides, collapse
+from .._layout import Steps, collapse
 from . import sampling
 from .runtime import Argument, Runtime, element_strides
 from .source import C_TYPES

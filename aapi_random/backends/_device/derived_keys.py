@@ -3,8 +3,9 @@
 import math
 from functools import partial
 
+from ..._arrays.shapes import c_strides
 from ...plugin import Call, Launch, Signature
-from .._layout import c_strides, collapse
+from .._layout import collapse
 from .runtime import Argument, Runtime, element_strides, number
 from .source import C_TYPES
 

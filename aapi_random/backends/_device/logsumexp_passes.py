@@ -8,8 +8,9 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..._arrays.shapes import shape_of
 from ...plugin import Call, Operand
-from .._layout import Steps, broadcast_shape, broadcast_strides, collapse, shape_of
+from .._layout import Steps, broadcast_shape, broadcast_strides, collapse
 
 # The most sums whose normalisers are held at once.
 _SLAB = 2**18

@@ -4,11 +4,12 @@ import math
 import re
 from functools import cache, partial
 
+from ..._arrays.shapes import shape_of
 from ...plugin import Call, Launch, Operand, Signature
-from .._layout import Steps, broadcast_shape, shape_of
+from .._layout import Steps, broadcast_shape
 from .map_passes import Pass, Walk, passes
 from .runtime import Argument, Runtime, element_strides, number
-from .source import C_TYPES, PACKAGE, flatten
+from .source import C_TYPES, PACKAGE, flatten, has_header
 
 _DRIVER = "backends/_device/map.h"
 # How many points share a thread's prepared terms, as long as there are threads to spare.
@@ -22,9 +23,9 @@ def _find(kernel: str) -> tuple[str, str] | None:
     """A kernel's header and its C++ type in ``Real``, by the rules of kernels/map.h."""
     path, _, function = kernel.partition(".")
     folder, _, name = path.partition("/")
-    header = f"kernels/{path}.h"
-    if not (PACKAGE / header).is_file():
+    if not has_header(path):
         return None
+    header = f"kernels/{path}.h"
     if not re.search(rf"(struct|using) {name} ", (PACKAGE / header).read_text(encoding="utf-8")):
         return None
     if not function:

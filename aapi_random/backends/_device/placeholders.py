@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from .._layout import Steps, c_strides, collapse
+from ..._arrays.shapes import c_strides
+from .._layout import Steps, collapse
 
 
 class NumberPlaceholder(float):

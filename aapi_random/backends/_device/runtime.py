@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..._arrays.dtypes import name_of, stored
+from ..._arrays.shapes import c_strides
 from ...plugin import Operand
-from .._layout import Steps, broadcast_strides, c_strides
+from .._layout import Steps, broadcast_strides
 from .placeholders import ArrayPlaceholder, NumberPlaceholder, ScratchBlock
 from .source import Source, Variable
 

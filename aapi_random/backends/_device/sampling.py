@@ -4,8 +4,9 @@ import math
 import operator
 from functools import partial
 
+from ..._arrays.shapes import c_strides
 from ...plugin import Call, Input, Launch, Operand, Signature
-from .._layout import Steps, c_strides, collapse
+from .._layout import Steps, collapse
 from .runtime import Argument, Runtime, element_strides, number
 from .source import C_TYPES, has_header
 

@@ -2,8 +2,8 @@
 
 import math
 
+from ..._arrays.shapes import c_strides
 from ...plugin import Operand
-from .._layout import c_strides
 from .source import C_TYPES
 from .walks import Rows, Struct, Walk, walked_by
 

@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple, TypeAlias
 
+from ..._arrays.shapes import c_strides
 from ...plugin import Call, Operand, Signature
-from .._layout import Steps, c_strides, collapse
+from .._layout import Steps, collapse
 from .runtime import Argument, Runtime, element_strides, number
 from .source import C_TYPES
 
