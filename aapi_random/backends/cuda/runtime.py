@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..._engine import _native
-from ..._engine.threads import get_num_threads
 from ..._libraries import placement_of
-from ..._libraries.cuda import CudaMemory, CudaView
+from ..._libraries.cuda import CudaMemory
 from ...plugin import DTYPES, Call, Operand, Signature
 from .._device.program import KEPT_PROGRAMS, Layout, Program, built_once, record
 from .._device.runtime import Slot, Step
 from .._device.source import ENTRY, Dialect, Source, write
+from .._native_call import call_native
 from . import compiler, driver
 
 # Such a block fits whatever registers a kernel takes. Given launch bounds, ptxas would spill.
@@ -67,15 +67,6 @@ def _program(signature: Signature, layout: Layout) -> Any:
     return _loaded(record(signature, layout, has_float64=True), signature.device.id)
 
 
-def _located(operand: Operand) -> tuple[Any, int]:
-    data = operand.data
-    if isinstance(data, CudaView):
-        data = data.address, data.shape, data.strides
-    elif isinstance(data, tuple):
-        data = np.array(data, np.uint32)
-    return data, DTYPES.index(operand.dtype)
-
-
 @dataclass(frozen=True)
 class StreamLaunch:
     """Takes the views of one CudaMemory. The native replay calls its ``launcher`` directly."""
@@ -83,16 +74,7 @@ class StreamLaunch:
     launcher: Any
 
     def __call__(self, call: Call) -> None:
-        _native.call_launch(
-            self.launcher,
-            list(map(_located, call.inputs)),
-            list(map(_located, call.outputs)),
-            call.first_position,
-            tuple(call.position_strides),
-            sum(1 << axis for axis in call.axes),
-            call.keepdims,
-            get_num_threads,
-        )
+        call_native(self.launcher, call)
 
 
 class CudaLaunch:
