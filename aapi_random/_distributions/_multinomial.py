@@ -30,6 +30,7 @@ from .._generic.shares import (
 )
 from .._libraries import Placement, is_lazy, placement_of
 from ._binomial import BINOMIAL
+from .by_logits import require_one_form
 from .distribution import DiscreteDistribution, draw_by_label
 from .splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
 
@@ -289,9 +290,7 @@ class Multinomial(DiscreteDistribution):
     def __init__(
         self, n: Array, pvals: Array = None, *, logits: Array = None, validate: bool = True
     ) -> None:
-        if (pvals is None) == (logits is None):
-            given = "neither" if pvals is None else "both"
-            raise TypeError(f"give either pvals or logits, got {given}")
+        require_one_form(pvals, logits, "pvals")
         if logits is None:
             super().__init__(MultinomialDensity, validate, n, pvals)
         else:

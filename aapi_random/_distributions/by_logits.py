@@ -6,9 +6,9 @@ from .._arrays import Array
 from .._generic.sampler import Sampler
 
 
-def require_one_form(p: Array, logits: Array) -> None:
+def require_one_form(p: Array, logits: Array, name: str = "p") -> None:
     if (p is None) == (logits is None):
-        raise TypeError(f"give either p or logits, got {'neither' if p is None else 'both'}")
+        raise TypeError(f"give either {name} or logits, got {'neither' if p is None else 'both'}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
