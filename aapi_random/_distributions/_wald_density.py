@@ -22,7 +22,6 @@ from .._generic.special import LOG_ROOT_TWO_PI, polynomial
 from .._special._normal import MILLS_RATIO, NORMAL_EXCESS, NORMAL_ISF, normal_density
 
 _E1_SERIES = [(-1) ** k / ((k + 1) * math.factorial(k + 1)) for k in range(24)]
-_RULE = np.transpose(unit_rule(4)).tolist()
 
 
 def _scaled_e1(xp: Namespace, z: Array, log_z: Array) -> Array:
@@ -78,7 +77,7 @@ class WaldDensity(Density):
         xp, a, s = self.xp, self._a, self._s
 
         def by_slopes() -> Array:
-            points = ((a + 2 * s * t, w) for t, w in _RULE)
+            points = ((a + 2 * s * t, w) for t, w in np.transpose(unit_rule(4)).tolist())
             return 2 * sum(w * NORMAL_EXCESS(z) * MILLS_RATIO(z) for z, w in points)
 
         def by_ratios() -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -39,11 +40,14 @@ LOG_GAMMA = _declare(0, log_gamma, DIGAMMA)
 STIRLING_ERROR = _declare(3, stirling_error)
 LOG_MINUS_DIGAMMA = _declare(4, log_minus_digamma)
 
-# Gauss and Legendre's nodes on [0, 1], with weights for the factor 1 - t.
-_NODES = [
-    ((1 + float(t)) / 2, float(weight * (1 - t)) / 4)
-    for t, weight in zip(*np.polynomial.legendre.leggauss(7), strict=True)
-]
+
+@cache
+def _nodes() -> list[tuple[float, float]]:
+    """Gauss and Legendre's on [0, 1], with weights for the factor 1 - t."""
+    return [
+        ((1 + float(t)) / 2, float(weight * (1 - t)) / 4)
+        for t, weight in zip(*np.polynomial.legendre.leggauss(7), strict=True)
+    ]
 
 
 def shape_divergence(xp: Namespace, a: Array, b: Array, step: Array = None) -> Array:
@@ -55,10 +59,10 @@ def shape_divergence(xp: Namespace, a: Array, b: Array, step: Array = None) -> A
     step = b - a if step is None else step
 
     def near() -> Array:
-        total = sum(weight * trigamma_excess(xp, a + step * t) for t, weight in _NODES)
+        total = sum(weight * trigamma_excess(xp, a + step * t) for t, weight in _nodes())
         # Beyond this range the curvature overflows or underflows, and is a power of t.
         excess = step / a
-        power = sum(weight / (1 + excess * t) ** 2 for t, weight in _NODES) * excess * excess
+        power = sum(weight / (1 + excess * t) ** 2 for t, weight in _nodes()) * excess * excess
         limit = float(xp.finfo(a.dtype).max) ** 0.4
         found = xp.where(a > limit, power / 2, step * (step * total))
         return xp.where(a < 1 / limit, power, found)

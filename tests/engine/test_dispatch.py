@@ -12,6 +12,7 @@ def test_import_loads_no_backend_and_no_optional_library():
     loaded = run_python("import sys, aapi_random; print(*sys.modules)").split()
     optional = {"cupy", "dask", "dpctl", "dpnp", "jax", "ml_dtypes", "pytest", "scipy", "torch"}
     assert not optional.intersection(loaded)
+    assert "numpy.polynomial" not in loaded
     assert not [name for name in loaded if name.startswith("aapi_random.backends")]
 
 
