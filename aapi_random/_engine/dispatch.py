@@ -47,8 +47,9 @@ if hasattr(os, "register_at_fork"):
 def _check_protocol(backend: Backend) -> None:
     if backend.api_version != API_VERSION:
         raise ValueError(f"it has api_version {backend.api_version!r}, not {API_VERSION}")
-    if not isinstance(backend.priority, int | float) or not callable(backend.kernel):
-        raise TypeError("it needs a numeric `priority` and a method `kernel`")
+    serves = any(callable(getattr(backend, name, None)) for name in ("prepare", "kernel"))
+    if not isinstance(backend.priority, int | float) or not serves:
+        raise TypeError("it needs a numeric `priority`, and a method `prepare` or `kernel`")
     if not all(isinstance(kind, int) for kind in backend.device_types):
         raise TypeError("its `device_types` must be DLPack's integer codes")
 
@@ -143,7 +144,8 @@ def select(signature: Signature, has_request: bool) -> Choice:
             if hasattr(backend, "prepare") and (launch := backend.prepare(signature)) is not None:
                 return Choice(name, launch, True)
             asked = signature.operation, signature.dtype, signature.device
-            if has_request and (kernel := backend.kernel(*asked)) is not None:
+            find_kernel = getattr(backend, "kernel", None) if has_request else None
+            if find_kernel and (kernel := find_kernel(*asked)) is not None:
                 return Choice(name, as_launch(kernel, signature))
     return Choice(GENERIC)
 
