@@ -105,16 +105,21 @@ _containers: list[type] = []
 def add_container(kind: type) -> None:
     """Let libraries map over the arrays in a class that has ``_flatten`` and ``_unflatten``."""
     _containers.append(kind)
-    watched()
+    for library in watched():
+        library.register(kind)
+
+
+@cache
+def _watched(name: str) -> Library:
+    library: Library = _file_of(name).library
+    for kind in _containers:
+        library.register(kind)
+    return library
 
 
 def watched() -> list[Library]:
     """Those of WATCHED that the program has imported. They come to know the containers here."""
-    found = [_file_of(name).library for name in WATCHED if sys.modules.get(name) is not None]
-    for library in found:
-        for kind in _containers:
-            library.register(kind)
-    return found
+    return [_watched(name) for name in WATCHED if sys.modules.get(name) is not None]
 
 
 def placement_of(value: Array) -> Placement:

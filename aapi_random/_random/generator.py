@@ -71,7 +71,7 @@ class Generator(KeySource, np.random.Generator):
         if is_typed_key(seed):
             self._start_from_key(seed, settings)
         else:
-            self._attach(Stream.seeded(seed), settings)
+            self._attach(Stream.seeded(seed), settings, _traced_origin())
 
     @classmethod
     def from_key(
@@ -118,8 +118,7 @@ class Generator(KeySource, np.random.Generator):
         if settings.placement is None and home is not HOST:
             settings = _checked(settings._replace(placement=home))
         lazy = words if is_lazy(words) else None
-        traces = (Origin(library, library.current_trace(), lazy) for library in watched())
-        origin = next((own for own in traces if own.trace is not None), None)
+        origin = _traced_origin(lazy)
         if origin is None and lazy is not None:
             origin = Origin(home.library, None, lazy)
         return self._attach(Stream(words.tolist()) if lazy is None else Stream(), settings, origin)
@@ -327,6 +326,14 @@ def default_rng(
     if not changes:
         return seed
     return seed._on(seed._stream, _checked(seed._settings._replace(**changes)), seed._origin)
+
+
+def _traced_origin(lazy_key: Array = None) -> Origin | None:
+    """The trace in which a generator is being made, if there is one. It may draw there."""
+    for library in watched():
+        if (trace := library.current_trace()) is not None:
+            return Origin(library, trace, lazy_key)
+    return None
 
 
 def _checked(settings: Settings) -> Settings:
