@@ -28,6 +28,8 @@ void call_launch(nb::handle launch, nb::list inputs, nb::list outputs, u64 first
             held.take_buffer(data.ptr(), nb::cast<int>(operand[1]), is_output, views[i]);
         else if (!held.take_number(data.ptr(), views[i]))
             throw nb::value_error("an integer must fit 64 bits");
+        if (!has_memory(views[i]))
+            throw nb::value_error("an array has elements but no memory: pass a plain copy of it");
         elements *= double(size_of(views[i]));
     }
     std::vector<Length> strides;
@@ -54,6 +56,8 @@ PyObject* enter(PyObject* entry, PyObject* const* arguments, Py_ssize_t count) {
         PyErr_SetString(is_type ? PyExc_TypeError : PyExc_ValueError, error.what());
     } catch (const std::bad_alloc&) {
         PyErr_NoMemory();
+    } catch (const std::exception& error) {
+        PyErr_SetString(PyExc_RuntimeError, error.what());
     }
     return nullptr;
 }

@@ -61,6 +61,15 @@ struct Access {
     }
 };
 
+inline Length size_of(const plugin::View& view) {
+    Length size = 1;
+    for (int axis = 0; axis < view.rank; axis++) size *= view.shape[axis];
+    return size;
+}
+
+// False for an array that has elements but no storage, such as torch's ZeroTensor.
+inline bool has_memory(const plugin::View& view) { return view.data || size_of(view) == 0; }
+
 // Keeps the operands of one call in place. Only those that are taken cost anything.
 class Operands {
   public:
@@ -74,16 +83,11 @@ class Operands {
     bool take(PyObject* value, const Access& access, bool writable, plugin::View& view) {
         if (access.dtype < 0) return take_number(value, view);
         try {
-            if (access.locate.is_valid())
-                return take_located(call(access.locate, &value, 1), access.dtype, view);
-            if (access.exchange) take_tensor(*access.exchange, value, access.dtype, view);
-            else if (!access.to_buffer.is_valid()) take_buffer(value, access.dtype, writable, view);
-            else take_buffer(call(access.to_buffer, &value, 1).ptr(), access.dtype, writable, view);
+            return take_array(value, access, writable, view) && has_memory(view);
         } catch (nb::python_error& error) {
             if (!error.matches(PyExc_Exception)) throw;
             return false;
         }
-        return true;
     }
 
     // False for an int that 64 bits cannot hold.
@@ -132,17 +136,32 @@ class Operands {
     }
 
   private:
+    bool take_array(PyObject* array, const Access& access, bool writable, plugin::View& view) {
+        if (access.exchange) return take_tensor(*access.exchange, array, access.dtype, view);
+        if (access.locate.is_valid())
+            return take_located(call(access.locate, &array, 1), access.dtype, view);
+        if (!access.to_buffer.is_valid()) take_buffer(array, access.dtype, writable, view);
+        else take_buffer(call(access.to_buffer, &array, 1).ptr(), access.dtype, writable, view);
+        return true;
+    }
+
     // The shape is copied, since another thread may reshape the tensor while a kernel runs.
-    void take_tensor(const dlpack::Exchange& exchange, PyObject* array, int dtype,
+    bool take_tensor(const dlpack::Exchange& exchange, PyObject* array, int dtype,
                      plugin::View& view) {
         dlpack::Tensor tensor;
-        if (exchange.view(array, &tensor)) throw nb::python_error();
-        if (tensor.rank > most_axes) throw nb::value_error("an array may have at most 64 axes");
+        if (exchange.view(array, &tensor)) {
+            // A library may fail without setting an error.
+            if (PyErr_Occurred()) throw nb::python_error();
+            return false;
+        }
+        if (tensor.rank > most_axes || (tensor.rank && !tensor.strides)) return false;
         auto& [shape, strides] = layouts[tensor_count++];
         for (int axis = 0; axis < tensor.rank; axis++)
             shape[axis] = tensor.shape[axis],
             strides[axis] = tensor.strides[axis] * tensor.bits / 8;
-        view = {tensor.data + tensor.byte_offset, dtype, tensor.rank, shape, strides};
+        char* first = tensor.data ? tensor.data + tensor.byte_offset : nullptr;
+        view = {first, dtype, tensor.rank, shape, strides};
+        return true;
     }
 
     int number_count = 0, buffer_count = 0, tensor_count = 0;
@@ -150,11 +169,5 @@ class Operands {
     Py_buffer buffers[most_operands];
     Length layouts[most_operands][2][most_axes];
 };
-
-inline Length size_of(const plugin::View& view) {
-    Length size = 1;
-    for (int axis = 0; axis < view.rank; axis++) size *= view.shape[axis];
-    return size;
-}
 
 }  // namespace ar

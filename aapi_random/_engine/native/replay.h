@@ -111,22 +111,23 @@ class Replay {
             if (!held.take(result, result_access, true, outputs[i])) return {};
         }
 
-        auto start = [&] {
-            if (launch) return run(launch, call, Length(elements), around.get_threads);
+        auto complete = [&] {
             DeviceCall on_device = {call, int(outputs - views) + results.count, by_value};
-            if (on_cuda) (*on_cuda)(on_device);
+            if (launch) run(launch, call, Length(elements), around.get_threads);
+            else if (on_cuda) (*on_cuda)(on_device);
             else submit(on_device, given, results.items);
-        };
-        if (is_draw && !has_key) with_next_key(given.key, around, held, *views, start);
-        else start();
 
-        if (out && !mark_written.is_none()) ar::call(mark_written, &out, 1);
-        for (int i = 0; i < results.count && !out; i++) {
-            bool is_scalar = outputs[i].rank == 0 && (!is_draw || given.extent == Py_None);
-            const nb::object& last_step = finish.is_none() && is_scalar ? unwrap : finish;
-            if (!last_step.is_none()) results.replace(i, ar::call(last_step, results.items + i, 1));
-        }
-        if (PyTuple_GET_SIZE(value_of(around.records).ptr())) ar::call(record, nullptr, 0);
+            if (out && !mark_written.is_none()) ar::call(mark_written, &out, 1);
+            for (int i = 0; i < results.count && !out; i++) {
+                bool is_scalar = outputs[i].rank == 0 && (!is_draw || given.extent == Py_None);
+                const nb::object& last_step = finish.is_none() && is_scalar ? unwrap : finish;
+                if (!last_step.is_none())
+                    results.replace(i, ar::call(last_step, results.items + i, 1));
+            }
+            if (PyTuple_GET_SIZE(value_of(around.records).ptr())) ar::call(record, nullptr, 0);
+        };
+        if (is_draw && !has_key) with_next_key(given.key, around, held, *views, complete);
+        else complete();
         return is_draw ? nb::borrow(results.items[0]) : results.into_tuple();
     }
 
@@ -211,10 +212,11 @@ class Replay {
         call(launch_owner, arguments, 2);
     }
 
-    // As `reserved` in key_source.py does.
-    template <class Start>
+    // Runs the steps with the source's next key, and gives the key back if they raise anything but
+    // an interrupt. `reserved` in key_source.py does the same for the plan.
+    template <class Steps>
     void with_next_key(PyObject* source, const Surroundings& around, Operands& held,
-                       plugin::View& view, const Start& start) const {
+                       plugin::View& view, const Steps& steps) const {
         held.take_buffer(checked(PyObject_GetAttr(source, around.counter.ptr())).ptr(), 0, true,
                          view);
         u64* counter = reinterpret_cast<u64*>(view.data);
@@ -224,12 +226,11 @@ class Replay {
         static constexpr Length four = 4;
         view = {reinterpret_cast<char*>(words), int(DType::uint32), 1, &four, &four};
         try {
-            start();
-        } catch (const std::bad_alloc&) {
-            if (counter[1] == word + 1) counter[1] = word;
-            throw;
-        } catch (const nb::python_error& error) {
-            if (error.matches(PyExc_Exception) && counter[1] == word + 1) counter[1] = word;
+            steps();
+        } catch (const std::exception& error) {
+            auto* raised = dynamic_cast<const nb::python_error*>(&error);
+            bool is_ordinary = !raised || raised->matches(PyExc_Exception);
+            if (is_ordinary && counter[1] == word + 1) counter[1] = word;
             throw;
         }
     }
