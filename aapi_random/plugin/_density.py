@@ -1,4 +1,4 @@
-"""The request that a density kernel takes."""
+"""The request for a density, which a backend with a ``kernel`` method gets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,24 +26,22 @@ class DensityRequest:
             of a row of ``x`` may be from 1. Otherwise None.
 
     Example:
-        The CPU's kernel sums the gradient ``k / lam - 1`` over the points:
+        A kernel for "poisson.logpdf_vjp" sums the gradient ``k / lam - 1`` over the points:
 
-        >>> from importlib.metadata import entry_points
-        >>> from aapi_random.plugin import CPU, DensityRequest, Device, Operand
-        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
-        >>> gradient = np.empty(())
+        >>> from aapi_random.plugin import DensityRequest, Operand
         >>> request = DensityRequest(
         ...     operation="poisson.logpdf_vjp",
         ...     shape=(2,),
         ...     x=Operand(np.array([3.0, 4.0]), "float64"),
         ...     parameters={"lam": Operand(2.0, "float64")},
         ...     cotangent=Operand(1.0, "float64"),
-        ...     outputs={"lam": Operand(gradient, "float64")},
+        ...     outputs={"lam": Operand(np.empty(()), "float64")},
         ...     precision="float64",
         ...     simplex_tolerance=None,
         ... )
-        >>> backend.kernel(request.operation, "float64", Device(CPU, 0))(request)
-        >>> print(gradient)
+        >>> slopes = request.x.data / request.parameters["lam"].data - 1
+        >>> request.outputs["lam"].data[...] = np.sum(request.cotangent.data * slopes)
+        >>> print(request.outputs["lam"].data)
         1.5
     """
 

@@ -1,4 +1,4 @@
-"""The request that a logsumexp kernel takes."""
+"""The request for a logsumexp, which a backend with a ``kernel`` method gets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,9 +23,9 @@ class LogsumexpRequest:
         precision: "float32" or "float64": what to round the inputs to and to compute in.
 
     Example:
-        >>> from importlib.metadata import entry_points
-        >>> from aapi_random.plugin import CPU, Device, LogsumexpRequest, Operand
-        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
+        A kernel without weights, for terms too small to overflow:
+
+        >>> from aapi_random.plugin import LogsumexpRequest, Operand
         >>> value = np.empty(2)
         >>> request = LogsumexpRequest(
         ...     operation="logsumexp",
@@ -37,7 +37,8 @@ class LogsumexpRequest:
         ...     outputs={"value": Operand(value, "float64")},
         ...     precision="float64",
         ... )
-        >>> backend.kernel("logsumexp", "float64", Device(CPU, 0))(request)
+        >>> sums = np.exp(request.inputs["a"].data).sum(request.axes, keepdims=request.keepdims)
+        >>> request.outputs["value"].data[...] = np.log(sums)
         >>> np.exp(value).round(12)
         array([3., 7.])
     """

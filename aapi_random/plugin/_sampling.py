@@ -1,4 +1,4 @@
-"""The request that a sampling kernel takes."""
+"""The request for draws, which a backend with a ``kernel`` method gets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,26 +22,22 @@ class SampleRequest:
         validated: If not, a bad element must give NaN, or all ones for an integer.
 
     Example:
-        The CPU's kernel fills in every second element of a draw:
+        A request for every second element of a draw, and the positions that its kernel must draw:
 
-        >>> from importlib.metadata import entry_points
-        >>> from aapi_random.plugin import CPU, Device, Operand, SampleRequest
-        >>> backend = entry_points(group="aapi_random.backends")["cpu"].load()
-        >>> key, out = ar.key(1), np.empty(3)
+        >>> from aapi_random.plugin import Operand, SampleRequest
         >>> request = SampleRequest(
         ...     operation="exponential",
-        ...     key=tuple(key.tolist()),
+        ...     key=tuple(ar.key(1).tolist()),
         ...     parameters={"scale": Operand(2.0, "float64")},
-        ...     out=Operand(out, "float64"),
+        ...     out=Operand(np.empty(3), "float64"),
         ...     precision="float64",
         ...     first_position=1,
         ...     position_strides=(2,),
         ...     whole_rows=False,
         ...     validated=True,
         ... )
-        >>> backend.kernel("exponential", "float64", Device(CPU, 0))(request)
-        >>> np.array_equal(out, ar.exponential(key, 2.0, 6)[1::2])
-        True
+        >>> request.first_position + request.position_strides[0] * np.arange(3)
+        array([1, 3, 5])
     """
 
     operation: str

@@ -1,17 +1,18 @@
 """A backend for aapi_random that serves ``random`` and ``uniform`` in plain NumPy."""
 
+from functools import partial
+
 import numpy as np
 
-from aapi_random.plugin import CPU, Device, Kernel, SampleRequest
+from aapi_random.plugin import CPU, Call, Launch, Signature
 
 LOW_HALF = 0xFFFFFFFF
 
 
 def philox(key, index):
     """Philox4x32-10: the four words of each block of sub-draw 0, held in uint64 arrays."""
-    key_low, key_high, *stream_word = key
+    key_low, key_high, c, d = key
     a, b = index & LOW_HALF, index >> 32
-    c, d = (np.full_like(index, word) for word in stream_word)
     for _ in range(10):
         first, second = a * 0xD2511F53, c * 0xCD9E8D57
         a, b = (second >> 32) ^ b ^ key_low, second & LOW_HALF
@@ -20,19 +21,21 @@ def philox(key, index):
     return a, b, c, d
 
 
-def units(request: SampleRequest):
-    """A uniform on [0, 1) for each element of ``out``, from that element's stream position."""
-    shape = request.out.data.shape
-    position = np.full(shape, request.first_position, np.uint64)
-    indices = np.indices(shape, np.uint64, sparse=True)
-    for index, stride in zip(indices, request.position_strides, strict=True):
+def units(call: Call, precision: str):
+    """A uniform on [0, 1) for each element of the output, from its key and its stream position."""
+    shape = call.outputs[0].data.shape
+    position = np.full(shape, call.first_position, np.uint64)
+    for index, stride in zip(np.indices(shape, np.uint64), call.position_strides, strict=True):
         position += index * stride
     position = position.ravel()
+    # A batch of keys broadcasts to the output as a parameter does.
+    keys = np.broadcast_to(np.asarray(call.inputs[0].data).astype(np.uint32), (*shape, 4))
+    key = keys.reshape(-1, 4).T.astype(np.uint64)
     # Four float32 neighbours share a block, or two float64 ones.
-    if request.precision == "float32":
-        word = np.choose((position % 4).astype(int), philox(request.key, position // 4))
+    if precision == "float32":
+        word = np.choose((position % 4).astype(int), philox(key, position // 4))
         return (word >> 8).astype(np.float32).reshape(shape) * 2.0**-24
-    a, b, c, d = philox(request.key, position // 2)
+    a, b, c, d = philox(key, position // 2)
     word = np.where(position % 2 == 0, b << 32 | a, d << 32 | c)
     return (word >> 11).astype(np.float64).reshape(shape) * 2.0**-53
 
@@ -44,19 +47,20 @@ def read(operand, precision):
     return np.asarray(operand.data).astype(precision)
 
 
-def random(request: SampleRequest) -> None:
-    request.out.data[...] = units(request)
+def random(call: Call, precision: str) -> None:
+    call.outputs[0].data[...] = units(call, precision)
 
 
 @np.errstate(all="ignore")
-def uniform(request: SampleRequest) -> None:
-    low, high = (read(operand, request.precision) for operand in request.parameters.values())
+def uniform(call: Call, precision: str) -> None:
+    low, high = (read(operand, precision) for operand in call.inputs[1:])
     width = high - low
-    offset = width * units(request)
+    offset = width * units(call, precision)
     x = low + offset
     # The sum is rounded down, and never reaches `high`.
     x = np.where((x - low > offset) | (x >= high), np.nextafter(x, -np.inf), x)
-    request.out.data[...] = np.where(np.isfinite(width) & (width >= 0), np.maximum(x, low), np.nan)
+    is_good = np.isfinite(width) & (width >= 0)
+    call.outputs[0].data[...] = np.where(is_good, np.maximum(x, low), np.nan)
 
 
 class ExampleBackend:
@@ -68,10 +72,11 @@ class ExampleBackend:
     def probe(self) -> str:
         return f"NumPy {np.__version__}"
 
-    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
-        if dtype not in ("float32", "float64"):
+    def prepare(self, signature: Signature) -> Launch | None:
+        fill = {"random": random, "uniform": uniform}.get(signature.operation)
+        if fill is None or signature.dtype not in ("float32", "float64"):
             return None
-        return {"random": random, "uniform": uniform}.get(operation)
+        return partial(fill, precision=signature.precision)
 
 
 backend = ExampleBackend()

@@ -3,6 +3,7 @@
 import ast
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,4 +46,4 @@ def test_it_imports_only_the_protocol():
     tree = ast.parse((EXAMPLE / "aapi_random_example.py").read_text())
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
     modules = {getattr(node, "module", None) or node.names[0].name for node in imports}
-    assert modules == {"numpy", "aapi_random.plugin"}
+    assert modules - sys.stdlib_module_names == {"numpy", "aapi_random.plugin"}

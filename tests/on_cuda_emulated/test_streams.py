@@ -103,22 +103,22 @@ def test_a_failed_launch_is_named_and_gives_the_key_back(gpu):
 
 @pytest.mark.usefixtures("fresh_plans")
 def test_a_plugin_gets_cupy_s_arrays_and_may_pass_them_on(monkeypatch):
-    requests = []
+    calls = []
 
     class Plugin:
         device_types = (ar.plugin.CUDA,)
 
-        def kernel(self, operation, dtype, device):
-            own = backend.kernel(operation, dtype, device)
-            return own and (lambda request: requests.append(request) or own(request))
+        def prepare(self, signature):
+            own = backend.prepare(signature)
+            return own and (lambda call: calls.append(call) or own(call))
 
     table = dispatch.Table({"plugin": Plugin(), **dispatch.table().loaded}, {})
     monkeypatch.setattr(dispatch, "table", lambda: table)
     with served_by("plugin"):
         got = ar.exponential(cupy.asarray(KEY), cupy.ones(9))
-    (request,) = requests
-    assert request.key == tuple(KEY.tolist())
-    assert type(request.out.data) is type(request.parameters["scale"].data) is cupy.ndarray
+    (call,) = [call for call in calls if not call.axes]  # The others check the scale.
+    assert call.inputs[0].data.tolist() == KEY.tolist()
+    assert {type(x.data) for x in (*call.inputs, *call.outputs)} == {cupy.ndarray}
     assert_same_bits(got.get(), ar.exponential(KEY, np.ones(9)))
 
 

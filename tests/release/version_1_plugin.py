@@ -61,16 +61,26 @@ class Spy:
 
 
 class Delegate:
-    """Hands each request to the built-in CPU backend."""
+    """Serves each request for gamma draws with a launch of the built-in CPU backend."""
 
     api_version = 1
     priority = -1
     device_types = (plugin.CPU,)
 
     def kernel(self, operation, dtype, device):
+        if operation != "gamma":
+            return None
         built_in = entry_points(group="aapi_random.backends")["cpu"].load()
-        found = built_in.kernel(operation, dtype, device)
-        return found and (lambda request: found(request))
+
+        def fill(request):
+            inputs = plugin.Input("key", True), *map(plugin.Input, request.parameters)
+            setting = operation, "draw", "samplers/gamma", device, dtype, request.precision
+            signature = plugin.Signature(*setting, inputs, (plugin.Output("value", 0),), False)
+            operands = [plugin.Operand(request.key, "uint32"), *request.parameters.values()]
+            positions = request.first_position, request.position_strides
+            built_in.prepare(signature)(plugin.Call(operands, [request.out], *positions))
+
+        return fill
 
 
 spy, delegate = Spy(), Delegate()

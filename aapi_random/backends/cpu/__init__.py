@@ -1,8 +1,7 @@
 """Kernels for arrays in host memory, on threads and the best SIMD that the processor has."""
 
 from ..._engine.threads import get_num_threads
-from ...plugin import API_VERSION, CPU, Device, Kernel, Launch, Signature
-from .._requests import as_kernel
+from ...plugin import API_VERSION, CPU, Launch, Signature
 from . import launches, targets
 
 
@@ -17,10 +16,6 @@ class CpuBackend:
     def prepare(self, signature: Signature) -> Launch | None:
         get_num_threads()  # A bad setting must raise before a call takes its key.
         return launches.prepare(signature)
-
-    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
-        get_num_threads()  # A bad setting must raise before a call takes its key.
-        return as_kernel(self.prepare, operation, device)
 
 
 targets.require()

@@ -1,8 +1,7 @@
 """Kernels for arrays on NVIDIA GPUs, compiled by NVRTC and launched through the driver."""
 
 from ..._engine import _native, uncompiled
-from ...plugin import API_VERSION, CUDA, Device, Kernel, Launch, Signature
-from .._requests import as_kernel
+from ...plugin import API_VERSION, CUDA, Device, Launch, Signature
 
 
 class CudaBackend:
@@ -25,9 +24,6 @@ class CudaBackend:
         from .runtime import CudaLaunch
 
         return CudaLaunch(signature) if _native is not uncompiled and is_served(signature) else None
-
-    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
-        return as_kernel(self.prepare, operation, device)
 
 
 backend = CudaBackend()

@@ -1,7 +1,6 @@
 """Kernels for arrays on SYCL devices, written in C++ for OpenCL and launched through dpctl."""
 
-from ...plugin import API_VERSION, ONEAPI, Device, Kernel, Launch, Signature
-from .._requests import as_kernel
+from ...plugin import API_VERSION, ONEAPI, Launch, Signature
 
 
 class SyclBackend:
@@ -19,9 +18,6 @@ class SyclBackend:
         from .launch import SyclLaunch
 
         return SyclLaunch(signature) if is_served(signature) else None
-
-    def kernel(self, operation: str, dtype: str, device: Device) -> Kernel | None:
-        return as_kernel(self.prepare, operation, device)
 
 
 backend = SyclBackend()
