@@ -14,7 +14,8 @@ import numpy as np
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Part, is_number
 from .._engine.operation import Draw, Inputs, Task
-from .._libraries import Placement
+from .._engine.rules import FLOAT32_COUNT_LIMIT
+from .._libraries import HOST, Placement, placement_of
 from .draws import Draws, Positions
 from .philox import words_of
 from .velocity import Velocities, velocity_operations
@@ -61,6 +62,8 @@ class Sampler(Draw):
         parameters = []
         for name, value in list(inputs.items())[1:]:
             is_whole = (rule := self.inputs.get(name)) is None or rule.whole
+            if is_whole and self.values == "count" and placement_of(value) is HOST:
+                value = _unwrapped(value, integer)
             working = _to_working_dtype(value, is_whole, placement, precision, integer)
             parameters.append(_flatten(working, shape, placement))
         is_one_piece = placement.library.has_static_shapes and size > 0
@@ -78,6 +81,16 @@ class Sampler(Draw):
             else:
                 flat[start:stop] = values
         return [xp.reshape(flat, shape)]
+
+
+def _unwrapped(count: Array, integer: str) -> Array:
+    """A count on the host, with a bad one in place of each that would wrap in the working dtype."""
+    most = dtypes.limits(integer)[1]
+    if is_number(count):
+        return count if 0 <= count <= most else -1
+    if count.dtype.kind not in "iu" or count.dtype.itemsize <= np.dtype(integer).itemsize:
+        return count
+    return np.where((count >= 0) & (count <= most), count.astype(integer), -1)
 
 
 def _to_working_dtype(
@@ -121,7 +134,9 @@ def _positions(part: Part, placement: Placement, start: int, stop: int) -> Posit
 
 def _sample(task: Task, draws: Draws, parameters: Sequence[Array]) -> Array:
     sampler, xp = task.operation, draws.xp
-    if task.validated or not parameters:
+    # A check made for the kernels, which count in float64, does not hold for counts in float32.
+    is_checked = task.validated and (draws.is_double or sampler.fits is None)
+    if is_checked or not parameters:
         return sampler.generic(draws, *parameters)
     valid = sampler.valid(draws, parameters)
     marker = (
@@ -136,14 +151,18 @@ def _sample(task: Task, draws: Draws, parameters: Sequence[Array]) -> Array:
 
 
 def _narrow(task: Task, placement: Placement, values: Array) -> Array:
-    """Working values in the result's dtype, as kernels/simd/storage.h has it."""
+    """Working values in the result's dtype, as the kernels store them.
+
+    A count that does not fit is marked if a check would refuse its parameters, and else saturates.
+    """
     xp, sampler, dtype = placement.xp, task.operation, placement.dtype(task.dtype)
     if sampler.values == "count":
         top = int(dtypes.limits(task.dtype)[1])
+        if sampler.fits and not placement.has("float64"):
+            top = min(top, FLOAT32_COUNT_LIMIT)
         if top < xp.iinfo(values.dtype).max:
-            values = xp.minimum(
-                values, xp.asarray(top, dtype=values.dtype, device=placement.device)
-            )
+            beyond = xp.full_like(values, -1 if sampler.fits else top)
+            values = xp.where(values > top, beyond, values)
     if task.dtype not in dtypes.HALVES:
         return xp.astype(values, dtype, copy=False)
     values = xp.astype(values, xp.float32, copy=False)

@@ -136,6 +136,10 @@ template <class Sampler, class... T> struct SamplerThread<Sampler, Types<T...>> 
             auto places = job.places_of_thread(thread);
             Tile tile = job.tile(places, false);
             Values values = draw_checked(tile, sources.template read<T>(places)...);
+            if constexpr (Sampler::marks_overflow) {
+                constexpr u64 top = largest_count(Stored{});
+                AR_EACH_ELEMENT if (values.at[i] > top) values.at[i] = Sampler::invalid();
+            }
             out.write(places, values, Sampler::narrowing);
         }
     }

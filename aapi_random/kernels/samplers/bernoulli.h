@@ -41,6 +41,7 @@ AR_LARGE Column<Count<Real>> trials(const Tile& tile, const Column<Real>& chance
 namespace samplers {
 
 template <class Real> struct bernoulli : Sampler<Count<Real>, Real> {
+    static constexpr bool marks_overflow = false;
     static constexpr int neighbours = 4;
 
     static AR_INLINE Mask<Real> valid(Lanes<Real> p) { return (p >= 0) & (p <= 1); }

@@ -22,13 +22,13 @@ template <class Real> struct generalized_negative_binomial : Sampler<Count<Real>
         auto mixed = [](const Tile& part, const Reals& mu, const Reals& alpha) {
             auto shape = map(part, [](auto alpha) { return 1 / alpha; }, alpha);
             auto rate = [](auto factor, auto mu) {
-                return min(min(factor, Real(Format<Real>::largest)) * mu, largest_mean<Real>);
+                return min(factor, Real(Format<Real>::largest)) * mu;
             };
             return map(part, rate, gammas<Real>(part, poisson_sub_draws, shape, alpha), mu);
         };
         auto rate = map(tile, [](auto mu) { return mu; }, mu);
         amend(tile, rate, is_mixed, mixed, mu, alpha);
-        return poissons<Real>(tile, 0, rate);
+        return mixed_poissons<Real>(tile, rate);
     }
 };
 

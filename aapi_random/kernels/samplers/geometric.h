@@ -6,6 +6,8 @@
 namespace ar::samplers {
 
 template <class Real> struct geometric : Sampler<Count<Real>, Real> {
+    static constexpr bool marks_overflow = false;  // It saturates, as NumPy's does.
+
     static AR_INLINE Mask<Real> valid(Lanes<Real> p) { return (p > 0) & (p <= 1); }
 
     static AR_INLINE Column<Count<Real>> draw(const Tile& tile, const Column<Real>& p) {

@@ -80,6 +80,7 @@ namespace samplers {
 template <class Real> struct integers : Sampler<u64, u64, u64, u64, u64, u64> {
     using Words = Column<u64>;
     static constexpr Narrowing narrowing = Narrowing::integer;
+    static constexpr bool marks_overflow = false;
     static constexpr int neighbours = 4;
 
     static AR_INLINE Mask<u64> valid(Lanes<u64> low, Lanes<u64> high, Lanes<u64> endpoint,

@@ -15,9 +15,7 @@ template <class Real> struct negative_binomial : Sampler<Count<Real>, Real, Real
                                               const Column<Real>& p) {
         auto odds =
             map(tile, [](auto p) { return min((1 - p) / p, Real(Format<Real>::largest)); }, p);
-        auto bounded = [](auto rate) { return min(rate, largest_mean<Real>); };
-        return poissons<Real>(tile, 0,
-                              map(tile, bounded, gammas<Real>(tile, poisson_sub_draws, n, odds)));
+        return mixed_poissons<Real>(tile, gammas<Real>(tile, poisson_sub_draws, n, odds));
     }
 };
 

@@ -58,6 +58,18 @@ AR_LARGE Column<Count<Real>> poissons(const Tile& tile, int sub_draw, const Colu
         lam);
 }
 
+// For a rate that was drawn, and so may be too large for any count.
+template <class Real>
+AR_INLINE Column<Count<Real>> mixed_poissons(const Tile& tile, const Column<Real>& rate) {
+    return choose(
+        tile, [](auto rate) { return rate <= largest_mean<Real>; },
+        [](const Tile& part, const Column<Real>& rate) { return poissons<Real>(part, 0, rate); },
+        [](const Tile& part, const Column<Real>& rate) {
+            return map(part, [](auto) { return Sampler<Count<Real>>::invalid(); }, rate);
+        },
+        rate);
+}
+
 namespace samplers {
 
 template <class Real> struct poisson : Sampler<Count<Real>, Real> {

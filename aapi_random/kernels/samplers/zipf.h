@@ -40,6 +40,8 @@ template <class Real> struct ZipfRejection {
 namespace samplers {
 
 template <class Real> struct zipf : Sampler<Count<Real>, Real> {
+    static constexpr bool marks_overflow = false;  // No dtype holds its tail, so it saturates.
+
     static AR_INLINE Mask<Real> valid(Lanes<Real> a) { return (a > 1) & is_finite(a); }
 
     static AR_INLINE Column<Count<Real>> draw(const Tile& tile, const Column<Real>& a) {

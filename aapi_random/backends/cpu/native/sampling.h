@@ -9,6 +9,16 @@
 
 namespace ar {
 
+inline void mark_overflow(Column<u64>& counts, int length, DType dtype) {
+    u64 top = 0;
+    with_storage(dtype, [&](auto stored) { top = largest_count(stored); });
+    if (top >= sign_bit<double> - 1) return;
+    for (int i = 0, end = counts.shared ? 1 : length; i < end; i += lane_count<u64>) {
+        Lanes<u64> count = load(counts.values + i);
+        store<u64>(counts.values + i, where(count <= top, count, ~u64(0)));
+    }
+}
+
 template <class Sampler, class Parameters = typename Sampler::Parameters> struct SamplerLoop;
 
 template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
@@ -48,7 +58,9 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
     static void elements(const SamplingJob& job, i64 start, i64 end) {
         for (int count; start < end; start += count) {
             count = job.tile_length(start, end);
-            write(job.out, job.shape, start, count, draw(job, start, count), Sampler::narrowing);
+            Column<Value> values = draw(job, start, count);
+            if constexpr (Sampler::marks_overflow) mark_overflow(values, count, job.out.dtype);
+            write(job.out, job.shape, start, count, values, Sampler::narrowing);
         }
     }
 

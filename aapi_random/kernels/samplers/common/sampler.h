@@ -35,6 +35,8 @@ template <class Result, class... Parameter> struct Sampler {
     using Value = Result;
     using Parameters = Types<Parameter...>;
     static constexpr Narrowing narrowing = is_real<Result> ? Narrowing::nearest : Narrowing::count;
+    // Whether a count that the result's dtype cannot hold gets `invalid()`, and does not saturate.
+    static constexpr bool marks_overflow = !is_real<Result>;
     // How many neighbours share a block in the common case. A device gives them to one thread.
     static constexpr int neighbours = 1;
     static constexpr bool normalises_rows = false;
@@ -60,6 +62,14 @@ template <class Real> struct LocationScaleSampler : PackedSampler<Real, Real, Re
 
 // Counts are unsigned, so that arithmetic on a rejected proposal may wrap.
 template <class Real> using Count = Bits<Real>;
+
+// The largest count that an array's element can hold. The wider floats round, but hold any.
+template <class Stored> AR_INLINE constexpr u64 largest_count(Stored) {
+    if constexpr (same_type<Stored, Float16>) return 65504;
+    else if constexpr (is_real<Stored> || is_half<Stored> || same_type<Stored, Boolean>)
+        return ~u64(0);
+    else return ~u64(0) >> (64 - 8 * sizeof(Stored) + (Stored(-1) < 0));
+}
 
 template <class Real> struct Pair {
     Lanes<Real> first, second;
