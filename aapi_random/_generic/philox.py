@@ -26,6 +26,7 @@ _KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 class Purpose(IntEnum):
     """The sub-draw numbers that derive keys. No sampler uses them."""
 
+    FOLD_IN_NEGATIVE = 249
     STAGE = 250
     FOLD_IN_LOW_BITS = 251
     HOST_BITS = 252
@@ -100,13 +101,13 @@ def block(
     key: Sequence[Array],
     low: Array,
     high: Array,
-    sub_draw: int,
+    sub_draw: Array,
     attempt: Array = 0,
     wide_in: Placement | None = None,
 ) -> tuple[Array, ...]:
     """The block whose 48-bit index has these low 32 and high 16 bits."""
     return philox(
-        (low, high | (attempt << 16) | signed(sub_draw << 24), *key[2:]), key[:2], wide_in
+        (low, high | (attempt << 16) | _wrapped(sub_draw << 24), *key[2:]), key[:2], wide_in
     )
 
 

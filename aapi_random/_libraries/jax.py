@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import jax
 import numpy as np
+from jax._src import core
 from jax._src.core import trace_state_clean
 
 from .._arrays import Array, dtypes
@@ -39,6 +40,14 @@ def _is_recording() -> bool:
     return is_traced(jax.lax.iota(np.int32, 1))
 
 
+def _only_differentiates() -> bool:
+    """Whether every transform at work runs the function once, for one set of arguments."""
+    trace = core.trace_ctx.trace
+    while type(trace).__name__ in ("JVPTrace", "LinearizeTrace"):
+        trace = getattr(trace, "parent_trace", None)
+    return isinstance(trace, core.EvalTrace)
+
+
 def is_sharded(device: Any) -> bool:
     return isinstance(device, jax.sharding.Sharding)
 
@@ -48,10 +57,18 @@ def is_abstract(device: Any) -> bool:
     return isinstance(getattr(device, "mesh", None), jax.sharding.AbstractMesh)
 
 
+def jit_on(device: Any, function: Callable[..., Any]) -> Any:
+    """The compiled function, with its results committed to a device if one is given."""
+    if device is None:
+        return jax.jit(function)
+    # JAX 0.12 deprecates the class, and versions before 0.10 may lack the function.
+    make = getattr(jax.sharding, "make_single_device_sharding", None)
+    return jax.jit(function, out_shardings=(make or jax.sharding.SingleDeviceSharding)(device))
+
+
 @cache
 def _copier(device: Any) -> Any:
-    placed = {"out_shardings": jax.sharding.SingleDeviceSharding(device)} if device else {}
-    return jax.jit(lambda host: host, **placed)
+    return jit_on(device, lambda host: host)
 
 
 @cache
@@ -224,7 +241,7 @@ class Jax(Library):
         _as_pytree(container)
 
     def guard_generator(self, is_own_result: bool) -> None:
-        if self.is_transforming() and (is_own_result or _is_recording()):
+        if self.is_transforming() and (is_own_result or not _only_differentiates()):
             raise TypeError(
                 "a Generator cannot draw under jax.jit or another JAX transform, which would "
                 "freeze one draw, unless that very function made it. Pass a key into the function "

@@ -16,7 +16,7 @@ from .._engine.operation import Draw, Inputs, Task
 from .._engine.plans import draw
 from .._generic.philox import Purpose, block, words_of
 from .._generic.words import signed
-from .._libraries import Placement, is_array, is_lazy, library_of, placement_of
+from .._libraries import Placement, is_array, is_lazy, library_of, placement_of, watched
 
 Seed: TypeAlias = (
     "int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | BitGenerator"
@@ -27,7 +27,7 @@ Seed: TypeAlias = (
 def _derived_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
     """Row r is the block ``index + r`` of a sub-draw."""
     xp, rows, integer = placement.xp, math.prod(task.part.shape[:-1]), placement.widest()[1]
-    index, sub_draw = inputs["index"], int(inputs["sub_draw"])
+    index, sub_draw = inputs["index"], inputs["sub_draw"]
     steps = xp.arange(rows, dtype=getattr(xp, integer), device=placement.device)
     if integer == "int64":
         whole = placement.convert(index, integer) + steps
@@ -38,7 +38,7 @@ def _derived_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Arra
     elif isinstance(index, int):
         low, high = steps + signed(index), index >> 32
     else:
-        low, high = steps + xp.astype(index, xp.int32), 0
+        low, high = steps + xp.astype(index, xp.int32), xp.astype(index < 0, xp.int32) * 0xFFFF
     words = xp.stack(list(block(words_of(inputs["key"]), low, high, sub_draw)), axis=-1)
     return [xp.reshape(xp.astype(words, xp.uint32), task.part.shape)]
 
@@ -55,17 +55,34 @@ _DERIVED_KEYS = Draw(
 _WORDS = {"dtype": "uint32", "validate": False}
 
 
-def derive(key: Array, purpose: Purpose, index: Any, count: int | None = None) -> Array:
-    """The key of that index among those derived for a purpose, or so many from it on."""
+def derive(key: Array, purpose: Purpose | Array, index: Any, count: int | None = None) -> Array:
+    """The key of that index among those derived for a purpose, or so many from it on.
+
+    Only the low 48 bits of the index count. A lazy purpose is an int32.
+    """
     if isinstance(key, KeySource):
         raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
     size = 4 if count is None else (count, 4)
-    return draw(_DERIVED_KEYS, key, size, _WORDS, int(purpose), index)
+    sub_draw = int(purpose) if isinstance(purpose, Purpose) else purpose
+    return draw(_DERIVED_KEYS, key, size, _WORDS, sub_draw, index)
 
 
 def is_typed_key(seed: Any) -> bool:
     library = library_of(seed)
     return library is not None and library.is_typed_key(seed)
+
+
+def _refuse_frozen_seed() -> None:
+    """Raise where a transform would take a seed's bits once, for many runs or a whole batch."""
+    try:
+        for library in watched():
+            library.guard_generator(is_own_result=False)
+    except (TypeError, RuntimeError):
+        raise TypeError(
+            "fresh entropy or a NumPy generator cannot seed a key or a Generator under jit, vmap "
+            "or another such transform, which would freeze one seed for every run or member. "
+            "Make the key outside and pass it in, with aapi_random.split for a batch"
+        ) from None
 
 
 @compiled_as("seeding")
@@ -83,7 +100,8 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
         A NumPy array of four uint32 words, which serves for draws in any library.
 
     Raises:
-        TypeError: If the seed is not made of integers, or is traced.
+        TypeError: If the seed is not made of integers or is traced, or if a transform such as
+            ``jit`` or ``vmap`` would freeze its fresh bits.
         ValueError: If it is negative.
 
     Example:
@@ -93,6 +111,9 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
     """
     if isinstance(seed, BitGenerator):
         seed = np.random.Generator(seed)
+    is_stateful = isinstance(seed, np.random.Generator | np.random.RandomState)
+    if seed is None or (is_stateful and not isinstance(seed, KeySource)):
+        _refuse_frozen_seed()
     if isinstance(seed, np.random.Generator | np.random.RandomState):
         return np.frombuffer(seed.bytes(16), "<u4").astype(np.uint32)
     if is_typed_key(seed):
@@ -148,7 +169,8 @@ def fold_in(key: Array, i: Any) -> Array:
 
     Args:
         key: One from ``key``, ``split`` or ``fold_in``, or one of JAX's.
-        i: Not negative, and of any size. If it is traced, it must be below ``2**48``.
+        i: Not negative, and of any size. A traced one cannot be checked: if it is negative, it
+            gives a key that no other integer gives.
 
     Returns:
         A uint32 array of shape (4,), in the key's library. It is none of those from ``split``.
@@ -166,7 +188,7 @@ def fold_in(key: Array, i: Any) -> Array:
         if is_lazy(i):
             if tuple(i.shape) != () or dtypes.name_of(i.dtype) not in dtypes.INTEGERS:
                 raise TypeError(f"i must be one integer, got {i!r}")
-            return derive(key, Purpose.FOLD_IN, i)
+            return _fold_in_lazily(key, i)
         try:
             i = as_integer(i)
         except TypeError:
@@ -177,3 +199,24 @@ def fold_in(key: Array, i: Any) -> Array:
         i, low_bits = divmod(i, MAX_ELEMENTS)
         key = derive(key, Purpose.FOLD_IN_LOW_BITS, low_bits)
     return derive(key, Purpose.FOLD_IN, i)
+
+
+def _fold_in_lazily(key: Array, i: Array) -> Array:
+    """The steps of ``fold_in`` without a branch on the value of ``i``."""
+    xp, dtype = placement_of(i).xp, dtypes.name_of(i.dtype)
+    purpose = xp.full_like(i, int(Purpose.FOLD_IN), dtype=xp.int32)
+    if dtype.startswith("int"):
+        purpose = xp.where(i < 0, int(Purpose.FOLD_IN_NEGATIVE), purpose)
+    if "64" not in dtype:
+        return derive(key, purpose, i)
+    # Some libraries can neither shift nor select unsigned integers.
+    high_bits = xp.astype(i, xp.int64) >> 48
+    is_long = high_bits != 0
+    if dtype == "uint64":
+        high_bits = high_bits & 0xFFFF
+    else:
+        is_long = is_long & (high_bits != -1)
+    first = derive(key, xp.where(is_long, int(Purpose.FOLD_IN_LOW_BITS), purpose), i)
+    second = derive(first, purpose, high_bits)
+    chosen = xp.where(is_long, xp.astype(second, xp.int32), xp.astype(first, xp.int32))
+    return xp.astype(chosen, xp.uint32)

@@ -17,7 +17,7 @@ from .._engine import _native, dispatch
 from .._engine.operation import Inputs, Task
 from .._engine.runner import Runner, as_number, is_empty, runner_for
 from .._libraries import Placement
-from .._libraries.jax import library
+from .._libraries.jax import jit_on, library
 from .jax_call import Call
 from .jax_lowering import as_operand, generic, shard_of
 
@@ -83,12 +83,10 @@ def _launch(
 def _compiled(
     task: Task, launch: Any, shapes: tuple[Shape, ...], names: tuple[str, ...], device: Any
 ) -> Any:
-    placed = {"out_shardings": jax.sharding.SingleDeviceSharding(device)} if device else {}
-
     def program(*operands: Array) -> Sequence[Array]:
         return _launch(task, launch, shapes, dict(zip(names, operands, strict=True)))
 
-    return jax.jit(program, **placed)
+    return jit_on(device, program)
 
 
 def run(task: Task, runner: Runner, inputs: Inputs) -> Sequence[Array]:

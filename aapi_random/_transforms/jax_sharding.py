@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.experimental.custom_partitioning import custom_partitioning
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 from .._arrays import Array
 from .._arrays.shapes import Part, Shape
@@ -57,8 +57,10 @@ def partitioned(bind: Callable[..., Sequence[Array]], call: Call, *operands: Arr
         own = replace(call, task=task._replace(part=part), sharding=None, is_shard=True)
 
         def shard(*operands: Array) -> Array:
-            index = [jax.lax.axis_index(entry) if entry else 0 for entry in sharding.spec]
-            return bind(*operands, jnp.array(index, jnp.int32), call=own)[0]
+            # JAX traces this under the ambient mesh, whose shardings do not apply inside a shard.
+            with jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
+                index = [jax.lax.axis_index(entry) if entry else 0 for entry in sharding.spec]
+                return bind(*operands, jnp.array(index, jnp.int32), call=own)[0]
 
         specs = (
             [(axis is not None and sharding.spec[axis]) or None for axis in axes] for axes in along

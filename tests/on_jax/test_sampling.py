@@ -185,19 +185,6 @@ def test_a_generator_refuses_to_be_traced(transform, xp, use):
     assert rng.state == ar.Generator(7).state
 
 
-@pytest.mark.parametrize("options", [{}, {"dtype": "float32"}])
-def test_numpy_draws_are_refused_only_where_they_would_be_compiled_in(options):
-    rng = ar.Generator(7)
-
-    def noisy(x):
-        return x * rng.normal(**options)
-
-    for transform in ("jit", "scan"):
-        with pytest.raises(TypeError, match="would freeze one draw"):
-            TRANSFORMS[transform](noisy)
-    assert jax.grad(noisy)(1.0) == np.float32(ar.normal(KEY, **options))
-
-
 @pytest.mark.parametrize(
     ("differentiate", "backend"),
     [

@@ -17,8 +17,9 @@ def test_calls_outside_transforms():
 
 
 def test_a_generator_is_not_frozen():
+    rng = ar.Generator(7)
     with pytest.raises(TypeError, match="would freeze one draw"):
-        jax.jit(lambda: ar.Generator(7).normal())()
+        jax.jit(lambda: rng.normal())()
 
 
 def test_a_transform_works_or_names_the_version():
