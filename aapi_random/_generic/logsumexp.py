@@ -169,7 +169,11 @@ def _gradients(
         half = root * scale
         overflows = xp.abs(half) > largest / xp.where(root > 1, root, 1.0)
         gradients["b"] = half * xp.where(overflows, math.inf, root)
-    return {name: _sum_to(sums, gradients[name], shape) for name, shape in wanted.items()}
+    adds_nothing = is_zero | (cotangent == 0)  # Even where a term is NaN.
+    return {
+        name: _sum_to(sums, xp.where(adds_nothing, 0.0, gradients[name]), shape)
+        for name, shape in wanted.items()
+    }
 
 
 def _sum_to(sums: _Reduction, x: Array, shape: Shape) -> Array:

@@ -62,15 +62,16 @@ template <class Real> struct Term {
     }
 };
 
-// What turns terms into gradients: each is multiplied by factor * exp(-peak).
+// What turns terms into gradients: each is multiplied by factor * exp(-peak). A factor of 0 wins
+// over a NaN term.
 template <class Real> struct Normaliser {
     Lanes<Real> peak, factor;
 
     AR_INLINE Lanes<Real> gradient_in_a(Lanes<Real> a) const {
-        return decay<Real>(a - peak) * factor;
+        return unless<Real>(factor == 0, decay<Real>(a - peak) * factor);
     }
     AR_INLINE Lanes<Real> gradient_in_a(Term<Real> term) const {
-        return decay<Real>(term.exponent - peak) * term.weight * factor;
+        return unless<Real>(factor == 0, decay<Real>(term.exponent - peak) * term.weight * factor);
     }
     // For terms that have already been divided by the exponential of a lower peak.
     AR_INLINE Lanes<Real> factor_under(Lanes<Real> lower) const {
@@ -79,7 +80,7 @@ template <class Real> struct Normaliser {
     // A dropped term's exponent may be far above the peak, so the factor goes in halfway.
     AR_INLINE Lanes<Real> gradient_in_b(Lanes<Real> a) const {
         auto root = exp((a - peak) * Real(0.5));
-        return root * factor * root;
+        return unless<Real>(factor == 0, root * factor * root);
     }
 };
 
@@ -137,8 +138,10 @@ template <class Real> struct Sum {
     }
 
     AR_INLINE Normaliser<Real> normaliser(Lanes<Real> cotangent) const {
+        // An infinite weight must not make the factor 0, since its own term's share is NaN.
+        auto high = where(abs(lead + rest) == infinity<Real>(), Lanes<Real>(1), lead + rest);
         return {where(is_zero(), infinity<Real>(), peak),
-                where(!is_zero(), cotangent / (lead + rest), 0)};
+                unless<Real>(is_zero() | (cotangent == 0), cotangent / high)};
     }
 
   private:

@@ -215,16 +215,19 @@ void fill(const Stream<Real> to, int depth, int width, const Compute compute) {
         });
 }
 
-// Multiplies a block in place by a view of factors.
+// Multiplies a block in place by a view of factors, of which 0 wins over NaN.
 template <class Real>
 void scale(const Stream<Real> values, int depth, int width, const View<Real> factors) {
     int last = std::max(width - lane_count<Real>, 0);
+    auto scaled = [&](int row, int lane) AR_LAMBDA {
+        Lanes<Real> factor = factors.batch(row, lane);
+        return unless<Real>(factor == 0, values.batch(row, lane) * factor);
+    };
     for (int row = 0; row < depth; row++) {
-        Lanes<Real> end = values.batch(row, last) * factors.batch(row, last);
+        Lanes<Real> end = scaled(row, last);
         for (int lane = 0; lane < last; lane += lane_count<Real>) {
             values.prefetch(row, lane);
-            store<Real>(values.address(row, lane),
-                        values.batch(row, lane) * factors.batch(row, lane));
+            store<Real>(values.address(row, lane), scaled(row, lane));
         }
         store<Real>(values.address(row, last), end);
     }
