@@ -156,13 +156,14 @@ def test_quantiles_return_to_their_points(name):
 def test_quantiles_are_the_least_counts_that_are_enough(name):
     law = made(name, np.unique(ROWS[name][:, :-1], axis=0).T[..., None])
     q = np.array([1e-300, 1e-20, 1e-3, 0.3, 0.5, 0.9, 1 - 1e-13])
-    for quantile, is_enough in (
-        (law.ppf, lambda k: law.cdf(k) >= q),
-        (law.isf, lambda k: law.sf(k) <= q),
+    for quantile, surplus in (
+        (law.ppf, lambda k: law.cdf(k) - q),
+        (law.isf, lambda k: q - law.sf(k)),
     ):
         k = quantile(q)
-        assert is_enough(k).all()
-        assert not is_enough(np.minimum(k - 1, np.nextafter(k, -1))).any()
+        # A tail that equals q, as that of one trial does here, may be computed just short of it.
+        assert (surplus(k) >= -1e-13 * np.minimum(q, 1 - q)).all()
+        assert (surplus(np.minimum(k - 1, np.nextafter(k, -1))) < 0).all()
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])

@@ -1,10 +1,10 @@
 // The least count whose binomial cdf is at least q, or whose upper tail is at most q, at
-// (q, n, p, upper, is_float32). It compares the very values of binomial_tail, so it inverts them
-// exactly.
+// (q, n, p, upper, is_float32). It compares the values of binomial_tail itself, so it inverts them.
 #pragma once
 
 #include "../math/gaussian.h"
 #include "binomial_tail.h"
+#include "count_ties.h"
 
 namespace ar::special {
 
@@ -31,17 +31,21 @@ template <class Real> struct BinomialQuantile : Map<5, 1> {
             mean + fma(sqrt(mean * (1 - p)), where(upper, z, -z), fma(z, z, -1) * (1 - 2 * p) / 6);
         probe = where(live, max(min(floor(probe), n - 1), 0), 0);
         L stride = max(floor(mean * (2 * Format<Real>::epsilon)), 1);
+        L tail_below = not_a_number<Real>(), tail_above = where(upper, L(0), 1);
         for (int i = 0; i < most_probes && any(live); i++) {
             L tail = BinomialTail<Real>::inside(probe, n, p, upper, false);
             if constexpr (is_double<Real>) tail = is_float32 ? as_float32(tail) : tail;
             Mask<Real> reaches = where(upper, q - tail, tail - q) >= 0;
             above = where(live & reaches, probe, above),
             below = where(live & !reaches, probe, below);
+            tail_above = where(live & reaches, tail, tail_above);
+            tail_below = where(live & !reaches, tail, tail_below);
             L middle = floor(below / 2 + above / 2);
             L next = where(reaches, max(above - stride, middle), min(below + stride, middle));
             live = live & (next > below) & (next < above);
             probe = where(live, next, probe), stride = i ? stride + stride : stride;
         }
+        above = where(is_tie<Real>(q, tail_below, tail_above), below, above);
         return where(defined, above, not_a_number<Real>());
     }
 

@@ -2,6 +2,7 @@
 // _generic/count_quantile.py. It compares the very values of poisson_tail, so it inverts them.
 #pragma once
 
+#include "count_ties.h"
 #include "poisson_tail.h"
 
 namespace ar::special {
@@ -23,16 +24,20 @@ template <class Real> struct PoissonQuantile : Map<4, 1> {
         L below = -1, above = where(live | endless, infinity<Real>(), 0);
         L stride = max(floor(lam * (2 * Format<Real>::epsilon)), 1);
         L level = is_float32 ? rounding_edge(q, upper) : q;
+        L tail_below = not_a_number<Real>(), tail_above = where(upper, L(0), 1);
         for (int n = 0; n < most_probes && any(live); n++, stride = stride + stride) {
             L tail = PoissonTail<Real>::of(probe, lam, upper, false);
             Mask<Real> reaches = where(upper, level - tail, tail - level) >= 0;
             above = where(live & reaches, probe, above);
             below = where(live & !reaches, probe, below);
+            tail_above = where(live & reaches, tail, tail_above);
+            tail_below = where(live & !reaches, tail, tail_below);
             L middle = floor(fma(below, Real(0.5), above * Real(0.5)));
             L next = where(reaches, max(above - stride, middle), min(below + stride, middle));
             live = live & (next > below) & (next < above);
             probe = where(live, next, probe);
         }
+        above = where(is_tie<Real>(q, tail_below, tail_above), below, above);
         return where(defined, above, not_a_number<Real>());
     }
 
