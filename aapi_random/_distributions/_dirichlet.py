@@ -133,7 +133,18 @@ def _deviance(xp: Namespace, b: Array, excess: Array, log_ratio: Array) -> Array
     return xp.where(xp.abs(log_ratio) < 0.25, -b * log_minus_excess(xp, ratio, excess), far)
 
 
-def _shape_slopes(xp: Namespace, a: Array, b: Array, step: Array) -> Partials:
+# The step from a to b. It takes its value from the last input, and its derivatives from the others.
+_STEP = Special(
+    "step between shapes",
+    ["a", "b", "step"],
+    lambda xp, a, b, step: step,
+    partials=lambda *_: {"a": lambda: -1.0, "b": lambda: 1.0, "step": lambda: 0.0},
+)
+
+
+def _shape_slopes(xp: Namespace, a: Array, b: Array, given_step: Array) -> Partials:
+    step = _STEP(a, b, given_step)
+
     def in_b() -> Array:
         nodes = (a + step * (0.5 + side / 12**0.5) for side in (-1, 1))
         by_gauss = step * sum(trigamma_excess(xp, t) for t in nodes) / 2

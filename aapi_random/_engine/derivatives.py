@@ -79,7 +79,10 @@ def _draw_slopes(
     points = {"x": drawn, **{name: inputs[name] for name in draw.inputs}}
     for name in wrt:
         if name not in found:
-            (found[name],) = run(draw.velocity[name].task(task.dtype, points), placement, points)
+            velocity = draw.velocity[name].task(task.dtype, points)
+            # The steps of a row's velocity run in the library, which can differentiate them again.
+            compute = velocity.operation.compute if draw.whole_rows else run
+            (found[name],) = compute(velocity, placement, points)
     return found
 
 
