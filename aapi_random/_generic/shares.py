@@ -7,11 +7,12 @@ import math
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace, dtypes
+from .._arrays.shapes import shape_of
 from .._arrays.sums import folded_sum
 from .exact import row_sum, two_sum
 from .special import polynomial
 
-# How far a sum of probabilities may be from 1, by the dtype that they were rounded to.
+# How far a short row of probabilities may sum from 1, by the dtype that it was rounded to.
 SUM_TOLERANCE = {"float16": 2e-3, "bfloat16": 2e-2, "float32": 1e-5, "float64": 1e-9}
 # (exp(d) - 1 - d) / d**2
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(2, 15))
@@ -22,10 +23,21 @@ def along_row(xp: Namespace, values: Array) -> Array:
     return folded_sum(xp, values, [values.ndim - 1])
 
 
+def rounding_of_sum(dtype: str, length: int) -> float:
+    """How much farther from 1 the length of a normalised row, such as a softmax, may take its sum.
+
+    Each addition in the normaliser may round, up to about the root of the precision in all. Half
+    precision is summed in float32, and the small entries of float16 underflow.
+    """
+    epsilon, most = (2.0**-52, 2**26) if dtype == "float64" else (2.0**-23, 2**12)
+    return min(length, most) * epsilon + (length * 2.0**-25 if dtype == "float16" else 0.0)
+
+
 def sum_tolerance(given: Array, dtype: str) -> float:
-    """For probabilities that are computed with in ``dtype``."""
-    rounded_to = dtypes.name_of(getattr(given, "dtype", dtype))
-    return max(SUM_TOLERANCE.get(rounded_to, 0.0), SUM_TOLERANCE[dtype])
+    """How far from 1 the sum of each row may be, for a result of ``dtype``."""
+    names = {dtypes.name_of(getattr(given, "dtype", dtype)), dtype} & SUM_TOLERANCE.keys()
+    length = max(shape_of(given)[-1:], default=1)
+    return max(SUM_TOLERANCE[name] + rounding_of_sum(name, length) for name in names)
 
 
 def sums_to(xp: Namespace, counts: Array, total: Array) -> Array:

@@ -13,7 +13,8 @@ AR_INLINE void fill_last(i64 thread, Trees trees, Weights weights, i64 dtype) {
     auto tree = trees.tree(thread);
     double given = weights.template read<double>((thread + 1) * trees.length - 1);
     i64 node = (i64(1) << trees.depth) + trees.length - 1;
-    tree[node] = BinomialSplit::last_weight(BinomialSplit::leaf(given), tree[1], DType(dtype));
+    tree[node] =
+        BinomialSplit::last_weight(BinomialSplit::leaf(given), tree[1], DType(dtype), trees.length);
     while (node /= 2) tree[node] = BinomialSplit::sum(tree[2 * node], tree[2 * node + 1]);
 }
 

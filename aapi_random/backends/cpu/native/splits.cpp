@@ -170,7 +170,7 @@ template <class Split> class SplitLoop {
             last.values[row] = std::exchange(weight(0, row, length - 1), 0);
         add_up(rows);
         for (int row = 0; row < rows; row++)
-            last.values[row] = Split::last_weight(last.values[row], root(row), given.dtype);
+            last.values[row] = Split::last_weight(last.values[row], root(row), given.dtype, length);
         for (int level = 0; level < levels.root; level++) {
             const i64 at = levels.length[level] - 1, nodes = levels.length[level + 1];
             double *own = &weight(level, 0, at), *other = &weight(level, 0, at ^ 1);

@@ -35,14 +35,23 @@ struct BinomialSplit {
         return count <= most_trials<double> && root > 0;
     }
 
+    // As in _generic/shares.py.
+    static AR_INLINE double rounding_of_sum(DType dtype, i64 length) {
+        double epsilon = dtype == DType::float64 ? 0x1p-52 : 0x1p-23;
+        i64 most = dtype == DType::float64 ? 1 << 26 : 1 << 12;
+        double underflow = dtype == DType::float16 ? double(length) * 0x1p-25 : 0;
+        return double(length < most ? length : most) * epsilon + underflow;
+    }
+
     // The last category takes what the others leave of 1, unless both that and what it was given
     // are no more than the rounding of their dtype.
-    static AR_INLINE double last_weight(double given, double others, DType dtype) {
+    static AR_INLINE double last_weight(double given, double others, DType dtype, i64 length) {
         double rounding = dtype == DType::bfloat16  ? 0x1p-7
                           : dtype == DType::float16 ? 0x1p-10
                           : dtype == DType::float32 ? 0x1p-21
                                                     : 0x1p-50;
         double tolerance = dtype == DType::float64 ? 1e-12 : rounding > 1e-6 ? rounding : 1e-6;
+        tolerance += rounding_of_sum(dtype, length);
         if (given != given || !(others <= 1 + tolerance))
             return reinterpret<double>(~u64(0));  // NaN
         if (1 - others <= rounding && given <= rounding) return given;
