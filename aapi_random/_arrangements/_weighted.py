@@ -54,9 +54,8 @@ def check_weights(p: Array, distinct: int) -> None:
 def _with_replacement(placement: Placement, key: Key, span: slice, p: Array) -> Array:
     """The picks at these positions. Sums of whole numbers are exact in any library's order."""
     xp, integer = placement.xp, placement.widest()[1]
-    dtype = getattr(xp, integer)
     whole = xp.ceil(p * 2.0 ** (56 if integer == "int64" else 30))
-    ends = xp.cumulative_sum(xp.astype(whole, dtype), dtype=dtype)
+    ends = xp.cumulative_sum(xp.astype(whole, getattr(xp, integer)))
     region = {"region": slice(span.start, None)} if span.start else {}
     points = stage(INTEGERS, key, span.stop, placement, 0, ends[-1], 0, dtype=integer, **region)
     return xp.searchsorted(ends[:-1], points, side="right")

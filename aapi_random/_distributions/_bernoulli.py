@@ -147,6 +147,9 @@ class BernoulliDensity(_Trial):
         (p,) = self.parameters
         return {"p": lambda: 1 / self.xp.where(self.x == 1, p, p - 1)}
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        return self.as_binomial.edge_step(steps)
+
     def velocities(self) -> Partials:
         return {"p": lambda: 1 / (1 - self.parameters[0])}
 

@@ -275,6 +275,12 @@ class BinomialDensity(_Trials):
         n, p = self.parameters
         return {"p": lambda: (product_less(self.xp, n, p, self.x), p * (1 - p))}
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        xp, (n, p) = self.xp, self.parameters
+        is_low, ones = p < 0.5, xp.ones_like(p)
+        rarer = xp.where(is_low, p, 1 - p)
+        return xp.where(is_low, ones, -ones), (n - steps) / (steps + 1) * (rarer / (1 - rarer))
+
     def velocities(self) -> Partials:
         n, p = self.parameters
         return {"p": lambda: (n - self.x) / (1 - p)}

@@ -196,6 +196,10 @@ class GeneralizedNegativeBinomialDensity(BetaCountDensity):
         mu = self.parameters[0]
         return 0.0, self.xp.where(mu > 0, math.inf, self.xp.zeros_like(mu))
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        mu, alpha = self.parameters
+        return 1.0, (1 + alpha * steps) / (steps + 1) * (mu / self.dispersion())
+
     def as_beta(self) -> tuple[Array, Array, Array]:
         mu, alpha = self.parameters
         # A smaller alpha changes no Poisson tail.

@@ -74,6 +74,9 @@ class GeometricDensity(Density):
         xp, (p,) = self.xp, self.parameters
         return {"p": lambda: 1 / p - patched(xp, (self.x - 1) / (1 - p), self.x == 1, 0.0)}
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        return 1.0, 1 - self.parameters[0]
+
     def tail(self, upper: bool, log: bool) -> Array:
         xp, k, (p,) = self.xp, self.x, self.parameters
         tail = tail_of_exponential(xp, -k * xp.log1p(-p), upper, log)

@@ -79,6 +79,9 @@ class LogSeriesDensity(Density):
         xp, k, p = self.xp, self.x, self._p
         return {"p": lambda: xp.where(k == 1, 0.0, (k - 1) / p) - self._mean_excess_over_p}
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        return 1.0, self._p * ((steps + 1) / (steps + 2))
+
     def tail(self, upper: bool, log: bool) -> Array:
         """The cdf is at least 1/37 in float64, so it loses little as a complement."""
         xp, k, p = self.xp, self.x, self._p

@@ -16,15 +16,19 @@ from .._engine.operation import Inputs, Task
 from .._engine.options import Options, public
 from .._engine.plans import draw
 from .._engine.rules import COUNT, LOGITS, NON_NEGATIVE, PROBABILITY
+from .._engine.runner import run
 from .._generic.density import Curvatures, Density, Scores, SteepScores, log_curvature
 from .._generic.exact import product_less, row_sum
-from .._generic.law import Law
+from .._generic.formula import Partials
+from .._generic.law import Law, RowHessian
 from .._generic.saddle_point import Ratio, log_factorial_remainder, log_quotient
+from .._generic.scope import branch, current
 from .._generic.shares import (
     SUM_TOLERANCE,
     Shares,
     along_row,
     relative_entropy,
+    rounding_of_sum,
     sum_tolerance,
     sums_to,
 )
@@ -44,6 +48,12 @@ def _precision_of(pvals: Array, real: str) -> str:
     return name if name in dtypes.HALVES or name == real else "float32"
 
 
+def _most_taken(pvals: Array, real: str) -> float:
+    """The largest sum that the categories before the last may have."""
+    precision = _precision_of(pvals, real)
+    return 1 + (_TOLERANCE[precision] + rounding_of_sum(precision, pvals.shape[-1]))
+
+
 def _row_sums(xp: Namespace, rows: Array, real: str) -> Array:
     # NumPy's sum takes 20 ns to start a row.
     if xp is np and rows.shape[-1] < 64:
@@ -58,7 +68,7 @@ def _check_multinomial(_: Array, pvals: Array) -> None:
         return
     xp, weights = readable(pvals)
     real = "float64" if xp is np else placement_of(pvals).widest()[0]
-    most = 1 + _TOLERANCE[_precision_of(pvals, real)]
+    most = _most_taken(pvals, real)
     for slab in slabs(weights):
         taken = _row_sums(xp, weights[slab][..., :-1], real)
         if not xp.all(taken <= most):
@@ -89,7 +99,7 @@ def _multinomial(task: Task, placement: Placement, inputs: Inputs) -> list[Array
     left_over = xp.maximum(1 - taken, xp.zeros_like(taken))
     is_rounding = xp.maximum(left_over, last) <= _ROUNDING[precision]
     weights = xp.concat([pvals[..., :-1], xp.where(is_rounding, last, left_over)], axis=-1)
-    is_valid = PROBABILITY.holds(pvals) & (taken <= 1 + _TOLERANCE[precision])
+    is_valid = PROBABILITY.holds(pvals) & (taken <= _most_taken(inputs["pvals"], real))
     return _by_binomials(task, placement, inputs["key"], n, weights, is_valid)
 
 
@@ -214,7 +224,9 @@ class MultinomialDensity(MultinomialLaw):
 
     def valid(self) -> Array:
         # The moments are not told which dtype the probabilities had.
-        tolerance = self.inputs.get("tolerance", max(SUM_TOLERANCE.values()))
+        length = self.parameters[1].shape[-1]
+        widest = max(most + rounding_of_sum(name, length) for name, most in SUM_TOLERANCE.items())
+        tolerance = self.inputs.get("tolerance", widest)
         return super().valid() & (self.xp.abs(self._surplus) <= tolerance)
 
     def log_density(self) -> Array:
@@ -229,6 +241,42 @@ class MultinomialDensity(MultinomialLaw):
 
     def steep_scores(self) -> SteepScores:
         return {"pvals": lambda: (self.x, self.parameters[1])}
+
+    def _ruled_out(self) -> tuple[Array, Array, Array]:
+        """The counts of the categories whose probability is 0, their sum, and the probability of
+        the other counts in as many fewer trials.
+        """
+        xp, (n, pvals) = self.xp, self.parameters
+        is_absent = ~self.shares.possible & sums_to(xp, self.x, n) & self.valid()
+        counts = xp.floor(xp.where(is_absent, self.x, 0.0))
+        total = along_row(xp, counts)
+        others = {"x": self.x - counts, "n": (n - total)[..., 0], "pvals": pvals}
+        scope, pdf = current.get(), self.operations["pdf"]
+        task = Task(pdf, scope.dtype, constants=(("tolerance", 1.0),))
+        return counts, total, run(task, scope.placement, others)[0][..., None]
+
+    def edge_slopes(self) -> Partials:
+        def in_pvals() -> Array:
+            counts, total, rest = self._ruled_out()
+            return self.xp.where(total == 1, counts * self.parameters[0] * rest, 0.0)
+
+        def where_needed() -> Array:
+            return branch(self.xp, self.shares.possible, lambda: 0.0, in_pvals)
+
+        return {"pvals": where_needed}
+
+    def edge_curvatures(self) -> Mapping[tuple[str, str], Callable[[], RowHessian]]:
+        def in_pvals() -> RowHessian:
+            xp, (n, pvals), (counts, total, rest) = self.xp, self.parameters, self._ruled_out()
+            is_scored = self.shares.possible & (total == 1)
+            scores = xp.where(is_scored, self.x, 0.0) / xp.where(is_scored, pvals, 1.0)
+            first = n * xp.where(total == 1, rest, 0.0)
+            second = n * (n - 1) * xp.where(total == 2, rest, 0.0)
+            single = xp.where(counts == 1, counts, 0.0)
+            partners = first * scores + second * single / 2
+            return xp.where(counts == 2, second, 0.0), [(single, partners), (partners, single)]
+
+        return {("pvals", "pvals"): in_pvals}
 
 
 class MultinomialByLogits(MultinomialLaw):

@@ -19,7 +19,7 @@ from .._engine.compiling import compiled_as
 from .._engine.operation import Inputs
 from .._engine.rules import FINITE, Rules
 from .._generic.density import Density
-from .._generic.formula import Partials
+from .._generic.formula import Partials, Special
 from .._generic.scope import constant, current, formulas_in
 from .._generic.special import LOG_ROOT_TWO_PI, log_minus_excess
 from .._libraries import HOST, Placement, is_lazy, locate, placement_of
@@ -79,6 +79,14 @@ def _nan_unless(xp: Namespace, mask: Array, values: Array) -> Array:
     return values * xp.where(mask, constant(xp, 1.0), math.nan)
 
 
+# As an operation, whose gradient is 0 for a cotangent of 0, even beside a NaN factor.
+_PRODUCT = Special("product", ["value", "factor"], lambda xp, value, factor: value * factor)
+
+
+def _may_hold(xp: Namespace, mask: Array) -> bool:
+    return is_lazy(mask) or bool(xp.any(mask))
+
+
 def _log_normaliser(xp: Namespace, mean: Array, lower: Array) -> Array:
     """Minus the log-density at the mean."""
     total = xp.sum(xp.log(_diagonal(xp, lower)) + LOG_ROOT_TWO_PI, axis=-1)
@@ -99,35 +107,54 @@ class _Factored:
 
     def __init__(self, xp: Namespace, mean: Array, cov: Array) -> None:
         self.xp, self.placement, lower = xp, current.get().placement, cholesky_or_nan(cov)
+        # A bad law is replaced by a harmless one, so that a cotangent of 0 finds no NaN in it.
+        is_factored, is_finite = ~xp.isnan(lower[..., :1, :1]), xp.isfinite(mean)
+        self.is_bad = ~(is_factored[..., 0, 0] & xp.all(is_finite, axis=-1))
+        if _may_hold(xp, self.is_bad):
+            lower = xp.where(is_factored, lower, constant(xp, np.eye(mean.shape[-1])))
+            mean = xp.where(is_finite, mean, 0.0)
         self.mean, self.inverse = mean, inverse_of_factor(lower)
         self.normaliser = _log_normaliser(xp, mean, lower)
 
-    def standardised(self, x: Array) -> tuple[Array, Array]:
-        """Points as independent normals, with 0 for any that overflow, and their log-densities."""
-        xp, offsets, is_number = self.xp, x - self.mean, ~self.xp.any(self.xp.isnan(x), axis=-1)
-        is_far = xp.any(xp.isinf(offsets), axis=-1) & is_number
+    def standardised(self, x: Array) -> tuple[Array, Array, Array]:
+        """Points as independent normals, with 0 for any that overflow, and their log-densities.
+
+        The third result says which are undefined. The first two hold no NaN for those.
+        """
+        xp, is_missing = self.xp, self.xp.isnan(x)
+        has_missing = xp.any(is_missing, axis=-1)
+        offsets = (xp.where(is_missing, 0.0, x) if _may_hold(xp, has_missing) else x) - self.mean
+        is_far = xp.any(xp.isinf(offsets), axis=-1)
         z = times_rows(self.placement, self.inverse, xp.where(is_far[..., None], 0.0, offsets))
-        is_far = is_far | (~xp.all(xp.isfinite(z), axis=-1) & is_number)
+        is_far = is_far | ~xp.all(xp.isfinite(z), axis=-1)
         z = xp.where(is_far[..., None], 0.0, z)
         near = -xp.sum(0.5 * z * z, axis=-1) - self.normaliser
-        return z, xp.where(is_far & ~xp.isnan(near), -math.inf, near)
+        undefined = has_missing | self.is_bad
+        return z, xp.where(is_far & ~undefined, -math.inf, near), undefined
+
+    def density(self, x: Array, is_log: bool) -> Array:
+        xp, (_, logarithm, undefined) = self.xp, self.standardised(x)
+        found = logarithm if is_log else xp.exp(logarithm)
+        if not _may_hold(xp, undefined):
+            return found
+        return _PRODUCT(found, xp.where(undefined, math.nan, constant(xp, 1.0)))
 
     def log_density_of_rows(self, rows: Array) -> Array:
         """For one law in NumPy, which is quick only along a long last axis."""
         z = self.inverse @ np.subtract(rows.T, self.mean[:, None], order="C")
         logarithm = np.full(len(z), -0.5) @ np.square(z, out=z)
         logarithm -= self.normaliser
-        return self.standardised(rows)[1] if np.isnan(logarithm.max()) else logarithm
+        is_plain = not (self.is_bad or np.isnan(logarithm.max()))
+        return logarithm if is_plain else self.density(rows, is_log=True)
 
     def gradients(
         self, is_log: bool, names: Sequence[str], x: Array, weights: Array
     ) -> dict[str, Array]:
         """That in cov is yet to be ``completed`` with the sum of the "weights"."""
-        xp, (z, logarithm), matrices = self.xp, self.standardised(x), self.inverse.shape
+        xp, (z, logarithm, undefined), matrices = self.xp, self.standardised(x), self.inverse.shape
+        is_defined = ~undefined | (weights == 0)
         weights = xp.where(logarithm == -math.inf, 0.0, weights)
-        weights = _nan_unless(
-            xp, ~xp.isnan(logarithm), weights if is_log else weights * xp.exp(logarithm)
-        )
+        weights = _nan_unless(xp, is_defined, weights if is_log else weights * xp.exp(logarithm))
         scores = times_rows(self.placement, xp.matrix_transpose(self.inverse), z)
         scores = xp.where((weights == 0)[..., None] & ~xp.isfinite(scores), 0.0, scores)
         weighted = weights[..., None] * scores
@@ -168,8 +195,7 @@ def value(is_log: bool, x: Any, mean: Any, cov: Any) -> Array:
     with formulas_in(placement):
         law = _Factored(xp, *_widened(placement, dtype, mean, cov))
         if not (pieces := _pieces(placement, x, mean, cov)):
-            logarithm = law.standardised(*_widened(placement, dtype, x))[1]
-            result = placement.convert(logarithm if is_log else xp.exp(logarithm), dtype)
+            result = placement.convert(law.density(_widened(placement, dtype, x)[0], is_log), dtype)
             return result[()] if placement is HOST else result
         rows, result = x.reshape(-1, shape[-1]), np.empty(shape[:-1], dtypes.numpy_dtype(dtype))
         for piece in pieces:

@@ -138,6 +138,10 @@ class NegativeBinomialDensity(BetaCountDensity):
         p = self.parameters[1]
         return 0.0, self.xp.where(p < 1, math.inf, self.xp.zeros_like(p))
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        n, p = self.parameters
+        return 1.0, (n + steps) / (steps + 1) * (1 - p)
+
     def as_beta(self) -> tuple[Array, Array, Array]:
         n, p = self.parameters
         return n, self.x + 1, p

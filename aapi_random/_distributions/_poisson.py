@@ -132,6 +132,9 @@ class PoissonDensity(Density):
         (lam,) = self.parameters
         return {"lam": lambda: (self.x - lam, lam)}
 
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        return 1.0, self.parameters[0] / (steps + 1)
+
     def tail(self, upper: bool, log: bool) -> Array:
         return GAMMA_TAIL(self.parameters[0], self.x + 1, 1.0, 1.0, upper=not upper, log=log)
 

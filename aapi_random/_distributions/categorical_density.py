@@ -11,10 +11,12 @@ from types import MappingProxyType
 from .._arrays import Array, dtypes
 from .._arrays.sums import sum_to
 from .._engine.rules import LOGITS, WEIGHTS
+from .._generic.count_quantile import is_tie
 from .._generic.density import Density
 from .._generic.law import Law
 from .._generic.logarithms import expm1_minus_x
 from .._generic.lookups import look_up, tally, whole_numbers
+from .._generic.scope import branch, constant, current
 
 
 class Categories(Density):
@@ -129,25 +131,27 @@ class Categories(Density):
 
     def probability(self, log: bool) -> Array:
         nothing = -math.inf if log else 0.0
-        table = self.xp.where(self._is_live, self._log_shares if log else self._shares, nothing)
+        table = self.xp.where(self._is_live, self._log_shares, nothing) if log else self._shares
         return self._entries(table, self._place(is_exact=True), nothing, nothing)
 
     def gradient(self, name: str, log: bool) -> Array:
         """Of ``sum(cotangent * probability(log))``, in x or the parameter."""
         xp, shape = self.xp, tuple(self._row.shape)
+        cotangent, undefined = self.inputs["cotangent"], xp.isnan(self.x) | ~self._is_good[..., 0]
         if name == "x":
-            undefined = xp.isnan(self.x) | ~self._is_good[..., 0]
-            return sum_to(xp, xp.where(undefined, math.nan, xp.zeros_like(self.x)), self.x.shape)
-        index = self._place(is_exact=True)
-        weights = xp.where(xp.isnan(self.x), 1.0, self.inputs["cotangent"])
+            terms = xp.where(undefined & (cotangent != 0), math.nan, xp.zeros_like(self.x))
+            return sum_to(xp, terms, self.x.shape)
+        # The last entry of the table counts the undefined points whose cotangent is not 0.
+        index = xp.where(undefined, shape[-1] + 2, self._place(is_exact=True))
+        weights = xp.where(undefined, xp.astype(cotangent != 0, cotangent.dtype), cotangent)
         sums = tally(xp, (*shape[:-1], shape[-1] + 3), index, weights)
-        tallies = xp.where(self._is_live, sums[..., 1:-2], 0.0)
+        tallies = xp.where(self._is_live, sums[..., 1:-2], 0.0) if log else sums[..., 1:-2]
         counts = tallies if log else tallies * self._shares
         others, total = self._sum(xp.where(self._is_top, 0.0, counts)), self._sum(counts)
         at_top = (counts * self._rest - others) / (1 + self._rest)
         in_logits = xp.where(self._is_top, at_top, counts - total * self._shares)
         found = self._in_parameter(in_logits, tallies, total, log)
-        return xp.where(self._is_good & (sums[..., -1:] == 0), found, math.nan)
+        return xp.where(sums[..., -1:] == 0, found, math.nan)
 
     def _running(self, values: Array, upper: bool, scan: Array) -> Array:
         """A scan up to each category, or over those after it, with that of the whole row last."""
@@ -168,20 +172,31 @@ class Categories(Density):
             span *= 2
         return logs
 
+    def _summed(self, weights: Array, upper: bool) -> Array:
+        return self._running(weights, upper, lambda own: self.xp.cumulative_sum(own, axis=-1))
+
+    def _absent_part(self, upper: bool) -> Array:
+        """What the weights of 0 add to each tail. That is 0, but it has a derivative in them."""
+        return constant(self.xp, 0.0)
+
     def _tails(self, upper: bool, log: bool) -> Array:
         """At each category."""
         xp, (least, greatest) = self.xp, self.support()
         k = xp.astype(self._numbers, self._row.dtype)
+        own, others = self._absent_part(upper), self._absent_part(not upper)
+        nothing, everything = (-math.inf, xp.log1p(-others)) if log else (own, 1 - others)
         if log:
             absent = -float(xp.finfo(k.dtype).max)
             logs = xp.where(self._is_live, self._log_shares, absent)
             rest = self._tails(not upper, log=False)
             near = xp.log1p(-xp.where(rest < 0.5, rest, 0.0))
-            found = xp.where(rest < 0.5, near, self._running(logs, upper, self._log_sums))
+            far, lowest = self._running(logs, upper, self._log_sums), -0.9 * math.log(-absent)
+            if own.ndim:
+                far = far + xp.log1p(own * xp.exp(-xp.where(far > lowest, far, lowest)))
+            found = xp.where(rest < 0.5, near, far)
         else:
-            sums = self._running(self._weights, upper, lambda w: xp.cumulative_sum(w, axis=-1))
+            sums = self._summed(self._weights, upper)
             found = sums / sums[..., -1:]
-        nothing, everything = (-math.inf, 0.0) if log else (0.0, 1.0)
         found = xp.where(k < least, everything if upper else nothing, found)
         return xp.where(k >= greatest, nothing if upper else everything, found)
 
@@ -195,12 +210,23 @@ class Categories(Density):
         xp, q, length = self.xp, self.x, self._row.shape[-1]
         rounded = xp.astype(self._tails(upper, log=False), getattr(xp, dtypes.precision_of(dtype)))
         tails, (least, greatest) = xp.astype(rounded, q.dtype), (x[..., 0] for x in self.support())
-        passed = xp.zeros_like(q, dtype=self._numbers.dtype)
-        for power in reversed(range((length - 1).bit_length())):
-            ahead = passed + 2**power
-            tail = look_up(xp, tails, xp.where(ahead < length, ahead, length) - 1)
-            passed = xp.where(tail > q if upper else tail < q, ahead, passed)
-        k = xp.minimum(xp.maximum(xp.astype(passed, q.dtype), least), greatest)
+
+        def tail_before(index: Array) -> Array:
+            return look_up(xp, tails, xp.clip(index, 1, length) - 1)
+
+        def first_to_reach(level: Array) -> Array:
+            passed = xp.zeros_like(level, dtype=self._numbers.dtype)
+            for power in reversed(range((length - 1).bit_length())):
+                tail = tail_before(ahead := passed + 2**power)
+                passed = xp.where(tail > level if upper else tail < level, ahead, passed)
+            return passed
+
+        index = first_to_reach(q)
+        before = tail_before(index)
+        # Categories of weight 0 may lie between a tie and the count after it.
+        tied = is_tie(xp, q, before, tail_before(index + 1))
+        index = branch(xp, tied, lambda: first_to_reach(before), lambda: index)
+        k = xp.minimum(xp.maximum(xp.astype(index, q.dtype), least), greatest)
         k = xp.where(q == float(not upper), greatest, k)
         return xp.where((q >= 0) & (q <= 1) & self._is_good[..., 0], k, math.nan)
 
@@ -225,6 +251,13 @@ class CategoricalDensity(Categories):
         is_tiny = self._is_live & ~is_regular
         top, bottom = (xp.where(is_tiny, x, 1.0) for x in (self._row, self._peak))
         return xp.log(xp.where(is_regular, self._weights, top)) - xp.log(bottom)
+
+    def _absent_part(self, upper: bool) -> Array:
+        if current.get().is_sealed:  # Nothing takes a derivative.
+            return super()._absent_part(upper)
+        xp, k = self.xp, self._numbers
+        sums = self._summed(xp.where(self._is_live, 0.0, self._shares), upper)
+        return xp.where(k == k.shape[0] - 1, 0.0, sums) if upper else sums
 
     def _in_parameter(self, in_logits: Array, tallies: Array, total: Array, log: bool) -> Array:
         """But for the largest weight, ``in_logits`` has a factor that may underflow."""

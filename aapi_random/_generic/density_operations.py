@@ -13,9 +13,10 @@ from .._engine.operation import Function, Inputs, Result, Task
 from .._engine.rules import Interval
 from .._libraries import Placement
 from .blocks import evaluate_in_blocks
+from .count_edges import has_edge, is_on_edge
 from .law import Curvatures, Law
 from .saddle_point import is_regular
-from .scope import as_array, formulas_in, patched
+from .scope import as_array, branch, formulas_in, patched
 
 # A log-density that no score or cotangent brings back into the range of the floats.
 _NEGLIGIBLE = -3000.0
@@ -57,13 +58,15 @@ def _log_density(density: Law) -> Array:
 
 
 def _gradients(density: Law, is_log: bool, cotangent: Array, wanted: Sequence[str]) -> list[Array]:
-    """The wanted gradients' terms. A point of weight 0 adds 0, even where its score is infinite."""
+    """The wanted gradients' terms. A point of weight 0 adds 0, even if it is NaN."""
     xp, scores = density.xp, density.scores()
     undefined, supported = undefined_points(density), density.supported()
-    cotangent = xp.where(supported, cotangent[..., None] if density.cores else cotangent, 0.0)
+    given = cotangent[..., None] if density.cores else cotangent
+    cotangent = xp.where(supported, given, 0.0)
     logarithm = 0.0 if is_log else xp.where(supported, _log_density(density), 0.0)
     pdf = 1.0 if is_log else xp.exp(logarithm)
     weight = xp.where(cotangent == 0, 0.0, cotangent * pdf)
+    blank = branch(xp, undefined, lambda: xp.where(given == 0, given, math.nan), lambda: 0.0)
     found = []
     for name in wanted:
         terms = xp.zeros_like(weight)
@@ -80,8 +83,21 @@ def _gradients(density: Law, is_log: bool, cotangent: Array, wanted: Sequence[st
             fits = is_regular(xp, pdf) & is_regular(xp, xp.abs(weight)) & xp.isfinite(score)
             far = _product_by_logarithms(density, name, cotangent, logarithm, score)
             terms = xp.where(fits | (cotangent == 0) | (logarithm < _NEGLIGIBLE), terms, far)
-        found.append(patched(xp, terms, undefined, math.nan))
+            terms = _with_edge_slope(density, name, given, terms)
+        found.append(patched(xp, terms, undefined, blank))
     return found
+
+
+def _with_edge_slope(density: Law, name: str, cotangent: Array, terms: Array) -> Array:
+    """A count that cannot occur still has a derivative in a parameter that is on an edge."""
+    xp = density.xp
+    if stated := density.edge_slopes().get(name):
+        return terms + xp.where(cotangent == 0, 0.0, cotangent * stated())
+    if not has_edge(type(density)):
+        return terms
+    slope = partial(density.formulas["edge_mass"].derivative(name), density.x, *density.parameters)
+    is_wanted = is_on_edge(density) & (cotangent != 0)
+    return branch(xp, is_wanted, lambda: cotangent * slope(), lambda: terms)
 
 
 def _aligned(kind: type[Law], inputs: Inputs) -> Inputs:
@@ -129,13 +145,21 @@ def _hessian_terms(
         if not is_log:
             entry = entry + scores[row] * scores[column]
             across += [(scores[row], scores[column])] if kind.cores else []
-        total = at.times(masked(entry, row, column), tangents[column])
+        entry = masked(entry, row, column)
+        if not is_log and has_edge(kind) and "x" not in (row, column):
+            on_edge = kind.formulas["edge_mass"].derivative(row).derivative(column)
+            entry = xp.where(is_on_edge(density), at.value(on_edge.operation), entry)
+        across = [(masked(left, row, column), right) for left, right in across]
+        if not is_log and (stated := density.edge_curvatures().get((row, column))):
+            diagonal, products = stated()
+            entry, across = entry + diagonal, [*across, *products]
+        total = at.times(entry, tangents[column])
         for left, right in across:
             others = at.others(at.times(right, tangents[column]))
-            total = total + at.times(masked(left, row, column), others)
+            total = total + at.times(left, others)
         return total
 
-    weight = xp.where(undefined, math.nan, at.cotangent)
+    weight = xp.where(undefined & (at.cotangent != 0), math.nan, at.cotangent)
     return {
         row: at.times(weight, reduce(add, (term(row, column) for column in tangents)))
         for row in wanted

@@ -125,6 +125,8 @@ def chained(xp: Namespace, value: Array, *terms: tuple[Any, Callable[[], Array]]
         if (tangent := tangent_of(argument)) is not None:
             term = slope() * tangent
             total = _sum(total, xp.where((tangent == 0) & xp.isnan(term), 0.0, term))
+    if total is not None and total.shape != value.shape:
+        value, total = xp.broadcast_arrays(value, total)  # A branch may have left out some axes.
     return Dual(xp, value, total)
 
 

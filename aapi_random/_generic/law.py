@@ -21,6 +21,8 @@ Scores: TypeAlias = Partials
 SteepScores: TypeAlias = Mapping[str, Callable[[], tuple[Array, Array]]]
 # Second derivatives, by one order of each pair of names. Those that are left out are 0.
 Curvatures: TypeAlias = Mapping[tuple[str, str], Callable[[], Array]]
+# A Hessian along a row: its diagonal, and pairs of vectors whose outer products sum to the rest.
+RowHessian: TypeAlias = tuple[Array, Sequence[tuple[Array, Array]]]
 
 
 class Law:
@@ -139,6 +141,25 @@ class Law:
     def boundary_derivative(self) -> Array | float:
         """The density's own derivative in x, where the density is 0."""
         return 0.0
+
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        """For a count that becomes certain where a parameter is on an edge of its range.
+
+        Near that edge, this gives the direction (1 or -1) of the other counts from the certain one,
+        and the probability of the count ``steps + 1`` away over that of the count ``steps`` away.
+        """
+        raise NotImplementedError
+
+    def edge_slopes(self) -> Partials:
+        """For a row of counts, the probability's derivatives where an entry of 0 rules it out.
+
+        They are 0 at every other point, as are those of ``edge_curvatures``.
+        """
+        return {}
+
+    def edge_curvatures(self) -> Mapping[tuple[str, str], Callable[[], RowHessian]]:
+        """The second derivatives that go with ``edge_slopes``."""
+        return {}
 
     def tail(self, upper: bool, log: bool) -> Array:
         """P(X <= x), or if ``upper`` P(X > x), or its logarithm. A count's x is whole."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._arrays import Array, Namespace, dtypes
 from .._engine.operation import Inputs
+from .count_edges import edge_mass, edge_tail, has_edge, is_on_edge
 from .density_operations import density_value, kernel_of, parameter_rules, undefined_points
 from .dual import differentiate
 from .formula import Formula, Partials
@@ -37,10 +38,31 @@ def _inside(law: Law, is_inside: Array, slope: Callable[[], Array]) -> Array:
     return patched(law.xp, found, undefined_points(law), math.nan)
 
 
+def _slope_of(law: Law, of: Callable[[Law], Array], name: str) -> Array:
+    """The derivative of ``of(law)`` in one input, by dual numbers."""
+    return differentiate(law.xp, lambda xp, inputs: of(type(law)(xp, inputs)), law.inputs, name)
+
+
 def _scores(law: Law) -> Partials:
     scores, supported = law.scores(), law.supported()
     names = ("x", *law.intervals)
     return {name: partial(_inside, law, supported, scores.get(name, lambda: 0.0)) for name in names}
+
+
+def _density(law: Law) -> Array:
+    return law.xp.exp(law.evaluate("logpdf", law.x))
+
+
+def _density_partials(law: Law) -> Partials:
+    """The density's own derivatives, which have limits where the density is 0 and scores do not."""
+    xp, density = law.xp, law.evaluate("pdf", law.x)
+
+    def by_score(name: str) -> Array:
+        score = law.formulas["logpdf"].derivative(name)(law.x, *law.parameters)
+        at_zero = law.boundary_derivative() if name == "x" else 0.0
+        return patched(xp, density * score, law.evaluate("logpdf", law.x) == -math.inf, at_zero)
+
+    return {name: partial(by_score, name) for name in ("x", *law.intervals)}
 
 
 def _velocity(law: Law, velocities: Partials, name: str) -> Array:
@@ -103,8 +125,44 @@ def _tail_partials(given: Law, upper: bool, log: bool) -> Partials:
         product = xp.where(logarithm < math.inf, xp.exp(logarithm), 0.0) * xp.sign(velocity)
         return product if upper else -product
 
-    is_inside = ~(is_below | is_above)
-    return {n: partial(_inside, law, is_inside, partial(slope, n)) for n in ("x", *law.intervals)}
+    def anywhere(name: str) -> Array:
+        inside = partial(_inside, law, ~(is_below | is_above), partial(slope, name))
+        if law.is_discrete:
+            if not has_edge(type(law)):
+                return inside()
+            on_edge = partial(_slope_of, law, partial(edge_tail, upper=upper, log=log), name)
+            return branch(xp, is_on_edge(law), on_edge, inside)
+        least, greatest = law.support()
+        if all(isinstance(end, float) and math.isinf(end) for end in (least, greatest)):
+            return inside()
+        is_end = ((law.x == least) | (law.x == greatest)) & xp.isfinite(law.x) & law.valid()
+        return branch(xp, is_end, partial(_tail_slope_at_end, law, upper, log, name), inside)
+
+    return {name: partial(anywhere, name) for name in ("x", *law.intervals)}
+
+
+def _tail_slope_at_end(law: Law, upper: bool, log: bool, name: str) -> Array:
+    """The limit of a continuous tail's derivative, as x goes from inside to an end."""
+    xp, ends, sign = law.xp, law.support(), -1.0 if upper else 1.0
+    if name == "x":
+        slope = sign * law.evaluate("pdf", law.x)
+    elif all(isinstance(end, float) for end in ends):
+        slope = 0.0
+    else:
+        slope = -sign * law.evaluate("pdf", law.x) * _velocity(law, law.velocities(), name)
+        slope = patched(xp, slope, xp.isnan(slope), 0.0)
+    if not log:
+        return slope
+
+    def of_vanishing_tail() -> Array:
+        """Infinite if x and the end move apart. Otherwise L'Hopital's rule gives the score."""
+        if name == "x":
+            return sign * math.inf
+        motion = _slope_of(law, lambda own: own.support()[upper], name)
+        score = law.formulas["logpdf"].derivative(name)(law.x, *law.parameters)
+        return xp.where(motion == 0, score, -sign * math.inf * motion)
+
+    return branch(xp, law.x == ends[upper], of_vanishing_tail, lambda: slope)
 
 
 def _ends(law: Law, upper: bool, otherwise: Array) -> Array:
@@ -144,7 +202,7 @@ def _summary(law: Law, of: Callable[[Law], Array]) -> Array:
 
 
 def law_formulas(kind: type[Law]) -> dict[str, Formula]:
-    """By method. "logpdf" is for other formulas: users have an operation with gradient kernels."""
+    """By method. "logpdf" and "pdf" are for other formulas: users have operations with kernels."""
     parameters, header, found = parameter_rules(kind), kind.header or kind.name, {}
 
     def add(method: str, points: str, of: Any, partials: Any = None, **fields: Any) -> None:
@@ -164,6 +222,9 @@ def law_formulas(kind: type[Law]) -> dict[str, Formula]:
     served: dict[str, Any] = {"kernel": kernel_of(kind, "logpdf"), "constants": kind.constants}
     logarithm = partial(density_value, is_log=True)
     add("logpdf", "x", logarithm, _scores, label=f"{header}.log_density", **served)
+    add("pdf", "x", _density, _density_partials, label=f"{header}.density")
+    if has_edge(kind):
+        add("edge_mass", "x", edge_mass)
     for method, (upper, log) in _TAILS.items():
         chosen = {"upper": float(upper), "log": float(log)}
         served = {"kernel": kind.kernels.get("tail", ""), "constants": partial(flags, chosen)}

@@ -172,7 +172,7 @@ def test_edges_take_their_limits(target, name):
             assert_allclose(found[key], expected, err_msg=key, **close)
 
 
-def _strays(name):
+def _strays(name, method):
     """Points outside the support, and then a NaN."""
     family = FAMILIES[name]
     _, *parameters = family.typical
@@ -181,17 +181,19 @@ def _strays(name):
     else:
         xs = [-inf, inf, *[-2.0] * (name != "normal"), *[2.5] * family.is_count]
         xs += [*[21.0] * (name in ("uniform", "beta", "binomial")), nan]
+    # One step from a certain count, the probability itself has a one-sided derivative.
+    step = 1 if method == "logpdf" else 2
     degenerate = {
-        "poisson": [(1, 0)],
-        "binomial": [(1, 5, 0), (4, 5, 1)],
-        "negative_binomial": [(1, 2, 1)],
-        "generalized_negative_binomial": [(1, 0, 2)],
+        "poisson": [(step, 0)],
+        "binomial": [(step, 5, 0), (5 - step, 5, 1)],
+        "negative_binomial": [(step, 2, 1)],
+        "generalized_negative_binomial": [(step, 0, 2)],
     }
     return [*degenerate.get(name, []), *((x, *parameters) for x in xs)]
 
 
 def check_strays(target, name, method, dtype):
-    points = _strays(name)
+    points = _strays(name, method)
     values = target.run_points(name, method, points, dtype)
     assert_array_equal(values, [-inf if method == "logpdf" else 0] * (len(points) - 1) + [nan])
     for gradient in target.run_points(name, f"{method}_vjp", points, dtype).values():

@@ -42,6 +42,11 @@ template <class Real> struct binomial : Density<Real, 2> {
         }
     }
 
+    static constexpr int boundary_input = 2;
+    AR_INLINE L boundary_derivative(L k) const {
+        return where((p() == 0) & (k == 1), n(), where((p() == 1) & (k == n() - 1), -n(), 0));
+    }
+
     static AR_INLINE Quotient<Real> steep_score(int, L k, const L* parameter) {
         L n = parameter[0], p = parameter[1];
         return {fma(n, -p, k), p * (1 - p)};

@@ -102,6 +102,7 @@ template <class Real> struct dirichlet {
     template <class Row>
     AR_INLINE void gradients(Row& row, L cotangent, bool is_log, u32 wanted, L tolerance) const {
         Point point = scan(row, wanted, tolerance);
+        point.blank = zero_if<Real>(cotangent == 0, point.blank);
         Mask<Real> counted = point.inside & (cotangent != 0);
         Weight<Real> weight;
         if (is_log) weight.of_logarithm(counted, cotangent);

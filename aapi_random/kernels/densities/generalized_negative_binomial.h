@@ -79,6 +79,9 @@ template <class Real> struct generalized_negative_binomial : Density<Real, 2> {
         }
     }
 
+    static constexpr int boundary_input = 1;
+    AR_INLINE L boundary_derivative(L k) const { return where((mu() == 0) & (k == 1), L(1), 0); }
+
     static AR_INLINE Quotient<Real> steep_score(int i, L k, const L* parameter) {
         L mu = parameter[0];
         return {(k - mu) / fma(parameter[1], mu, 1), i == 1 ? mu : L(0)};

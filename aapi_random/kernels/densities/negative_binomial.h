@@ -73,6 +73,9 @@ template <class Real> struct negative_binomial : Density<Real, 2> {
             give(2, where(k == 0, n(), residual) / where(k == 0, p(), p() * (1 - p())));
     }
 
+    static constexpr int boundary_input = 2;
+    AR_INLINE L boundary_derivative(L k) const { return where((p() == 1) & (k == 1), -n(), 0); }
+
     static AR_INLINE Quotient<Real> steep_score(int i, L k, const L* parameter) {
         L n = parameter[0], p = parameter[1];
         if (i == 1) return {1, n};

@@ -32,6 +32,9 @@ template <class Real> struct poisson : Density<Real, 1> {
         if (wanted & wants_first) give(1, where(k == 0, L(-1), by_lam.divide(k - lam())));
     }
 
+    static constexpr int boundary_input = 1;
+    AR_INLINE L boundary_derivative(L k) const { return where((lam() == 0) & (k == 1), L(1), 0); }
+
     static AR_INLINE Quotient<Real> steep_score(int, L k, const L* parameter) {
         return {k - parameter[0], parameter[0]};
     }

@@ -38,7 +38,9 @@ template <class Real, int count> struct Density {
     // The term of the log-density that does not depend on x.
     Lanes<Real> log_normaliser;
 
-    // The density's own derivative in x, where the density is 0.
+    // The density's own derivative in one input, where the density is 0. That input is x, or for a
+    // count the parameter that rules out all counts but one at an edge of its range.
+    static constexpr int boundary_input = 0;
     AR_INLINE Lanes<Real> boundary_derivative(Lanes<Real>) const { return 0; }
 
     // Up to its sign, a score that overflows. The density may yet bring it back into range.

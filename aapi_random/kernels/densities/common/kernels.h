@@ -17,6 +17,12 @@ AR_INLINE Lanes<Real> value_outside(Mask<Real> valid, Lanes<Real> x, Lanes<Real>
     return where(valid & (x == x), outside, not_a_number<Real>());
 }
 
+// The gradient at a point that is not counted. A cotangent of 0 wins over NaN.
+template <class Real>
+AR_INLINE Lanes<Real> gradient_outside(Mask<Real> valid, Lanes<Real> x, Lanes<Real> cotangent) {
+    return zero_if<Real>(cotangent == 0, value_outside<Real>(valid, x, 0));
+}
+
 // cotangent * exp(log_density) * score, where `steep` stands in for an infinite score.
 template <class Real>
 AR_LARGE Lanes<Real> product_by_logarithms(Lanes<Real> cotangent, Lanes<Real> log_density,
@@ -151,7 +157,7 @@ struct Gradients : DensityMap<D, Real, 2, 1 + D<Real>::parameter_count> {
     }
 
   private:
-    static constexpr int count = D<Real>::parameter_count;
+    static constexpr int count = D<Real>::parameter_count, boundary_input = D<Real>::boundary_input;
 
     // All that the general case needs. On the CPU it stays in memory, out of the plain case's way.
     struct Point {
@@ -160,7 +166,7 @@ struct Gradients : DensityMap<D, Real, 2, 1 + D<Real>::parameter_count> {
 
         AR_LARGE L term(int i, L score) const {
             auto steep = [&]() AR_LAMBDA { return D<Real>::steep_score(i, x, parameter); };
-            L otherwise = weight.is_ordinary ? L(0) : i == 0 ? at_boundary : outside;
+            L otherwise = weight.is_ordinary ? L(0) : i == boundary_input ? at_boundary : outside;
             return weight.times(score, otherwise, steep);
         }
     };
@@ -170,7 +176,7 @@ struct Gradients : DensityMap<D, Real, 2, 1 + D<Real>::parameter_count> {
         L x = at.input(0), cotangent = at.input(1 + count);
         if (at.option) {
             point.weight.of_logarithm(counted, cotangent);
-            point.at_boundary = point.outside = value_outside<Real>(this->valid, x, 0);
+            point.at_boundary = point.outside = gradient_outside<Real>(this->valid, x, cotangent);
             return;
         }
         point.x = x;
@@ -179,9 +185,12 @@ struct Gradients : DensityMap<D, Real, 2, 1 + D<Real>::parameter_count> {
         point.weight.of_density(counted, cotangent, logarithm,
                                 this->inner_value(at, logarithm, false));
         if (point.weight.is_ordinary) return;
-        point.outside = value_outside<Real>(this->valid, x, 0);
+        point.outside = gradient_outside<Real>(this->valid, x, cotangent);
+        // A count that cannot occur is not `counted`, and may still have such a derivative.
+        Mask<Real> applies =
+            boundary_input == 0 ? counted : this->valid & (x == x) & (cotangent != 0);
         point.at_boundary =
-            where(counted, cotangent * this->density.boundary_derivative(x), point.outside);
+            where(applies, cotangent * this->density.boundary_derivative(x), point.outside);
     }
 };
 
