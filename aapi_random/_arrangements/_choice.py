@@ -11,8 +11,9 @@ from .._arrays import Array, dtypes
 from .._arrays.shapes import Size, as_shape, is_symbolic, shape_of
 from .._engine.key_source import Key, give_back, next_word, validates
 from .._engine.options import PlaceOptions, public
-from .._libraries import is_lazy, placement_of
+from .._libraries import HOST, is_lazy, placement_of
 from .._libraries.inputs import read
+from .._libraries.wrappers import is_labelled, labels_of, require_aligned, unwrapped
 from ._picks import by_swaps, draw_indices, in_pieces
 from ._weighted import (
     check_weights,
@@ -90,14 +91,19 @@ def choice(
         >>> ar.choice(ar.key(0), [10, 20, 30], size=5, p=[0.5, 0.5, 0])
         array([10, 10, 20, 10, 10])
     """
-    given, like = beside(a, options), options.get("like")
+    if p is not None and is_labelled(p) and is_labelled(a) and a.ndim:
+        require_aligned({"a": (labels_of(a)[axis],), "p": labels_of(p)}, {})
+    if type(a) is not int and placement_of(inner := unwrapped(a)) is not HOST:
+        a = inner
+    given = beside(a, options)
+    like = given.get("like")
     items, population = None if type(a) is int or is_symbolic(a) else as_items(a), a
     if items is not None and items.ndim:
         axis = normalize_axis_index(axis, items.ndim)
         population = items.shape[axis]
     elif items is not None:
         items, population = None, _range_length(items)
-    shape = as_shape(size) if size is not None else () if like is None else tuple(np.shape(like))
+    shape = as_shape(size) if size is not None else () if like is None else tuple(like.shape)
     picks, pick = math.prod(shape), take
     _check_population(key, given, population, picks, replace)
     if p is not None:

@@ -83,4 +83,6 @@ def _recipe(task: Task, placement: Placement, inputs: Inputs) -> Array:
     return distinct(placement, inputs["key"], slice(0, *task.part.shape), int(inputs["population"]))
 
 
-DISTINCT = composed("choice", {"population": None}, _recipe, label="distinct choice")
+DISTINCT = composed(
+    "choice", {"population": None}, _recipe, label="distinct choice", has_regions=False
+)

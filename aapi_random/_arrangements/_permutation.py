@@ -80,7 +80,7 @@ def permutation(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]
         return reordered(key, items, normalize_axis_index(axis, items.ndim), beside(x, options))
     normalize_axis_index(axis, 1)
     length, given = max(as_integer(x), 0), options and beside(None, options)
-    if (like := options.get("like")) is None:
+    if (like := given.get("like")) is None:
         return draw(ORDER, key, length, given)
     with reserved(key) as key:
         return in_dtype_of_like(draw(ORDER, key, length, given), length, like)

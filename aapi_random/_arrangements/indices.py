@@ -13,7 +13,7 @@ from .._engine.key_source import Key, KeySource
 from .._engine.operation import Draw
 from .._engine.options import PlaceOptions
 from .._engine.plans import draw
-from .._libraries import HOST, Placement, Portable, is_array
+from .._libraries import HOST, Placement, Portable
 from .items import Given
 
 # "the items" only say where the indices go.
@@ -33,6 +33,8 @@ def composed(name: str, inputs: Any, recipe: Callable[..., Array], **fields: Any
         index = recipe(task, placement, inputs)
         return [placement.xp.astype(index, placement.dtype(task.dtype), copy=False)]
 
+    # Picks that depend on one another are drawn as a whole row.
+    fields.setdefault("has_regions", not fields.get("whole_rows"))
     return Draw(name, inputs, generic, values="index", options=_OPTIONS, is_composed=True, **fields)
 
 
@@ -56,8 +58,6 @@ def destination(key: Key, given: Given, **arrays: Array) -> Placement:
     """Where a call's indices go."""
     if _is_all_numpy(key, (*given.values(), *arrays.values())):
         return HOST
-    if (like := given.get("like")) is not None and not is_array(like):
-        given = {**given, "like": np.asarray(like)}
     return settle(key, given, arrays, _OPTIONS).placement or HOST
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from .._arrays import Array, dtypes
 from .._engine.options import PlaceOptions
 from .._libraries import HOST, Placement, is_array, is_sparse, placement_of
+from .._libraries.inputs import first_symbol, read, read_like
 
 Given = Mapping[str, Any]
 
@@ -20,13 +21,17 @@ def beside(items: Any, options: Given) -> Given:
             raise TypeError(f"got an unexpected keyword argument {name!r}")
         if name == "like" and is_sparse(value):
             raise TypeError("choice and permutations are drawn whole, so like cannot be sparse")
+    if options.get("like") is not None:
+        options = {**options, "like": read_like(options["like"])}
     return {**options, "the items": items} if is_array(items) else options
 
 
 def as_items(x: Any) -> Array:
     """An array of any dtype, strings and objects too. A matrix would keep two axes."""
     is_kept = type(x) is np.ndarray or (is_array(x) and not isinstance(x, np.matrix))
-    return x if is_kept else np.asarray(x)
+    if is_kept or (items := np.asarray(x)).dtype != object:
+        return x if is_kept else items
+    return items if first_symbol(x) is None else read("the items", x)
 
 
 def is_narrow(items: Array, axis: int, width: int) -> bool:
@@ -39,6 +44,8 @@ def placed(items: Array, placement: Placement) -> Array:
     """The items on the device, if they are a NumPy array that must be uploaded."""
     if placement is HOST or not isinstance(items, np.ndarray):
         return items
+    if placement.library.is_chunked and type(items) is np.ndarray:
+        return placement.upload(items)
     name = dtypes.name_of(items.dtype)
     if items.dtype.kind not in "biufc" and name != "bfloat16":
         raise TypeError(f"{placement} cannot hold items of dtype {items.dtype}")
@@ -80,9 +87,9 @@ def take_marked(items: Array, index: Array, axis: int) -> Array:
     return xp.where(index[:1] < 0, mark, picked) if 0 not in picked.shape else picked
 
 
-def in_dtype_of_like(index: Array, population: int, like: Any) -> Array:
+def in_dtype_of_like(index: Array, population: int, like: Array) -> Array:
     """Values of a range, in the dtype of ``like`` if that is an integer one."""
-    if (name := dtypes.name_of(as_items(like).dtype)) not in dtypes.INTEGERS:
+    if (name := dtypes.name_of(like.dtype)) not in dtypes.INTEGERS:
         return index
     if population - 1 > dtypes.limits(name)[1]:
         raise ValueError(f"a range of {population} does not fit {name}, the dtype of like")

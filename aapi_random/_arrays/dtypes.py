@@ -13,6 +13,12 @@ FLOATS = (*HALVES, "float32", "float64")
 INTEGERS = tuple(name for name in DTYPES if "int" in name)
 
 EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+LEAST_NORMAL = {
+    "bfloat16": 2.0**-126,
+    "float16": 2.0**-14,
+    "float32": 2.0**-126,
+    "float64": 2.0**-1022,
+}
 _LARGEST_HALF = {"float16": 65504.0, "bfloat16": 255 * 2.0**120}
 
 

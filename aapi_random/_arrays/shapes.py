@@ -59,7 +59,8 @@ def as_axes(axis: Any, rank: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(rank))
     try:
-        listed = _integers(axis)
+        # A compiled program is made anew for each axis, so a symbolic one is fixed here.
+        listed = tuple(map(operator.index, _integers(axis)))
     except TypeError:
         raise TypeError(
             f"axis must be None, an integer or a sequence of integers, got {axis!r}"

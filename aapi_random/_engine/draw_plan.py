@@ -41,18 +41,13 @@ def settle(key: Key, options: Options, inputs: Inputs, accepted: Collection[str]
     if is_lazy(words := key._origin.key if isinstance(key, KeySource) and key._origin else key):
         arrays["key"] = words
     placement = locate(asked, arrays) or placement_of(key)
-    if placement.library.is_chunked and "chunks" not in accepted:
-        raise TypeError(
-            "choice and permutations are drawn as a whole, never by region as Dask needs. "
-            "Draw indices with integers(), or in NumPy"
-        )
     if not placement.library.is_chunked and options.get("chunks") is not None:
-        raise TypeError(f"chunks is only for Dask, but the result is in {placement}")
+        raise TypeError(f"chunks is only for Dask and Cubed, but the result is in {placement}")
     return Settings(placement, float_dtype, validates(key, options))
 
 
 def guard(key: Key, placement: Placement) -> None:
-    """Raise or warn if a generator draws under a transform that its state would not survive."""
+    """Raise if a generator draws under a transform that its state would not survive."""
     if not isinstance(key, KeySource) or key._traced_key is not None:
         return
     placement.refuse_capture("a Generator cannot draw", GRAPH_CURE)
@@ -62,7 +57,6 @@ def guard(key: Key, placement: Placement) -> None:
         if origin and is_maker and origin.trace == library.current_trace():
             continue
         library.guard_generator(library is placement.library)
-        library.guard_rerun(key._counter[0], key._counter[1] == key._counter[3])
         if origin and is_maker and origin.key is not None:
             raise TypeError(
                 "this Generator was made from a traced key, and has outlived that trace. "
@@ -173,6 +167,11 @@ class DrawPlan:
     def __init__(self, draw: Draw, key: Key, options: Options, inputs: Inputs) -> None:
         settings = settle(key, options, inputs, draw.options)
         self.placement, self.validate = settings.placement or HOST, settings.validate
+        if self.placement.library.is_chunked and not draw.has_regions:
+            raise TypeError(
+                f"{draw.name} is drawn as a whole here, never by region as a chunked array "
+                "needs. Pick with replacement, or draw in NumPy"
+            )
         guard(key, self.placement)
         if is_array(out := options.get("out")):
             require_writable("out", out)
@@ -192,8 +191,10 @@ class DrawPlan:
         guard(key, self.placement)
         part = self._part(draw, size, options, inputs)
         task = self.task._replace(part=part, chunks=(chunks_of(options, part), draw.whole_rows))
-        if self.placement is not HOST:
+        if self.placement is not HOST and task.dtype in dtypes.FLOATS:
             self._refuse_gradients(draw, inputs, out)
+        elif self.placement is not HOST:  # An integer result has no gradient.
+            inputs = {name: placement_of(x).library.detach(x) for name, x in inputs.items()}
         # As in NumPy, no integers at all may be drawn from an empty range.
         if self.validate and not (draw.values == "integer" and 0 in part.shape):
             with self.placement.selected():

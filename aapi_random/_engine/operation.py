@@ -124,6 +124,7 @@ class Draw(Operation):
             and the parameters. With whole rows, which sum to 1, share j moves with entry i of a
             parameter at this velocity i times ``(i == j) - x[j]``.
         options: The keywords that a call may have.
+        has_regions: Whether a part of it can be drawn without the rest.
         unbroadcast: Inputs with a core axis that the result knows nothing of.
     """
 
@@ -136,6 +137,7 @@ class Draw(Operation):
     options: Collection[str] = frozenset(
         {"dtype", "out", "like", "xp", "device", "validate", "region", "chunks"}
     )
+    has_regions: bool = True
     unbroadcast: Collection[str] = ()
 
     @property
@@ -181,6 +183,12 @@ class Function(Operation):
     derivative: "Function | None" = None
     hessian: Callable[..., Inputs] | None = None
     merge: "Merge | None" = None
+
+    @property
+    def has_real_bounds(self) -> bool:
+        """Whether real parameters are ordered, as the ends of a support are."""
+        orders = (rule for rule in self.relations if not rule.exact)
+        return any({*rule.hardest.values()} == {min, max} for rule in orders)
 
     def shape(self, inputs: Inputs) -> Shape:
         """What the inputs broadcast to, core axes included."""
@@ -231,6 +239,7 @@ class Task(NamedTuple):
         axes: For a reduction, ascending and not negative.
         validated: Whether every input is known to keep its rules.
         batch_rank: How many leading axes of a draw's part have positions that all start anew.
+        is_wide: Whether a map takes its inputs in float64, and rounds only its results.
         chunks: For Dask, with whether they must leave the last axis whole. No value depends on it.
     """
 
@@ -243,7 +252,12 @@ class Task(NamedTuple):
     constants: tuple[tuple[str, float], ...] = ()
     validated: bool = False
     batch_rank: int = 0
+    is_wide: bool = False
     chunks: tuple[Any, bool] = (None, False)
+
+    def precision_in(self, placement: Placement) -> str:
+        """The dtype that the generic path rounds a function's inputs to."""
+        return placement.widest()[0] if self.is_wide else dtypes.precision_of(self.dtype)
 
     def has_core(self, name: str) -> bool:
         return name == "key" or name in self.operation.cores

@@ -8,15 +8,14 @@ and form. Under it, plans are kept by what their libraries' probes say.
 """
 
 import sys
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-
 from .._arrays import Array
 from .._libraries import WATCHED, find_library, is_array, is_sparse, library_of, watched
-from .._libraries.inputs import bare, is_read, read
+from .._libraries.inputs import bare, is_read, read, read_like
+from .._libraries.wrappers import is_labelled, labels_of, require_aligned
 from . import _native, cache, dispatch
 from .compiling import stop_tracing_at
 from .draw_plan import DrawPlan
@@ -42,12 +41,25 @@ def _former(value: object) -> Callable[[Any], Hashable] | None:
     return library and library.form  # type: ignore[return-value]
 
 
+def _require_aligned(operation: Operation, like: Any, values: Sequence[Any]) -> None:
+    labelled = dict(zip(operation.inputs, map(labels_of, values), strict=True))
+    if operation.kind == "reduce":
+        # A cotangent lacks the reduced axes, so only the terms are compared.
+        return require_aligned({name: labelled[name] for name in operation.cores}, {})
+    cores = [*operation.cores, *["like"] * getattr(operation, "whole_rows", False)]
+    return require_aligned({**labelled, "like": labels_of(like)}, dict.fromkeys(cores, 1))
+
+
 def _reread(operation: Operation, key: Any, extent: Any, options: Any, *values: Any) -> Any:
     """The plan for lists and the like, whose dtypes are known only once they are read."""
     pairs = zip(operation.inputs.items(), values, strict=True)
     operands = [read(name, value, rule is not None and rule.whole) for (name, rule), value in pairs]
-    if (like := options.get("like")) is not None and not is_array(like):
-        options = {**options, "like": np.asarray(like)}
+    like = options.get("like")
+    shaped_like = like if extent is None else None  # Beside a size, like gives no axes.
+    if sum(map(is_labelled, (*values, shaped_like))) > 1:
+        _require_aligned(operation, shaped_like, values)
+    if like is not None:
+        options = {**options, "like": read_like(like)}
     return draw(operation, key, extent, options, *operands)
 
 

@@ -15,13 +15,13 @@ import numpy as np
 from .._arrays import Array, Namespace
 from ..plugin import CPU, CUDA, ONEAPI
 from .cuda import CudaMemory
-from .library import Library, Placement, import_library
+from .library import Library, Placement, Rerun, import_library
 from .memory import Memory
 from .numpy import HOST, HOST_DEVICE
 
-__all__ = ["HOST", "HOST_DEVICE", "Library", "Memory", "Placement", "import_library"]
+__all__ = ["HOST", "HOST_DEVICE", "Library", "Memory", "Placement", "Rerun", "import_library"]
 
-_KNOWN = ("numpy", "cupy", "dpnp", "torch", "jax", "dask")
+_KNOWN = ("numpy", "cupy", "dpnp", "torch", "jax", "dask", "cubed")
 # Their transforms can spoil a generator's draws even in another library.
 WATCHED = ("jax", "torch")
 # Whose arrays a device's name stands for, and whose arrays the kernels of a DLPack device take.
@@ -65,7 +65,7 @@ def find_library(value: object) -> Library | None:
     """``library_of`` for the first value of a type."""
     if isinstance(value, np.ndarray):
         return HOST.library
-    if hasattr(value, "ndim") and not isinstance(value, np.generic):
+    if hasattr(value, "ndim") and not isinstance(value, np.generic | type):
         compat = import_module("array_api_compat")  # It would be a seventh of our import time.
         if compat.is_array_api_obj(value):
             return _of_namespace(compat.array_namespace(value))
@@ -88,9 +88,9 @@ def is_upload(value: object) -> bool:
     return library is HOST.library or library.is_stand_in(value)
 
 
-def stand_in_for(symbol: object) -> Array:
-    """A symbolic number as an array of the library that traces it."""
-    return _file_of(type(symbol).__module__).library.as_stand_in(symbol)
+def stand_in_for(value: object, symbol: object) -> Array:
+    """A value that is a symbolic number, or holds it, as an array of the library that traces it."""
+    return _file_of(type(symbol).__module__).library.as_stand_in(value)
 
 
 def is_sparse(value: object) -> bool:
@@ -120,6 +120,14 @@ def _watched(name: str) -> Library:
 def watched() -> list[Library]:
     """Those of WATCHED that the program has imported. They come to know the containers here."""
     return [_watched(name) for name in WATCHED if sys.modules.get(name) is not None]
+
+
+def current_rerun() -> Rerun | None:
+    """The repeated run of a function that the caller is inside, such as a checkpoint's."""
+    for library in watched():
+        if rerun := library.current_rerun():
+            return rerun
+    return None
 
 
 def placement_of(value: Array) -> Placement:
@@ -153,20 +161,26 @@ def _owner_of(device: Any) -> Namespace:
     return import_library(name)
 
 
+def _takes_numpy_arrays(value: object) -> bool:
+    library = library_of(value)
+    return library is not None and library.takes_numpy_arrays and not library.is_stand_in(value)
+
+
 def locate(asked: Placement | None, inputs: Mapping[str, object]) -> Placement | None:
     """The one placement of the named inputs, and of ``asked``, or None if nothing has any.
 
-    Numbers and lists go anywhere, and so do NumPy arrays if a placement was asked for, except as
-    ``out`` or ``like``.
+    Numbers and lists go anywhere. So do NumPy arrays, except as ``out`` or ``like``, if a placement
+    was asked for or another input's library takes them.
     """
     found, source = asked, "the result was asked for in"
+    takes_numpy = asked is not None or any(map(_takes_numpy_arrays, inputs.values()))
     for name, value in inputs.items():
         if not is_array(value) or isinstance(value, Portable):
             continue
         here = placement_of(value)
-        here.library.require_shape(name, value)
+        here.library.require_supported(name, value)
         can_move = here is HOST and name not in ("out", "like")
-        if can_move and (asked is not None or np.ndim(value) == 0):  # type: ignore[arg-type]
+        if can_move and (takes_numpy or np.ndim(value) == 0):  # type: ignore[arg-type]
             continue
         if here.library.is_stand_in(value):
             continue

@@ -40,8 +40,9 @@ class CudaMemory(DeviceMemory):
 
     def view(self, array: Array) -> CudaView | None:
         if not self.library.is_plain(array):
-            array = self.library.export(array)
-            if not self.library.is_plain(array):
+            try:
+                array = self.library.export(array)
+            except BufferError:
                 return None
         view = CudaView(*self.access.locate(array), array)
         return None if any(at % view.itemsize for at in (view.address, *view.strides)) else view

@@ -63,9 +63,9 @@ class OneApiMemory(DeviceMemory):
     def view(self, array: Array) -> Array | None:
         if self.library is library:
             return array
-        exported = self.library.export(array)
-        self.library.await_own_work(array)
         try:
+            exported = self.library.export(array)
+            self.library.await_own_work(array)
             return dpnp.from_dlpack(exported)
         except BufferError:
             return None

@@ -1,7 +1,6 @@
 """Reads what users pass as numeric inputs. Arguments and the blocks of lazy ones come here."""
 
 import numbers
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +20,7 @@ from . import (
     placement_of,
     stand_in_for,
 )
+from .wrappers import require_bare_numbers, unwrapped
 
 _SCALAR_TYPES = frozenset(np.dtype(code).type for code in "?bhilqBHILQefd")
 
@@ -42,8 +42,10 @@ def read(name: str, value: Any, is_whole: bool = False) -> Array:
     """
     if is_read(value):
         return value
-    if is_symbolic(value):
-        return stand_in_for(value)
+    if (symbol := first_symbol(value)) is not None:
+        return stand_in_for(value, symbol)
+    if _holds_foreign_array(value):
+        return read(name, unwrapped(value), is_whole)
     if library_of(value) not in (None, HOST.library):
         raise TypeError(f"{name} must be real numbers, got {dtypes.name_of(value.dtype)} values")
     array = _in_numpy(name, value, is_whole)
@@ -60,9 +62,36 @@ def read(name: str, value: Any, is_whole: bool = False) -> Array:
     return array if is_array(value) else array.view(Portable)
 
 
+def read_like(like: Any) -> Array:
+    """The array that ``like`` stands for. Only its place, shape and dtype are used."""
+    if like is None or is_array(like):
+        return like
+    if is_array(inner := unwrapped(like)):
+        return inner
+    array = np.asarray(like)
+    if array.ndim == 0 and array.dtype.kind not in "biufc" and not isinstance(like, numbers.Number):
+        raise TypeError(f"like must be an array, got {type(like).__name__}")
+    return array
+
+
+def _holds_foreign_array(value: Any) -> bool:
+    """Whether a wrapper holds an array that NumPy would compute whole, or copy from its device."""
+    return (inner := unwrapped(value)) is not value and placement_of(inner) is not HOST
+
+
+def first_symbol(value: Any) -> Any:
+    """A symbolic number, or the first one in a nested list, or else None."""
+    if not isinstance(value, list | tuple):
+        return value if is_symbolic(value) else None
+    if {float, int}.issuperset(map(type, value)):
+        return None
+    return next((x for x in map(first_symbol, value) if x is not None), None)
+
+
 def read_end(name: str, value: Any) -> tuple[Array, bool]:
     """The excluded end of ranges, made an included one if it may need a 65th bit, and whether."""
-    if is_read(value) or library_of(value) not in (None, HOST.library):
+    is_foreign = placement_of(unwrapped(value)) is not HOST or first_symbol(value) is not None
+    if is_read(value) or is_foreign:
         return value, False
     array = _in_numpy(name, value, is_whole=True)
     whole = array.dtype == object and array.ndim and _as_integers(array.reshape(-1).tolist())
@@ -74,12 +103,11 @@ def read_end(name: str, value: Any) -> tuple[Array, bool]:
 
 def _in_numpy(name: str, value: Any, is_whole: bool) -> Array:
     """As objects where NumPy may have taken integers to floats that cannot hold them."""
+    require_bare_numbers(name, unwrapped(value))
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a regular array: {error}") from None
-    if "numpy.ma" in sys.modules and _has_masked(value, array.ndim):
-        raise TypeError(f"{name} has masked elements: fill them or leave them out first")
     is_wide = is_whole and array.dtype.kind == "f" and array.dtype.itemsize >= 8
     if not (is_wide and (np.abs(array) >= 2.0**53).any()):
         return array
@@ -87,20 +115,13 @@ def _in_numpy(name: str, value: Any, is_whole: bool) -> Array:
     return np.asarray(value.astype(object) if hasattr(value, "astype") else value, object)
 
 
-def _has_masked(value: Any, rank: int) -> bool:
-    if isinstance(value, list | tuple):
-        is_nested = rank > 2 or (rank == 2 and not {list, tuple}.issuperset(map(type, value)))
-        return is_nested and any(_has_masked(row, rank - 1) for row in value)
-    return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
-
-
 def _from_objects(name: str, array: Array, is_whole: bool) -> Array:
     """Numbers as float64, or as integers if they must be. One alone stays an object."""
     items = array.reshape(-1).tolist()
-    # A Decimal is a Number that is not even Complex.
+    # A Decimal is a Number that is not even Complex, and NumPy's durations pass for integers.
     for kind in set(map(type, items)):
         is_complex = issubclass(kind, numbers.Complex) and not issubclass(kind, numbers.Real)
-        if is_complex or not issubclass(kind, numbers.Number | np.bool_):
+        if is_complex or kind is np.timedelta64 or not issubclass(kind, numbers.Number | np.bool_):
             raise TypeError(f"{name} must be real numbers, got {kind.__name__} values")
     is_integer = array.ndim == 0 and isinstance(items[0], int)
     if (is_whole or is_integer) and (whole := _as_integers(items)) is not None:
@@ -146,14 +167,28 @@ def bare(value: Array) -> Array:
 def float_result(placement: Placement, values: Iterable[Array]) -> str:
     """The dtype of a float function of values from ``read``, by SciPy's rules.
 
-    Python numbers have no say, nor has what is to be uploaded.
+    Python numbers do not count, nor does what is uploaded, unless the library takes it as its own.
     """
     if placement is not HOST:
-        values = (x for x in values if not is_upload(x))
+        values = (x for x in values if not is_upload(x) or _is_adopted(placement, x))
     names = {dtypes.name_of(x.dtype) for x in values if hasattr(x, "dtype")}
     if (floats := dtypes.promote_floats(names)) is None:
         return placement.default_dtype("real floating")
     return placement.library.promote(floats, names)
+
+
+def _is_adopted(placement: Placement, value: Array) -> bool:
+    is_numpy_array = type(value) is np.ndarray and value.ndim > 0
+    takes_numpy = is_numpy_array and placement.library.takes_numpy_arrays
+    return takes_numpy and placement.has(dtypes.name_of(value.dtype))
+
+
+def is_on_host(value: Array) -> bool:
+    """Whether a value is a number, or an array whose elements lie in host memory now."""
+    library, device = placement = placement_of(value)
+    if placement is HOST:
+        return True
+    return not library.is_lazy(value) and library.dlpack_device(device) == HOST_DEVICE
 
 
 def on_host(value: Array, as_stored: bool = False) -> Array | None:
@@ -164,10 +199,7 @@ def on_host(value: Array, as_stored: bool = False) -> Array | None:
     placement = placement_of(value)
     if placement is HOST:
         return value
-    library = placement.library
-    if library.is_lazy(value) or library.dlpack_device(placement.device) != HOST_DEVICE:
-        return None
-    view = library.host_view(value)
+    view = placement.library.host_view(value) if is_on_host(value) else None
     if view is None or as_stored or dtypes.name_of(value.dtype) != "bfloat16":
         return view
     return (view.view(np.uint16).astype(np.uint32) << 16).view(np.float32)

@@ -74,12 +74,32 @@ class CudaAccess(NamedTuple):
     allocator: Callable[[Any], tuple[Any, ...]]
 
 
+class Rerun(NamedTuple):
+    """A function is being run again, and must draw what it drew the first time.
+
+    Attributes:
+        identity: What tells this run from any other.
+        cause: What runs the function again, for a message.
+    """
+
+    identity: Hashable
+    cause: str
+
+    def refusal(self, subject: str) -> RuntimeError:
+        return RuntimeError(
+            f"{subject} in a function that {self.cause}, so the two runs would get different "
+            "numbers. Pass a key from aapi_random.key(seed) into the function, and call the "
+            "stateless samplers there or make a Generator.from_key(key)"
+        )
+
+
 class Library:
     """Serves any Array API namespace. A library with more to it has a subclass in its own file.
 
     Attributes:
         probes: They read the state of the thread that a plan depends on, such as a default dtype.
-        generator_probes: One of them is true wherever ``guard_generator`` may have to act.
+        generator_probes: One of them is true wherever ``guard_generator``, ``current_rerun`` or
+            ``new_worker_seed`` has something to say.
     """
 
     is_mutable = True
@@ -89,6 +109,8 @@ class Library:
     is_chunked = False
     # Whether to avoid shapes and branches that depend on data, which it may trace or recompile.
     has_static_shapes = False
+    # Whether its own functions take NumPy arrays beside its arrays.
+    takes_numpy_arrays = False
     # Whether its arrays can be kernels' outputs, or else it takes over arrays that they wrote.
     allocates = False
     # Whether on CUDA only its compiler may launch kernels, since it shows no stream.
@@ -209,8 +231,8 @@ class Library:
         """An array's values, apart from any derivative."""
         return array
 
-    def require_shape(self, name: str, array: Array) -> None:
-        """Raise if an array's shape depends on its values."""
+    def require_supported(self, name: str, array: Array) -> None:
+        """Raise unless an array is a plain grid of values, of a known shape."""
 
     def require_mutable(self, name: str, array: Array) -> None:
         """Raise unless the library lets an array be written."""
@@ -221,6 +243,10 @@ class Library:
         """A NumPy array's values, on a device."""
         # Several libraries refuse negative strides and read-only memory.
         return self.xp.asarray(np.require(host, requirements=["C", "W"]), device=device)
+
+    def astype(self, array: Array, dtype: Any) -> Array:
+        """One of its arrays in one of its dtypes, for formulas to compute with."""
+        return self.xp.astype(array, dtype, copy=False)
 
     def matmul(self, first: Array, second: Array) -> Array:
         """A matrix product in the full precision of its dtype."""
@@ -269,7 +295,7 @@ class Library:
         return True
 
     def as_stand_in(self, value: Any) -> Array:
-        """An array that carries a symbolic number, or a NumPy array, through a trace."""
+        """An array that carries symbolic numbers, or a NumPy array, through a trace."""
         raise NotImplementedError
 
     def is_stand_in(self, array: Array) -> bool:
@@ -288,15 +314,23 @@ class Library:
         """Let transforms take a class apart, unless they can already."""
 
     def guard_generator(self, is_own_result: bool) -> None:
-        """Raise or warn if a transform is at work that a generator's draw would not survive."""
+        """Raise if a transform is at work that a generator's draw would not survive."""
 
-    def guard_rerun(self, stream: int, is_first_call: bool) -> None:
-        """Warn if a generator draws in code that is being run again, and has moved on since."""
+    def current_rerun(self) -> Rerun | None:
+        """The library's repeated run of a function, if the caller is inside one."""
+        return None
+
+    def new_worker_seed(self) -> int | None:
+        """The seed of the data-loading worker that this process has become. It is given once."""
+        return None
 
     # Kernels.
 
     def export(self, array: Array) -> Array:
-        """What to hand to DLPack for an array's values, with bfloat16 as integers if it must be."""
+        """What to hand to DLPack for an array's values, with bfloat16 as integers if it must be.
+
+        It raises BufferError if no memory holds them.
+        """
         return array
 
     def is_plain(self, array: Array) -> bool:
@@ -369,6 +403,23 @@ class NumpyLike(Library):
         return "cpu"
 
 
+class Chunked(NumpyLike):
+    """A library of lazy arrays, whose blocks are NumPy's. _transforms/chunked.py serves it."""
+
+    is_mutable = False
+    is_chunked = True
+    has_static_shapes = True
+
+    def dlpack_device(self, device: Any) -> None:
+        return None
+
+    def is_lazy(self, array: Array) -> bool:
+        return True
+
+    def transforms(self, arrays: Iterable[Array]) -> bool:
+        return True
+
+
 class Placement(NamedTuple):
     """A library and one of its devices, which is None where the library chooses."""
 
@@ -422,9 +473,11 @@ class Placement(NamedTuple):
     def convert(self, value: Array, dtype: str) -> Array:
         """An operand as an array of one dtype here, for the generic path."""
         if isinstance(value, int | float | np.ndarray | np.generic):
+            # Another library may keep this memory for a backward pass, while the caller reuses it.
+            copy = self.library.name != "numpy"
             with np.errstate(all="ignore"):
-                return self.upload(np.asarray(value).astype(dtypes.numpy_dtype(dtype), copy=False))
-        return self.xp.astype(value, self.dtype(dtype), copy=False)
+                return self.upload(np.asarray(value).astype(dtypes.numpy_dtype(dtype), copy=copy))
+        return self.library.astype(value, self.dtype(dtype))
 
     def to_text(self) -> tuple[str, str | None]:
         """The module and the device that name this placement, in another process too."""

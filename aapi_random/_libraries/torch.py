@@ -5,11 +5,11 @@ Any program that has imported torch loads this file, so it must load under any v
 
 import sys
 import traceback
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from functools import lru_cache, partial
-from itertools import takewhile
+from functools import lru_cache, partial, reduce
+from operator import or_
+from types import FrameType
 from typing import Any
 
 import torch
@@ -18,11 +18,11 @@ from torch.autograd import forward_ad
 from .._arrays import Array
 from .._arrays.shapes import c_strides
 from ..plugin import CUDA, Device
-from .library import ROCM, CudaAccess, HostResults, Library, Probe
+from .library import ROCM, CudaAccess, HostResults, Library, Probe, Rerun
 from .numpy import HOST_DEVICE
 
 _C = torch._C
-_CHECKPOINT = "torch.utils.checkpoint"
+_worker = torch.utils.data._utils.worker
 # Inductor's own allocator takes a third of the time of torch.empty with its keywords.
 _empty_strided: Any = getattr(_C._dynamo.guards, "_empty_strided_cpu", None)
 _strides = lru_cache(maxsize=256)(c_strides)
@@ -78,14 +78,75 @@ def require_randomness(is_own_result: bool) -> None:
         raise TypeError("under vmap with randomness='different', a Generator can draw only tensors")
 
 
-def _is_recomputing() -> bool:
-    """Whether a checkpointed function is being run again, as against a hook or the like."""
-    if _C._current_autograd_node() is None:
-        return False
+def require_recent_torch() -> None:
+    if torch.__version__ < (2, 11):
+        raise ImportError(
+            "aapi_random needs torch 2.11 or later for gradients, compiling and other transforms, "
+            f"not {torch.__version__}"
+        )
+
+
+def _callers() -> Iterator[tuple[str, FrameType]]:
+    """Each calling frame with its module's name, back to where a backward pass began."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        if (module := frame.f_globals.get("__name__")) in (_CHECKPOINT, "torch.autograd.graph"):
-            return bool(module == _CHECKPOINT)
-    return False
+        if (module := frame.f_globals.get("__name__", "")) == "torch.autograd.graph":
+            return
+        yield module, frame
+
+
+def is_in_compiled_backward() -> bool:
+    """Whether the backward graph of a compiled function is running."""
+    return _C._current_autograd_node() is not None and any(
+        module.startswith("torch._functorch.") and frame.f_code.co_name == "_backward_impl"
+        for module, frame in _callers()
+    )
+
+
+def _checkpoint_rerun() -> Rerun | None:
+    node = _C._current_autograd_node()
+    # A hook also runs under a node, but it runs only once.
+    if node is None or all(module != "torch.utils.checkpoint" for module, _ in _callers()):
+        return None
+    identity = _C._current_graph_task_id(), node._sequence_nr()
+    return Rerun(identity, "torch.utils.checkpoint runs again for the backward pass")
+
+
+def _chunk_rerun() -> Rerun | None:
+    for module, frame in _callers() if _C._are_functorch_transforms_active() else ():
+        if module == "torch._functorch.vmap" and frame.f_code.co_name == "_chunked_vmap":
+            done = frame.f_locals["chunks_output"]
+            if done and frame.f_locals["randomness"] == "same":
+                return Rerun(id(done[-1]), "vmap with randomness='same' runs for each chunk")
+    return None
+
+
+# Whether ``new_worker_seed`` has given this process's seed.
+_is_worker_seeded = False
+
+
+def _is_new_worker() -> bool:
+    return _worker._worker_info is not None and not _is_worker_seeded
+
+
+def _key_bits(*names: str) -> int:
+    keys = (_C.DispatchKeySet(getattr(_C.DispatchKey, name)) for name in names)
+    return int(reduce(or_, keys).raw_repr())
+
+
+# The dispatch keys of a tensor whose storage holds its values. Each other key stands for something
+# that memory does not show: a wrapper, a batch, a sparse layout, a pending negation, implied zeros.
+_ORDINARY_KEYS = _key_bits(
+    "ADInplaceOrView",
+    *(
+        f"{kind}{device}"
+        for kind in ("", "Autograd", "Autocast")
+        for device in ("CPU", "CUDA", "XPU")
+    ),
+)
+
+
+def _holds_its_values(tensor: Array) -> bool:
+    return not _C._dispatch_keys(tensor).raw_repr() & ~_ORDINARY_KEYS
 
 
 def _reduces_float32(device_type: str) -> bool:
@@ -120,10 +181,20 @@ def _locate(tensor: Array) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
     return tensor.data_ptr(), tuple(tensor.shape), tuple([size * n for n in tensor.stride()])
 
 
+def _traced_numbers(value: Any) -> Array:
+    """A number or a nested list of them, of which some are symbolic, as a tensor on the CPU."""
+    if isinstance(value, list | tuple):
+        return torch.stack(list(map(_traced_numbers, value)))
+    if isinstance(value, torch.SymFloat | float):
+        # A product with a tensor is what saves a float from being compiled in as a constant.
+        return torch.ones((), dtype=torch.float64, device="cpu") * value
+    return torch.full((), value, dtype=torch.int64, device="cpu")
+
+
 class Torch(Library):
     allocates = True
     compares_unsigned = False
-    generator_probes = (*_IS_TRANSFORMING, _C._current_autograd_node)
+    generator_probes = (*_IS_TRANSFORMING, _C._current_autograd_node, _is_new_worker)
     probes = (torch.get_default_dtype, _default_device, *_IS_DIFFERENTIATING, *_IS_TRANSFORMING)
 
     def probes_for(self, options: Mapping[str, Any], values: Iterable[Array]) -> Iterable[Probe]:
@@ -169,6 +240,7 @@ class Torch(Library):
             array.layout,
             array.requires_grad,
             array.is_neg(),
+            array._is_zerotensor(),
         )
 
     def is_lazy(self, array: Array) -> bool:
@@ -185,6 +257,18 @@ class Torch(Library):
 
     def detach(self, array: Array) -> Array:
         return array.detach()
+
+    def require_supported(self, name: str, array: Array) -> None:
+        if array.layout != torch.strided or array.is_nested:
+            cure = "to_padded_tensor()" if array.is_nested else "to_dense()"
+            raise TypeError(f"{name} must be a dense tensor. Call its {cure} first")
+        is_wrapper = type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        if is_wrapper and not (has_no_values(array) or is_tracing()):
+            raise TypeError(
+                f"{name} is a {type(array).__name__}, whose values only its own operators can "
+                "read. Pass an ordinary tensor, such as a DTensor's to_local() or a MaskedTensor's "
+                "to_tensor(fill)"
+            )
 
     def require_mutable(self, name: str, array: Array) -> None:
         if array.requires_grad and torch.is_grad_enabled():
@@ -227,11 +311,7 @@ class Torch(Library):
         return not (_C._is_tracing() or _C._len_torch_dispatch_stack())
 
     def as_stand_in(self, value: Any) -> Array:
-        if isinstance(value, torch.SymFloat):
-            # A product with a tensor is what saves a float from being compiled in as a constant.
-            value = torch.ones((), dtype=torch.float64, device="cpu") * value
-        elif not torch.is_tensor(value):
-            value = torch.full((), value, dtype=torch.int64, device="cpu")
+        value = value if torch.is_tensor(value) else _traced_numbers(value)
         value._is_stand_in = True
         return value
 
@@ -247,36 +327,31 @@ class Torch(Library):
         if _C._are_functorch_transforms_active():
             require_randomness(is_own_result)
 
-    def guard_rerun(self, stream: int, is_first_call: bool) -> None:
-        if not _is_recomputing():
-            return
-        # A generator that the checkpointed function makes for itself repeats its draws.
-        made_anew = _C._current_autograd_node().metadata.setdefault(__name__, set())
-        if is_first_call:
-            made_anew.add(stream)
-        if stream not in made_anew:
-            frames = (
-                frame.f_globals.get("__name__", "")
-                for frame, _ in traceback.walk_stack(sys._getframe())
-            )
-            warnings.warn(
-                "a Generator drew during a backward pass. torch.utils.checkpoint does not rewind "
-                "it, so the gradient is that of other draws. Pass a key from aapi_random.key(seed) "
-                "into the checkpointed function, and call the stateless function there",
-                RuntimeWarning,
-                stacklevel=1
-                + len(list(takewhile(lambda name: name.startswith("aapi_random."), frames))),
-            )
+    def current_rerun(self) -> Rerun | None:
+        return _checkpoint_rerun() or _chunk_rerun()
+
+    def new_worker_seed(self) -> int | None:
+        global _is_worker_seeded
+        if not _is_new_worker():
+            return None
+        _is_worker_seeded = True
+        return int(_worker._worker_info.seed)
 
     def export(self, array: Array) -> Array:
         # DLPack would drop a pending negation, and refuses tensors in a graph.
         array = array.detach().resolve_neg()
+        if array._is_zerotensor():
+            array = torch.zeros((), dtype=array.dtype, device=array.device).expand(array.shape)
+        if not self.is_plain(array):
+            raise BufferError("this tensor's values are not in its storage")
         return array.view(torch.int16) if array.dtype == torch.bfloat16 else array
 
     def is_plain(self, array: Array) -> bool:
-        # A subclass that has its own dispatch need not hold its values in its storage.
-        is_ordinary = type(array).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-        return is_ordinary and array.layout == torch.strided and not array.is_neg()
+        if not _holds_its_values(array):
+            return False
+        if array.numel() and not array.untyped_storage().nbytes():
+            raise ValueError("a tensor's storage has been freed, so it has no values")
+        return True
 
     def host_access(self) -> Any:
         return getattr(torch.Tensor, "__dlpack_c_exchange_api__", self.host_view)

@@ -161,7 +161,7 @@ def test_a_bad_lazy_parameter_is_marked():
     assert ar.poisson(KEY, bad).compute().tolist() == [0, -1]
 
 
-@pytest.mark.parametrize("name", cases.PICKS)
+@pytest.mark.parametrize("name", [x for x in cases.PICKS if x not in ("choice", "weighted")])
 def test_what_cannot_be_drawn_by_region_says_so(name):
     with pytest.raises(TypeError, match="by region"):
         cases.PICKS[name](KEY, da.from_array(cases.ITEMS), None)

@@ -1,0 +1,52 @@
+"""Cubed's arrays. _transforms/cubed.py runs operations on their blocks."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import cubed
+
+from .._arrays import Array
+from .library import Chunked
+
+
+def _under_spec(create: Callable[..., Array], *given: Any, device: Any = None, **named: Any) -> Any:
+    return create(*given, spec=device if isinstance(device, cubed.Spec) else None, **named)
+
+
+# Cubed's namespace, with functions that take a Spec as the device of a new array.
+_namespace = ModuleType("cubed")
+vars(_namespace).update(vars(cubed))
+for _name in ("arange", "asarray", "empty", "eye", "full", "ones", "zeros"):
+    setattr(_namespace, _name, partial(_under_spec, getattr(cubed, _name)))
+
+
+class Cubed(Chunked):
+    """Only arrays of one ``Spec`` can be computed together, so the Spec serves as their device."""
+
+    def resolve(self, device: Any) -> Any:
+        if not isinstance(device, cubed.Spec):
+            super().resolve(device)
+        return device if isinstance(device, cubed.Spec) else None
+
+    def device_of(self, array: Array) -> Any:
+        return array.spec
+
+    def form(self, array: Array) -> Hashable:
+        return array.dtype, id(array.spec)
+
+    def identify(self, device: Any) -> Hashable:
+        return id(device)  # A plan keeps its Spec alive.
+
+    def are_compatible(self, first: Any, second: Any) -> bool:
+        return bool(first == second)
+
+    def device_text(self, device: Any) -> str:
+        return "cpu"
+
+    def describe(self, device: Any) -> str:
+        return self.name if device is None else str(device)
+
+
+library = Cubed("cubed", _namespace, "cubed")
