@@ -30,7 +30,7 @@ def scale_of_rate(rate: Array) -> Array:
     return _reciprocal(rate)
 
 
-@compiled_as("call")
+@compiled_as("of_parameter")
 def _reciprocal(rate: Array) -> Array:
     placement = locate(None, {"rate": rate})
     if placement and dtypes.name_of(rate.dtype) not in ("float32", "float64"):

@@ -6,14 +6,39 @@ nothing. They load _transforms/torch_compile.py in time, even for a program's fi
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
+from weakref import ref
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The functions that have a stand-in, by their qualified names.
 FUNCTIONS: dict[str, Any] = {}
 _TRACED = "aapi_random._transforms.torch_compile"
+
+# By id, since a user's subclass may not be hashable.
+_announced: dict[int, Callable[[], Any]] = {}
+_observers: list[Callable[[Any], None]] = []
+
+
+def announce(held: object) -> None:
+    """Note an object that a compiled function may be given, and must take as an input."""
+    _announced[id(held)] = ref(held, partial(_announced.pop, id(held)))
+    for observer in _observers:
+        observer(held)
+
+
+def announced() -> list[Any]:
+    """The announced objects that are still alive."""
+    return [held for link in list(_announced.values()) if (held := link()) is not None]
+
+
+def on_each_announced(function: Callable[[Any], None]) -> None:
+    """Call a function with every announced object that is alive, and with every later one."""
+    _observers.append(function)
+    for held in announced():
+        function(held)
 
 
 class _Loader:

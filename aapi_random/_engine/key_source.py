@@ -1,9 +1,8 @@
 """A draw's first argument: a key, or a source of keys such as a generator."""
 
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
-from weakref import WeakSet
 
 import numpy as np
 
@@ -20,9 +19,6 @@ GRAPH_CURE = (
     "Each replay would repeat that draw. Call the stateless function with a key on the GPU, and "
     "advance it in the graph, as in key[...] = aapi_random.fold_in(key, 1)"
 )
-
-_sources: "WeakSet[KeySource]" = WeakSet()
-_observers: list[Callable[["KeySource"], None]] = []
 
 
 class Settings(NamedTuple):
@@ -63,6 +59,8 @@ class KeySource:
     # One call's key, if such a program will take it from the counter.
     _traced_key: Array = None
     _origin: Origin | None = None
+    # The counter's owner. A source that holds one call's key has none.
+    _stream: Any = None
 
     def _configure(
         self, counter: "array[int]", settings: Settings, origin: Origin | None = None
@@ -70,19 +68,6 @@ class KeySource:
         placement, float_dtype, validate = settings
         self._counter, self._settings, self._origin = counter, settings, origin
         self._form = placement and placement.identity, float_dtype, validate, origin is None
-
-    def _announce(self) -> None:
-        """For a source that users hold."""
-        _sources.add(self)
-        for observer in _observers:
-            observer(self)
-
-
-def on_each_source(function: Callable[[KeySource], None]) -> None:
-    """Call a function with every announced source that is alive, and with every later one."""
-    _observers.append(function)
-    for source in list(_sources):
-        function(source)
 
 
 class reserved:
@@ -97,6 +82,8 @@ class reserved:
     def __enter__(self) -> Key:
         if not isinstance(source := self._key, KeySource):
             return source
+        if source._stream is not None:
+            source._stream.prepare_to_draw()
         counter = source._counter
         counter[1] = (word := counter[1]) + counter[2] & DOUBLE_WORD
         held = KeySource()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _arrangements, _distributions
 from .._arrays import Array, Namespace, dtypes
-from .._engine.compiling import compiled_as
+from .._engine.compiling import announce, compiled_as
 from .._engine.draw_plan import guard
 from .._engine.key_source import KeySource, Origin, Settings, read_key
 from .._generic.philox import Purpose
@@ -22,7 +22,7 @@ from .._libraries import (
 )
 from .host_bits import HostBits, StreamSeeds
 from .keys import Seed, derive, is_typed_key
-from .stream import Stream
+from .stream import Stream, follow_worker
 
 _DEFAULTS = Settings()
 
@@ -56,6 +56,8 @@ class Generator(KeySource, np.random.Generator):
         >>> print(x.shape, x.dtype)
         (2, 3) float32
     """
+
+    _stream: Stream
 
     @compiled_as("outside")
     def __init__(
@@ -126,7 +128,7 @@ class Generator(KeySource, np.random.Generator):
     def _attach(self, stream: Stream, settings: Settings, origin: Origin | None = None) -> Self:
         self._stream = stream
         self._configure(stream.counter, settings, origin)
-        self._announce()
+        announce(self)
         return self
 
     @classmethod
@@ -138,6 +140,7 @@ class Generator(KeySource, np.random.Generator):
     def _known_stream(self) -> Stream:
         if self._origin and self._origin.key is not None:
             raise TypeError("this Generator was made from a traced key, so its state is not known")
+        follow_worker()
         return self._stream
 
     @property

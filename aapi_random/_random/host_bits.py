@@ -4,8 +4,8 @@ None of our methods draws from it. It serves code that reaches past them, such a
 engines and Numba, and the idiom of saving and restoring ``rng.bit_generator.state``.
 """
 
-from operator import attrgetter
-from typing import Any
+from operator import attrgetter, index
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import PCG64, SeedSequence
@@ -23,7 +23,7 @@ class StreamSeeds(ISpawnableSeedSequence):
 
     @property
     def stream(self) -> Stream:
-        return self.generator._stream  # type: ignore[no-any-return]
+        return self.generator._known_stream()  # type: ignore[no-any-return]
 
     def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
         seeds = self.stream.host_seeds(self.stream.save()["calls"])
@@ -61,6 +61,14 @@ class HostBits(PCG64):
             PCG64.state.__set__(HostBits(), state)  # type: ignore[attr-defined]  # A dry run.
             self.seed_seq.stream.restore(state[STATE_FORMAT])
         PCG64.state.__set__(self, state)  # type: ignore[attr-defined]
+
+    def advance(self, delta: int) -> Self:
+        """Advance the PCG64, and move the generator's own stream on by as many calls."""
+        stream = self.seed_seq.stream if isinstance(self.seed_seq, StreamSeeds) else None
+        super().advance(delta)
+        if stream is not None:
+            stream.advance(index(delta))
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self.seed_seq, StreamSeeds):

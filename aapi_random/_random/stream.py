@@ -1,18 +1,21 @@
 """The state behind a generator: a key, a count of calls, a count of spawns, and NumPy's bits."""
 
 import os
+import sys
 import threading
+import traceback
 from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any
-from weakref import WeakSet
 
 import numpy as np
 from numpy.random import PCG64, SeedSequence
 
 from .._arrays.shapes import MAX_ELEMENTS
-from .._engine.key_source import DOUBLE_WORD, WORD
+from .._engine.compiling import announced
+from .._engine.key_source import DOUBLE_WORD, WORD, KeySource
 from .._generic.philox import Purpose
+from .._libraries import current_rerun, watched
 from .keys import Seed, as_count, derive, key
 
 STATE_FORMAT = "aapi_random"
@@ -20,18 +23,41 @@ STATE_VERSION = 1
 
 # One lock serves all streams, since it is seldom held and a fork must replace it.
 _lock = threading.RLock()
-_from_entropy: "WeakSet[Stream]" = WeakSet()
+# The modules that pickle an object in order to send it to another process.
+_SENDERS = ("multiprocessing.reduction", "loky.backend.reduction")
+
+
+def _streams() -> set["Stream"]:
+    return {held._stream for held in announced() if isinstance(held, KeySource)}
 
 
 def _after_fork() -> None:
     global _lock
     _lock = threading.RLock()
-    for stream in list(_from_entropy):
-        stream._start(key(None).tolist(), 0, 0, {"seeded_at": 0})
+    for stream in _streams():
+        if stream._is_from_entropy:
+            stream._start(key(SeedSequence()).tolist(), 0, 0, {"seeded_at": 0})
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
+
+
+def follow_worker() -> None:
+    """Once this process is a data loader's worker, give each inherited stream a key of its own.
+
+    Nothing announces a worker's start, so each use of a stream, and each new one, asks first.
+    """
+    for library in watched():
+        if (seed := library.new_worker_seed()) is not None:
+            for stream in _streams():
+                stream._branch(seed)
+
+
+def _is_being_sent() -> bool:
+    """Whether a pickle is on its way to another process, and not to storage."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_globals.get("__name__", "").endswith(_SENDERS) for frame, _ in frames)
 
 
 def pcg_state(bits: PCG64) -> dict[str, Any]:
@@ -51,19 +77,18 @@ class Stream:
         bits: The generator's ``bit_generator``, once it has been asked for.
     """
 
-    __slots__ = ("__weakref__", "_bits_start", "_spawns", "_unmoved", "_words", "bits", "counter")
-
     def __init__(self, words: Sequence[int] = (0, 0, 0, 0)) -> None:
+        follow_worker()
         self.counter = array("Q", (0, 0, 1, 0))
         self.bits: PCG64 | None = None
+        self._is_from_entropy, self._started_in = False, current_rerun()
         self._start(words, 0, 0, {"seeded_at": 0})
 
     @classmethod
     def seeded(cls, seed: Seed) -> "Stream":
-        """A stream from a seed. One from fresh entropy takes more after a fork."""
+        """A stream from a seed. One from fresh entropy takes more in each other process."""
         stream = cls(key(seed).tolist())
-        if seed is None:
-            _from_entropy.add(stream)
+        stream._is_from_entropy = seed is None
         return stream
 
     def _start(
@@ -75,6 +100,25 @@ class Stream:
         self.counter[1] = self.counter[3] + calls & DOUBLE_WORD
         if self.bits is not None:
             self.attach(self.bits)
+
+    def _branch(self, worker_seed: int) -> None:
+        state = self.save()
+        words = SeedSequence([*self._words, worker_seed]).generate_state(4).tolist()
+        self._start(words, state["calls"], self._spawns, {"seeded_at": state["calls"]})
+
+    def advance(self, delta: int) -> None:
+        """Add to the key as a number of 128 bits, whose lower half is the stream word."""
+        with _lock:
+            words, calls = [*self._words[2:], *self._words[:2]], self.save()["calls"]
+            whole = sum(word << 32 * i for i, word in enumerate(words)) + delta
+            moved = [whole >> shift & WORD for shift in (64, 96, 0, 32)]
+            self._start(moved, calls, self._spawns, _flat_state(self.bits))  # type: ignore[arg-type]
+
+    def prepare_to_draw(self) -> None:
+        """Raise in a function's second run, unless that run has itself started this stream."""
+        follow_worker()
+        if (rerun := current_rerun()) and rerun != self._started_in:
+            raise rerun.refusal("a Generator from outside drew")
 
     def locked(self) -> Any:
         return _lock
@@ -98,6 +142,7 @@ class Stream:
     def spawn(self, n: int) -> list[list[int]]:
         """The keys of the next ``n`` children."""
         n = as_count("n_children", n)
+        self.prepare_to_draw()
         with _lock:
             if self._spawns + n > MAX_ELEMENTS:
                 raise ValueError("a generator can spawn at most 2**48 children")
@@ -125,19 +170,22 @@ class Stream:
         """Continue from a saved state. A damaged one raises and changes nothing."""
         parsed = _parse(state)
         with _lock:
-            _from_entropy.discard(self)
+            self._is_from_entropy, self._started_in = False, current_rerun()
             self._start(*parsed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Views that are pickled together get one and the same dict.
-        return dict, (self.save(),)
+        takes_entropy = self._is_from_entropy and _is_being_sent()
+        return dict, ({"takes_entropy": True} if takes_entropy else self.save(),)
 
     @classmethod
     def opened(cls, stored: "Stream | dict[str, Any]") -> "Stream":
         """The one stream of all the views that were pickled with this."""
         if isinstance(stored, Stream):
             return stored
-        if "stream" not in stored:
+        if stored.pop("takes_entropy", False):
+            stored["stream"] = cls.seeded(None)
+        elif "stream" not in stored:
             (stream := cls()).restore(stored)
             stored["stream"] = stream
         return stored["stream"]  # type: ignore[no-any-return]

@@ -1,10 +1,11 @@
 """Takes part in torch's autograd, in torch.func, and in its tracing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch.autograd import forward_ad
 
@@ -79,10 +80,16 @@ def _below_autograd(*arguments: Any) -> list[Array]:
         return call_operator(*arguments)
 
 
+def _kept(value: Array) -> Array:
+    """Autograd saves a tensor. It would not see a change in a NumPy array, so that is copied."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    return None if torch.is_tensor(value) else value
+
+
 def _save(ctx: Any, arguments: Sequence[Any], outputs: Sequence[Array]) -> list[Array]:
     task, placement, names, *values = arguments
-    pairs = zip(names, values, strict=True)
-    ctx.call = Described(task, placement, {n: None if torch.is_tensor(x) else x for n, x in pairs})
+    ctx.call = Described(task, placement, dict(zip(names, map(_kept, values), strict=True)))
     ctx.moving = moving_outputs(task)
     ctx.mark_non_differentiable(*outputs[ctx.moving :])
     ctx.set_materialize_grads(False)
@@ -101,11 +108,34 @@ def _run_in_backward(task: Task, placement: Placement, inputs: Inputs) -> Sequen
     return (run if is_transformed(placement, inputs) else compute)(task, placement, inputs)
 
 
+def _vectorized_level(value: Array) -> int:
+    """The innermost level at which ``vectorize=True`` has batched a value, or else 0."""
+    level = 0
+    while value is not None and torch._C._functorch.is_legacy_batchedtensor(value):
+        value = torch._remove_batch_dim(value, level := level + 1, 1, 0)
+    return level
+
+
+def _apply_linear(function: Callable[..., Inputs], directions: Sequence[Array]) -> Inputs:
+    """``function(*directions)``, for tangents or cotangents, of which some may be None.
+
+    ``vectorize=True`` batches them by an older vmap, which lacks most operators. So that batch is
+    handed over to torch.func's.
+    """
+    levels = list(map(_vectorized_level, directions))
+    if not (level := max(levels)):
+        return function(*directions)
+    axes = tuple(0 if own == level else None for own in levels)
+    pairs = zip(directions, axes, strict=True)
+    opened = [x if axis is None else torch._remove_batch_dim(x, level, 1, 0) for x, axis in pairs]
+    found = _apply_linear(torch.vmap(function, axes), opened)
+    return {name: torch._add_batch_dim(x, 0, level) for name, x in found.items()}
+
+
 def _product(slope: Array, tangent: Array) -> Array:
     """The absorbing product. Where a look costs nothing, the plain one serves if it has no NaN."""
     plain = slope * tangent
-    is_hidden = library.is_lazy(plain) or torch._C._functorch.is_legacy_batchedtensor(plain)
-    if plain.is_cpu and not (is_hidden or plain.sum().isnan()):
+    if plain.is_cpu and not (library.is_lazy(plain) or plain.sum().isnan()):
         return plain
     return absorbing_product(torch, slope, tangent)
 
@@ -118,8 +148,11 @@ def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
     given = cotangents[: ctx.moving]
     if all(cotangent is None for cotangent in given):
         return (None,) * (3 + len(inputs))
-    found = vjp(task, placement, inputs, given, wrt, drawn, _run_in_backward, _product)
-    return None, None, None, *map(found.get, inputs)
+
+    def gradients(*given: Array) -> Inputs:
+        return vjp(task, placement, inputs, given, wrt, drawn, _run_in_backward, _product)
+
+    return None, None, None, *map(_apply_linear(gradients, given).get, inputs)
 
 
 class _Node(torch.autograd.Function):  # type: ignore[misc]
@@ -154,7 +187,16 @@ class _FuncNode(torch.autograd.Function):  # type: ignore[misc]
         with forward_ad._set_fwd_grad_enabled(True):
             saved = [forward_ad.unpack_dual(x, level=0).primal for x in ctx.saved_tensors]
             inputs, results = ctx.call.inputs(saved), saved[-len(task.outputs) :]
-            found = jvp(task, placement, inputs, moved, results, partial(absorbing_product, torch))
+
+            def moved_results(*given: Array) -> Inputs:
+                named, product = (
+                    dict(zip(moved, given, strict=True)),
+                    partial(absorbing_product, torch),
+                )
+                found = jvp(task, placement, inputs, named, results, product)
+                return {str(number): x for number, x in enumerate(found)}
+
+            found = _apply_linear(moved_results, list(moved.values())).values()
         return *found, *[None] * (len(results) - len(found))
 
     @staticmethod

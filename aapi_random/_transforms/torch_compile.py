@@ -22,12 +22,13 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .._arrays import Array
-from .._engine.compiling import FUNCTIONS
-from .._engine.key_source import KeySource, Settings, on_each_source
+from .._distributions.distribution import Distribution
+from .._engine.compiling import FUNCTIONS, on_each_announced
+from .._engine.key_source import KeySource, Settings
 from .._libraries import Placement, Portable, import_library
 from .._libraries.torch import GENERATOR_REFUSAL, is_tracing, library, require_randomness
 from .._random.generator import Generator
-from .torch_operators import OPERATORS, give_handle, next_key, source_of, source_on
+from .torch_operators import OPERATORS, give_handle, next_key, outside_transforms, source_of
 
 _SKIP_ALL = FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP)
 
@@ -51,13 +52,50 @@ def _substitute() -> None:
             setattr(Generator, function.__name__, _as_method(function))
 
 
+class _Listed:
+    """A parameter that was read from a list, as a tensor that the tracer takes for an input.
+
+    The tracer would take the ``Portable`` itself for a constant, and never look at it again.
+    """
+
+    def __init__(self, tensor: Array) -> None:
+        self.tensor = tensor
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.tensor.numpy(), dtype, copy=copy)
+
+
+class _ParametersWithLists:
+    """``_parameters``, for the distributions that have moved theirs to ``_with_lists``."""
+
+    def __get__(self, law: Any, kind: type) -> Any:
+        eager, traced = law._with_lists
+        return traced if torch.compiler.is_dynamo_compiling() else eager
+
+
+def _prepare_input(held: KeySource | Distribution) -> None:
+    if isinstance(held, KeySource):
+        return give_handle(held)
+    eager = held._parameters
+    with outside_transforms():
+        traced = tuple(
+            _Listed(library.upload(x, "cpu")) if isinstance(x, Portable) else x for x in eager
+        )
+    vars(held)["_with_lists"] = eager, traced
+    del held._parameters
+    return None
+
+
 _substitute()
-on_each_source(give_handle)
+Distribution._parameters = _ParametersWithLists()
+on_each_announced(_prepare_input)
 OPERATORS._register_effectful_op("aapi_random::next_key", torch.library.EffectType.ORDERED)
 
 
 def trace_again() -> NoReturn:
     """For a trace that began before the substitutes were known."""
+    # The next trace takes other steps, such as through _ParametersWithLists.
+    InstructionTranslator.current_tx().speculation_log.clear()
     raise RestartAnalysis(restart_reason="aapi_random has registered its functions")
 
 
@@ -96,6 +134,13 @@ def seeding(name: str, /, seed: Any = None) -> Array:
     return torch.tensor(_words(name, operator.index(seed)), dtype=torch.uint32).numpy()
 
 
+def of_parameter(name: str, /, parameter: Any) -> Any:
+    """A function of one parameter, which leaves one that was a list free to go to any device."""
+    if not isinstance(parameter, _Listed):
+        return call(name, parameter)
+    return _Listed(_in_graph(name, (parameter.tensor,), {}))
+
+
 def reading(name: str, /, *arguments: Any) -> Any:
     """A distribution's parameters stay as they were given, once the constants are checked."""
     _in_graph(name, arguments, {}, has_result=False)
@@ -119,11 +164,6 @@ def outside(name: str, /, *arguments: Any, **keywords: Any) -> Any:
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _words(name: str, seed: int) -> tuple[int, ...]:
     return tuple(FUNCTIONS[name](seed).tolist())
-
-
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _listed(values: Portable) -> tuple[Any, ...]:
-    return tuple(values.shape), *values.reshape(-1).tolist()
 
 
 def _is_in_torch(values: Iterable[Any]) -> bool:
@@ -153,15 +193,16 @@ def _packed(value: Any) -> tuple[Any, ...]:
     if isinstance(value, torch.Tensor):
         return "plain", value
     if isinstance(value, KeySource):
-        if torch.compiler.is_exporting():
+        # torch 2.11's tracer takes is_exporting() for True in every compilation.
+        if torch.compiler._is_exporting_flag:
             raise TypeError(GENERATOR_REFUSAL)
         if value._origin is not None:
             raise TypeError("a Generator that was made under a transform cannot be compiled in")
         placement, float_dtype, validate = value._settings
         place = None if placement is None else (placement.library.module, placement.device)
         return "source", value._handle, place, float_dtype, validate
-    if isinstance(value, Portable):
-        return "list", *_listed(value)
+    if isinstance(value, _Listed):
+        return "list", value.tensor
     if isinstance(value, (np.ndarray, np.generic)):
         return "numpy", torch.as_tensor(value)
     if isinstance(value, ModuleType):
@@ -178,6 +219,11 @@ def _numpy(tensor: Array) -> Array:
         return tensor.numpy()
 
 
+def _portable(tensor: Array) -> Array:
+    values = _numpy(tensor)
+    return values.view(Portable) if isinstance(values, np.ndarray) else values
+
+
 def _source(handle: Array, place: Any, float_dtype: str | None, validate: bool) -> KeySource:
     if place is not None and place[0] != "torch":
         raise TypeError(f"a Generator for {place[0]} cannot draw tensors")
@@ -185,7 +231,8 @@ def _source(handle: Array, place: Any, float_dtype: str | None, validate: bool) 
     if not is_tracing():
         return source_of(handle, settings)
     require_randomness(is_own_result=True)
-    source = source_on(array("Q", (0, 0, 0, 0)), settings)
+    source = KeySource()
+    source._configure(array("Q", (0, 0, 0, 0)), settings)
     source._traced_key = library.as_stand_in(_kept_key(handle))
     return source
 
@@ -194,7 +241,7 @@ def _kept_key(handle: Array) -> Array:
     """The next key, which a checkpoint must keep rather than take again in the backward pass."""
     recorder = get_proxy_mode()
     nodes = recorder.tracer.graph.nodes if recorder else ()
-    count, key = len(nodes), next_key(handle)
+    count, key = len(nodes), next_key(handle, torch._C._current_autograd_node() is not None)
     for node in islice(reversed(nodes), len(nodes) - count):
         node.meta.pop("recompute", None)
     return key
@@ -203,7 +250,7 @@ def _kept_key(handle: Array) -> Array:
 _UNPACK: dict[str, Callable[..., Any]] = {
     "plain": lambda value: value,
     "source": _source,
-    "list": lambda shape, *items: np.reshape(items, shape).view(Portable),
+    "list": _portable,
     "numpy": _numpy,
     "module": import_library,
 }

@@ -1,8 +1,8 @@
 """The operators that stand for our calls in a program that torch records."""
 
 import json
-from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -18,12 +18,14 @@ from .._engine.operation import OPERATIONS, Inputs, Task
 from .._engine.plans import draw, evaluate
 from .._engine.runner import runner_for
 from .._generic.sampler import Sampler
-from .._libraries import Placement
+from .._libraries import Placement, Rerun
 from .._libraries.inputs import bare
-from .._libraries.torch import is_in_func, library
+from .._libraries.torch import is_in_compiled_backward, is_in_func, library, require_recent_torch
+
+require_recent_torch()
 
 _CPU, _GPU = torch.device("cpu"), torch.device("cuda")
-_counters: "WeakValueDictionary[int, array[int]]" = WeakValueDictionary()
+_streams: "WeakValueDictionary[int, Any]" = WeakValueDictionary()
 
 OPERATORS = torch.library.Library("aapi_random", "FRAGMENT")
 # The text holds all of the task but its part, which is the sizes and may be symbolic.
@@ -36,7 +38,9 @@ OPERATORS.define(f"run_from_host{_SCHEMA}", tags=(*_TAGS, torch.Tag.cudagraph_un
 RUNNING = "run", "run_from_host"
 # Torch would copy a counter that was an operand, and cannot see that two generators share one. So
 # it gets a handle, and stepping the counter is an effect, which torch_compile.py declares.
-OPERATORS.define("next_key(Tensor handle) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
+OPERATORS.define(
+    "next_key(Tensor handle, bool is_for_backward) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,)
+)
 run_task, next_key = torch.ops.aapi_random.run.default, torch.ops.aapi_random.next_key.default
 _run_from_host = torch.ops.aapi_random.run_from_host.default
 
@@ -154,27 +158,34 @@ def _empty_results(text: str, tensors: Sequence[Array], sizes: Sequence[int]) ->
     return [torch.empty(shape, dtype=dtype, device=placement.device) for shape in shapes]
 
 
-def give_handle(source: KeySource) -> None:
-    """An ordinary tensor, whatever transform the source is made under."""
-    counter = _counters[id(source._counter)] = source._counter
+@contextmanager
+def outside_transforms() -> Iterator[None]:
+    """A block whose new tensors are ordinary ones, whatever transform the caller is under."""
     with _disable_current_modes(), torch.inference_mode(False), torch._C._DisableFuncTorch():
-        source._handle = torch.from_numpy(np.array(id(counter), np.int64))
-    source._handle.counter = counter  # A compiled program may drop the source before it runs.
+        yield
 
 
-def source_on(counter: "array[int]", settings: Settings) -> KeySource:
-    """A source for one call, which needs no handle."""
-    source = KeySource()
-    source._configure(counter, settings)
-    return source
+def give_handle(source: KeySource) -> None:
+    """Give a generator the tensor that stands for it among a compiled function's inputs."""
+    stream = _streams[id(source._stream)] = source._stream
+    with outside_transforms():
+        source._handle = torch.from_numpy(np.array(id(stream), np.int64))
+    source._handle.stream = stream  # A compiled program may drop the source before it runs.
 
 
 def source_of(handle: Array, settings: Settings) -> KeySource:
-    return source_on(_counters[handle.item()], settings)
+    """A source for one call, on the stream of a generator's handle."""
+    source = KeySource()
+    source._stream = _streams[handle.item()]
+    source._configure(source._stream.counter, settings)
+    return source
 
 
-def _next_key(handle: Array) -> Array:
+def _next_key(handle: Array, is_for_backward: bool) -> Array:
     Placement(library, _GPU).refuse_capture("a Generator cannot draw", GRAPH_CURE)
+    if not is_for_backward and is_in_compiled_backward():
+        cause = "an activation_memory_budget of 0 runs again for the backward pass"
+        raise Rerun(None, cause).refusal("a Generator drew")
     with reserved(source_of(handle, Settings())) as held:
         return torch.from_numpy(read_key(held))
 
@@ -184,5 +195,5 @@ for _name in RUNNING:
     torch.library.register_fake(f"aapi_random::{_name}", _empty_results, lib=OPERATORS)
 OPERATORS.impl("next_key", _next_key, "CompositeExplicitAutograd")
 torch.library.register_fake(
-    next_key, lambda handle: handle.new_empty(4, dtype=torch.uint32), lib=OPERATORS
+    next_key, lambda handle, _: handle.new_empty(4, dtype=torch.uint32), lib=OPERATORS
 )

@@ -1,6 +1,7 @@
 """Under torch.compile, every call gives what it gives eagerly."""
 
 import functools
+import pickle
 import subprocess
 import sys
 
@@ -293,3 +294,46 @@ is_whole = {function.startswith("lambda")}  # A method by itself runs eagerly.
 found = torch.compile({function}, backend="aot_eager", fullgraph=is_whole)(torch.zeros(4))
 assert torch.equal(found, ar.normal(ar.key(1), like=found))"""
     subprocess.run([sys.executable, "-P", "-c", script], check=True)
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda a: ar.stats.Normal([a], 1),
+        lambda a: ar.stats.Gamma(2.0, rate=(a, 2.0)),
+        lambda a: ar.stats.Categorical([a, 1.0]),
+        lambda a: pickle.loads(pickle.dumps(ar.stats.Normal([a], 1))),
+        lambda a: ar.stats.MultivariateNormal([a], [[a]]),
+    ],
+)
+def test_a_distribution_of_lists_is_an_input(compiled, make, mode):
+    def use(law, x):
+        return law.logpdf(x), law.sample(key)
+
+    program, x, key = compiled(use), torch.ones(1), torch.tensor(KEY)
+    with mode():
+        for a in (1.0, 30.0, 4.0):
+            torch.testing.assert_close(program(make(a), x), use(make(a), x))
+    assert program.counter.frame_count == 1
+
+
+def test_an_axis_may_change(compiled):
+    def use(x, axis):
+        rows = ar.categorical(KEY, logits=x, axis=axis), ar.choice(KEY, x, 2, axis=axis)
+        orders = ar.permutation(KEY, x, axis), ar.permuted(KEY, x, axis=axis)
+        return ar.logsumexp(x, axis), ar.logsumexp(x, (axis,)), *rows, *orders
+
+    program, x = compiled(use), torch.rand(2, 3, 4)
+    for axis in (0, 1, 2, -1):
+        same(program(x, axis), use(x, axis))
+
+
+def test_a_list_may_change(compiled):
+    def use(x, values):
+        drawn = ar.normal(KEY, values, like=x), ar.integers(KEY, [values], xp=torch, size=(1, 2))
+        return ar.stats.Normal(values, 2.0).logpdf(x), *drawn, ar.choice(KEY, values, like=x)
+
+    program, x = compiled(use), torch.ones(2)
+    for values in ([1.0, 2.0], [3.0, 2.0], [4.0, 5.0], [1, 2], [3, 4]):
+        same(program(x, values), use(x, values))

@@ -3,6 +3,7 @@
 import warnings
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from torch.utils.checkpoint import checkpoint
@@ -63,17 +64,84 @@ def test_a_reduced_product_is_avoided(request, precision):
     [
         lambda rng, w: rng.normal(like=w),
         lambda rng, w: torch.from_numpy(rng.normal(size=4)),
+        lambda rng, w: rng.spawn(1)[0].normal(like=w),
+        lambda rng, w: torch.from_numpy(rng.choice(9, 4, replace=False)),
         lambda rng, w: rng.permutation(torch.arange(4.0)),
         lambda rng, w: rng.multivariate_normal(torch.zeros(4), torch.eye(4)),
     ],
 )
-def test_a_checkpoint_warns_of_a_generator(noise, use_reentrant):
+def test_a_checkpoint_refuses_a_generator(noise, use_reentrant):
     rng, weight = ar.Generator(7), torch.ones(4, requires_grad=True)
     noise(rng, weight)
     loss = checkpoint(lambda w: w * noise(rng, w), weight, use_reentrant=use_reentrant).sum()
-    with pytest.warns(RuntimeWarning, match="Pass a key") as caught:
+    state = rng.state
+    with pytest.raises(RuntimeError, match=r"checkpoint runs again.*Pass a key"):
         loss.backward()
-    assert {warning.filename for warning in caught} == {__file__}
+    assert rng.state == state
+
+
+@both_checkpoints
+def test_a_checkpoint_refuses_a_generator_in_a_compiled_function(compiled, use_reentrant):
+    rng, weight = ar.Generator(7), torch.ones(4, requires_grad=True)
+    noisy = compiled(lambda w: w * rng.normal(like=w))
+    with pytest.raises(RuntimeError, match="checkpoint runs again"):
+        checkpoint(noisy, weight, use_reentrant=use_reentrant).sum().backward()
+
+
+@pytest.mark.parametrize("budget", [0, 0.01, 1])
+def test_a_memory_budget_keeps_the_noise_or_is_refused(compiled, budget):
+    rng, weight = ar.Generator(7), torch.ones(4, requires_grad=True)
+    with torch._functorch.config.patch(activation_memory_budget=budget):
+        noise = compiled(lambda w: w * rng.normal(like=w), "aot_eager_decomp_partition")(weight)
+    if budget == 0:
+        with pytest.raises(RuntimeError, match="activation_memory_budget of 0"):
+            noise.sum().backward()
+    else:
+        noise.sum().backward()
+        assert torch.equal(weight.grad, noise)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:torch")
+def test_a_compiled_backward_pass_may_draw(compiled):
+    rng = ar.Generator(7)
+
+    class NoisyGradient(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, w: w * 1)
+        backward = staticmethod(lambda ctx, slope: slope * rng.normal(like=slope))
+
+    weight = torch.ones(4, requires_grad=True)
+    compiled(lambda w: NoisyGradient.apply(w).sum())(weight).backward()
+    assert torch.equal(weight.grad, ar.normal(KEY, like=weight))
+
+
+@both_checkpoints
+def test_a_checkpoint_may_rewind_a_generator_itself(use_reentrant):
+    rng, weight = ar.Generator(7), torch.ones(4, requires_grad=True)
+    rng.random()
+    state = rng.state
+
+    def noisy(w):
+        rng.state = state
+        return w * rng.normal(like=w)
+
+    (noise := checkpoint(noisy, weight, use_reentrant=use_reentrant)).sum().backward()
+    assert torch.equal(weight.grad, noise)
+
+
+@pytest.mark.parametrize(("randomness", "count"), [("same", 1), ("different", 6)])
+def test_chunks_of_a_vmap_keep_its_randomness_or_are_refused(randomness, count):
+    rng = ar.Generator(7)
+
+    def mapped(noise, size):
+        return torch.vmap(noise, randomness=randomness, chunk_size=size)(torch.zeros(6)).unique()
+
+    assert len(mapped(lambda x: rng.normal(x), 6)) == count
+    if randomness == "different":
+        assert len(mapped(lambda x: rng.normal(x), 2)) == count
+    else:
+        assert len(mapped(lambda x: ar.Generator(7).normal(x), 2)) == count
+        with pytest.raises(RuntimeError, match="runs for each chunk"):
+            mapped(lambda x: rng.normal(x), 2)
 
 
 @both_checkpoints
@@ -92,7 +160,7 @@ def test_a_checkpoint_repeats_the_draws_of_a_seed(source, use_reentrant):
 @pytest.mark.parametrize(
     ("use_reentrant", "create_graph"), [(True, False), (False, False), (False, True)]
 )
-def test_a_hook_may_draw_without_a_warning(use_reentrant, create_graph):
+def test_a_hook_may_draw(use_reentrant, create_graph):
     rng, weight = ar.Generator(7), torch.zeros(4, requires_grad=True)
     rng.random()
     hidden = weight * 1
@@ -138,3 +206,45 @@ def test_softmax_rows_are_probabilities_and_a_masked_one_is_never_drawn(dtype, l
     assert (counts.sum(1) == 10**9).all()
     assert not counts[:, -1].any()
     assert all(ar.choice(KEY, length, 100, p=row).max() < length - 1 for row in rows[:20])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: ar.stats.Categorical(logits=x),
+        lambda x: ar.stats.Bernoulli(logits=x),
+        lambda x: ar.stats.Poisson(x.exp()),
+        lambda x: ar.stats.Binomial(5, x.sigmoid()),
+        lambda x: ar.stats.Multinomial(5, x.softmax(-1)),
+    ],
+)
+def test_a_policy_draws_counts_from_parameters_that_require_a_gradient(compiled, make):
+    logits = torch.randn(3, 4, requires_grad=True)
+    expected = make(logits.detach()).sample(KEY)
+    for sample in (lambda x: make(x).sample(KEY), compiled(lambda x: make(x).sample(KEY))):
+        assert torch.equal(sample(logits), expected)
+
+    def loss(x):
+        return make(x).logpdf(make(x).sample(KEY)).sum()
+
+    make(logits).logpdf(expected).sum().backward()
+    torch.testing.assert_close(torch.func.grad(loss)(logits.detach()), logits.grad)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda w, a: ar.stats.Normal(w, memoryview(a)).logpdf(w * 2),
+        lambda w, a: ar.stats.Gamma(w, memoryview(a)).logsf(1.0),
+        lambda w, a: ar.stats.Categorical(logits=w).logpmf(memoryview(a)),
+        lambda w, a: ar.stats.MultivariateNormal(w, torch.eye(3).double()).logpdf(memoryview(a)),
+        lambda w, a: ar.gamma(KEY, w, a, xp=torch),
+        lambda w, a: ar.logsumexp(w, b=memoryview(a)),
+    ],
+)
+def test_a_numpy_parameter_may_change_before_the_backward_pass(call):
+    weight, values = torch.tensor([1.0, 2.0, 3.0]).double().requires_grad_(), np.array([1.0, 2, 1])
+    (expected,) = torch.autograd.grad(call(weight, values).sum(), weight)
+    loss = call(weight, values).sum()
+    values[:] = 2, 0.5, 7
+    assert torch.equal(torch.autograd.grad(loss, weight)[0], expected)
