@@ -2,16 +2,17 @@
 
 import copyreg
 from collections.abc import Iterable, Mapping
+from operator import is_
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
 from .._arrays import Array, dtypes
-from .._arrays.shapes import Size
+from .._arrays.shapes import Size, shape_of
 from .._arrays.static_types import Returned
-from .._engine.compiling import compiled_as
+from .._engine.compiling import announce, compiled_as
 from .._engine.docstrings import with_shared_arguments
-from .._engine.key_source import Key
+from .._engine.key_source import Key, KeySource
 from .._engine.operation import OPERATIONS
 from .._engine.options import Options
 from .._engine.plans import draw, evaluate
@@ -19,7 +20,10 @@ from .._generic.density import Density
 from .._generic.law_formulas import divergence
 from .._libraries import Portable, add_container, is_array
 from .._libraries.inputs import bare
+from .._libraries.wrappers import Labels, is_labelled, labels_of, require_aligned
+from .._random.keys import key
 from .composed import row_divergence, row_summary
+from .stacking import Unstacked
 
 Names = str | Iterable[str] | None
 
@@ -47,6 +51,29 @@ def _was_checked_in_float32(result: Array) -> bool:
     return dtypes.name_of(result.dtype) != "float64"
 
 
+@compiled_as("never")
+def _note_wrappers(law: "Distribution", given: tuple[Any, ...]) -> None:
+    """Keep what reading has taken from parameters that were not plain arrays or numbers."""
+    if all(map(is_, given, law._parameters)):
+        return
+    if any(isinstance(x, Portable) for x in law._parameters):
+        announce(law)
+    if any(map(is_labelled, given)):
+        law._labels = dict(zip(law._density.intervals, map(labels_of, given), strict=True))
+        law._require_aligned()
+
+
+def _as_key(rng: Any) -> Key:
+    if isinstance(rng, np.random.Generator | np.random.RandomState):
+        return key(rng)
+    if rng is None or isinstance(rng, int) or (isinstance(rng, tuple | list) and len(rng) != 4):
+        raise TypeError(
+            f"sample takes a generator or a key first, and then the size, got {rng!r}. "
+            "For example: sample(aapi_random.default_rng(), 1000)"
+        )
+    return rng
+
+
 class Distribution:
     """A distribution with fixed parameters, which broadcast against each other and against x."""
 
@@ -55,6 +82,10 @@ class Distribution:
     # The labels of the divergences, by the places of the two densities among those.
     _divergences: ClassVar[list[list[str]]]
     _checks_draws = True
+    # The labels of the parameters' axes, if pandas or xarray gave any.
+    _labels: Mapping[str, Labels] | None = None
+    # If a transform has stacked the parameters: its own arrays, and the shapes that they had.
+    _stacked: tuple[tuple[Array, ...], Unstacked] | None = None
 
     def __init_subclass__(cls) -> None:
         if "_densities" in vars(cls):
@@ -68,6 +99,7 @@ class Distribution:
 
     def __init__(self, density: type[Density], validate: bool, *given: Any) -> None:
         self._store(density, validate, *given)
+        _note_wrappers(self, given)
         if not validate:
             self._checks_draws = False
 
@@ -82,13 +114,14 @@ class Distribution:
         return f"{type(self).__name__}({listed})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        named, (_, others) = self._flatten()
+        named, (_, others, _) = self._named(), self._flatten()[1]
+        labels = {"_labels": self._labels} if self._labels else {}
         listed = [name for name, x in named.items() if isinstance(x, Portable)]
         stored = {
             "parameters": named | {name: np.asarray(named[name]) for name in listed},
             "listed": listed,
             "validate": self._unchecked is not None,
-            "attributes": dict(others),
+            "attributes": dict(others) | labels,
         }
         return copyreg.__newobj__, (type(self),), stored  # type: ignore[attr-defined]
 
@@ -99,19 +132,24 @@ class Distribution:
         density = next(own for own in self._densities if own.intervals.keys() == named.keys())
         given = (x.view(Portable) if name in listed else x for name, x in named.items())
         self._store(density, False, *given)
+        _note_wrappers(self, tuple(named.values()))
         self._unchecked = "float32" if stored["validate"] else None
         vars(self).update(stored["attributes"])
 
     @property
     def parameters(self) -> dict[str, Returned]:
         """The parameters by name, as the class takes them."""
-        return {name: bare(x) for name, x in self._named().items()}
+        given = self._stacked[0] if self._stacked else self._parameters
+        return dict(zip(self._density.intervals, map(bare, given), strict=True))
 
     def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Returned:
-        """The very draws of this distribution's sampler, with their gradients.
+        """Draw from the distribution, with gradients in its parameters if it is continuous.
+
+        The draws are those of its sampler, with one exception. Where rounding has put a draw on an
+        edge at which ``logpdf`` is infinite, it moves to the nearest normal float inside.
 
         Args:
-            rng: A ``Generator`` or a key.
+            rng: A ``Generator`` or a key. One of NumPy's generators supplies 128 bits for a key.
             size: The result's shape, which the parameters must broadcast to.
             **options: Those of the sampler, such as ``dtype`` and ``like``.
 
@@ -124,7 +162,10 @@ class Distribution:
         """
         if not self._checks_draws:
             options = {"validate": False, **options}
-        return self._draw(rng, size, options)  # type: ignore[no-any-return]
+        if self._labels and size is None:
+            self._require_aligned(like=options.get("like"))
+        x = self._draw(rng if isinstance(rng, KeySource) else _as_key(rng), size, options)
+        return self._inside_support(x, options.get("out"))  # type: ignore[no-any-return]
 
     def mean(self) -> Returned:
         """The expectation.
@@ -211,6 +252,8 @@ class Distribution:
         if other._density not in self._densities:
             classes = f"{type(self).__name__} and {type(other).__name__}"
             raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
+        if self._labels and other._labels:
+            self._require_aligned(other)
         return self._divergence(other)  # type: ignore[no-any-return]
 
     def logpdf(self, x: Array) -> Returned:
@@ -284,6 +327,21 @@ class Distribution:
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         raise NotImplementedError
 
+    def _inside_support(self, x: Array, out: Array) -> Array:
+        return x
+
+    def _core_rank(self, name: str) -> int:
+        """How many of an input's last axes belong to one point."""
+        return (name in self._density.cores) + (name == "cov")
+
+    def _require_aligned(self, other: "Distribution | None" = None, **points: Any) -> None:
+        """Raise if labels would pair the elements of the inputs otherwise than positions do."""
+        labelled = {**(self._labels or {}), **{n: labels_of(x) for n, x in points.items()}}
+        cores = {name: self._core_rank(name if name != "like" else "x") for name in labelled}
+        for name, labels in ((other and other._labels) or {}).items():
+            labelled[f"other {name}"], cores[f"other {name}"] = labels, other._core_rank(name)  # type: ignore[union-attr]
+        require_aligned(labelled, cores)
+
     def _divergence(self, other: Self) -> Array:
         both = *self._parameters, *other._parameters
         if self._density.cores:
@@ -303,28 +361,39 @@ class Distribution:
             raise self._density.lacks("entropy")
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
 
-    def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any]]:
+    def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
         """The parameters, for a library that maps over them, and all the rest."""
-        own = ("_density", "_parameters", "_unchecked")
+        own = ("_density", "_parameters", "_unchecked", "_labels", "_stacked", "_with_lists")
         others = tuple((name, x) for name, x in vars(self).items() if name not in own)
-        return self._named(), (self._density, others)
+        leaves = self._parameters
+        leaves, shapes = self._stacked or (leaves, Unstacked(list(map(shape_of, leaves))))
+        named = dict(zip(self._density.intervals, leaves, strict=True))
+        return named, (self._density, others, shapes)
 
     @classmethod
     def _unflatten(cls, rest: Any, parameters: Iterable[Any]) -> Self:
         """Nothing is checked: the parameters may be gradients, or not arrays at all."""
-        self = cls.__new__(cls)
-        self._density, self._parameters, self._unchecked = rest[0], tuple(parameters), None
-        vars(self).update(rest[1])
+        self, leaves = cls.__new__(cls), tuple(parameters)
+        self._density, others, shapes = rest
+        self._parameters = shapes.aligned(leaves, map(self._core_rank, self._density.intervals))
+        if not all(map(is_, leaves, self._parameters)):
+            self._stacked = leaves, shapes
+        self._unchecked = None
+        vars(self).update(others)
         return self
 
     def _named(self) -> dict[str, Array]:
         return dict(zip(self._density.intervals, self._parameters, strict=True))
 
     def _value(self, method: str, x: Any) -> Returned:
+        if self._labels:
+            self._require_aligned(x=x)
         return self._evaluate(method, (0,), x, *self._parameters)[0]  # type: ignore[no-any-return]
 
     def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
         names, inputs = self._wanted(wrt), ["x", *self._density.intervals]
+        if self._labels:
+            self._require_aligned(x=x, cotangent=cotangent)
         outputs = tuple(map(inputs.index, names))
         results = self._evaluate(f"{method}_vjp", outputs, x, *self._parameters, cotangent)
         return dict(zip(names, results, strict=False))

@@ -3,6 +3,7 @@
 from .._arrays import Array
 from .._arrays.static_types import Returned
 from .distribution import DiscreteDistribution, Distribution, Names
+from .edges import add_formula, inside_support
 
 
 class UnivariateDistribution(Distribution):
@@ -101,6 +102,14 @@ class UnivariateDistribution(Distribution):
 
 class ContinuousDistribution(UnivariateDistribution):
     """A distribution of one real variable."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for density in vars(cls).get("_densities", ()):
+            add_formula(density)
+
+    def _inside_support(self, x: Array, out: Array) -> Array:
+        return inside_support(self._label(), x, out, *self._parameters)
 
     def logcdf_vjp(
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None

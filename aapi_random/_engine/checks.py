@@ -56,7 +56,7 @@ _EXTREMES = Function(
 _MANY = 2**15
 
 
-def _extremes(value: Array) -> tuple[float, ...] | None:
+def extremes(value: Array) -> tuple[float, ...] | None:
     """An input's least and largest element, NaN if it has one, or None if it is empty or lazy."""
     if is_number(value):
         return value, value
@@ -162,7 +162,7 @@ def check(values: Mapping[str, Array], rules: Rules) -> None:
     intervals, relations, precision = rules
     ends = {}
     for name, interval in intervals.items():
-        if (found := _extremes(values[name])) is None:
+        if (found := extremes(values[name])) is None:
             continue
         for end in found:
             _check_interval(name, end, interval, precision)
