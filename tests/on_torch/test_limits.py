@@ -75,7 +75,7 @@ def test_a_softmax_over_a_vocabulary_is_a_row_of_probabilities(dtype):
     key = ar.key(0)
     logits = 4 * ar.normal(key, size=(4, 128_000), xp=torch)
     p = torch.softmax(logits.to(dtype), -1)
-    assert (p.double().sum(-1) - 1).max() > 1e-6
+    assert (p.double().sum(-1) - 1).abs().max() > 1e-6
     law = ar.stats.Multinomial(5, p)
     counts = law.sample(key)
     assert counts.sum(-1).tolist() == [5] * 4
