@@ -126,10 +126,6 @@ class _Trial(Density):
         success, failure = self.as_binomial.chances
         return success.value * failure.value
 
-    def standard_deviation(self) -> Array:
-        success, failure = self.as_binomial.chances
-        return self.xp.exp((success.log + failure.log) / 2)
-
     def entropy(self) -> Array:
         return sum(-times_log(self.xp, *chance) for chance in self.as_binomial.chances)
 
@@ -163,6 +159,10 @@ class BernoulliByLogitsDensity(_Trial):
     def scores(self) -> Scores:
         sign = 2 * self.x - 1
         return {"logits": lambda: sign * sigmoid(self.xp, -sign * self.parameters[0])}
+
+    def standard_deviation(self) -> Array:
+        success, failure = self.as_binomial.chances
+        return self.xp.exp((success.log + failure.log) / 2)
 
     def velocities(self) -> Partials:
         return {"logits": self.mean}

@@ -260,10 +260,7 @@ class MultinomialDensity(MultinomialLaw):
             counts, total, rest = self._ruled_out()
             return self.xp.where(total == 1, counts * self.parameters[0] * rest, 0.0)
 
-        def where_needed() -> Array:
-            return branch(self.xp, self.shares.possible, lambda: 0.0, in_pvals)
-
-        return {"pvals": where_needed}
+        return {"pvals": lambda: branch(self.xp, self.shares.possible, lambda: 0.0, in_pvals)}
 
     def edge_curvatures(self) -> Mapping[tuple[str, str], Callable[[], RowHessian]]:
         def in_pvals() -> RowHessian:

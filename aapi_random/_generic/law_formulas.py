@@ -127,18 +127,20 @@ def _tail_partials(given: Law, upper: bool, log: bool) -> Partials:
 
     def anywhere(name: str) -> Array:
         inside = partial(_inside, law, ~(is_below | is_above), partial(slope, name))
-        if law.is_discrete:
-            if not has_edge(type(law)):
-                return inside()
+        if has_edge(type(law)):
             on_edge = partial(_slope_of, law, partial(edge_tail, upper=upper, log=log), name)
             return branch(xp, is_on_edge(law), on_edge, inside)
         least, greatest = law.support()
-        if all(isinstance(end, float) and math.isinf(end) for end in (least, greatest)):
+        if law.is_discrete or (_is_endless(least) and _is_endless(greatest)):
             return inside()
         is_end = ((law.x == least) | (law.x == greatest)) & xp.isfinite(law.x) & law.valid()
         return branch(xp, is_end, partial(_tail_slope_at_end, law, upper, log, name), inside)
 
     return {name: partial(anywhere, name) for name in ("x", *law.intervals)}
+
+
+def _is_endless(end: Array | float) -> bool:
+    return isinstance(end, float) and math.isinf(end)
 
 
 def _tail_slope_at_end(law: Law, upper: bool, log: bool, name: str) -> Array:
@@ -151,7 +153,7 @@ def _tail_slope_at_end(law: Law, upper: bool, log: bool, name: str) -> Array:
     else:
         slope = -sign * law.evaluate("pdf", law.x) * _velocity(law, law.velocities(), name)
         slope = patched(xp, slope, xp.isnan(slope), 0.0)
-    if not log:
+    if not log or _is_endless(ends[upper]):
         return slope
 
     def of_vanishing_tail() -> Array:
@@ -185,13 +187,10 @@ def _quantile_partials(given: Law, upper: bool) -> Partials:
     law = given.at(given.evaluate("isf" if upper else "ppf", q))
     velocities = law.velocities()
 
-    def at_ends(duals: Namespace, inputs: Inputs) -> Array:
-        return _ends(type(law)(duals, inputs), upper, 0.0)
-
     def slope(name: str) -> Array:
         if name == "q":
             return xp.exp(-law.evaluate("logpdf", law.x)) * (-1 if upper else 1)
-        at_end = partial(differentiate, xp, at_ends, given.inputs, name)
+        at_end = partial(_slope_of, given, partial(_ends, upper=upper, otherwise=0.0), name)
         return branch(xp, (q == 0) | (q == 1), at_end, partial(_velocity, law, velocities, name))
 
     return {n: partial(_inside, law, xp.isfinite(law.x), partial(slope, n)) for n in names}

@@ -41,9 +41,14 @@ def sum_tolerance(given: Array, dtype: str) -> float:
 
 
 def sums_to(xp: Namespace, counts: Array, total: Array) -> Array:
-    """Whether a row holds whole numbers from 0 on, with this sum."""
+    """Whether a row holds whole numbers from 0 on, with this sum.
+
+    Where the floats skip whole numbers, the counts and the total have been rounded.
+    """
+    epsilon = float(xp.finfo(counts.dtype).eps)
+    allowed = xp.where(total > 2 / epsilon, 2 * epsilon * total, 0.0)
     are_counts = xp.all((counts >= 0) & (xp.floor(counts) == counts), axis=-1, keepdims=True)
-    return are_counts & (row_sum(xp, counts)[0] == total)
+    return are_counts & (xp.abs(row_sum(xp, counts)[0] - total) <= allowed)
 
 
 class Shares(NamedTuple):

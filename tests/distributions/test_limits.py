@@ -56,3 +56,16 @@ def test_steps_of_a_few_roundings_are_still_inverted():
         k = 2 + np.flatnonzero((np.diff(tails) > 0) & (tails[1:] < 1))
         assert 1 - law.cdf(k[-1]) < 1e-15
         assert_array_equal(law.ppf(law.cdf(k)), k)
+
+
+@pytest.mark.usefixtures("preferred")
+def test_counts_beyond_the_whole_floats_are_scored_at_their_own_draws():
+    n, p = 2**60 + 1, np.array([0.25, 0.125, 0.625])
+    urn = ar.stats.MultivariateHypergeometric([2**59, 2**58, 5 * 2**58], n)
+    for law, spread in ((ar.stats.Multinomial(n, p), n), (urn, n / 2)):
+        counts = law.sample(ar.key(0), 50)
+        # At this size the normal limit is exact to 1e-8.
+        distance = ((counts - n * p) ** 2 / (spread * p)).sum(-1)
+        expected = -np.log(2 * np.pi * spread) - np.log(p.prod()) / 2 - distance / 2
+        assert_allclose(law.logpmf(counts), expected, rtol=1e-6)
+        assert (law.logpmf(counts + 10**4) == -inf).all()

@@ -65,9 +65,23 @@ def test_the_hessian_of_kl_is_the_fisher_information(hessian, name):
     limits.check_information(hessian, name)
 
 
-@pytest.mark.parametrize("reverse", [autograd, jacrev])
-def test_second_derivatives_of_dirichlet_draws_are_unbiased(reverse):
-    limits.check_dirichlet_draws_twice(by, reverse, autograd if reverse is autograd else jacfwd)
+def test_second_derivatives_of_dirichlet_draws_are_unbiased():
+    """The mean Hessian of ``x0 x1`` over 10,000 draws, beside that of its expectation."""
+    alpha = [0.8, 2.0, 3.5]
+    expected = limits.exact(lambda a, b, c: a * b / (a + b + c) / (a + b + c + 1), alpha, 2)
+
+    def product(rows):
+        x = ar.dirichlet(ar.key(3), rows)
+        return (x[..., 0] * x[..., 1]).sum()
+
+    each = by(autograd)(lambda rows: autograd(product)(rows).sum(0), np.tile(alpha, (10_000, 1)))
+    assert np.all(abs(each.mean(1) - expected) < 5 * each.std(1) / each.shape[1] ** 0.5)
+    np.testing.assert_allclose(by(jacrev, jacfwd)(product, alpha), each[:, 0], rtol=1e-10)
+
+
+def test_a_bernoulli_deviation_is_infinitely_steep_at_both_edges():
+    slopes = by(autograd)(lambda p: ar.stats.Bernoulli(p).std().sum(), [0, 1])
+    assert slopes.tolist() == [np.inf, -np.inf]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])

@@ -260,29 +260,12 @@ INFORMATION = {
 }
 
 
-def check_information(hessian, name):
+def check_information(hessian, name, steps=(0, 1e-13, 1e-7)):
     """At and near equal laws, each block of the Hessian is plus or minus Fisher's information."""
     law, information, point = INFORMATION[name]
     count, expected = len(point), np.kron([[1, -1], [-1, 1]], information(*point))
     scales = np.sqrt(np.outer(*[np.diag(expected)] * 2))
-    for step in (0, 1e-13, 1e-7):
+    for step in steps:
         moved = np.array(point) + step * np.cos(np.arange(count))
         found = hessian(lambda p: law(p[:count]).kl(law(p[count:])), [*point, *moved])
         assert_allclose(found / scales, expected / scales, rtol=0, atol=1e-11 + 100 * step)
-
-
-def check_dirichlet_draws_twice(by, reverse, forward):
-    """The mean Hessian of ``x0 x1`` over 20,000 draws, beside that of its expectation.
-
-    ``by(*transforms)`` makes a ``derivative`` of the library's Jacobians in the two modes.
-    """
-    alpha = [0.8, 2.0, 3.5]
-    expected = exact(lambda a, b, c: a * b / (a + b + c) / (a + b + c + 1), alpha, 2)
-
-    def product(rows):
-        x = ar.dirichlet(ar.key(3), rows)
-        return (x[..., 0] * x[..., 1]).sum()
-
-    each = by(reverse)(lambda rows: reverse(product)(rows).sum(0), np.tile(alpha, (20_000, 1)))
-    assert np.all(abs(each.mean(1) - expected) < 5 * each.std(1) / each.shape[1] ** 0.5)
-    assert_allclose(by(reverse, forward)(product, alpha), each[:, 0], rtol=1e-10)

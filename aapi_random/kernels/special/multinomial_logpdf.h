@@ -75,7 +75,7 @@ template <class Real, bool by_logits> struct Multinomial : Map<by_logits ? 3 : 4
         if constexpr (!by_logits)
             found = fma(n, excess, found), valid = abs(excess) <= row.input(3);
         L outside = densities::value_outside<Real>(valid, counted.high, -infinity<Real>());
-        row.emit(0, where(valid & (counted.high == n), found, outside));
+        row.emit(0, where(valid & densities::adds_up<Real>(counted.high, n), found, outside));
     }
 };
 

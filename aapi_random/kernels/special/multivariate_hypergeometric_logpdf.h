@@ -80,7 +80,8 @@ template <class Real> struct multivariate_hypergeometric_logpdf : Map<3, 1> {
         if (any(is_likely))
             found = where(is_likely, log_none_marked(absent.high, drawn, total), found);
         L outside = densities::value_outside<Real>(total == total, counted.high, -infinity<Real>());
-        row.emit(0, where((total == total) & (counted.high == n), found, outside));
+        row.emit(
+            0, where((total == total) & densities::adds_up<Real>(counted.high, n), found, outside));
     }
 };
 

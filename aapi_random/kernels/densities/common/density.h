@@ -58,6 +58,11 @@ template <class Real> AR_INLINE Mask<Real> is_non_negative(Lanes<Real> x) {
 template <class Real> AR_INLINE Mask<Real> is_count(Lanes<Real> x) {
     return is_non_negative<Real>(x) & (floor(x) == x);
 }
+// Whether counts add up to a total. Where the floats skip whole numbers, both have been rounded.
+template <class Real> AR_INLINE Mask<Real> adds_up(Lanes<Real> sum, Lanes<Real> total) {
+    constexpr Real epsilon = Format<Real>::epsilon;
+    return abs(sum - total) <= where(total > 2 / epsilon, 2 * epsilon * total, 0);
+}
 // Positive, finite and not subnormal.
 template <class Real> AR_INLINE Mask<Real> is_regular(Lanes<Real> x) {
     return (x >= Real(Format<Real>::least_normal)) & (x <= Real(Format<Real>::largest));
