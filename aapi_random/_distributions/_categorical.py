@@ -93,7 +93,6 @@ class Categorical(CountDistribution):
     The last axis holds the categories, and the others broadcast against x. The support runs from
     the first category with a positive weight to the last. A masked category has the probability 0,
     and its logit the gradient 0. ``kl`` has an absolute error of about 1e-15 times its square root.
-    ``sample`` refuses parameters that need a gradient, so draw from detached ones.
 
     Args:
         p: Weights, which need not sum to 1. The gradient treats each as free.

@@ -136,7 +136,7 @@ def multinomial(
 
     Raises:
         ValueError: If ``n`` is no count, a probability is outside [0, 1], or those before the last
-            sum to more than 1.
+            sum to more than 1, beyond the rounding of their dtype for their length.
 
     Example:
         >>> ar.multinomial(ar.key(1), [10, 1000], [0.2, 0.3, 0.5]).sum(-1).tolist()
