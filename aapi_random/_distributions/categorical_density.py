@@ -5,7 +5,7 @@ largest entry, so the logarithm of a probability near 1 keeps its digits.
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 
 from .._arrays import Array, dtypes
@@ -17,6 +17,9 @@ from .._generic.law import Law
 from .._generic.logarithms import expm1_minus_x
 from .._generic.lookups import look_up, tally, whole_numbers
 from .._generic.scope import branch, constant, current
+
+# A running sum of so few terms stays within the error that a quantile allows for at a tie.
+_PLAIN_SUM = 64
 
 
 class Categories(Density):
@@ -173,7 +176,15 @@ class Categories(Density):
         return logs
 
     def _summed(self, weights: Array, upper: bool) -> Array:
-        return self._running(weights, upper, lambda own: self.xp.cumulative_sum(own, axis=-1))
+        """Running sums of weights of at most 1, whose roundings do not pile up along a long row."""
+        xp, length = self.xp, weights.shape[-1]
+        scan = partial(xp.cumulative_sum, axis=-1)
+        if length <= _PLAIN_SUM:
+            return self._running(weights, upper, scan)
+        # Multiples of this unit add up exactly, and what they leave is small.
+        unit = float(xp.finfo(weights.dtype).eps) * 2 ** int(length).bit_length()
+        coarse = xp.floor(weights / unit) * unit
+        return self._running(coarse, upper, scan) + self._running(weights - coarse, upper, scan)
 
     def _absent_part(self, upper: bool) -> Array:
         """What the weights of 0 add to each tail. That is 0, but it has a derivative in them."""

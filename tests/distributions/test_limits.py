@@ -69,3 +69,10 @@ def test_counts_beyond_the_whole_floats_are_scored_at_their_own_draws():
         expected = -np.log(2 * np.pi * spread) - np.log(p.prod()) / 2 - distance / 2
         assert_allclose(law.logpmf(counts), expected, rtol=1e-6)
         assert (law.logpmf(counts + 10**4) == -inf).all()
+
+
+def test_the_ties_of_a_long_row_of_whole_weights():
+    weights = ar.integers(ar.key(0), 1, 8, size=100_000)
+    law, sums, k = ar.stats.Categorical(weights), np.cumsum(weights), np.arange(len(weights))
+    assert_array_equal(law.ppf(sums / sums[-1]), k)
+    assert_array_equal(law.isf((sums[-1] - sums) / sums[-1]), k)
