@@ -136,7 +136,11 @@ def _vjp_of_gradients(
     found = task.operation.hessian(at, tangents, wanted) if wanted else {}
     terms = {name: [found[name]] for name in wanted}
     if task.operation.cotangent in wrt:
-        slopes = at.slopes(tangents)
+        # A NaN that a cotangent of 0 hides stays hidden, since torch's nansum masks by a product.
+        xp, is_masked = at.xp, at.cotangent == 0
+        slopes = {
+            n: xp.where(is_masked & xp.isnan(x), 0.0, x) for n, x in at.slopes(tangents).items()
+        }
         terms[task.operation.cotangent] = [at.times(slopes[n], t) for n, t in tangents.items()]
     return {name: at.gathered(name, terms[name]) for name in wrt}
 

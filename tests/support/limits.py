@@ -175,19 +175,19 @@ MASKED = list(_masked_cases(np))
 
 
 def check_missing_data(xp, derivative, name):
-    """A NaN that is masked out changes no derivative."""
+    """A NaN that is masked out changes no derivative, even where the cotangent depends on p."""
     function, points = _masked_cases(xp)[name]
     complete = np.array(points)
     gappy = np.insert(complete, 1, complete[0], axis=0)
     gappy.reshape(3, -1)[1, 0] = nan
-    expected = derivative(lambda p: function(p, xp.asarray(complete)).sum(), [1.5, 2.0])
+    expected = derivative(lambda p: function(p, xp.asarray(complete)).sum() ** 2, [1.5, 2.0])
     assert np.isfinite(expected).all()
 
     def masked(p):
         values = function(p, xp.asarray(gappy))
-        return xp.where(xp.isnan(values), 0.0, values).sum() + xp.nansum(values)
+        return xp.where(xp.isnan(values), 0.0, values).sum() * xp.nansum(values)
 
-    assert_allclose(derivative(masked, [1.5, 2.0]), 2 * expected, rtol=1e-12, atol=1e-14)
+    assert_allclose(derivative(masked, [1.5, 2.0]), expected, rtol=1e-12, atol=1e-14)
 
 
 def _information(pmf, counts):
