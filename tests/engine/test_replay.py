@@ -1,22 +1,18 @@
 """The native replay of a plan gives what the plan's own steps give: values, types and errors."""
 
 import itertools
-from contextlib import contextmanager
 from operator import methodcaller
-from unittest import mock
 
 import numpy as np
 import pytest
 from support import libraries as cases
+from support.replay import EDGES, without_replay
 from support.samplers import BRANCHES, FLOAT_BRANCHES
 
 import aapi_random as ar
 from aapi_random._engine import cache, plans
 from aapi_random._engine.draw_plan import DrawPlan
 from aapi_random._engine.function_plan import FunctionPlan
-
-EDGES = [0, -0.0, 1, 1.0, -1, 0.5, 1e-50, -1e-50, 1 + 1e-12, 127, 128, 2**31, 2**63 - 1, 2**63]
-EDGES += [10**30, 1e25, 1e39, np.inf, np.nan, True, np.float32(0.1), np.int8(3), np.uint64(2**63)]
 
 
 def outcome(call):
@@ -32,14 +28,6 @@ def outcome(call):
     except (TypeError, ValueError, IndexError) as error:
         found = type(error), str(error)
     return found, rng.state
-
-
-@contextmanager
-def without_replay():
-    plans.clear()
-    with mock.patch.object(plans, "replay_of", lambda plan, *_: plan):
-        yield
-    plans.clear()
 
 
 def assert_both_ways_agree(*calls):

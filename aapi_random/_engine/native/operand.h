@@ -43,6 +43,8 @@ struct Access {
     nb::object to_buffer;
     // Gives an address, a shape and strides in bytes.
     nb::object locate;
+    // Whether the array has just been allocated, and so surely has its memory.
+    bool is_fresh = false;
 
     Access() = default;
     Access(int dtype, nb::handle way) : dtype(dtype) {
@@ -70,6 +72,18 @@ inline Length size_of(const plugin::View& view) {
 // False for an array that has elements but no storage, such as torch's ZeroTensor.
 inline bool has_memory(const plugin::View& view) { return view.data || size_of(view) == 0; }
 
+// torch adds a view's offset to its storage's address, also after that storage has been freed. Only
+// a low address can be such a bare offset, so most tensors are not asked.
+inline bool is_bare_offset(PyObject* tensor, const plugin::View& view) {
+    auto address = reinterpret_cast<std::uintptr_t>(view.data);
+    if (u64(address) >> 40) return false;
+    static PyObject* const name = PyUnicode_InternFromString("storage_offset");
+    if (!PyObject_HasAttr(reinterpret_cast<PyObject*>(Py_TYPE(tensor)), name)) return false;
+    u64 offset = nb::cast<u64>(checked(PyObject_CallMethodNoArgs(tensor, name)));
+    with_storage(DType(view.dtype), [&](auto stored) { offset *= sizeof stored; });
+    return address == offset;
+}
+
 // Keeps the operands of one call in place. Only those that are taken cost anything.
 class Operands {
   public:
@@ -83,7 +97,8 @@ class Operands {
     bool take(PyObject* value, const Access& access, bool writable, plugin::View& view) {
         if (access.dtype < 0) return take_number(value, view);
         try {
-            return take_array(value, access, writable, view) && has_memory(view);
+            return take_array(value, access, writable, view) && has_memory(view) &&
+                   (access.is_fresh || !access.exchange || !is_bare_offset(value, view));
         } catch (nb::python_error& error) {
             if (!error.matches(PyExc_Exception)) throw;
             return false;

@@ -49,6 +49,7 @@ class Replay {
           unwrap(given["unwrap"]),
           record(given["record"]),
           result_access(dtype, given["results"][1]) {
+        result_access.is_fresh = true;
         if (nb::object key = given["key"]; !key.is_none())
             key_access = {nb::cast<int>(key[0]), key[1]};
         if (nb::object out = given["out"]; !out.is_none())
