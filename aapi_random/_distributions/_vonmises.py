@@ -74,9 +74,13 @@ def vonmises(
 class VonMises(ContinuousDistribution):
     """The von Mises distribution of an angle.
 
-    The density is ``exp(kappa cos(x - mu)) / (2 pi I0(kappa))`` on [-pi, pi], and the cdf starts at
-    -pi. ``mean`` is ``mu``, and ``var`` that of ``x - mu``, wrapped. The tails and quantiles have
-    no gradients in the parameters. A quantile near 0 has an absolute error of about 1e-15.
+    The density is ``exp(kappa cos(x - mu)) / (2 pi I0(kappa))``. It is periodic, so ``pdf``,
+    ``logpdf`` and their gradients take any finite angle.
+
+    Draws, quantiles and ``support`` lie in [-pi, pi], and the tails are those of such a draw: the
+    cdf is 0 up to -pi and 1 from pi on. ``mean`` is the mean direction ``mu``, as it was given, and
+    ``var`` is the variance of ``x - mu``, wrapped. The tails and quantiles have no gradients in the
+    parameters. A quantile near 0 has an absolute error of about 1e-15.
 
     Args:
         mu: The mode, as any angle.
@@ -88,6 +92,8 @@ class VonMises(ContinuousDistribution):
     Example:
         >>> print(ar.stats.VonMises(0.0, 4.0).cdf([-1.0, 0.0, 1.0]).round(4))
         [0.0332 0.5    0.9668]
+        >>> print(ar.stats.VonMises(3.0, 2.0).logpdf([4.0, 4.0 - 2 * np.pi]).round(4))
+        [-1.5813 -1.5813]
     """
 
     _densities = (VonMisesDensity,)

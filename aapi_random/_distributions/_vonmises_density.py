@@ -5,8 +5,6 @@ from functools import cached_property, reduce
 from operator import add
 from types import MappingProxyType
 
-import numpy as np
-
 from .._arrays import Array, Namespace
 from .._engine.operation import Inputs
 from .._engine.rules import FINITE, NON_NEGATIVE
@@ -22,8 +20,6 @@ from .._special._normal import NORMAL_ISF
 from .._special._vonmises import ARC, mean_square_angle, versine
 
 _PI = math.pi
-# It lies above the true one, and may be drawn.
-_FLOAT32_PI = float(np.float32(_PI))
 
 
 def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
@@ -105,8 +101,8 @@ class VonMisesDensity(Density):
         return -_PI, _PI
 
     def supported(self) -> Array:
-        size = self.xp.abs(self.x)
-        return (size <= _PI) | (size == _FLOAT32_PI)
+        """The density is periodic, and so takes any angle."""
+        return self.xp.isfinite(self.x)
 
     def log_density(self) -> Array:
         kappa = self.parameters[1]

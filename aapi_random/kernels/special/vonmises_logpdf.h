@@ -1,4 +1,4 @@
-// The von Mises log-density. The inputs are x, mu and kappa.
+// The von Mises log-density, which is periodic in x. The inputs are x, mu and kappa.
 #pragma once
 
 #include "../densities/common/kernels.h"
@@ -58,16 +58,20 @@ template <class Real> struct vonmises_logpdf : Map<3, 1> {
     }
 
     template <class At> AR_INLINE void evaluate(const At& at) const {
-        L x = at.input(0), sum = x - mu.high, taken = sum - x;
-        L low = ((x - (sum - taken)) - (mu.high + taken)) - mu.low;
+        L given = at.input(0), x = given, rest = mu.low;
+        // Two turns come off exactly below, which serves angles from 0 to 2 pi as well.
+        if (Mask<Real> is_near = abs(x) <= 8; !densities::as_usual(is_near)) {
+            auto reduced = reduced_angle<Real>(x);
+            x = where(is_near, x, reduced.high), rest = where(is_near, rest, rest - reduced.low);
+        }
+        L sum = x - mu.high, taken = sum - x;
+        L low = ((x - (sum - taken)) - (mu.high + taken)) - rest;
         L turns = floor(fma(sum, Real(0.5) / pi<Real>, Real(0.5)));
         L offset = fma(turns, -2 * pi<Real>, sum) + fma(turns, -two_pi_low<Real>, low);
         L sine = sin_pi(offset * (Real(0.5) / pi<Real>));
         L value = fma(at.input(2) * sine, -2 * sine, log_normaliser);
-        // Float32's pi lies above the true one, and may be drawn.
-        Mask<Real> inside = (abs(x) <= pi<Real>) | (abs(x) == Real(pi<float>));
-        at.emit(0, where(valid & inside, value,
-                         densities::value_outside<Real>(valid, x, -infinity<Real>())));
+        at.emit(0, where(valid & is_finite(given), value,
+                         densities::value_outside<Real>(valid, given, -infinity<Real>())));
     }
 };
 
