@@ -1,5 +1,6 @@
 """The beta distribution: one gamma draw over the sum of two, scaled before either can underflow."""
 
+import math
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Unpack
@@ -78,7 +79,10 @@ class BetaDensity(Density):
             near_mode = (first.residual + (2 * x - 1)) / xp.abs(x * (1 - x))
             return xp.where((a < 2) | (b < 2), plain, near_mode)
 
-        return {"x": in_x, "a": first.score_in_shape, "b": second.score_in_shape}
+        def in_shape(own: Component) -> Array:
+            return patched(xp, own.score_in_shape(), own.x == 0, -math.inf)
+
+        return {"x": in_x, "a": partial(in_shape, first), "b": partial(in_shape, second)}
 
     def curvatures(self) -> Curvatures:
         xp, x, (a, b) = self.xp, self.x, self.parameters

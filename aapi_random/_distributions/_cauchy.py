@@ -16,7 +16,7 @@ from .._generic.logarithms import log_ratio
 from .._generic.sampler import Sampler
 from .._generic.scope import branch
 from .distribution import draw_by_label
-from .location_scale import LocationScaleDensity, with_location_and_scale
+from .location_scale import HeavyTailedDensity, with_location_and_scale
 from .univariate import ContinuousDistribution
 
 
@@ -51,19 +51,14 @@ def standard_cauchy(key: Key, size: Size = None, **options: Unpack[Options]) -> 
 _MOVED = with_location_and_scale(STANDARD_CAUCHY)
 
 
-class CauchyDensity(LocationScaleDensity):
+class CauchyDensity(HeavyTailedDensity):
     name = "cauchy"
     kernels = MappingProxyType({"logpdf": "special/cauchy_logpdf"})
-
-    def _log_distance(self) -> Array:
-        """``log|z|``, even where z overflows."""
-        xp, (loc, scale) = self.xp, self.parameters
-        return log_ratio(xp, xp.abs(self.x / 2 - loc / 2), scale) + math.log(2)
 
     def standard_log_density(self) -> Array:
         xp, z = self.xp, self.z
         is_far = xp.abs(z) > 1e15
-        log_spread = branch(xp, is_far, lambda: 2 * self._log_distance(), lambda: xp.log1p(z * z))
+        log_spread = branch(xp, is_far, lambda: 2 * self.log_distance(), lambda: xp.log1p(z * z))
         return -math.log(math.pi) - log_spread
 
     def scores(self) -> Scores:
@@ -80,18 +75,37 @@ class CauchyDensity(LocationScaleDensity):
 
     def tail(self, upper: bool, log: bool) -> Array:
         xp, z = self.xp, self.z if upper else -self.z
-        if not log:
-            return xp.atan2(xp.ones_like(z), z) / math.pi
-        lesser = xp.atan2(xp.ones_like(z), xp.abs(z)) / math.pi
-        near = xp.where(z < 0, xp.log1p(-lesser), xp.log(lesser))
-        return branch(xp, z > 1e15, lambda: -self._log_distance() - math.log(math.pi), lambda: near)
 
-    def standard_quantile(self, q: Array, upper: bool) -> Array:
-        xp = self.xp
+        def log_far() -> Array:
+            return -self.log_distance() - math.log(math.pi)
+
+        def beyond(z: Array) -> Array:
+            near = xp.atan2(xp.ones_like(z), z) / math.pi
+            return branch(xp, z == math.inf, lambda: xp.exp(log_far()), lambda: near)
+
+        if not log:
+            return beyond(z)
+        lesser = beyond(xp.abs(z))
+        near = xp.where(z < 0, xp.log1p(-lesser), xp.log(lesser))
+        return branch(xp, z > 1e15, log_far, lambda: near)
+
+    def quantile(self, q: Array, upper: bool) -> Array:
+        xp, sign = self.xp, -1 if upper else 1
         lesser = xp.minimum(q, 1 - q)
         far = xp.copysign(1 / xp.tan(math.pi * lesser), q - 0.5)
         z = xp.where(lesser < 0.25, far, xp.tan(math.pi * (q - 0.5)))
-        return -z if upper else z
+        is_subnormal = q < xp.finfo(q.dtype).smallest_normal
+
+        def offset(scale: Array) -> Array:
+            """At a subnormal level, z is -1 / (pi q), which may overflow."""
+            return branch(
+                xp,
+                is_subnormal,
+                lambda: -sign * xp.exp(log_ratio(xp, scale, q) - math.log(math.pi)),
+                lambda: sign * scale * z,
+            )
+
+        return self.placed(offset)
 
     def mean(self) -> Array:
         return math.nan

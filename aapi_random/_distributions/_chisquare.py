@@ -15,9 +15,9 @@ from .._generic.density import Curvatures, Density, Scores, SteepScores
 from .._generic.draws import Draws
 from .._generic.formula import Partials
 from .._generic.law import Law
-from .._generic.noncentral import half_df
+from .._generic.noncentral import half_df, halving_loss
 from .._generic.sampler import Sampler
-from .._generic.scope import constant
+from .._generic.scope import branch, constant
 from ._gamma import GammaParts, gamma_parts, join
 from ._gamma_density import GammaDensity
 from .univariate import ContinuousDistribution
@@ -51,11 +51,16 @@ class ChiSquareDensity(Density):
         shape, scale = half_df(self.xp, self.parameters[0]), constant(self.xp, 2.0)
         return GammaDensity(self.xp, {**self.inputs, "shape": shape, "scale": scale})
 
+    def _mended(self, logarithm: Array) -> Array:
+        """Where halving rounds df, the density and the upper tail are proportional to df."""
+        loss = halving_loss(self.xp, self.parameters[0])
+        return branch(self.xp, loss == 1, lambda: logarithm, lambda: logarithm + self.xp.log(loss))
+
     def support(self) -> tuple[Array, Array]:
         return 0.0, math.inf
 
     def log_density(self) -> Array:
-        return self._gamma.evaluate("logpdf", self.x)
+        return self._mended(self._gamma.evaluate("logpdf", self.x))
 
     def scores(self) -> Scores:
         scores = self._gamma.scores()
@@ -78,7 +83,8 @@ class ChiSquareDensity(Density):
         return {"x": self._gamma.steep_scores()["x"], "df": lambda: in_df}
 
     def tail(self, upper: bool, log: bool) -> Array:
-        return self._gamma.tail(upper, log)
+        found = self._gamma.tail(upper, log)
+        return self._mended(found) if upper and log else found
 
     def hazard(self, upper: bool) -> Array:
         return self._gamma.hazard(upper)

@@ -16,9 +16,10 @@ from .._generic.beta.point import Form, Point, locate
 from .._generic.density import Density, Scores, SteepScores, power_derivative_at_zero
 from .._generic.draws import Draws
 from .._generic.formula import Partials
-from .._generic.noncentral import half_df
+from .._generic.noncentral import half_df, halving_loss
+from .._generic.saddle_point import is_regular
 from .._generic.sampler import Sampler
-from .._generic.scope import patched
+from .._generic.scope import branch, patched
 from .._special._beta import (
     beta_hazard,
     beta_log_tail_slope,
@@ -66,12 +67,25 @@ class FDensity(Density):
     def _point(self) -> Point:
         return locate(self.xp, *self.shapes, self.x, Form.RATIO)
 
+    @cached_property
+    def _losses(self) -> list[Array]:
+        return [halving_loss(self.xp, df) for df in self.parameters]
+
+    def _surplus(self, upper: bool) -> Array:
+        """How much too large a tail is, as a fraction, where halving rounds a subnormal df.
+
+        The upper tail is then proportional to a / (a + b), and the lower to b / (a + b).
+        """
+        own, other = self._losses if upper else self._losses[::-1]
+        return (other / own - 1) * (self.shapes[upper] / sum(self.shapes))
+
     def support(self) -> tuple[Array, Array]:
         return 0.0, math.inf
 
     def log_density(self) -> Array:
         xp, (a, b) = self.xp, self.shapes
-        inside = (log_peak(xp, a, b) - self._point.deviance()) - xp.log(self.x)
+        peak = log_peak(xp, a, b) + (xp.log(self._losses[0]) - xp.log1p(self._surplus(False)))
+        inside = (peak - self._point.deviance()) - xp.log(self.x)
         at_zero = xp.where(a == 1, xp.zeros_like(a), (1 - a) * math.inf)
         return patched(xp, inside, self.x == 0, at_zero)
 
@@ -80,7 +94,8 @@ class FDensity(Density):
 
         def in_x() -> Array:
             power = patched(xp, (a - 1) * at.y / xp.abs(x), (a == 1) & (x == 0), 0.0)
-            return xp.where(a < 2, power - (b + 1) / (x + b / a), (at.residual - 1) / xp.abs(x))
+            decay = xp.where(b / a < math.inf, (b + 1) / (x + b / a), at.y * (a + a / b))
+            return xp.where(a < 2, power - decay, (at.residual - 1) / xp.abs(x))
 
         def in_shape(own: Point) -> Array:
             return (own.log_power(True) + digamma_rise(xp, own.a, own.b)) / own.a / 2
@@ -95,7 +110,19 @@ class FDensity(Density):
         return power_derivative_at_zero(self.xp, self.x == 0, a - 1, 4 + 4 / b)
 
     def tail(self, upper: bool, log: bool) -> Array:
-        return beta_tail(*self.shapes, self.x, Form.RATIO, upper, log)
+        xp, x, (first, second) = self.xp, self.x, self._losses
+
+        def moved() -> Array:
+            """The point that has the same odds under the rounded shapes."""
+            return xp.where(is_regular(xp, x * (first / second)), x * (first / second), x)
+
+        def mended() -> Array:
+            surplus = self._surplus(upper)
+            return found - xp.log1p(surplus) if log else found / (1 + surplus)
+
+        point = branch(xp, first == second, lambda: x, moved)
+        found = beta_tail(*self.shapes, point, Form.RATIO, upper, log)
+        return branch(xp, first == second, lambda: found, mended)
 
     def hazard(self, upper: bool) -> Array:
         return beta_hazard(*self.shapes, self.x, Form.RATIO, upper) / self.x

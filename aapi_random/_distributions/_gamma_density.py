@@ -18,7 +18,7 @@ from .._generic.exact import product_less
 from .._generic.formula import Partials
 from .._generic.law import Law
 from .._generic.saddle_point import Ratio, centre, is_regular, log_gamma_density_at_centre
-from .._generic.scope import constant
+from .._generic.scope import constant, patched
 from .._generic.special import LOG_ROOT_TWO_PI
 from .._generic.trigamma import trigamma
 from .._special._gamma import GAMMA_LOG_TAIL_SLOPE, GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
@@ -108,7 +108,8 @@ class GammaDensity(Density):
 
         def in_shape() -> Array:
             base, rest = digamma_parts(xp, shape)
-            return self._ratio(base, self._deviation(base)).log() + (1 / shape - rest)
+            found = self._ratio(base, self._deviation(base)).log() + (1 / shape - rest)
+            return patched(xp, found, x == 0, -math.inf)
 
         return {"x": in_x, "shape": in_shape, list(self.intervals)[1]: self._score_in_scale}
 

@@ -25,12 +25,13 @@ from .location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
     LocationScaleDensity,
+    moved,
 )
 from .univariate import ContinuousDistribution
 
 
 def _gumbel(draws: Draws, loc: Array, scale: Array) -> Array:
-    return loc - scale * draws.xp.log(draws.exponentials(0))
+    return moved(draws.xp, loc, scale, -draws.xp.log(draws.exponentials(0)))
 
 
 GUMBEL = Sampler("gumbel", LOCATION_AND_SCALE, _gumbel, slopes=LOCATION_AND_SCALE_SLOPES)

@@ -20,13 +20,15 @@ from .location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
     LocationScaleDensity,
+    moved,
 )
 from .univariate import ContinuousDistribution
 
 
 def _laplace(draws: Draws, loc: Array, scale: Array) -> Array:
     word = draws.words(0)
-    return loc + scale * draws.with_random_sign(-draws.xp.log(draws.open_unit(word)), word)
+    z = draws.with_random_sign(-draws.xp.log(draws.open_unit(word)), word)
+    return moved(draws.xp, loc, scale, z)
 
 
 LAPLACE = Sampler("laplace", LOCATION_AND_SCALE, _laplace, slopes=LOCATION_AND_SCALE_SLOPES)
@@ -65,7 +67,7 @@ class LaplaceDensity(LocationScaleDensity):
         return -self.xp.abs(self.z) - math.log(2)
 
     def standard_score(self) -> Array:
-        return -self.xp.sign(self.z)
+        return -self.xp.sign(self.x - self.parameters[0])
 
     def tail(self, upper: bool, log: bool) -> Array:
         xp, z = self.xp, self.z if upper else -self.z

@@ -19,6 +19,7 @@ from .location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
     LocationScaleDensity,
+    moved,
 )
 from .univariate import ContinuousDistribution
 
@@ -26,7 +27,8 @@ from .univariate import ContinuousDistribution
 def _logistic(draws: Draws, loc: Array, scale: Array) -> Array:
     word = draws.words(0)
     tail = draws.open_unit(word)
-    return loc + scale * draws.with_random_sign(draws.xp.log1p(2 * (1 - tail) / tail), word)
+    z = draws.with_random_sign(draws.xp.log1p(2 * (1 - tail) / tail), word)
+    return moved(draws.xp, loc, scale, z)
 
 
 LOGISTIC = Sampler("logistic", LOCATION_AND_SCALE, _logistic, slopes=LOCATION_AND_SCALE_SLOPES)

@@ -21,7 +21,7 @@ from .._generic.logarithms import ratio_divergence
 from .._generic.sampler import Sampler
 from .._generic.special import LOG_ROOT_TWO_PI
 from .._special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
-from .location_scale import LOCATION_AND_SCALE, LOCATION_AND_SCALE_SLOPES
+from .location_scale import LOCATION_AND_SCALE, LOCATION_AND_SCALE_SLOPES, moved
 from .univariate import ContinuousDistribution
 
 
@@ -42,7 +42,7 @@ def standard_normals(draws: Draws, sub_draw: int) -> Array:
 
 
 def normals(draws: Draws, loc: Array, scale: Array) -> Array:
-    return loc + scale * standard_normals(draws, 0)
+    return moved(draws.xp, loc, scale, standard_normals(draws, 0))
 
 
 NORMAL = Sampler("normal", LOCATION_AND_SCALE, normals, slopes=LOCATION_AND_SCALE_SLOPES)

@@ -16,12 +16,14 @@ from .._generic.draws import Draws
 from .._generic.formula import Partials
 from .._generic.logarithms import (
     exponential_quantile,
+    log1p_ratio,
     log_ratio,
     lower_hazard_ratio,
+    scaled,
     tail_of_exponential,
 )
 from .._generic.sampler import Sampler
-from .._generic.scope import branch
+from .._generic.scope import branch, patched
 from .distribution import draw_by_label
 from .location_scale import with_location_and_scale
 from .univariate import ContinuousDistribution
@@ -36,9 +38,7 @@ class ParetoDensity(Density):
 
     @cached_property
     def _log_base(self) -> Array:
-        xp, x, scale = self.xp, self.x, self.parameters[1]
-        z = x / scale
-        return branch(xp, z == math.inf, lambda: xp.log(x) - xp.log(scale), lambda: xp.log1p(z))
+        return log1p_ratio(self.xp, self.x, self.parameters[1])
 
     def support(self) -> tuple[Array, Array]:
         return 0.0, math.inf
@@ -52,7 +52,7 @@ class ParetoDensity(Density):
         return {
             "x": lambda: -(a + 1) / (x + scale),
             "a": lambda: 1 / a - self._log_base,
-            "scale": lambda: a * (x / (x + scale)) / scale - 1 / (x + scale),
+            "scale": lambda: (a / (1 + scale / x) - 1 / (1 + x / scale)) / scale,
         }
 
     def tail(self, upper: bool, log: bool) -> Array:
@@ -67,14 +67,30 @@ class ParetoDensity(Density):
         t = branch(xp, underflows, lambda: xp.exp(log_t()), lambda: a * self._log_base)
         return tail_of_exponential(xp, t, upper, log, log_t() if log and not upper else None)
 
+    def _slope_in_log_x(self, upper: bool) -> Array:
+        xp, (a, scale), base = self.xp, self.parameters, self._log_base
+        share = 1 / (1 + scale / self.x)
+        if upper:
+            return -a * share
+        return lower_hazard_ratio(xp, a * base) * patched(xp, share / base, base < 1e-20, 1.0)
+
     def hazard(self, upper: bool) -> Array:
         a, scale = self.parameters
-        rate = a if upper else lower_hazard_ratio(self.xp, a * self._log_base) / self._log_base
-        return rate / (self.x + scale)
+        return a / (self.x + scale) if upper else self._slope_in_log_x(upper) / self.x
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        xp, (a, scale), base = self.xp, self.parameters, self._log_base
+        return {
+            "a": lambda: -base if upper else lower_hazard_ratio(xp, a * base) / a,
+            "scale": lambda: -self._slope_in_log_x(upper) / scale,
+        }
 
     def quantile(self, q: Array, upper: bool) -> Array:
         xp, (a, scale) = self.xp, self.parameters
-        return scale * xp.expm1(exponential_quantile(xp, q, upper) / a)
+        t = exponential_quantile(xp, q, upper)
+        return scaled(
+            xp, scale, xp.expm1(t / a), lambda: xp.where(t > a, t / a, log_ratio(xp, t, a))
+        )
 
     def velocities(self) -> Partials:
         x, (a, scale) = self.x, self.parameters

@@ -15,6 +15,7 @@ from .._generic.formula import Partials
 from .._generic.law import Law
 from .._generic.logarithms import (
     exponential_quantile,
+    log_tail_elasticity,
     lower_hazard_ratio,
     ratio_divergence,
     tail_of_exponential,
@@ -51,13 +52,17 @@ class PowerDensity(Density):
         return power_derivative_at_zero(self.xp, self.x == 0, a - 1, a)
 
     def tail(self, upper: bool, log: bool) -> Array:
-        return tail_of_exponential(
-            self.xp, -self.parameters[0] * self.xp.log(self.x), not upper, log
-        )
+        xp, (a,), size = self.xp, self.parameters, -self.xp.log(self.x)
+        log_t = xp.log(a) + xp.log(size) if log and upper else None
+        return tail_of_exponential(xp, a * size, not upper, log, log_t)
 
     def hazard(self, upper: bool) -> Array:
         xp, (a,), size = self.xp, self.parameters, -self.xp.log(self.x)
         return (lower_hazard_ratio(xp, a * size) / size if upper else a) / self.x
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        xp, (a,) = self.xp, self.parameters
+        return {"a": lambda: log_tail_elasticity(xp, -a * xp.log(self.x), not upper) / a}
 
     def quantile(self, q: Array, upper: bool) -> Array:
         return self.xp.exp(-exponential_quantile(self.xp, q, not upper) / self.parameters[0])

@@ -79,7 +79,7 @@ class RayleighDensity(Density):
 
     def scores(self) -> Scores:
         x, (scale,) = self.x, self.parameters
-        return {"x": lambda: 1 / x - x / scale / scale, "scale": lambda: 2 * (self._t - 1) / scale}
+        return {"x": lambda: (1 - 2 * self._t) / x, "scale": lambda: 2 * (self._t - 1) / scale}
 
     def boundary_derivative(self) -> Array:
         (scale,) = self.parameters

@@ -16,7 +16,7 @@ from .._generic.beta.point import Form
 from .._generic.density import Density, Scores
 from .._generic.draws import Draws
 from .._generic.formula import Partials
-from .._generic.logarithms import log1pexp
+from .._generic.logarithms import log1pexp, scaled
 from .._generic.noncentral import half_df
 from .._generic.sampler import Sampler
 from .._generic.scope import branch, patched
@@ -26,7 +26,7 @@ from ._chisquare import central_halves, half_of
 from ._gamma import join, join_logs
 from ._normal import standard_normals
 from .distribution import draw_by_label
-from .location_scale import with_location_and_scale
+from .location_scale import HeavyTailedDensity, with_location_and_scale
 from .univariate import ContinuousDistribution
 
 
@@ -41,7 +41,7 @@ def _standard_t(draws: Draws, df: Array) -> Array:
     return draws.amend(plain, ~xp.isfinite(plain), from_logs, unboosted, boost)
 
 
-class StudentTDensity(Density):
+class StudentTDensity(HeavyTailedDensity):
     """The square of ``z = (x - loc) / scale`` has the F distribution with 1 and df degrees."""
 
     name = "student_t"
@@ -51,32 +51,29 @@ class StudentTDensity(Density):
     )
 
     @cached_property
-    def _z(self) -> Array:
-        _, loc, scale = self.parameters
-        return (self.x - loc) / scale
-
-    @cached_property
     def _shapes(self) -> tuple[Array, Array]:
         return 0.5, half_df(self.xp, self.parameters[0])
 
     def _log_growth(self) -> Array:
         """``log(1 + z**2 / df)``."""
-        xp, (df, loc, scale) = self.xp, self.parameters
-        excess = self._z / df * self._z
-
-        def far() -> Array:
-            log_z = xp.log(xp.abs(self.x / 2 - loc / 2)) + (math.log(2) - xp.log(scale))
-            return log1pexp(xp, 2 * log_z - xp.log(df))
-
-        return branch(xp, excess < math.inf, lambda: xp.log1p(excess), far)
+        xp, df = self.xp, self.parameters[0]
+        excess = self.z / df * self.z
+        return branch(
+            xp,
+            excess < math.inf,
+            lambda: xp.log1p(excess),
+            lambda: log1pexp(xp, 2 * self.log_distance() - xp.log(df)),
+        )
 
     def _log_density_at_zero(self) -> Array:
-        xp, b = self.xp, self._shapes[1]
+        xp, df, b = self.xp, self.parameters[0], self._shapes[1]
         errors = stirling_error(xp, b + 0.5) - stirling_error(xp, b)
-        return b * log1pmx(xp, 0.5 / b) + (errors - LOG_ROOT_TWO_PI)
+        found = b * log1pmx(xp, 0.5 / b) + (errors - LOG_ROOT_TWO_PI)
+        return branch(xp, df < 1e-30, lambda: xp.log(df) / 2 - math.log(2), lambda: found)
 
-    def support(self) -> tuple[Array, Array]:
-        return -math.inf, math.inf
+    def _log_power_law(self) -> Array:
+        """Far out, both tails together are the exponential of this, times (df / z**2)**(df / 2)."""
+        return self._log_density_at_zero() + (math.log(2) - self.xp.log(self.parameters[0]) / 2)
 
     def log_density(self) -> Array:
         df, _, scale = self.parameters
@@ -84,15 +81,21 @@ class StudentTDensity(Density):
         return at_centre - (df + 1) / 2 * self._log_growth()
 
     def scores(self) -> Scores:
-        xp, z, (df, _, scale), (a, b) = self.xp, self._z, self.parameters, self._shapes
+        xp, z, (df, loc, scale), (a, b) = self.xp, self.z, self.parameters, self._shapes
         # Beyond 1, each quotient is taken over z**2, which may overflow.
         is_large = xp.abs(z) > 1
         u = xp.where(is_large, 1 / z, z)
         spread = xp.where(is_large, df * u * u + 1, df + u * u)
-        excess = (1 - u) * (1 + u) / xp.where(is_large, -spread, spread)
+        lack, signed_spread = (1 - u) * (1 + u), xp.where(is_large, -spread, spread)
+        excess = lack / signed_spread
 
         def in_x() -> Array:
-            return -(df + 1) * u / spread / scale
+            return branch(
+                xp,
+                xp.isinf(z),
+                lambda: (df + 1) / 2 / (loc / 2 - self.x / 2),
+                lambda: -(df + 1) * u / spread / scale,
+            )
 
         def in_df() -> Array:
             curved = branch(
@@ -101,18 +104,32 @@ class StudentTDensity(Density):
                 lambda: log1pmx(xp, excess),
                 lambda: xp.log1p(1 / df) - self._log_growth() - excess,
             )
-            return (curved + digamma_rise(xp, b, a) / b) / 2
+            # For a subnormal df, both terms may overflow.
+            found = (curved + digamma_rise(xp, b, a) / b) / 2
+            return branch(
+                xp,
+                df < xp.finfo(df.dtype).smallest_normal,
+                lambda: (1 - df / signed_spread * lack / 2) / df,
+                lambda: found,
+            )
 
         return {
             "x": in_x,
             "df": in_df,
             "loc": lambda: -in_x(),
-            "scale": lambda: -df * excess / scale,
+            "scale": lambda: -(df / signed_spread) * lack / scale,
         }
 
     def tail(self, upper: bool, log: bool) -> Array:
-        xp, z = self.xp, self._z
-        both = beta_tail(*self._shapes, z, Form.ROOT, True, log)
+        xp, z = self.xp, self.z
+
+        def far() -> Array:
+            logarithm = self._log_power_law() - self._shapes[1] * self._log_growth()
+            return logarithm if log else xp.exp(logarithm)
+
+        both = branch(
+            xp, xp.isinf(z), far, lambda: beta_tail(*self._shapes, z, Form.ROOT, True, log)
+        )
         is_small = z > 0 if upper else z < 0
         if log:
             return branch(
@@ -122,26 +139,45 @@ class StudentTDensity(Density):
         return xp.abs(xp.astype(~is_small, z.dtype) - both / 2)
 
     def hazard(self, upper: bool) -> Array:
-        z, scale = self._z if upper else -self._z, self.parameters[2]
-        return branch(
-            self.xp,
-            z > 1,
-            lambda: 2 * beta_hazard(*self._shapes, z, Form.ROOT, True) / z / scale,
-            lambda: Density.hazard(self, upper),
-        )
+        xp, z, (df, loc, scale) = self.xp, self.z if upper else -self.z, self.parameters
+
+        def outer() -> Array:
+            return branch(
+                xp,
+                z == math.inf,
+                lambda: df / 2 / xp.abs(self.x / 2 - loc / 2),
+                lambda: 2 * beta_hazard(*self._shapes, z, Form.ROOT, True) / z / scale,
+            )
+
+        return branch(xp, z > 1, outer, lambda: Density.hazard(self, upper))
 
     def quantile(self, q: Array, upper: bool) -> Array:
-        xp, (_, loc, scale) = self.xp, self.parameters
-        size = beta_quantile(*self._shapes, 2 * xp.minimum(q, 1 - q), Form.ROOT, True)
-        return loc + scale * (size * xp.sign(0.5 - q if upper else q - 0.5))
+        xp, df, both = self.xp, self.parameters[0], 2 * self.xp.minimum(q, 1 - q)
+        size = beta_quantile(*self._shapes, both, Form.ROOT, True)
+
+        def log_size() -> Array:
+            """For a tiny df, rounding could take the power law's answer back into range."""
+            far = xp.log(df) / 2 + (self._log_power_law() - xp.log(both)) / df
+            least = math.log(xp.finfo(q.dtype).max)
+            return xp.where(size < math.inf, xp.log(size), xp.clip(far, least, math.inf))
+
+        sign = xp.sign(0.5 - q if upper else q - 0.5)
+        return self.placed(lambda scale: sign * scaled(xp, scale, size, log_size))
 
     def velocities(self) -> Partials:
         df, loc, _ = self.parameters
 
         def in_df() -> Array:
-            return (self.x - loc) * beta_velocity(*self._shapes, self._z, Form.ROOT, True) / 2 / df
+            """Where z overflows, a tail is the density times ``|x - loc| / df``."""
+            in_log_df = branch(
+                self.xp,
+                self.xp.isinf(self.z),
+                lambda: self.scores()["df"]() - 1 / df,
+                lambda: beta_velocity(*self._shapes, self.z, Form.ROOT, True) / 2,
+            )
+            return (self.x - loc) * in_log_df / df
 
-        return {"df": in_df, "loc": lambda: 1.0, "scale": lambda: self._z}
+        return {"df": in_df, **super().velocities()}
 
     def mean(self) -> Array:
         df, loc, _ = self.parameters

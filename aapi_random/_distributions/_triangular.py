@@ -16,6 +16,7 @@ from .._generic.formula import Partials
 from .._generic.logarithms import (
     log_ratio,
 )
+from .._generic.saddle_point import log_quotient
 from .._generic.sampler import Sampler
 from .univariate import ContinuousDistribution
 
@@ -77,28 +78,44 @@ class TriangularDensity(Density):
             "right": lambda: -across - xp.where(rises, 0.0, at_foot),
         }
 
+    def boundary_derivative(self) -> Array:
+        xp, (left, _, right), (rises, distance, span) = self.xp, self.parameters, self._side()
+        slope = 2 / (right - left) / xp.where(rises, span, -span)
+        return xp.where(distance == 0, slope, 0.0)
+
+    def edge_slopes(self) -> Partials:
+        """At a foot, the density falls as that foot moves inwards."""
+        xp, (left, _, right) = self.xp, self.parameters
+        return {
+            "left": lambda: xp.where(self.x == left, -self.boundary_derivative(), 0.0),
+            "right": lambda: xp.where(self.x == right, -self.boundary_derivative(), 0.0),
+        }
+
     def tail(self, upper: bool, log: bool) -> Array:
         xp, (left, mode, right), (rises, distance, span) = self.xp, self.parameters, self._side()
         width, is_outer = right - left, rises != upper
         outer = distance / width * (distance / span)
         far_side = xp.where(rises, right - mode, mode - left)
-        inner = (far_side + xp.abs(self.x - mode) * (1 + distance / span)) / width
+        reach = far_side + xp.abs(self.x - mode) * (1 + distance / span)
+        inner = reach / width
         tail, rest = xp.where(is_outer, outer, inner), xp.where(is_outer, inner, outer)
         if not log:
             return xp.where(rest < 0.5, 1 - rest, tail)
         log_outer = log_ratio(xp, distance, width) + log_ratio(xp, distance, span)
-        return xp.where(rest < 0.5, xp.log1p(-rest), xp.where(is_outer, log_outer, xp.log(inner)))
+        logarithm = xp.where(is_outer, log_outer, log_quotient(xp, reach, width))
+        return xp.where(rest < 0.5, xp.log1p(-rest), logarithm)
 
     def quantile(self, q: Array, upper: bool) -> Array:
         """From the end whose tail is the lesser."""
         xp, (left, mode, right) = self.xp, self.parameters
         from_left, lesser = (q < 0.5) != upper, xp.minimum(q, 1 - q)
         near, far = xp.where(from_left, left, right), xp.where(from_left, right, left)
-        width = far - near
-        share, rest = (mode - near) / width, (far - mode) / width
-        before = near + width * xp.sqrt(lesser) * xp.sqrt(share)
-        beyond = mode + width * (lesser - share) / (1 + xp.sqrt((1 - lesser) / rest))
-        return xp.where(lesser <= share, before, beyond)
+        width, side = far - near, mode - near
+        before = near + xp.sqrt(lesser) * (width / xp.sqrt(right - left) * xp.sqrt(xp.abs(side)))
+        # The mass beyond the mode, times the width. The side's own share may underflow.
+        excess = width * lesser - side
+        beyond = mode + excess / (1 + xp.sqrt((1 - lesser) / ((far - mode) / width)))
+        return xp.where((excess > 0) == from_left, beyond, before)
 
     def velocities(self) -> Partials:
         xp, (left, mode, right), (rises, distance, span) = self.xp, self.parameters, self._side()

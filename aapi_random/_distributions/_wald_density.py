@@ -17,6 +17,7 @@ from .._generic.formula import Partials
 from .._generic.law import Law
 from .._generic.logarithms import ratio_divergence
 from .._generic.quadrature import unit_rule
+from .._generic.saddle_point import log_quotient
 from .._generic.scope import branch, iterate, patched
 from .._generic.special import LOG_ROOT_TWO_PI, polynomial
 from .._special._normal import MILLS_RATIO, NORMAL_EXCESS, NORMAL_ISF, normal_density
@@ -60,11 +61,17 @@ class WaldDensity(Density):
 
     @cached_property
     def _a(self) -> Array:
-        return self._product(self._s, self._excess)
+        xp, (mean, scale), excess = self.xp, self.parameters, self._excess
+        return branch(
+            xp,
+            excess == math.inf,
+            lambda: xp.sqrt(scale) * xp.sqrt(self.x) / mean,
+            lambda: self._product(self._s, excess),
+        )
 
     @property
     def _b(self) -> Array:
-        return self._s * (self._excess + 2)
+        return patched(self.xp, self._s * (self._excess + 2), self._excess == math.inf, self._a)
 
     @cached_property
     def _is_high(self) -> Array:
@@ -88,7 +95,8 @@ class WaldDensity(Density):
 
     def _log_mass(self) -> Array:
         """``log(phi(a) s)``."""
-        return (self.xp.log(self._s) - LOG_ROOT_TWO_PI) - 0.5 * self._a * self._a
+        log_s = log_quotient(self.xp, self.parameters[1], self.x) / 2
+        return (log_s - LOG_ROOT_TWO_PI) - 0.5 * self._a * self._a
 
     def _direct_tail(self, log: bool) -> Array:
         xp, is_lost = self.xp, ~self.xp.isfinite(self._s + self._a)

@@ -13,14 +13,16 @@ from .._engine.key_source import Key
 from .._engine.options import Options, public
 from .._engine.plans import draw
 from .._engine.rules import NON_NEGATIVE, POSITIVE
-from .._generic.density import Density, Scores
+from .._generic.density import Density, Scores, power_derivative_at_zero
 from .._generic.draws import Draws
 from .._generic.formula import Partials
 from .._generic.law import Law
 from .._generic.logarithms import (
     exponential_quantile,
     log_ratio,
+    log_tail_elasticity,
     lower_hazard_ratio,
+    scaled,
     tail_of_exponential,
     times_log,
 )
@@ -53,17 +55,27 @@ class WeibullDensity(Density):
 
     def log_density(self) -> Array:
         xp, (a, scale) = self.xp, self.parameters
-        return (xp.log(a) - xp.log(scale)) + times_log(xp, a - 1, self._log_z) - self._t
+        found = (xp.log(a) - xp.log(scale)) + times_log(xp, a - 1, self._log_z) - self._t
+        return patched(xp, found, self._t == math.inf, -math.inf)
 
     def scores(self) -> Scores:
         xp, (a, scale) = self.xp, self.parameters
         excess = xp.expm1(a * self._log_z)
         at_zero = (self.x == 0) & (a == 1)
+
+        def in_x() -> Array:
+            top = xp.where(excess > -0.5, -1 - a * excess, a - 1 - a * self._t)
+            return patched(xp, top / self.x, at_zero, -1 / scale)
+
         return {
-            "x": lambda: patched(xp, (a - 1 - a * self._t) / self.x, at_zero, -1 / scale),
+            "x": in_x,
             "a": lambda: 1 / a - self._log_z * excess,
             "scale": lambda: a * excess / scale,
         }
+
+    def boundary_derivative(self) -> Array:
+        a, scale = self.parameters
+        return power_derivative_at_zero(self.xp, self.x == 0, a - 1, a / scale / scale)
 
     def tail(self, upper: bool, log: bool) -> Array:
         return tail_of_exponential(self.xp, self._t, upper, log, self.parameters[0] * self._log_z)
@@ -71,12 +83,17 @@ class WeibullDensity(Density):
     def hazard(self, upper: bool) -> Array:
         xp, (a, scale) = self.xp, self.parameters
         if upper:
-            return a / scale * xp.exp((a - 1) * self._log_z)
+            return xp.exp(log_ratio(xp, a, scale) + times_log(xp, a - 1, self._log_z))
         return a * lower_hazard_ratio(xp, self._t) / self.x
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        (a, scale), slope = self.parameters, log_tail_elasticity(self.xp, self._t, upper)
+        return {"a": lambda: slope * self._log_z, "scale": lambda: -(slope * a) / scale}
 
     def quantile(self, q: Array, upper: bool) -> Array:
         xp, (a, scale) = self.xp, self.parameters
-        return scale * exponential_quantile(xp, q, upper) ** (1 / a)
+        t = exponential_quantile(xp, q, upper)
+        return scaled(xp, scale, t ** (1 / a), lambda: xp.log(t) / a)
 
     def velocities(self) -> Partials:
         xp, (a, scale) = self.xp, self.parameters

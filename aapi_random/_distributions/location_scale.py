@@ -1,17 +1,18 @@
 """What families with a location and a scale share: their formulas, and moving a standard draw."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import MappingProxyType
 
-from .._arrays import Array, dtypes
+from .._arrays import Array, Namespace, dtypes
 from .._engine.operation import Draw, Function, Inputs, Slope, Task
 from .._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
 from .._engine.runner import run
 from .._generic.density import Density, Scores
 from .._generic.formula import Partials
-from .._generic.scope import branch
+from .._generic.logarithms import log_ratio
+from .._generic.scope import branch, patched
 from .._generic.velocity import Velocities, velocity_operations
 from .._libraries import Placement
 
@@ -20,9 +21,22 @@ SCALE_SLOPE = {"scale": Slope(1.0, lambda z: z)}
 LOCATION_AND_SCALE_SLOPES = {"loc": Slope(0.0, lambda z: 1), **SCALE_SLOPE}
 
 
+def _is_huge(xp: Namespace, loc: Array, scale: Array) -> Array:
+    """Where loc may make up for an offset that overflows, and both can be halved exactly."""
+    floats = xp.finfo(loc.dtype)
+    return (xp.abs(loc) > float(floats.max * floats.eps)) & (scale > float(floats.smallest_normal))
+
+
+def moved(xp: Namespace, loc: Array, scale: Array, z: Array) -> Array:
+    """``loc + scale * z`` for draws. As in the kernels' fused form, only the sum can overflow."""
+    unit = xp.where(_is_huge(xp, loc, scale), 0.5, xp.ones_like(scale))
+    scale = xp.where(xp.isinf(loc) & (scale > 1) & xp.isfinite(scale), 1.0, scale)
+    return (loc * unit + scale * unit * z) / unit
+
+
 def _affine(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
     loc, scale, z = (placement.convert(x, task.dtype) for x in inputs.values())
-    return [placement.xp.asarray(loc + scale * z)]
+    return [placement.xp.asarray(moved(placement.xp, loc, scale, z))]
 
 
 _AFFINE = Function(
@@ -64,12 +78,22 @@ class LocationScaleDensity(Density):
 
     @cached_property
     def z(self) -> Array:
-        (loc, scale), x = self.parameters, self.x
+        (loc, scale), x = self.parameters[-2:], self.x
         return branch(
             self.xp,
             self.xp.isinf(x - loc),
             lambda: (x / 2 - loc / 2) / scale * 2,
             lambda: (x - loc) / scale,
+        )
+
+    def placed(self, offset: Callable[[Array], Array]) -> Array:
+        """``loc + offset(scale)``, for an offset that is proportional to the scale."""
+        loc, scale = self.parameters[-2:]
+        return branch(
+            self.xp,
+            _is_huge(self.xp, loc, scale),
+            lambda: 2 * (loc / 2 + offset(scale / 2)),
+            lambda: loc + offset(scale),
         )
 
     def standard_log_density(self) -> Array:
@@ -85,10 +109,10 @@ class LocationScaleDensity(Density):
         return -math.inf, math.inf
 
     def log_density(self) -> Array:
-        return self.standard_log_density() - self.xp.log(self.parameters[1])
+        return self.standard_log_density() - self.xp.log(self.parameters[-1])
 
     def scores(self) -> Scores:
-        score, scale = self.standard_score(), self.parameters[1]
+        score, scale = self.standard_score(), self.parameters[-1]
         return {
             "x": lambda: score / scale,
             "loc": lambda: -score / scale,
@@ -96,8 +120,32 @@ class LocationScaleDensity(Density):
         }
 
     def quantile(self, q: Array, upper: bool) -> Array:
-        loc, scale = self.parameters
-        return loc + scale * self.standard_quantile(q, upper)
+        z = self.standard_quantile(q, upper)
+        return self.placed(lambda scale: scale * z)
 
     def velocities(self) -> Partials:
         return {"loc": lambda: 1.0, "scale": lambda: self.z}
+
+
+class HeavyTailedDensity(LocationScaleDensity):
+    """A law whose log-tails, and their slopes, stay finite where z overflows."""
+
+    def log_distance(self) -> Array:
+        """``log|z|``."""
+        xp, (loc, scale), x = self.xp, self.parameters[-2:], self.x
+        return branch(
+            xp,
+            xp.isinf(x - loc),
+            lambda: log_ratio(xp, xp.abs(x / 2 - loc / 2), scale) + math.log(2),
+            lambda: log_ratio(xp, xp.abs(x - loc), scale),
+        )
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        (loc, scale), factor = self.parameters[-2:], 2 if upper else -2
+
+        def in_scale() -> Array:
+            slope = self.hazard(upper) * (self.x / 2 - loc / 2) * factor / scale
+            # Beside a subnormal scale, the hazard overflows.
+            return patched(self.xp, slope, (self.x == loc) & self.xp.isnan(slope), 0.0)
+
+        return {"scale": in_scale}

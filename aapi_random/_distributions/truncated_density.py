@@ -16,7 +16,7 @@ from .._generic.formula import Partials
 from .._generic.law import Law
 from .._generic.logarithms import expm1_minus_x, log1mexp
 from .._generic.scope import branch
-from .._generic.truncated_moments import falling_terms, mode_of, slope_at
+from .._generic.truncated_moments import falling_terms, is_remote, mode_of, slope_at
 from .._generic.truncation import standardised
 from .._special._truncated_normal import TRUNCATED_QUANTILE, TRUNCATED_SUMMARY
 
@@ -59,7 +59,11 @@ class TruncatedNormalDensity(Density):
 
     @property
     def _deviation(self) -> Array:
-        return TRUNCATED_SUMMARY(*self.parameters, deviation=True)
+        """Beside a huge scale, it is found in a unit in which the mean square is finite."""
+        xp, (_, scale, low, high) = self.xp, self.parameters
+        is_huge = (scale > float(xp.finfo(scale.dtype).max) / 4) & (high - low > 1)
+        unit = xp.where(is_huge, 0.25, xp.ones_like(scale))
+        return TRUNCATED_SUMMARY(*(x * unit for x in self.parameters), deviation=True) / unit
 
     @cached_property
     def _parts(self) -> tuple[Self, Self]:
@@ -71,8 +75,15 @@ class TruncatedNormalDensity(Density):
 
     def _fall(self, x: Array) -> Array:
         """Of the log-density, from the mode to x."""
-        step = standardised(self.xp, x, self._mode, self.parameters[1])
-        return step * (self._slope + step / 2)
+        xp, (loc, scale, _, _), mode, slope = self.xp, self.parameters, self._mode, self._slope
+        step = standardised(xp, x, mode, scale)
+
+        def remote() -> Array:
+            """The mode in standard units is beyond the floats, and the law is exponential."""
+            log_rate = xp.log(xp.abs(mode / 2 - loc / 2)) + math.log(2) - 2 * xp.log(scale)
+            return xp.exp(xp.log(xp.abs(x - mode)) + log_rate)
+
+        return branch(xp, is_remote(xp, slope), remote, lambda: step * (slope + step / 2))
 
     def _decayed(self, bound: Array, log_factor: Array) -> Array:
         """A factor, times the density at a bound over that at the mode."""
@@ -123,6 +134,9 @@ class TruncatedNormalDensity(Density):
         return self.xp.exp(self._parts[upper].log_density())
 
     def quantile(self, q: Array, upper: bool) -> Array:
+        # The level's product with the interval's mass must not underflow to 0.
+        floats = self.xp.finfo(q.dtype)
+        q = self.xp.clip(q, 64 * float(floats.eps) * float(floats.smallest_normal), 1.0)
         return TRUNCATED_QUANTILE(q, *self.parameters, upper=upper)
 
     def velocities(self) -> Partials:

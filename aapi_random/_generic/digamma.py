@@ -1,5 +1,7 @@
 """The digamma function, in the forms of kernels/special/digamma.h."""
 
+import math
+
 from .._arrays import Array, Namespace
 from .special import polynomial
 
@@ -34,9 +36,8 @@ def digamma(xp: Namespace, x: Array) -> Array:
 def log_minus_digamma(xp: Namespace, x: Array) -> Array:
     """``log(x) - digamma(x)``."""
     base, rest = digamma_parts(xp, x)
-    return xp.where(
-        x < series_start(xp, x), xp.log(x) - xp.log(base) - rest + 1 / x, _series(1 / base)
-    )
+    near = xp.where(x == 0, math.inf, xp.log(x) - xp.log(base) - rest + 1 / x)
+    return xp.where(x < series_start(xp, x), near, _series(1 / base))
 
 
 def divided_difference(u: Array, v: Array) -> Array:

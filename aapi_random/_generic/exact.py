@@ -4,6 +4,7 @@ Dekker, "A floating-point technique for extending the available precision" (1971
 """
 
 from .._arrays import Array, Namespace
+from .scope import branch
 
 
 def _split(xp: Namespace, a: Array) -> tuple[Array, Array]:
@@ -13,11 +14,23 @@ def _split(xp: Namespace, a: Array) -> tuple[Array, Array]:
     return high, a - high
 
 
+def _product_less(xp: Namespace, a: Array, b: Array, c: Array) -> Array:
+    (a_high, a_low), (b_high, b_low) = _split(xp, a), _split(xp, b)
+    return ((a_high * b_high - c) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
 def product_less(xp: Namespace, a: Array, b: Array, c: Array) -> Array:
     """``a * b - c``, to full precision even where the two cancel."""
-    (a_high, a_low), (b_high, b_low) = _split(xp, a), _split(xp, b)
-    exact = ((a_high * b_high - c) + a_high * b_low + a_low * b_high) + a_low * b_low
-    return xp.where(xp.isfinite(exact), exact, a * b - c)
+    exact = _product_less(xp, a, b, c)
+
+    def rescaled() -> Array:
+        """A factor or a product near the largest float overflows when it is split."""
+        is_first, unit = xp.abs(a) > xp.abs(b), 2.0**-30
+        larger, lesser = xp.where(is_first, a, b), xp.where(is_first, b, a)
+        found = _product_less(xp, larger * unit, lesser, c * unit) / unit
+        return xp.where(xp.isfinite(found) & (lesser != 0), found, a * b - c)
+
+    return branch(xp, xp.isfinite(exact), lambda: exact, rescaled)
 
 
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:

@@ -132,8 +132,14 @@ def leading_term(xp: Namespace, a: Array, point: Point) -> tuple[Array, Array]:
     def norm() -> Array:
         return INVERSE_ROOT_TWO_PI * xp.exp(-stirling_error(xp, a)) / xp.sqrt(a)
 
+    def overflowed() -> Array:
+        """A shape near the largest float can make up for it."""
+        log_ratio = xp.clip(log_y - xp.log(a), 0.0, 2000.0)
+        return a * (log_ratio - xp.expm1(log_ratio))
+
     exponent = branch(xp, is_large, large, lambda: a * log_y - log_factorial(xp, a) - y)
-    return patched(xp, exponent, y == math.inf, -math.inf), branch(xp, is_large, norm, lambda: 1.0)
+    exponent = branch(xp, y == math.inf, overflowed, lambda: exponent)
+    return exponent, branch(xp, is_large, norm, lambda: 1.0)
 
 
 class Tail(NamedTuple):
@@ -199,6 +205,11 @@ def _bounded(xp: Namespace, y: Array) -> Array:
     return xp.where(y == math.inf, float(xp.finfo(y.dtype).max), y)
 
 
+def _overflowed_hazard(xp: Namespace, a: Array, point: Point) -> Array:
+    """The standard density over Q, which is ``1 - a / y`` where y overflows."""
+    return -xp.expm1(xp.log(a) - point.log)
+
+
 def _checked(xp: Namespace, values: Array, a: Array) -> Array:
     return patched(xp, values, ~((a > 0) & (a < math.inf)), math.nan)
 
@@ -227,6 +238,12 @@ def gamma_tail(
         y, near = _bounded(xp, point.y), found
         is_far = _regions(xp, a, y)[1]
         found = branch(xp, is_far, lambda: _fraction(xp, a, y, is_far) * rate / scale, lambda: near)
+        found = branch(
+            xp,
+            point.y == math.inf,
+            lambda: _overflowed_hazard(xp, a, point) * rate / scale,
+            lambda: found,
+        )
     return _checked(xp, found, a)
 
 
@@ -235,7 +252,9 @@ def gamma_velocity(xp: Namespace, x: Array, a: Array, scale: Array, rate: Array)
     point = Point.of(xp, x, scale, rate)
     y, (base, rest) = _bounded(xp, point.y), digamma_parts(xp, a)
     # The slope of the leading term's logarithm.
-    score = Ratio(xp, point.y / base, (y - base) / base, point.log - xp.log(base)).log() - rest
+    score = (
+        Ratio(xp, point.y / base, (point.y - base) / base, point.log - xp.log(base)).log() - rest
+    )
     series, fraction = _regions(xp, a, y)
     duals, shape, fixed = Duals(xp), Dual(xp, a, xp.ones_like(a)), Dual(xp, y)
 
@@ -251,6 +270,10 @@ def gamma_velocity(xp: Namespace, x: Array, a: Array, scale: Array, rate: Array)
     def near_mean() -> Array:
         return slope(_uniform(duals, shape, fixed - shape), score) * (xp.where(y < a, -x, x) / a)
 
+    def overflowed() -> Array:
+        return (score + 1 / a) / _overflowed_hazard(xp, a, point) * (scale / rate)
+
     found = branch(xp, series, below, lambda: branch(xp, fraction, above, near_mean))
+    found = branch(xp, point.y == math.inf, overflowed, lambda: found)
     found = patched(xp, found, (x <= 0) | (x == math.inf), 0.0)
     return patched(xp, _checked(xp, found, a), a == 0, 0.0)

@@ -1,8 +1,10 @@
 """Logarithms that keep their digits where the plain expression would cancel or overflow."""
 
 import math
+from collections.abc import Callable
 
 from .._arrays import Array, Namespace
+from .saddle_point import is_regular
 from .scope import branch, patched
 from .special import log_minus_excess, polynomial
 
@@ -24,6 +26,21 @@ def log_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
     near = xp.where(ratio > 0.5, xp.log1p((top - bottom) / bottom), xp.log(ratio))
     is_beyond = (ratio < xp.finfo(ratio.dtype).smallest_normal) | (ratio == math.inf)
     return branch(xp, is_beyond, lambda: xp.log(top) - xp.log(bottom), lambda: near)
+
+
+def log1p_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
+    """``log(1 + top / bottom)``, even where the quotient overflows."""
+    ratio = top / bottom
+    return branch(
+        xp, ratio == math.inf, lambda: xp.log(top) - xp.log(bottom), lambda: xp.log1p(ratio)
+    )
+
+
+def scaled(xp: Namespace, scale: Array, size: Array, log_size: Callable[[], Array]) -> Array:
+    """``scale * size``, from the size's logarithm where the size overflows or underflows."""
+    return branch(
+        xp, is_regular(xp, size), lambda: scale * size, lambda: xp.exp(log_size() + xp.log(scale))
+    )
 
 
 def times_log(xp: Namespace, factor: Array, logarithm: Array) -> Array:
@@ -53,6 +70,11 @@ def lower_hazard_ratio(xp: Namespace, t: Array) -> Array:
     series = 1 - t * (0.5 - t * (1 / 12 - t * t * (1 / 720 - t * t / 30240)))
     far = patched(xp, -t * xp.exp(-t) / xp.expm1(-t), t == math.inf, 0.0)
     return xp.where(t < 0.02, series, far)
+
+
+def log_tail_elasticity(xp: Namespace, t: Array, upper: bool) -> Array:
+    """The derivative in log t of the standard exponential's log-tail."""
+    return -t if upper else lower_hazard_ratio(xp, t)
 
 
 def sigmoid(xp: Namespace, x: Array) -> Array:

@@ -28,6 +28,11 @@ def half_df(xp: Namespace, df: Array) -> Array:
     return xp.where(df / 2 > 0, df / 2, df)
 
 
+def halving_loss(xp: Namespace, df: Array) -> Array:
+    """Half of df over ``half_df``. It is 1, unless df is an odd multiple of the least float."""
+    return xp.where(df < 2 * xp.finfo(df.dtype).smallest_normal, df / (2 * half_df(xp, df)), 1.0)
+
+
 class _Saddle(NamedTuple):
     """The terms peak at ``j = mu * ratio``. The exponent holds only for a large radius."""
 

@@ -29,6 +29,11 @@ def slope_at(xp: Namespace, mode: Array, loc: Array, scale: Array) -> Array:
     return xp.where(z > steepest, steepest, xp.where(z < -steepest, -steepest, z))
 
 
+def is_remote(xp: Namespace, slope: Array) -> Array:
+    """Where ``slope_at`` has reached its limit."""
+    return xp.abs(slope) >= float(xp.finfo(slope.dtype).max) / 8
+
+
 class _Side(NamedTuple):
     """The mass is ``unit * factor``, and the mean square of the distance is ``mean * reach``."""
 
@@ -77,10 +82,9 @@ def truncated_summary(
     added = xp.where(has_two, other.unit / side.unit * other.factor, 0.0)
     factor = side.factor + added
     if not (offset or deviation):
-        is_remote = (a >= float(xp.finfo(a.dtype).max) / 8) & ~side.is_narrow
         return branch(
             xp,
-            is_remote,
+            is_remote(xp, a) & ~side.is_narrow,
             lambda: 2 * xp.log(scale) - xp.log(xp.abs(mode - loc)),
             lambda: xp.log(side.unit) + xp.log(factor),
         )

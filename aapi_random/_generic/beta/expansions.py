@@ -87,7 +87,8 @@ def _quadrature(at: Point, live: Array) -> Array:
     The scale makes it fall by exp(25) where the rule's weight does.
     """
     xp, a, b, x, y = at[:5]
-    scale = 10 / (at.residual + xp.sqrt(at.residual * at.residual + 50 * (a * y * y + at.bx * x)))
+    eighth = at.residual / 8  # In this unit, nothing overflows.
+    scale = 10 / 8 / (eighth + xp.sqrt(eighth * eighth + 50 / 64 * (a * y * y + at.bx * x)))
     scale, slope = value_of(scale), (y - x) - at.residual
     nodes, weights = constant(xp, _NODES), constant(xp, _WEIGHTS)
     places = constant(xp, range(len(_NODES)))

@@ -2,6 +2,7 @@
 
 from ..._arrays import Array, Namespace
 from ..digamma import SERIES, divided_difference, series_start
+from ..logarithms import log1p_ratio
 from ..scope import branch
 from ..special import LOG_ROOT_TWO_PI, log_minus_excess, stirling_error
 
@@ -27,10 +28,10 @@ def log_rising(xp: Namespace, x: Array, step: Array) -> Array:
     for coefficient in _STIRLING[-2::-1]:
         at_u, quotient = at_u * (u * u) + coefficient, quotient * (v * v) + at_u
     stirling, curved = step * u * v * (at_u + v * (u + v) * quotient), log1pmx(xp, step * u)
-    for k in reversed(range(start)):
+    for k in range(start - 1, 0, -1):
         excess = excess + step / (x + k) * (1 + excess)
     value = base * curved + (step - 0.5) * (step * u + curved) - stirling
-    return xp.where(x < start, value - xp.log1p(excess), value)
+    return xp.where(x < start, value - log1p_ratio(xp, step + (x + step) * excess, x), value)
 
 
 def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
@@ -41,7 +42,7 @@ def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
 
     def with_steps() -> Array:
         steps = sum(step / (x + k + step) / (x + k) for k in range(start - 1, 0, -1))
-        return value + x * (steps - xp.log1p(step * v * start / x)) + step / (x + step)
+        return value + x * (steps - log1p_ratio(xp, step * v * start, x)) + step / (x + step)
 
     return branch(xp, x < start, with_steps, lambda: value)
 
@@ -49,8 +50,8 @@ def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
 def log_peak(xp: Namespace, a: Array, b: Array) -> Array:
     """``log(x**a (1 - x)**b / B(a, b))`` at its peak, ``x = a / (a + b)``."""
     errors = (stirling_error(xp, a + b) - stirling_error(xp, a)) - stirling_error(xp, b)
-    harmonic = xp.where(a <= b, a / (1 + a / b), b / (1 + b / a))
-    return xp.log(harmonic) / 2 + (errors - LOG_ROOT_TWO_PI)
+    lesser, larger = xp.minimum(a, b), xp.maximum(a, b)
+    return (xp.log(lesser) - xp.log1p(lesser / larger)) / 2 + (errors - LOG_ROOT_TWO_PI)
 
 
 def log_leading(xp: Namespace, a: Array, b: Array) -> Array:

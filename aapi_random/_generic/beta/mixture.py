@@ -46,7 +46,9 @@ class Mixture(NamedTuple):
         """Of the density's terms, whose quotient is ``(a + b + j) z / ((a + j) (j + 1))``."""
         xp, x, a, b, mu = self
         z = mu / (1 + b / a / x)
-        gap, mean = (z - a) / 2, xp.sqrt(a + b) * xp.sqrt(z)
+        # Beside a huge b, z underflows where its product with b does not.
+        far = xp.sqrt(1 + a / b) * xp.sqrt(mu) * (xp.sqrt(a) * xp.sqrt(x))
+        gap, mean = (z - a) / 2, xp.where(b / a / x < math.inf, xp.sqrt(a + b) * xp.sqrt(z), far)
         root = xp.hypot(gap, mean)
         return xp.where(gap > 0, gap + root, xp.where(mean > 0, mean * (mean / (root - gap)), 0.0))
 

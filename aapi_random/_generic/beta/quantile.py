@@ -7,6 +7,7 @@ method converges from any start. The unknown is log f, the logit's distance from
 import math
 
 from ..._arrays import Array, Namespace
+from ..logarithms import log1p_ratio
 from ..saddle_point import is_regular
 from ..scope import branch, iterate
 from ..special import polynomial
@@ -22,7 +23,7 @@ def _log_limit(xp: Namespace, a: Array, b: Array, peak: Array) -> Array:
         xp,
         a < SERIES_LIMIT,
         lambda: a * xp.log(shifted(xp, b)) + log_leading(xp, a, b),
-        lambda: a * xp.log1p(b / a) + b * xp.log1p(a / b) + (peak - xp.log(a)),
+        lambda: a * log1p_ratio(xp, b, a) + b * log1p_ratio(xp, a, b) + (peak - xp.log(a)),
     )
 
 
@@ -30,7 +31,7 @@ def _chernoff(xp: Namespace, a: Array, b: Array, exponent: Array) -> Array:
     """Below this point the tail is less than ``exp(-exponent)``."""
     root = xp.sqrt(2 * exponent)
     residual = xp.minimum(root * xp.sqrt(a), root * xp.sqrt(b) + exponent)
-    return xp.where(residual < a, xp.log1p(-residual / a) - xp.log1p(residual / b), -math.inf)
+    return xp.where(residual < a, xp.log1p(-residual / a) - log1p_ratio(xp, residual, b), -math.inf)
 
 
 def _paulson(xp: Namespace, a: Array, b: Array, log_q: Array) -> Array:

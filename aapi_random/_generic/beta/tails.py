@@ -1,9 +1,12 @@
 """Both tails of the beta distribution, and how its quantiles move with the shapes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._arrays import Array, Namespace
-from ..digamma import log_minus_digamma
+from ..digamma import digamma_parts, log_minus_digamma
 from ..dual import Dual, Duals
 from ..logarithms import log1mexp
 from ..scope import branch, patched
@@ -18,6 +21,7 @@ class Tails(NamedTuple):
     xp: Namespace
     is_upper: Array
     log_tail: Array
+    log_other_tail: Callable[[], Array]
     log_density: Array
     log_mills_ratio: Array
 
@@ -28,11 +32,11 @@ class Tails(NamedTuple):
         return self._either(upper, self.xp.exp(self.log_tail), -self.xp.expm1(self.log_tail))
 
     def logarithm(self, upper: bool) -> Array:
-        return self._either(upper, self.log_tail, log1mexp(self.xp, self.log_tail))
+        return self._either(upper, self.log_tail, self.log_other_tail())
 
     def hazard(self, upper: bool) -> Array:
         """The density of the logit over a tail."""
-        other = self.log_density - log1mexp(self.xp, self.log_tail)
+        other = self.log_density - self.log_other_tail()
         return self.xp.exp(self._either(upper, -self.log_mills_ratio, other))
 
 
@@ -41,15 +45,27 @@ def tails(given: Point, peak: Array = None) -> Tails:
     xp, is_upper = given.xp, given.is_high()
     at, peak = given.mirrored(is_upper), log_peak(xp, given.a, given.b) if peak is None else peak
     log_density, by_series = peak - given.deviance(), at.a < SERIES_LIMIT
-    log_ratio, rest = xp.log(mills_ratio(at, ~by_series)), xp.log1p(at.a * series(at, by_series))
+    log_ratio, total = xp.log(mills_ratio(at, ~by_series)), series(at, by_series)
+    rest = xp.log1p(at.a * total)
 
     def log_series() -> Array:
         power = at.a * at.log_of_x(shifted(xp, at.b), xp.ones_like(at.b))
         return power + log_leading(xp, at.a, at.b) + rest
 
+    def log_first_order() -> Array:
+        """For a tiny a the other tail is a multiple of a, which may be too small for a float."""
+        base, shift = digamma_parts(xp, at.b)
+        slope = at.log_of_x(base, xp.ones_like(base)) + (shift - 1 / at.b + np.euler_gamma) + total
+        return xp.log(at.a) + xp.log(-slope)
+
+    def log_other_tail() -> Array:
+        underflows = by_series & (log_tail > -float(xp.finfo(at.x.dtype).smallest_normal))
+        return branch(xp, underflows, log_first_order, lambda: log1mexp(xp, log_tail))
+
     log_tail = branch(xp, by_series, log_series, lambda: log_density + log_ratio)
     log_ratio = xp.where(by_series, rest - at.b * xp.log1p(-at.x) - xp.log(at.a), log_ratio)
-    return Tails(xp, is_upper, xp.where(log_tail > 0, 0.0, log_tail), log_density, log_ratio)
+    log_tail = xp.where(log_tail > 0, 0.0, log_tail)
+    return Tails(xp, is_upper, log_tail, log_other_tail, log_density, log_ratio)
 
 
 def at_even_odds(at: Point, tail: Array) -> Array:
@@ -79,7 +95,10 @@ def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
     xp, is_upper = given.xp, given.is_high()
     at, in_a = given.mirrored(is_upper), is_upper if in_b else ~is_upper
     own = given.mirrored() if in_b else given
-    moving, rise = _moving(at, in_a, holds_ratio), digamma_rise(xp, own.a, own.b)
+    # The rise is proportional to a tiny step, and would lose its digits with a subnormal one.
+    least = xp.clip(own.a, 0.0, 1.0) * (float(xp.finfo(own.a.dtype).smallest_normal) * 2.0**30)
+    step = xp.maximum(own.b, least)
+    moving, rise = _moving(at, in_a, holds_ratio), digamma_rise(xp, own.a, step)
     by_series = at.a < SERIES_LIMIT
 
     def from_ratio() -> Array:
@@ -96,7 +115,7 @@ def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
         of_b = (
             curved + at.x if holds_ratio else xp.where(odds > 1, xp.log1p(odds) / odds, curved + 1)
         )
-        power = xp.where(in_a, of_a + at.y if holds_ratio else of_a, of_b + rise / a)
+        power = xp.where(in_a, of_a + at.y if holds_ratio else of_a, of_b + rise / step)
         rest = total.dense_tangent() + xp.where(in_a, total.value, 0.0)
         return xp.exp(-b * xp.log1p(-at.x)) * ((1 + a * total.value) * power + rest)
 

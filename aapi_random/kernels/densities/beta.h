@@ -49,8 +49,12 @@ template <class Real> struct beta : Density<Real, 2> {
                               power_score<Real>(a(), x) - power_score<Real>(b(), 1 - x), score);
             give(0, score);
         }
-        if (wanted & wants_first) give(1, first.score_in_shape(a(), x, residual));
-        if (wanted & wants_second) give(2, second.score_in_shape(b(), 1 - x, -residual));
+        // On an edge the logarithm wins, even if the inverse of a shape has overflowed.
+        L lowest = -infinity<Real>();
+        if (wanted & wants_first)
+            give(1, where(x == 0, lowest, first.score_in_shape(a(), x, residual)));
+        if (wanted & wants_second)
+            give(2, where(x == 1, lowest, second.score_in_shape(b(), 1 - x, -residual)));
     }
 
     AR_INLINE L boundary_derivative(L x) const {

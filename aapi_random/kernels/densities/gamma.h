@@ -51,7 +51,9 @@ template <class Real, class Scaling> struct Gamma : Density<Real, 2> {
             auto far_log = [&]() AR_LAMBDA { return scaling.log_y(x) - log(digamma.base); };
             L ratio = scaling.over_scale(x) * digamma.inverse_base;
             L excess = (deviation - (digamma.base - shape())) * digamma.inverse_base;
-            give(1, log_of_ratio<Real>(ratio, excess, far_log) + score_constant);
+            // At 0 the logarithm wins, even if the constant has overflowed.
+            give(1, log_of_ratio<Real>(ratio, excess, far_log) +
+                        zero_if<Real>(x == 0, score_constant));
         }
         if (wanted & wants_second) give(2, scaling.score(x, shape(), deviation));
     }

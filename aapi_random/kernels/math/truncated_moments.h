@@ -64,11 +64,11 @@ template <class Real> struct FallingSide {
 template <class Real> struct TruncatedMoments {
     using Value = Lanes<Real>;
 
+    static constexpr Real steepest = Format<Real>::largest / 8;
     // `slope` is the mode in standard units, and `log_span` is -log of the density there.
     Value mode, slope, log_span, offset, deviation;
 
     static AR_LARGE TruncatedMoments of(Value loc, Value scale, Value low, Value high) {
-        constexpr Real steepest = Format<Real>::largest / 8;
         auto mode = min(max(loc, low), high), z = standardised<Real>(mode, loc, scale);
         auto a = min(abs(z), steepest), below = mode - low, above = high - mode;
         auto longer = max(below, above), shorter = min(below, above);

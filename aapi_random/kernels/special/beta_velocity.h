@@ -14,14 +14,16 @@ template <class Real> struct BetaVelocity : Map<5, 1> {
     using Point = betas::Point<Real>;
     static constexpr u32 prepared_inputs = 0b10011;
     // For the shape s that moves: its digamma_rise, and what the series needs of digamma(s + 1).
-    L rise, for_series;
+    L step, rise, for_series;
 
     template <class At> AR_INLINE void prepare(const At& at, u32) {
         using densities::log_minus_digamma;
         Mask<Real> in_b = at.input(4) != 0;
         L own = where(in_b, at.input(1), at.input(0)),
           other = where(in_b, at.input(0), at.input(1));
-        rise = betas::digamma_rise<Real>(own, other), for_series = 0;
+        // The rise is proportional to a tiny step, and would lose its digits with a subnormal one.
+        step = max(other, min(own, 1) * Real(Format<Real>::least_normal * Real(0x1p30f)));
+        rise = betas::digamma_rise<Real>(own, step), for_series = 0;
         if (any(own < betas::series_limit<Real>))
             for_series = log_minus_digamma<Real>(own + 1) - log_minus_digamma<Real>(own + other);
     }
@@ -65,7 +67,7 @@ template <class Real> struct BetaVelocity : Map<5, 1> {
         // Where a / b underflows, the quotient has its limit.
         L curved = where(odds > Real(1e-30f), betas::log1pmx<Real>(odds) / odds, Real(-0.5) * odds);
         L of_b = holds_ratio ? curved + at.x : where(odds > 1, log1p(odds) / odds, curved + 1);
-        L power = where(in_a, holds_ratio ? of_a + at.y : of_a, of_b + rise / at.a);
+        L power = where(in_a, holds_ratio ? of_a + at.y : of_a, of_b + rise / step);
         L rest = sum.slope + where(in_a, sum.value, 0);
         return exp(-at.b * log1p(-at.x)) * fma(fma(at.a, sum.value, 1), power, rest);
     }

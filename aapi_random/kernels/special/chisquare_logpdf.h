@@ -14,8 +14,12 @@ template <class Real> struct ChiSquare : densities::Density<Real, 1> {
     AR_INLINE Mask<Real> check() const { return densities::is_positive<Real>(this->parameter[0]); }
     AR_INLINE void prepare(u32, u32) {
         L df = this->parameter[0], shape = df * Real(0.5);
-        factor.prepare(where(shape > 0, shape, df));
+        shape = where(shape > 0, shape, df);
+        factor.prepare(shape);
         this->log_normaliser = factor.at_centre - log_two;
+        // Where halving rounds df, the density is proportional to df.
+        if (!densities::as_usual(shape + shape == df))
+            this->log_normaliser = this->log_normaliser + log(df / (shape + shape));
     }
 
     AR_INLINE Mask<Real> supports(L x) const { return densities::is_non_negative<Real>(x); }

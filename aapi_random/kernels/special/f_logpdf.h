@@ -12,7 +12,15 @@ template <class Real> struct f_logpdf : Map<3, 1> {
     // Where the textbook's terms are too small to cancel.
     Mask<Real> is_plain;
 
-    template <class At> AR_INLINE void prepare(const At& at, u32) { set(at.input(1), at.input(2)); }
+    template <class At> AR_INLINE void prepare(const At& at, u32) {
+        L dfnum = at.input(1), dfden = at.input(2);
+        set(dfnum, dfden);
+        if (densities::as_usual((a + a == dfnum) & (b + b == dfden))) return;
+        // Where halving rounds a df, the density is proportional to a b / (a + b).
+        L first = dfnum / (a + a), second = dfden / (b + b);
+        L loss = log(first) - log1p((first / second - 1) * (a / (a + b)));
+        peak = peak + loss, log_factor = log_factor + loss;
+    }
     template <class At> AR_INLINE void evaluate(const At& at) const {
         at.emit(0, log_density(at.input(0)));
     }

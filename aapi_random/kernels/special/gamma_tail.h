@@ -35,7 +35,9 @@ template <class Real> struct GammaTail : Map<7, 1> {
     AR_LARGE L hazard(const incomplete_gamma::Tail<Real>& tail, const Point& point,
                       Mask<Real> upper) const {
         L own = where(tail.is_upper, L(1), shape.a) / tail.ratio / point.x;
-        own = where(is_finite(point.y), own, point.rate / point.scale);
+        if (!all(is_finite(point.y)))
+            own = where(is_finite(point.y), own,
+                        point.overflowed_hazard(shape.a) * point.rate / point.scale);
         if (all(tail.is_own(upper))) return own;
         // The leading term may underflow where the density does not.
         L density = exp(tail.exponent - log(point.x) + log(shape.norm * shape.a));

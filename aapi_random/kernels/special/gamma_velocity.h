@@ -57,6 +57,10 @@ template <class Real> struct GammaVelocity : Map<4, 1> {
         }
         if (any(in.uniform))
             found = where(in.uniform, near_mean(y, score) * (point.x * inverse), found);
+        if (any(point.y > y)) {
+            L standard = (score + inverse) / point.overflowed_hazard(a);
+            found = where(point.y > y, standard * (point.scale / point.rate), found);
+        }
         return found;
     }
 

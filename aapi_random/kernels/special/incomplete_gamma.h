@@ -46,6 +46,8 @@ template <class Real> struct Point {
         Mask<Real> fits = is_normal<Real>(y);
         return all(fits) ? plain : where(fits, plain, log(x) + (log(rate) - log(scale)));
     }
+    // The standard density over Q, which is 1 - a / y where y overflows.
+    AR_INLINE L overflowed_hazard(L a) const { return -expm1(log(a) - log_y()); }
 };
 
 template <class Real> struct Regions {
@@ -263,8 +265,12 @@ template <class Real> struct Tail {
         if (any(in.series)) ratio = where(in.series, power_series<Real, L>(a, y, in.series), ratio);
         if (any(in.fraction))
             ratio = where(in.fraction, continued_fraction<Real, L>(a, y, in.fraction) / y, ratio);
-        return {is_upper, where(point.y > y, -infinity<Real>(), exponent),
-                where(is_upper, shape.norm * a, shape.norm), ratio};
+        if (any(point.y > y)) {
+            // A shape near the largest float can make up for a y that overflows.
+            L log_ratio = min(max(point.log_y() - log(a), 0), 2000);
+            exponent = where(point.y > y, a * (log_ratio - expm1(log_ratio)), exponent);
+        }
+        return {is_upper, exponent, where(is_upper, shape.norm * a, shape.norm), ratio};
     }
 
     AR_INLINE L own() const { return exp(exponent) * (factor * ratio); }

@@ -17,19 +17,22 @@ template <class Real> struct NoncentralFLogpdf : Map<4, 1> {
     }
 
     template <class At> AR_INLINE void evaluate(const At& at) const {
-        at.emit(0, log_density(at.input(0), at.input(3) / 2));
+        at.emit(0, log_density(at.input(0), at.input(3)));
     }
 
   private:
-    AR_LARGE L log_density(L x, L mu) const {
+    AR_LARGE L log_density(L x, L nonc) const {
+        L mu = nonc / 2;
         betas::Mixture<Real> mixture = {x, central.a, central.b, mu};
         L a = central.a, b = central.b, z = mixture.z();
-        L value = where(densities::is_non_negative<Real>(mu), central.log_density(x) - mu,
+        L value = where(densities::is_non_negative<Real>(nonc), central.log_density(x) - mu,
                         not_a_number<Real>());
         Mask<Real> live = densities::is_positive<Real>(x) & (mu > 0) & (value == value);
         // The terms still grow at j if (a + b + j) z exceeds j (a + j).
         constexpr int most = is_double<Real> ? 160 : 16;
         Mask<Real> is_short = ((a + b + most) * z < most * (a + most)) & (a > Real(1e-12f));
+        // Beside a huge shape, z may have underflowed, and the series' factors overflow.
+        is_short = is_short & (a + b < Real(1e30f));
         value = where(live, value + log(kummer(a, b, z, live & is_short)), value);
         live = live & !is_short;
         if (!any(live)) return value;

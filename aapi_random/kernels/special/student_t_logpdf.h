@@ -48,14 +48,16 @@ template <class Real> struct student_t_logpdf : Map<4, 1> {
         AR_UNROLL for (int k = 1; k < steps; k++) {
             top = top * (df + 2 * k), bottom = bottom * (df + (2 * k + 1));
         }
-        L ratio = top / bottom;
-        return where(small, fma(log(ratio * ratio * moved * df), Real(0.5), value), value);
+        L ratio = top / bottom, factor = ratio * ratio * moved, logarithm = log(factor * df);
+        if (Mask<Real> fits = df >= Real(Format<Real>::least_normal); !densities::as_usual(fits))
+            logarithm = where(fits, logarithm, log(factor) + log(df));
+        return where(small, fma(logarithm, Real(0.5), value), value);
     }
 
-  private:
     // log(1 + z^2 / df), from factors that cannot overflow.
     static AR_LARGE L far_logarithm(L x, L df, L loc, L log_scale) {
-        L log_z = log(abs(x / 2 - loc / 2)) + (Real(0.6931471805599453) - log_scale);
+        L log_halved = log(abs(x / 2 - loc / 2)) + Real(0.6931471805599453);
+        L log_z = where(is_finite(x - loc), log(abs(x - loc)), log_halved) - log_scale;
         L exponent = where(is_finite(loc), 2 * log_z - log(df), not_a_number<Real>());
         return max(exponent, 0) + log1p(exp(-abs(exponent)));
     }

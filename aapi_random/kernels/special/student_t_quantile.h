@@ -12,22 +12,27 @@ template <class Real> struct StudentTQuantile : betas::StudentT<Real, 5> {
     using L = Lanes<Real>;
 
     template <class At> AR_INLINE void evaluate(const At& at) const {
-        L q = at.input(0), z = size(2 * min(q, 1 - q));
-        z = where(where(at.input(4) != 0, Real(0.5) - q, q - Real(0.5)) < 0, -z, z);
+        L q = at.input(0), loc = at.input(2), scale = at.input(3);
+        L logarithm = log_size(2 * min(q, 1 - q)), size = exp(logarithm);
+        L sign = where(where(at.input(4) != 0, Real(0.5) - q, q - Real(0.5)) < 0, L(-1), 1);
+        L x = fma(scale, sign * size, loc);
+        if (!densities::as_usual(is_finite(size))) {
+            L half = exp(logarithm + (log(scale) - Real(0.6931471805599453)));
+            x = where(is_finite(size), x, 2 * fma(sign, half, loc / 2));
+        }
         Mask<Real> defined = this->is_valid(at) & (q >= 0) & (q <= 1);
-        at.emit(0, where(defined, fma(at.input(3), z, at.input(2)), not_a_number<Real>()));
+        at.emit(0, where(defined, x, not_a_number<Real>()));
     }
 
   private:
-    // What |z| exceeds with the probability p.
-    AR_LARGE L size(L p) const {
+    // The logarithm of what |z| exceeds with the probability p.
+    AR_LARGE L log_size(L p) const {
         L guess = where(this->b >= Real(0.5), log(hill(2 * this->b, p)), not_a_number<Real>());
-        return exp(betas::log_quantile<Real>(Real(0.5), this->b, this->shapes, p, p == p, guess) /
-                   2);
+        return betas::log_quantile<Real>(Real(0.5), this->b, this->shapes, p, p == p, guess) / 2;
     }
 
-    // Its square, so nearly that one step of the search mostly ends it. Hill, "Algorithm 396:
-    // Student's t-quantiles" (1970).
+    // The square of that size, so nearly that one step of the search mostly ends it. Hill,
+    // "Algorithm 396: Student's t-quantiles" (1970).
     static AR_INLINE L hill(L n, L p) {
         L a = 1 / (n - Real(0.5)), u = a * a * (Real(1) / 48);
         L c = fma(a, fma(a, fma(20700 * a, u, -98), -16), Real(96.36));

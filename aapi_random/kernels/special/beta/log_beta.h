@@ -14,6 +14,13 @@ template <class Real> AR_INLINE Lanes<Real> log1pmx(Lanes<Real> x) {
     return densities::outlined_log1pmx<Real>(1 + x, x);
 }
 
+// log(1 + top / bottom), even where the quotient overflows.
+template <class Real> AR_INLINE Lanes<Real> log1p_ratio(Lanes<Real> top, Lanes<Real> bottom) {
+    auto ratio = top / bottom, value = log1p(ratio);
+    if (densities::as_usual(is_finite(ratio))) return value;
+    return where(is_finite(ratio), value, log(top) - log(bottom));
+}
+
 // Where the recurrence takes x, so that the asymptotic series hold.
 template <class Real> AR_INLINE Lanes<Real> shifted(Lanes<Real> x) {
     return where(x < digamma_start<Real>, x + digamma_start<Real>, x);
@@ -30,9 +37,10 @@ template <class Real> AR_LARGE Lanes<Real> log_rising(Lanes<Real> x, Lanes<Real>
     auto curved = log1pmx<Real>(step * u);
     auto value = fma(base, curved, fma(step - Real(0.5), fma(step, u, curved), -stirling));
     if (!any(x < digamma_start<Real>)) return value;
-    for (int k = int(digamma_start<Real>) - 1; k >= 0; k--)
+    for (int k = int(digamma_start<Real>) - 1; k > 0; k--)
         excess = fma(step / (x + Real(k)), 1 + excess, excess);
-    return where(x < digamma_start<Real>, value - log1p(excess), value);
+    return where(x < digamma_start<Real>, value - log1p_ratio<Real>(fma(x + step, excess, step), x),
+                 value);
 }
 
 // x (digamma(x + step) - digamma(x) - log(1 + step / x)), which lies between 0 and 1.
@@ -43,16 +51,17 @@ template <class Real> AR_LARGE Lanes<Real> digamma_rise(Lanes<Real> x, Lanes<Rea
     auto bounded = min(step, Real(1e30f));
     for (int k = int(digamma_start<Real>) - 1; k > 0; k--)
         steps = steps + bounded / ((x + Real(k)) * (x + Real(k) + bounded));
-    auto growth = min(step * v * digamma_start<Real> / x, Real(Format<Real>::largest));
-    return where(x < digamma_start<Real>, fma(x, steps - log1p(growth), value) + step / (x + step),
-                 value);
+    auto growth = log1p_ratio<Real>(step * v * digamma_start<Real>, x);
+    return where(x < digamma_start<Real>, fma(x, steps - growth, value) + step / (x + step), value);
 }
 
 // log(x^a (1 - x)^b / B(a, b)) at its peak, x = a / (a + b).
 template <class Real> AR_LARGE Lanes<Real> log_peak(Lanes<Real> a, Lanes<Real> b) {
     auto errors = (stirling_error(a + b) - stirling_error(a)) - stirling_error(b);
-    return fma(log(min(a, b) / (1 + min(a, b) / max(a, b))), Real(0.5),
-               errors - log_root_two_pi<Real>);
+    auto lesser = min(a, b), growth = 1 + lesser / max(a, b), logarithm = log(lesser / growth);
+    if (!densities::as_usual(is_regular<Real>(lesser)))
+        logarithm = where(is_regular<Real>(lesser), logarithm, log(lesser) - log(growth));
+    return fma(logarithm, Real(0.5), errors - log_root_two_pi<Real>);
 }
 
 }  // namespace ar::betas

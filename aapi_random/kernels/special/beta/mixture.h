@@ -14,7 +14,11 @@ template <class Real> struct Mixture {
     AR_INLINE L z() const { return mu / (1 + b / a / x); }
 
     AR_LARGE L peak() const {
-        L gap = (z() - a) / 2, mean = sqrt(a + b) * sqrt(z()), unit = max(abs(gap), mean);
+        L gap = (z() - a) / 2, mean = sqrt(a + b) * sqrt(z());
+        // Beside a huge b, z underflows where its product with b does not.
+        if (Mask<Real> fits = is_finite(b / a / x); !densities::as_usual(fits))
+            mean = where(fits, mean, sqrt(1 + a / b) * sqrt(mu) * (sqrt(a) * sqrt(x)));
+        L unit = max(abs(gap), mean);
         L root = unit * sqrt((gap / unit) * (gap / unit) + (mean / unit) * (mean / unit));
         return where(gap > 0, gap + root, where(mean > 0, mean * (mean / (root - gap)), 0));
     }

@@ -102,10 +102,9 @@ template <class Real> struct Point {
             lesser = exp(-abs(given)), gap = -expm1(-abs(given));
         } else {
             L top = abs(given), bottom = where(form == Form::a_times_ratio, a, 1);
-            L inverse = 1 / max(top, bottom);
             is_low = top <= bottom;
-            lesser = min(top, bottom) * inverse;
-            gap = where(is_finite(top), abs(top - bottom) * inverse, 1);
+            lesser = min(top, bottom) / max(top, bottom);
+            gap = where(is_finite(top), abs(top - bottom) / max(top, bottom), 1);
             gap = where(form == Form::root, fma(gap, lesser, gap), gap);
             lesser = where(form == Form::root, lesser * lesser, lesser);
         }

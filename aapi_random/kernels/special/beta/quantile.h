@@ -48,7 +48,8 @@ template <class Real> struct Search {
 
     // -log(a B(a, b)).
     AR_LARGE L log_limit(L a, L b, L for_small) const {
-        L whole = fma(a, log1p(b / a), fma(b, log1p(a / b), shapes.peak - log(a)));
+        L whole =
+            fma(a, log1p_ratio<Real>(b, a), fma(b, log1p_ratio<Real>(a, b), shapes.peak - log(a)));
         return where(a < series_limit<Real>, fma(a, log_regular(shifted<Real>(b)), for_small),
                      whole);
     }
@@ -56,7 +57,8 @@ template <class Real> struct Search {
     // Below this point the tail is less than exp(-exponent), by Chernoff's bound.
     AR_LARGE L chernoff(L exponent) const {
         L root = sqrt(2 * exponent), residual = min(root * sqrt(a), fma(root, sqrt(b), exponent));
-        return where(residual < a, log1p(-residual / a) - log1p(residual / b), -infinity<Real>());
+        return where(residual < a, log1p(-residual / a) - log1p_ratio<Real>(residual, b),
+                     -infinity<Real>());
     }
 
     // The cube root of f is nearly a ratio of normal variables (Abramowitz and Stegun 26.6.15), and

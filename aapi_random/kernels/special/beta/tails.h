@@ -10,6 +10,8 @@ template <class Real> struct Tails {
     using L = Lanes<Real>;
     Mask<Real> is_upper;
     L log_tail, log_density, log_mills_ratio;
+    // The other tail's logarithm, where that tail is subnormal.
+    L log_faint_tail;
 
     AR_INLINE Mask<Real> has(Mask<Real> upper) const {
         return (upper & is_upper) | !(upper | is_upper);
@@ -24,7 +26,9 @@ template <class Real> struct Tails {
         // What rounding takes from 1 - tail is put back to first order.
         L tail = exp(log_tail), rest = -expm1(log_tail);
         L correction = where(tail < Real(0.25), ((1 - rest) - tail) / rest, 0);
-        return where(has(upper), log_tail, log(rest) + correction);
+        L other =
+            where(rest < Real(Format<Real>::least_normal), log_faint_tail, log(rest) + correction);
+        return where(has(upper), log_tail, other);
     }
     // The density of the logit over a tail, given that tail's logarithm.
     AR_INLINE L hazard(Mask<Real> upper, L logarithm) const {
@@ -53,18 +57,27 @@ template <class Real> struct Shapes {
         Expansions<Real, L> ways = {at.a, at.b, at.x, at.y, at.bx, at.residual};
         Mask<Real> by_series = at.a < series_limit<Real>;
         L log_ratio = log(ways.mills_ratio(!by_series, needs_quadrature(at)));
-        L log_tail = log_density + log_ratio;
+        L log_tail = log_density + log_ratio, faint = -infinity<Real>();
         if (any(by_series)) {
-            L rest = log1p(at.a * ways.series(by_series));
+            L sum = ways.series(by_series), rest = log1p(at.a * sum);
             L power =
                 fma(at.a, at.log_of_x(shifted<Real>(at.b), 1), mirrored(is_upper).for_small_a);
             log_tail = where(by_series, power + rest, log_tail);
             log_ratio = where(by_series, rest - fma(at.b, log1p(-at.x), log(at.a)), log_ratio);
+            if (any(log_tail > -Real(Format<Real>::least_normal)))
+                faint = where(by_series, log_first_order(at, sum), faint);
         }
-        return {is_upper, min(log_tail, 0), log_density, log_ratio};
+        return {is_upper, min(log_tail, 0), log_density, log_ratio, faint};
     }
 
   private:
+    // For a tiny a, the upper tail is a times this slope.
+    static AR_LARGE L log_first_order(const Point<Real>& at, L sum) {
+        auto digamma = densities::Digamma<Real>::of(at.b);
+        L shift = digamma.rest - 1 / at.b + Real(0.5772156649015329);
+        return log(at.a) + log(-(at.log_of_x(digamma.base, 1) + shift + sum));
+    }
+
     static AR_LARGE L leading(L a, L b) {
         if (!any(a < series_limit<Real>)) return 0;
         constexpr Real log_shifted_one =
