@@ -11,8 +11,10 @@ from .scope import current
 
 
 def whole_numbers(xp: Namespace, count: int) -> Array:
-    placement = current.get().placement
-    return xp.arange(count, dtype=getattr(xp, placement.widest()[1]), device=placement.device)
+    library, device = placement = current.get().placement
+    # JAX's device may be a sharding, which is no place for this vector. It follows its partners.
+    device = None if library.has_static_shapes else device
+    return xp.arange(count, dtype=getattr(xp, placement.widest()[1]), device=device)
 
 
 def _flat_index(xp: Namespace, shape: Shape, index: Array) -> Array:
@@ -23,6 +25,11 @@ def _flat_index(xp: Namespace, shape: Shape, index: Array) -> Array:
 
 def look_up(xp: Namespace, table: Array, index: Array) -> Array:
     """``table[..., index]``, where the index broadcasts against the rows."""
+    if (library := current.get().placement.library).has_static_shapes:
+        # A sharded batch cannot be flattened.
+        rank = max(table.ndim, index.ndim + 1)
+        table, index = (x[(None,) * (rank - x.ndim)] for x in (table, index[..., None]))
+        return library.take_along_axis(table, index, rank - 1)[..., 0]
     flat = _flat_index(xp, tuple(table.shape), index)
     entries, places = (xp.reshape(x, (math.prod(x.shape),)) for x in (table, flat))
     return xp.reshape(xp.take(entries, places), flat.shape)

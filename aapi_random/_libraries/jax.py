@@ -3,13 +3,15 @@
 Any program that has imported JAX loads this file, so it must load under any version.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
-from functools import cache, partial
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import cache, partial, wraps
 from importlib import import_module
+from types import ModuleType
 from typing import Any, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax._src import core
 from jax._src.core import trace_state_clean
@@ -21,6 +23,25 @@ from .numpy import HOST, HOST_DEVICE
 
 # Up to here a copy by a compiled function is quicker than JAX's ways to take over memory.
 _COPIED_BYTES = 2**17
+
+
+# Our formulas broadcast and promote freely, and make NaN and inf in branches that are not taken.
+_LENIENT = {
+    "numpy_rank_promotion": "allow",
+    "numpy_dtype_promotion": "standard",
+    "debug_nans": False,
+    "debug_infs": False,
+}
+
+
+@contextmanager
+def lenient() -> Iterator[None]:
+    """A block for our own steps, without the checks that a program has asked for in its own."""
+    with ExitStack() as stack:
+        for name, value in _LENIENT.items():
+            if getattr(jax.config, f"jax_{name}") != value:
+                stack.enter_context(getattr(jax, name)(value))
+        yield
 
 
 def require_recent_jax() -> None:
@@ -57,6 +78,31 @@ def is_abstract(device: Any) -> bool:
     return isinstance(getattr(device, "mesh", None), jax.sharding.AbstractMesh)
 
 
+def with_free_shardings(function: Callable[..., Any], shardings: Any) -> Callable[..., Any]:
+    """The function with results of these shardings, and those of its steps left to the compiler.
+
+    Under an explicit mesh, JAX refuses steps for which its own rules find no sharding.
+    """
+    mesh = jax.tree.leaves(shardings)[0].mesh
+    if not mesh.explicit_axes:
+        return function
+    freed = jax.sharding.auto_axes(function, axes=mesh.explicit_axes, out_sharding=shardings)
+
+    def under_mesh(*arrays: Array) -> Any:
+        with jax.sharding.use_abstract_mesh(mesh):
+            return freed(*arrays)
+
+    return under_mesh
+
+
+def _sharded_as(model: Callable[..., Any], function: Callable[..., Array], *arrays: Array) -> Array:
+    """``function(*arrays)``. Under an explicit mesh, it is sharded as ``model(*arrays)`` is."""
+    if not any(is_sharded(library.device_of(x)) for x in arrays if isinstance(x, jax.Array)):
+        return function(*arrays)
+    (result,) = jax.make_jaxpr(model)(*arrays).out_avals
+    return with_free_shardings(function, result.sharding)(*arrays)
+
+
 def jit_on(device: Any, function: Callable[..., Any]) -> Any:
     """The compiled function, with its results committed to a device if one is given."""
     if device is None:
@@ -73,7 +119,10 @@ def _copier(device: Any) -> Any:
 
 @cache
 def _jitted(function: Callable[..., Array]) -> Callable[..., Array]:
-    return cast(Callable[..., Array], jax.jit(function, static_argnums=0))
+    def whole(placement: Any, array: Array) -> Array:
+        return with_free_shardings(partial(function, placement), jax.typeof(array).sharding)(array)
+
+    return cast(Callable[..., Array], jax.jit(wraps(function)(whole), static_argnums=0))
 
 
 def _through_float64(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -101,6 +150,17 @@ def _as_pytree(container: Any) -> None:
 
     with suppress(ValueError):  # The program may have registered it in its own way.
         jax.tree_util.register_pytree_with_keys(container, flatten, container._unflatten)
+
+
+class _Namespace(ModuleType):
+    """``jax.numpy``, but for a ``where`` that takes operands with different explicit shardings."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(jnp, name)
+
+    @staticmethod
+    def where(condition: Array, first: Array, second: Array) -> Array:
+        return _sharded_as(lambda c, x, y: c + x + y, jnp.where, condition, first, second)
 
 
 class Jax(Library):
@@ -154,6 +214,9 @@ class Jax(Library):
             raise TypeError("a sharding cannot be stored: save the generator's state instead")
         return f"{device.platform}:{device.id}"
 
+    def selected(self, device: Any) -> AbstractContextManager[Any]:
+        return lenient()
+
     def dlpack_device(self, device: Any) -> Device | None:
         """Under a trace, no array can be made to ask."""
         if is_sharded(device):
@@ -191,14 +254,36 @@ class Jax(Library):
         words = jax.random.key_data(array) if self.is_typed_key(array) else array
         if words.shape != (2,) or words.dtype != np.uint32:
             return words
-        xp = self.xp if is_traced(words) or self._is_on_cuda(self.device_of(words)) else np
-        return xp.concat([xp.asarray(words), np.zeros(2, np.uint32)])
+        xp = jnp if is_traced(words) or self._is_on_cuda(self.device_of(words)) else np
+        words = xp.asarray(words)
+        return xp.concat([words, xp.zeros_like(words)])
+
+    def detach(self, array: Array) -> Array:
+        return jax.lax.stop_gradient(array) if is_traced(array) else array
 
     def upload(self, host: Array, device: Any) -> Array:
         return super().upload(host, None if is_sharded(device) else device)
 
     def matmul(self, first: Array, second: Array) -> Array:
-        return self.xp.matmul(first, second, precision="highest")
+        def model(first: Array, second: Array) -> Array:
+            return first.sum(-1, keepdims=True) + second.sum(-2, keepdims=first.ndim > 1)
+
+        return _sharded_as(model, partial(jnp.matmul, precision="highest"), first, second)
+
+    def take_along_axis(self, items: Array, index: Array, axis: int) -> Array:
+        def model(items: Array, index: Array) -> Array:
+            return items.sum(axis, keepdims=True) + index
+
+        return _sharded_as(model, partial(jnp.take_along_axis, axis=axis), items, index)
+
+    def take(self, items: Array, index: Array, axis: int) -> Array:
+        def model(items: Array, index: Array) -> Array:
+            others = items.sum(axis, keepdims=True)
+            # One axis of a mesh cannot split two axes of the result.
+            own = jnp.zeros(index.shape) if self.device_of(others) else index
+            return others + own[(..., *[None] * (items.ndim - 1 - axis % items.ndim))]
+
+        return _sharded_as(model, partial(jnp.take, axis=axis), items, index)
 
     def in_float64(self, function: Callable[..., Array], array: Array, *others: Array) -> Array:
         """The derivative is that of the function in the array's own precision."""
@@ -223,10 +308,16 @@ class Jax(Library):
     def while_loop(
         self, condition: Callable[[State], Array], step: Callable[[State], State], state: State
     ) -> State:
+        # Inside shard_map, the state must vary over the same axes at the start as after a step.
+        while jax.sharding.get_abstract_mesh().manual_axes:
+            before = jax.tree.map(jax.typeof, state)
+            state = jax.tree.map(partial(jnp.where, True), state, step(state))
+            if jax.tree.map(jax.typeof, state) == before:
+                break
         return cast(State, jax.lax.while_loop(condition, step, state))
 
     def transforms(self, arrays: Iterable[Array]) -> bool:
-        return any(map(is_traced, arrays))
+        return any(is_traced(x) or is_sharded(self.device_of(x)) for x in arrays)
 
     def is_transforming(self) -> bool:
         return not trace_state_clean()
@@ -268,4 +359,4 @@ class Jax(Library):
         return jax.device_put(host, device)
 
 
-library = Jax("jax", "jax.numpy", "jax.numpy")
+library = Jax("jax", _Namespace("jax.numpy"), "jax.numpy")

@@ -12,10 +12,12 @@ from jax.interpreters import ad, batching, mlir
 from .._arrays import Array
 from .._engine import dispatch
 from .._engine.derivatives import absorbing_product, has_derivative, jvp, moving_outputs, vjp
+from .._libraries.jax import lenient
 from .jax_call import ANYWHERE, Call
 from .jax_lowering import generic
 
 
+@lenient()
 def jvp_rule(
     bind: Callable[..., Any], primals: Sequence[Array], tangents: Sequence[Any], call: Call
 ) -> Any:
@@ -39,6 +41,7 @@ def _parts(arrays: Sequence[Any], call: Call) -> tuple[Sequence[Any], ...]:
     return arrays[:first], arrays[first:second], arrays[second:]
 
 
+@lenient()
 def _formula(*arrays: Array, call: Call, moved: Sequence[str]) -> list[Array]:
     operands, results, tangents = _parts(arrays, call)
     named = dict(zip(moved, tangents, strict=True))
@@ -46,6 +49,7 @@ def _formula(*arrays: Array, call: Call, moved: Sequence[str]) -> list[Array]:
         return jvp(call.task, ANYWHERE, call.inputs(operands), named, results, _product)
 
 
+@lenient()
 def _transposed(cotangents: Sequence[Any], *arrays: Any, call: Call, moved: Sequence[str]) -> Any:
     operands, results, tangents = _parts(arrays, call)
     wanted = {name: t for name, t in zip(moved, tangents, strict=True) if ad.is_undefined_primal(t)}
@@ -94,7 +98,7 @@ def _batched_product(arrays: Sequence[Array], axes: Sequence[int | None]) -> tup
 
 # Reverse mode transposes the tangent's formula, which it cannot do to a test for zero. As a
 # primitive of its own, the product of two arrays of one type is simply bilinear.
-_multiply = partial(absorbing_product, jnp)
+_multiply = lenient()(partial(absorbing_product, jnp))
 _bilinear = Primitive("aapi_random_product")
 _bilinear.def_impl(_multiply)
 _bilinear.def_abstract_eval(lambda slope, tangent: tangent.update(weak_type=False))

@@ -45,6 +45,9 @@ def _result_axes(call: Call, name: str, shape: Shape) -> list[int | None]:
 def partitioned(bind: Callable[..., Sequence[Array]], call: Call, *operands: Array) -> list[Array]:
     """``bind(*operands, call=...)`` on each device, for the shard that XLA gives it."""
     task, (shape, first, strides) = call.task, call.task.part
+    if not operands:  # A sharding rule needs one.
+        operands = (jnp.asarray(call.known["key"]),)
+        call = replace(call, known={**call.known, "key": None})
     pairs = zip(call.operand_names, operands, strict=True)
     along = [_result_axes(call, name, x.shape) for name, x in pairs]
 

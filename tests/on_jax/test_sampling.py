@@ -210,9 +210,21 @@ def test_location_and_scale_get_their_gradients(differentiate, backend):
 @pytest.mark.parametrize(("name", "label"), [("zipf", "a"), ("poisson", "lam")])
 def test_other_parameters_refuse_a_gradient(name, label, wrap):
     def sample(x):
-        return getattr(ar, name)(KEY, x)
+        return getattr(ar, name)(KEY, x, dtype="float32")
 
     with pytest.raises(NotImplementedError, match=f"{name} cannot pass a gradient on to {label}"):
         jax.grad(wrap(lambda x: x * sample(x)))(3.0)
     stopped = jax.grad(wrap(lambda x: x * sample(jax.lax.stop_gradient(x))))(jnp.float32(3.0))
     assert stopped == sample(jnp.float32(3.0))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["eager", "jit"])
+def test_an_integer_draw_is_a_constant_to_derivatives(wrap):
+    def score(logits):
+        policy = ar.stats.Categorical(logits=logits)
+        return policy.logpmf(policy.sample(KEY))
+
+    logits = jnp.array([0.5, -1.0, 2.0])
+    chosen = jax.nn.one_hot(ar.stats.Categorical(logits=logits).sample(KEY), 3)
+    np.testing.assert_allclose(jax.grad(wrap(score))(logits), chosen - jax.nn.softmax(logits), 1e-5)
+    assert jax.grad(wrap(lambda x: x * ar.poisson(KEY, x)))(3.0) == ar.poisson(KEY, 3.0)

@@ -22,6 +22,11 @@ def over(request):
     return lambda *spec: NamedSharding(mesh, P(*spec))
 
 
+explicit_only = pytest.mark.parametrize(
+    "over", [AxisType.Explicit], ids=["explicit"], indirect=True
+)
+
+
 def assert_drawn_in_shards(function, arguments, shard_shape, **options):
     """The compiled program has launches of that shape alone, and moves nothing."""
     compiled = jax.jit(function, **options).lower(*arguments).compile()
@@ -87,6 +92,69 @@ def test_sharded_keys_under_vmap(over):
     cases.assert_same(found, sample(keys))
 
 
+def test_sharded_typed_keys_under_vmap(over):
+    keys = jax.random.split(jax.random.key(3), 8)
+    sample, sharded = jax.vmap(lambda key: ar.normal(key, size=5)), jax.device_put(keys, over("a"))
+    with jax.set_mesh(over().mesh):
+        found = assert_drawn_in_shards(sample, [sharded], (4, 5))
+    cases.assert_same(found, sample(keys))
+
+
+@explicit_only
+def test_like_a_sharded_array_with_a_known_key(over):
+    x = jax.device_put(SHAPES, over("a", "b"))
+    with jax.set_mesh(over().mesh):
+        found = assert_drawn_in_shards(lambda x: x * ar.normal(KEY, like=x), [x], (4, 3))
+    cases.assert_same(found, SHAPES * ar.normal(KEY, like=SHAPES))
+
+
+def test_picks_from_sharded_items(over):
+    def picks(x):
+        return (
+            ar.choice(KEY, x, 4, axis=1),
+            ar.choice(KEY, x, 2, False),
+            ar.permuted(KEY, x, axis=0),
+        )
+
+    with jax.set_mesh(over().mesh):
+        x = jax.device_put(SHAPES, over("a"))
+        for found in picks(x), jax.jit(picks)(x):
+            for pair in zip(found, picks(SHAPES), strict=True):
+                cases.assert_same(*pair)
+
+
+def with_gradient(function):
+    def both(x):
+        results, pull_back = jax.vjp(function, x)
+        return results, pull_back(results)
+
+    return both
+
+
+def assert_close(found, expected):
+    for pair in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        np.testing.assert_allclose(*pair, rtol=2e-4, atol=1e-6)
+
+
+@explicit_only
+def test_laws_of_rows_with_a_sharded_batch(over):
+    """The points are not sharded, and yet have the batch's shape."""
+    levels, points = jnp.linspace(0.1, 0.9, 8), jnp.arange(8) % 6
+
+    def results(x):
+        law = ar.stats.Categorical(logits=x)
+        vectors = ar.stats.MultivariateNormal(jnp.ones((8, 6)), x[..., None] * jnp.eye(6))
+        return law.logpmf(points), law.ppf(levels), vectors.logpdf(jnp.zeros(6))
+
+    expected = jax.jit(with_gradient(results))(SHAPES)
+    x = jax.device_put(SHAPES, over("a"))
+    with jax.set_mesh(over().mesh):
+        found = jax.jit(with_gradient(results))(x)
+    assert_close(found, expected)
+    assert all(own.sharding.is_equivalent_to(over("a"), 1) for own in found[0])
+    assert_close(ar.stats.Categorical(logits=x).logpmf(points), expected[0][0])
+
+
 def test_a_generator_with_a_sharding(over):
     rng, alone = ar.Generator(1, device=over("a")), ar.Generator(1, float_dtype="float32")
     for size in ((8, 3), 5, ()):
@@ -140,6 +208,24 @@ def test_shard_map(over):
     with jax.set_mesh(mesh):
         found = jax.jit(jax.grad(lambda scale: mapped(scale, x).sum()))(2.0)
     np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ar.stats.Gamma(2.5).logsf(x),
+        lambda x: ar.stats.Gamma(x).ppf(0.25),
+        lambda x: ar.gamma(KEY, x),
+        lambda x: x * ar.stats.Geometric(1 / (1 + jax.lax.stop_gradient(x))).ppf(0.7),
+    ],
+    ids=["tail", "quantile", "draw", "search"],
+)
+@explicit_only
+def test_iterations_and_their_gradients_inside_shard_map(over, function):
+    local, x = with_gradient(function), np.tile(SHAPES[0], 2)
+    mapped = jax.shard_map(local, mesh=over().mesh, in_specs=P("a"), out_specs=P("a"))
+    found = jax.jit(mapped)(jax.device_put(x, over("a")))
+    assert_close(found, jax.tree.map(lambda own: np.tile(own, 2), jax.jit(local)(SHAPES[0])))
 
 
 @pytest.mark.parametrize("size", [3, 10**5])
