@@ -53,9 +53,9 @@ def test_an_interrupt_keeps_its_key_used():
         raise KeyboardInterrupt
 
     rng = ar.Generator(1)
-    with replay.replays_with(record=lambda _: interrupt), ar.record_backends():
-        with pytest.raises(KeyboardInterrupt):
-            rng.random(3)
+    interrupted = replay.replays_with(record=lambda _: interrupt)
+    with interrupted, ar.record_backends(), pytest.raises(KeyboardInterrupt):
+        rng.random(3)
     assert rng.state["calls"] == 1
 
 

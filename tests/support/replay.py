@@ -115,7 +115,7 @@ class RandomCall:
         return self.pick([None, None, self.shape, list(self.shape), self.shape[-1:] or 3])
 
     def options(self, dtypes, row, inputs):
-        dtype = self.pick(dtypes if self.chance(0.95) else self.library.floats + ("int32",))
+        dtype = self.pick(dtypes if self.chance(0.95) else (*self.library.floats, "int32"))
         options = {"dtype": dtype} if self.chance(0.5) else {}
         options |= self.library.where if self.chance(0.5) else {}
         options |= {"validate": self.chance(0.3)} if self.chance(0.4) else {}
@@ -136,8 +136,8 @@ class RandomCall:
 
     def method(self, case):
         inputs = self.pick(stored_values(case.stored_name, "float16")[:3])["inputs"]
-        x, given = self.operand([inputs["x"]]), dict(inputs)
-        parameters = {name: self.operand([given[name]]) for name in case.parameters}
+        x = self.operand([inputs["x"]])
+        parameters = {name: self.operand([inputs[name]]) for name in case.parameters}
         law = getattr(ar.stats, case.class_name)(**parameters, validate=self.chance(0.7))
         name = self.pick([name for name in self.library.methods if hasattr(law, name)])
         if name == "sample":
@@ -190,7 +190,13 @@ class RandomCall:
         with ar.record_backends() as served:
             try:
                 result = self.shown(self.run())
-            except (TypeError, ValueError, IndexError, NotImplementedError, RuntimeWarning) as error:
+            except (
+                TypeError,
+                ValueError,
+                IndexError,
+                NotImplementedError,
+                RuntimeWarning,
+            ) as error:
                 result = {"error": type(error), "message": str(error)}
         state = self.generator and self.generator.state
         return self.name, result, state, served, self.shown(self.arrays)
