@@ -23,6 +23,10 @@ from ._settings import Settings
 # and the median size of the values beside it.
 TOLERANCES = {"float64": 1e-12, "float32": 1e-4, "float16": 2.0**-9, "bfloat16": 2.0**-6}
 
+# Views with negative strides, in Fortran's order, with a gap after each element, with one before
+# each row, and with a stride of 0 along each axis whose slices are equal.
+LAYOUTS = ("reversed", "transposed", "gapped", "padded", "expanded")
+
 
 class Code(str):
     """An expression, which goes into a call as it is."""
@@ -121,6 +125,11 @@ class Probe:
             exec(self._lines[-1], self._names)
         return Code(name)
 
+    def use(self, module: str, name: str) -> None:
+        """Import a name for the lines that follow."""
+        self._lines.append(f"from {module} import {name}")
+        exec(self._lines[-1], self._names)
+
     def value(self, code: str) -> Any:
         """What an expression without effects stands for."""
         return eval(code, self._names)
@@ -141,6 +150,25 @@ class Probe:
         """The same for an input, which no call may change."""
         return self.guard(self.writable(values, dtype, name))
 
+    def laid_out(self, values: Any, dtype: str, layout: str, name: str = "a") -> Code:
+        """The same input as a view, with "contiguous" or one of LAYOUTS as its layout."""
+        if layout == "contiguous" or not (rank := np.ndim(self.value(repr(values)))):
+            return self.array(values, dtype, name)
+        host = self.let(f"np.array({values!r})", "values")
+        whole, turned = self.value(host), tuple(reversed(range(rank)))
+        # Memory that belongs to no element holds what no parameter may be.
+        filler = f"np.full_like({host}, {'nan, float' if dtype in FORMATS else -7})"
+        repeats = (np.all(whole == whole.take([0], axis)) for axis in range(rank))
+        once = ", ".join(":1" if is_repeated else ":" for is_repeated in repeats)
+        stored, view = {
+            "reversed": (f"np.flip({host})", "xp.flip({})"),
+            "transposed": (f"{host}.T", f"xp.permute_dims({{}}, {turned})"),
+            "gapped": (f"np.stack([{filler}, {host}], -1)", "{}[..., 1]"),
+            "padded": (f"np.concat([{filler}[..., :1], {host}], -1)", "{}[..., 1:]"),
+            "expanded": (f"{host}[{once}]", f"xp.broadcast_to({{}}, {whole.shape})"),
+        }[layout]
+        return self.let(view.format(self.array(Code(f"{stored}.copy()"), dtype, "stored")), name)
+
     def guard(self, code: Code) -> Code:
         """Fail the check if this array has changed by its end."""
         self._inputs[code] = self.host(code).copy()
@@ -151,6 +179,13 @@ class Probe:
             after = self.host(code)
             require_close(after, before, 0, f"the input {code} was written to")
             require(after.tobytes() == before.tobytes(), f"the bits of the input {code} changed")
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        """The layouts of operands that this run tries."""
+        if not self.settings.is_brief:
+            return LAYOUTS
+        return ("reversed", "transposed") if self.target.is_mutable else ("transposed",)
 
     @property
     def key(self) -> Code:
@@ -194,7 +229,8 @@ class Probe:
     def require_same(self, actual: Values, expected: Values, what: str) -> None:
         """Two sets of draws agree as closely as is promised."""
         allowed: Any = 0
-        if not self.is_exact and (sizes := np.abs(expected[np.isfinite(expected)])).size:
+        is_exact = self.is_exact or expected.dtype.kind != "f"
+        if not is_exact and (sizes := np.abs(expected[np.isfinite(expected)])).size:
             scale = np.maximum(np.abs(expected), np.median(sizes))
             allowed = TOLERANCES[self.dtype] * scale + FORMATS[self.dtype].tiny
         require_close(actual, expected, allowed, what)

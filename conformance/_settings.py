@@ -16,3 +16,8 @@ class Settings:
     seed: int
     draws: int
     known_answers: bool
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether only a few layouts and batches are tried, to spare a slow target."""
+        return self.target.is_slow and not self.is_thorough

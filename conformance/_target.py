@@ -52,7 +52,11 @@ class Target:
         self.library = self.xp.__name__.rpartition("array_api_compat.")[2].partition(".")[0]
         self.is_lazy = self.library != "jax" and bool(array_api_compat.is_lazy_array(self._empty))
         self.is_mutable = not self.is_lazy and array_api_compat.is_writeable_array(self._empty)
+        self.has_negative_strides = self.is_mutable and self.library != "torch"
         self.is_generic = self.backends.serving == ("generic",)
+        # Each call takes many steps, or each layout is compiled anew.
+        is_compiled = self.backends.serving[0] in ("cuda", "sycl")
+        self.is_slow = self.is_generic or is_compiled or not self.is_mutable
         self.dtypes = self._find_dtypes()
         self.widest_float = "float64" if "float64" in self.dtypes else "float32"
         self.widest_integer = "int64" if "int64" in self.dtypes else "int32"

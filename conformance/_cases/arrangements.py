@@ -11,7 +11,16 @@ class ArrangementCase(NamedTuple):
     dtypes: tuple[str, ...] = ("int64",)
 
 
-BYTES = ArrangementCase("bytes", ("bytes(key, 101)",))
+# Derived keys are no operation of their own, so the bytes that they give stand in for them.
+BYTES = ArrangementCase(
+    "bytes",
+    (
+        "bytes(key, 101)",
+        "bytes(ar.split(key, 1)[0], 16)",
+        "bytes(ar.split(key, 5000)[-1], 16)",
+        "bytes(ar.fold_in(key, 2**40 + 5), 16)",
+    ),
+)
 CHOICE = ArrangementCase(
     "choice",
     (

@@ -1,8 +1,12 @@
 """The cases of the classes in ``stats``. Their interior points are in the stored values."""
 
-from collections.abc import Mapping, Sequence
-from math import inf, log, pi
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from math import inf, log, nan, pi
 from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
 
 from .._formats import FLOATS
 
@@ -19,6 +23,7 @@ class DistributionCase(NamedTuple):
         whole: The parameters that are whole numbers, and so have no gradient.
         lacks: The methods that have no closed form, and must say so.
         tails_have_gradients: Whether they must have them in the parameters, as well as in x.
+        form: The keyword, such as "rate", that this case gives in place of the last parameter.
     """
 
     class_name: str
@@ -29,14 +34,25 @@ class DistributionCase(NamedTuple):
     lacks: tuple[str, ...] = ()
     tails_have_gradients: bool = True
     dtypes: tuple[str, ...] = FLOATS
+    form: str = ""
 
     @property
     def name(self) -> str:
         return f"stats.{self.class_name}"
 
     @property
+    def law_name(self) -> str:
+        """The name of its textbook formulas and of its points."""
+        return f"{self.class_name}[{self.form}]" if self.form else self.class_name
+
+    @property
+    def stored_name(self) -> str:
+        """The name of its reference values."""
+        return f"stats.{self.law_name}"
+
+    @property
     def is_count(self) -> bool:
-        return self in COUNTS or self in _ROWS_OF_COUNTS
+        return any(self.name == case.name for case in (*COUNTS, *_ROWS_OF_COUNTS))
 
 
 def _on_the_line(class_name: str, *shapes: str, **rest: Any) -> DistributionCase:
@@ -135,8 +151,9 @@ CONTINUOUS = [
     DistributionCase(
         "VonMises",
         {"mu": inf, "kappa": -1.0},
-        [(1, 0, 3, -log(2 * pi))],
-        [(0, 1, -3.25), (3, 1, 3.25), (0, 1, inf)],
+        # The density is periodic, so it goes on past the ends of the support.
+        [(1, 0, 3, -log(2 * pi)), (1, 0, -40, -log(2 * pi)), (3, 2, 4, -1.581265996156022)],
+        [(0, 1, -inf), (0, 1, inf)],
         tails_have_gradients=False,
     ),
     DistributionCase(
@@ -251,3 +268,39 @@ ROWS = [
 
 OF_ONE_VARIABLE = [*CONTINUOUS, *COUNTS]
 DISTRIBUTIONS = [*OF_ONE_VARIABLE, *ROWS]
+
+
+def _in_form(
+    class_name: str, form: str, bad: Any, convert: Callable[[Any], Any]
+) -> DistributionCase:
+    """A class's case with its last parameter replaced by ``convert`` of it."""
+    (usual,) = (case for case in DISTRIBUTIONS if case.class_name == class_name)
+    *kept, _ = usual.parameters.items()
+    place = len(kept)
+
+    def converted(points: Sequence[Point]) -> list[Point]:
+        with np.errstate(divide="ignore"):
+            return [(*p[:place], convert(p[place]).tolist(), *p[place + 1 :]) for p in points]
+
+    return usual._replace(
+        parameters=dict(kept) | {form: bad},
+        edges=converted(usual.edges),
+        outside=converted(usual.outside),
+        form=form,
+    )
+
+
+OTHER_FORMS = [
+    _in_form("Gamma", "rate", -1.0, partial(np.divide, 1)),
+    _in_form("Exponential", "rate", 0.0, partial(np.divide, 1)),
+    _in_form("Binomial", "logits", nan, special.logit),
+    _in_form("Bernoulli", "logits", nan, special.logit),
+    _in_form("Categorical", "logits", [0.0, inf, 0.0], np.log),
+    _in_form("Multinomial", "logits", [0.0, inf, 0.0], np.log),
+]
+
+
+def in_each_form(cases: Sequence[DistributionCase]) -> list[DistributionCase]:
+    """These cases, and those of the same classes with their parameters in another form."""
+    names = {case.name for case in cases}
+    return [*cases, *(case for case in OTHER_FORMS if case.name in names)]

@@ -8,6 +8,7 @@ from .._probe import Probe
 from .._settings import Settings
 from . import (  # noqa: F401 (importing a module registers its checks)
     arrangements,
+    batches,
     contract,
     densities,
     distribution,
@@ -15,6 +16,7 @@ from . import (  # noqa: F401 (importing a module registers its checks)
     independence,
     inference,
     known_answers,
+    layouts,
     logsumexp,
     moments,
     stream,

@@ -101,13 +101,32 @@ def each_slice_apart(probe: Probe, case: ArrangementCase) -> None:
 def in_place(probe: Probe, case: ArrangementCase) -> None:
     """A shuffle is the permutation of the same key, in place, and keeps within its view."""
     probe.needs_mutable_arrays()
-    for axis in 0, 1:
+    parts = ["1:-1, 1:-1:2", *["-2:0:-1, -2:0:-1"] * probe.target.has_negative_strides]
+    for part, axis in itertools.product(parts, (0, 1)):
         whole = probe.writable(Code("np.arange(176).reshape(8, 22)"), "int32", "whole")
-        table, expected = probe.let(f"{whole}[1:-1, 1:-1:2]", "table"), probe.host(whole).copy()
+        table, expected = probe.let(f"{whole}[{part}]", "table"), probe.host(whole).copy()
         order = probe.let(f"ar.permutation({probe.key}, {table}, axis={axis})")
-        expected[1:-1, 1:-1:2] = probe.host(order)
+        expected[probe.value(f"np.s_[{part}]")] = probe.host(order)
         require(probe.value(probe.call(table, axis=axis)) is None, "shuffle returns a value")
         require_close(probe.host(whole), expected, 0, f"the shuffle along axis {axis}")
+
+
+@check([PERMUTATION, PERMUTED, SHUFFLE], computed)
+def many_items(probe: Probe, case: ArrangementCase) -> None:
+    """A kernel moves many items without making their order, and must give that very order."""
+    n = 2**16 + 3
+    order = probe.host(probe.let(f"ar.permutation({probe.key}, {n}, **where)"))
+    if case is not SHUFFLE:
+        found = _call(probe, probe.array(Code(f"np.arange({n})"), "int32"))
+        require_close(found, order, 0, "the items' order")
+        return
+    probe.needs_mutable_arrays()
+    for step in 1, 2, *[-1] * probe.target.has_negative_strides:
+        whole = probe.writable(Code(f"np.arange({n * abs(step)})"), "int32", "whole")
+        expected = probe.host(whole).copy()
+        expected[::step] = expected[::step][order]
+        probe.call(Code(f"{whole}[::{step}]"))
+        require_close(probe.host(whole), expected, 0, f"the shuffle of a view with the step {step}")
 
 
 @check([CHOICE], computed)

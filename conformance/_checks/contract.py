@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import hypothesis
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from .._cases.samplers import SAMPLERS, SamplerCase
 from .._formats import FORMATS
-from .._probe import Code, Probe, arguments, require, require_close
+from .._probe import LAYOUTS, Code, Probe, arguments, require, require_close
 from .._settings import Settings
 from .parameters import BROADCASTING, gathered, mixable
-from .registry import check, computed, every, main, routine, widest
+from .registry import check, computed, every, main, routine, sparing, widest
 
 
 @check(SAMPLERS, routine(widest))
@@ -87,6 +89,9 @@ def out(probe: Probe, case: SamplerCase) -> None:
     _require_fills_alone(probe, case, padded, "1:-1, " * len(row) + "1:-1:2, 1:-1", axes[::-1])
     # Contiguous, and no multiple of a vector's width.
     _require_fills_alone(probe, case, (3, 3, 37, *row), "1, ...", axes)
+    if probe.target.has_negative_strides:
+        backwards = ", ".join(["-2:0:-1"] * len(axes))
+        _require_fills_alone(probe, case, tuple(n + 2 for n in (3, 37, *row)), backwards, axes)
 
 
 @check(SAMPLERS, routine(main))
@@ -106,27 +111,33 @@ def _require_as_if_contiguous(
     """Parameters of the shape ``stored`` give the draws of full, contiguous copies."""
     points = mixable(probe, case)
     stored = tuple(stored)
-    count, rank = math.prod(stored), len(stored)
-    row_axes = range(rank, rank + 1)
+    count = math.prod(stored)
     index = probe.let(f"(np.arange({count}) ** 2 // 3 % {len(points)}).reshape({stored})", "index")
-    if layout == "gaps":
-        spread = gathered(probe, points, f"np.repeat({index}, 2, axis=0)")
-        views = [f"{array}[::2, ...]" for array in spread]
-    elif layout == "reversed":
-        views = [f"xp.flip({a}, axis=0)" for a in gathered(probe, points, f"{index}[::-1]")]
-    else:
-        views = []
-        for array in gathered(probe, points, f"{index}.T.copy()"):
-            axes = (*reversed(range(rank)), *row_axes)[: probe.value(array).ndim]
-            views.append(f"xp.permute_dims({array}, {axes})")
-    actual = probe.draw(*map(Code, views), size=size)
-    full = gathered(probe, points, f"np.broadcast_to({index}, {size}).copy()")
+    spread = f"np.broadcast_to({index}, {size}).copy()"
+    views = gathered(probe, points, spread if layout == "expanded" else index, layout)
+    actual, full = probe.draw(*views, size=size), gathered(probe, points, spread)
     probe.require_same(actual, probe.draw(*full, size=size), f"the draws with {layout} parameters")
 
 
 @check(BROADCASTING, routine(main))
 def strides(probe: Probe, case: SamplerCase) -> None:
-    _require_as_if_contiguous(probe, case, (4, 2, 5), (4, 1, 5), "transposed")
+    """Parameters in each layout, broadcast along an inner axis, and a long reversed run of them."""
+    for layout in probe.layouts:
+        _require_as_if_contiguous(probe, case, (4, 2, 5), (4, 1, 5), layout)
+    if "reversed" in probe.layouts:
+        _require_as_if_contiguous(probe, case, (111,), (111,), "reversed")
+
+
+@check([case for case in SAMPLERS if not case.broadcasts], main)
+def strides_of_rows(probe: Probe, case: SamplerCase) -> None:
+    """The same for the samplers whose draws all share their parameters."""
+    for layout in probe.layouts:
+        point = mixable(probe, case)[0]
+        if layout == "expanded":
+            point = ((point[0][-1],) * len(point[0]), *point[1:])
+        expected = probe.draw(*gathered(probe, [point], "0"), size=20)
+        actual = probe.draw(*gathered(probe, [point], "0", layout), size=20)
+        probe.require_same(actual, expected, f"the draws with {layout} parameters")
 
 
 @check(BROADCASTING, routine(widest))
@@ -143,7 +154,7 @@ def any_layout(probe: Probe, case: SamplerCase) -> None:
     @hypothesis.given(
         st.lists(st.tuples(st.sampled_from([3, 1, 2, 17]), st.booleans()), min_size=1, max_size=3),
         st.sampled_from([(), (2,)]),
-        st.sampled_from(["gaps", "reversed", "transposed"]),
+        st.sampled_from(LAYOUTS if probe.target.is_mutable else probe.layouts),
     )
     def holds(axes: list[tuple[int, bool]], leading: tuple[int, ...], layout: str) -> None:
         probe.restart()
@@ -189,6 +200,22 @@ def errors(probe: Probe, case: SamplerCase) -> None:
         refuses(point, ValueError, "out", size=5)
         require(np.all(probe.host(options["out"]) == 1), "a refused call wrote to out")
     require(probe.value(rng).state == state, "a refused call changed the generator's state")
+
+
+@check([case for case in SAMPLERS if case.name in ("gamma", "poisson", "integers")], sparing(main))
+def errors_in_long_arrays(probe: Probe, case: SamplerCase) -> None:
+    """A kernel checks long arrays. It must find one bad element, and read nothing between them."""
+    if probe.target.is_lazy:
+        pytest.skip("the values of lazy arrays are not checked")
+    name, bad = list(case.parameters.items())[-1]
+    points, shape = [case.points[0], _with(case, name, bad)], (3, 2**14 + 1)
+    for layout, place in zip(probe.layouts, cycle([0, math.prod(shape) - 1, 2**15])):
+        probe.restart()
+        zeros = f"np.zeros({shape}, int)"
+        probe.call(*gathered(probe, points, zeros, layout), dtype=probe.dtype)
+        index = f"(np.arange({math.prod(shape)}) == {place}).reshape({shape}).astype(int)"
+        given = arguments(probe.key, *gathered(probe, points, index, layout), dtype=probe.dtype)
+        probe.refuses(f"ar.{case.name}({given}, **where)", ValueError, name)
 
 
 @check(BROADCASTING, main)

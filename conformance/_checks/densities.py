@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._cases.distributions import DISTRIBUTIONS, DistributionCase
+from .._cases.distributions import DISTRIBUTIONS, DistributionCase, in_each_form
 from .._cases.scores import DENSITY_TOLERANCES, stored_values
 from .._formats import FORMATS, Values
 from .._probe import Code, Probe, arguments, require, require_close
-from .registry import check, computed, every, main, widest
+from .registry import check, every, main, widest
 from .scoring import call, column, padded, require_near, stacked, upload
 
-_CHANCES = {"Bernoulli": "p", "Binomial": "p", "Categorical": "p", "Multinomial": "pvals"}
+_CASES = in_each_form(DISTRIBUTIONS)
 
 
 def _size(*values: Any) -> Any:
@@ -25,17 +25,17 @@ def _per_input(values: Values, like: Values) -> Values:
     return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
 
 
-@check(DISTRIBUTIONS, every)
+@check(_CASES, every)
 def values(probe: Probe, case: DistributionCase) -> None:
-    records = padded(stored_values(case.name, probe.dtype))
+    records = padded(stored_values(case.stored_name, probe.dtype))
     inputs, logs = upload(probe, stacked(records, "inputs")), column(records, "value")
     require_near(probe, call(probe, "logpdf", inputs), logs, _size(logs), "logpdf")
     require_near(probe, call(probe, "pdf", inputs), np.exp(logs), np.exp(logs) * _size(logs), "pdf")
 
 
-@check(DISTRIBUTIONS, every)
+@check(_CASES, every)
 def gradients(probe: Probe, case: DistributionCase) -> None:
-    records = padded(stored_values(case.name, probe.dtype))
+    records = padded(stored_values(case.stored_name, probe.dtype))
     inputs, logs = upload(probe, stacked(records, "inputs")), column(records, "value")
     slopes, sizes = stacked(records, "gradients"), stacked(records, "sizes")
     of_log, of_density = (call(probe, method, inputs) for method in ("logpdf_vjp", "pdf_vjp"))
@@ -51,10 +51,10 @@ def gradients(probe: Probe, case: DistributionCase) -> None:
         require_near(probe, f"{of_density}[{name!r}]", np.exp(log) * slope, error * size, what)
 
 
-@check(DISTRIBUTIONS, main)
+@check(_CASES, main)
 def summed_gradients(probe: Probe, case: DistributionCase) -> None:
     """(k, 1) parameters score a (k, n) batch, and each gradient takes its input's shape."""
-    records, n = stored_values(case.name, probe.dtype)[:3], 1500
+    records, n = stored_values(case.stored_name, probe.dtype)[:3], 1500
     columns = {name: x[:, None] for name, x in stacked(records, "inputs").items()}
     inputs = upload(probe, {name: x for name, x in columns.items() if name != "x"})
     inputs["x"] = probe.array(Code(f"np.repeat({columns['x'].tolist()}, {n}, axis=1)"), probe.dtype)
@@ -68,10 +68,10 @@ def summed_gradients(probe: Probe, case: DistributionCase) -> None:
         require_near(probe, f"{result}[{name!r}]", slope[:, None] * factor, size, what)
 
 
-@check(DISTRIBUTIONS, widest)
+@check(_CASES, widest)
 def scalar_parameters(probe: Probe, case: DistributionCase) -> None:
     """Python numbers score a view with gaps, and ``wrt`` picks one gradient."""
-    record, n = stored_values(case.name, probe.dtype)[0], 40
+    record, n = stored_values(case.stored_name, probe.dtype)[0], 40
     x, name = record["inputs"]["x"], ["x", *(n for n in record["gradients"] if n != "x")][-1]
     spread = probe.array(Code(f"np.array([{x}, np.full_like({x}, nan)] * {n})"), probe.dtype)
     inputs = record["inputs"] | {"x": Code(f"{spread}[::2, ...]")}
@@ -86,7 +86,7 @@ def scalar_parameters(probe: Probe, case: DistributionCase) -> None:
     require_near(probe, f"{result}[{name!r}]", total, size, f"the gradient in {name}")
 
 
-@check(DISTRIBUTIONS, main)
+@check(_CASES, main)
 def edges(probe: Probe, case: DistributionCase) -> None:
     """The edges take their limits. Outside there is no density and no gradient. NaN gives NaN."""
     unknown = (*case.outside[0][:-1], np.full(np.shape(case.outside[0][-1]), math.nan), math.nan)
@@ -104,9 +104,25 @@ def edges(probe: Probe, case: DistributionCase) -> None:
             require_close(slope[0], -1, 0, "the gradient in lam at lam = x = 0")
 
 
-@check(DISTRIBUTIONS, widest)
+@check(_CASES, main)
+def missing_data(probe: Probe, case: DistributionCase) -> None:
+    """A point whose cotangent is 0 has no gradient, even if it is NaN."""
+    records = padded(stored_values(case.stored_name, probe.dtype)[:3])
+    given, is_missing = stacked(records, "inputs"), np.arange(len(records)) % 4 == 1
+    given["x"] = np.where(_per_input(is_missing, given["x"]), math.nan, given["x"])
+    cotangent = probe.array((1.0 - is_missing).tolist(), probe.dtype, "cotangent")
+    inputs = upload(probe, given)
+    for method in "logpdf_vjp", "pdf_vjp":
+        result = call(probe, method, inputs, cotangent)
+        for name in probe.value(result):
+            slope = probe.host(f"{result}[{name!r}]")
+            require(np.isfinite(slope).all(), f"{method} is not finite in {name}")
+            require_close(slope[is_missing], 0 * slope[is_missing], 0, f"{method} in {name}")
+
+
+@check(_CASES, widest)
 def errors(probe: Probe, case: DistributionCase) -> None:
-    good = dict(stored_values(case.name, probe.dtype)[0]["inputs"])
+    good = dict(stored_values(case.stored_name, probe.dtype)[0]["inputs"])
     x = probe.array([good.pop("x")] * 4, probe.dtype)
     for name, bad in case.parameters.items():
         for value in bad, np.full(np.shape(bad), math.nan).tolist():
@@ -115,39 +131,3 @@ def errors(probe: Probe, case: DistributionCase) -> None:
     probe.refuses(f"{method}({x}, wrt=['size'])", ValueError, "size")
     cotangent = probe.array([1, 2, 3], probe.dtype)
     probe.refuses(f"{method}({x}, {cotangent})", ValueError, "cotangent")
-
-
-@check([case for case in DISTRIBUTIONS if case.name in ("stats.Gamma", "stats.Exponential")], main)
-def by_rate(probe: Probe, case: DistributionCase) -> None:
-    record = stored_values(case.name, probe.dtype)[0]
-    inputs = dict(record["inputs"])
-    scale = inputs.pop("scale")
-    arrays = upload(probe, {name: [x] for name, x in (inputs | {"rate": 1 / scale}).items()})
-    logs, slope = [record["value"]], [-(scale**2) * record["gradients"]["scale"]]
-    require_near(probe, call(probe, "logpdf", arrays), logs, _size(logs), "logpdf")
-    size = _size(slope, scale**2 * record["sizes"]["scale"])
-    result = call(probe, "logpdf_vjp", arrays)
-    require_near(probe, f"{result}['rate']", slope, size, "the gradient in rate")
-
-
-@check([case for case in DISTRIBUTIONS if case.class_name in _CHANCES], computed)
-def by_logits(probe: Probe, case: DistributionCase) -> None:
-    """The logits of the first point, and one so large that its probability rounds to 1."""
-    record, name = stored_values(case.name, probe.dtype)[0], _CHANCES[case.class_name]
-    inputs = dict(record["inputs"])
-    p, slope = np.array(inputs.pop(name)), np.array(record["gradients"][name])
-    sure: Any
-    if p.ndim:
-        # Rows of logits may be shifted at will.
-        logits, slope = np.log(p) + 1, p * (slope - p @ slope)
-        sure, unlikely = [0, 0, 800], {"x": 0} if name == "p" else {"n": 1, "x": [1, 0, 0]}
-    else:
-        logits, slope = np.log(p / (1 - p)), p * (1 - p) * slope
-        sure, unlikely = 800, {"x": 0} | ({"n": 1} if "n" in inputs else {})
-    both = [{"inputs": inputs | {"logits": logits}}, {"inputs": unlikely | {"logits": sure}}]
-    arrays, logs = upload(probe, stacked(both, "inputs")), [record["value"], -800]
-    require_near(probe, call(probe, "logpdf", arrays), logs, _size(logs), "logpdf")
-    result = call(probe, "logpdf_vjp", arrays)
-    slopes = np.array([slope, [1, 0, -1] if p.ndim else -1])
-    size = _size(slopes, record["sizes"][name])
-    require_near(probe, f"{result}['logits']", slopes, size, "the gradient in logits")

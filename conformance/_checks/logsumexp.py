@@ -102,6 +102,9 @@ def limits(probe: Probe, case: ReductionCase) -> None:
 def limits_of_gradients(probe: Probe, case: ReductionCase) -> None:
     rows = probe.array([[-inf, -inf], [-inf, 3]], probe.dtype)
     _require_near(probe, f"{_call(probe, rows, axis=1)}['a']", [[0, 0], [0, 1]], "the gradient")
+    rows, mask = probe.array([[nan, 1], [2, 2]], probe.dtype), probe.array([0, 1], probe.dtype)
+    result = _call(probe, rows, mask, axis=1)
+    _require_near(probe, f"{result}['a']", [[0, 0], [0.5, 0.5]], "the gradient of a masked NaN")
 
 
 @check([LOGSUMEXP], every)

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from .._cases.distributions import DISTRIBUTIONS, DistributionCase
+from .._cases.distributions import DISTRIBUTIONS, DistributionCase, in_each_form
 from .._cases.scores import stored_values
 from .._probe import Probe, require
 from .registry import check, computed, widest
 from .scoring import column, made, padded, require_near, stacked, upload
 
+_CASES = in_each_form(DISTRIBUTIONS)
 
-@check(DISTRIBUTIONS, computed)
+
+@check(_CASES, computed)
 def values(probe: Probe, case: DistributionCase) -> None:
-    records = padded(stored_values(f"{case.name}.moments", probe.dtype))
+    records = padded(stored_values(f"{case.stored_name}.moments", probe.dtype))
     law = probe.let(made(probe, upload(probe, stacked(records, "inputs"))), "law")
     ends, support = probe.let(f"{law}.support()"), column(records, "support").swapaxes(0, 1)
     for i, end in enumerate(support):
@@ -30,10 +32,10 @@ def values(probe: Probe, case: DistributionCase) -> None:
         require_near(probe, result, np.where(is_infinite, np.inf, expected), size, name)
 
 
-@check([case for case in DISTRIBUTIONS if "kl" not in case.lacks], computed)
+@check([case for case in _CASES if "kl" not in case.lacks], computed)
 def divergences(probe: Probe, case: DistributionCase) -> None:
     """From another law, from one so near that the textbook's terms cancel, and from itself."""
-    records = stored_values(f"{case.name}.kl", probe.dtype)
+    records = stored_values(f"{case.stored_name}.kl", probe.dtype)
     records = padded([*records, records[0] | {"other": records[0]["inputs"], "value": 0}])
     own, other = (made(probe, upload(probe, stacked(records, key))) for key in ("inputs", "other"))
     expected = column(records, "value")
@@ -42,10 +44,10 @@ def divergences(probe: Probe, case: DistributionCase) -> None:
     require_near(probe, probe.let(f"{own}.kl({other})", "result"), expected, size, "kl")
 
 
-@check(DISTRIBUTIONS, widest)
+@check(_CASES, widest)
 def others(probe: Probe, case: DistributionCase) -> None:
     """The deviation is the variance's root, and a missing closed form is refused."""
-    record = stored_values(f"{case.name}.moments", probe.dtype)[0]
+    record = stored_values(f"{case.stored_name}.moments", probe.dtype)[0]
     inputs = upload(probe, {name: padded([x]) for name, x in record["inputs"].items()})
     law = probe.let(made(probe, inputs), "law")
     deviation = np.sqrt(padded([record["var"]]))

@@ -23,14 +23,16 @@ def mixable(probe: Probe, case: SamplerCase) -> Sequence[Point]:
     return [_in_float32(point) for point in case.points[: 3 if is_roomy else 1]]
 
 
-def gathered(probe: Probe, points: Sequence[Point], index: str) -> list[Code]:
+def gathered(
+    probe: Probe, points: Sequence[Point], index: str, layout: str = "contiguous"
+) -> list[Code]:
     """An array for each parameter, whose elements come from the points that ``index`` picks."""
     arrays = []
     for column in zip(*points, strict=True):
         is_whole = np.array(column).dtype.kind == "i"
         real = "float32" if probe.dtype == "float32" else probe.target.widest_float
         dtype = probe.target.widest_integer if is_whole else real
-        arrays.append(probe.array(Code(f"np.array({list(column)})[{index}]"), dtype))
+        arrays.append(probe.laid_out(Code(f"np.array({list(column)})[{index}]"), dtype, layout))
     return arrays
 
 

@@ -14,7 +14,11 @@ Case: TypeAlias = Any
 Dtypes: TypeAlias = Callable[[Case, Settings], Sequence[str]]
 Variants: TypeAlias = Callable[[Case, str], Iterable[Any]]
 
-_TYPICAL = ("uniform", "normal", "gamma", "integers", "poisson", "dirichlet")
+# The operations that `routine` and `sparing` keep for a slow target.
+_TYPICAL = {"uniform", "normal", "gamma", "integers", "poisson", "dirichlet"}
+_TYPICAL |= {"stats.Normal", "stats.Gamma", "stats.Binomial", "stats.Categorical"}
+_SPARING = {"gamma", "dirichlet", "categorical", "multinomial", "permutation", "stats.Gamma"}
+_SPARING |= {"stats.Categorical", "stats.Dirichlet", "logsumexp", "logsumexp_vjp"}
 
 
 class Check(NamedTuple):
@@ -54,15 +58,27 @@ def widest(case: Case, settings: Settings) -> Sequence[str]:
 
 
 def routine(dtypes: Dtypes) -> Dtypes:
-    """For what the generic path does in one way for all samplers.
+    """For what the generic path does in one way for all samplers or classes.
 
-    That path is slow, so the quick level tries it with one sampler of each kind.
+    That path is slow, so the quick level tries it with one operation of each kind.
     """
 
     def choose(case: Case, settings: Settings) -> Sequence[str]:
         is_spared = settings.target.is_generic and not settings.is_thorough
         is_typical = case.name in _TYPICAL or case.name.startswith("multi")
         return () if is_spared and not is_typical else dtypes(case, settings)
+
+    return choose
+
+
+def sparing(dtypes: Dtypes) -> Dtypes:
+    """For checks of many layouts. A brief run tries one operation of each kind, in one dtype."""
+
+    def choose(case: Case, settings: Settings) -> Sequence[str]:
+        if not settings.is_brief:
+            return dtypes(case, settings)
+        is_tried = case.name in _SPARING and not getattr(case, "form", "")
+        return widest(case, settings) if is_tried else ()
 
     return choose
 
@@ -110,6 +126,8 @@ def checks_of(operation: str, settings: Settings) -> Iterator[Check]:
         if family == "known_answers" and not settings.known_answers:
             continue
         name = f"{family}.{function.__name__}"
+        if form := getattr(case, "form", ""):
+            name += f"[{form}]"
         for dtype in dtypes(case, settings):
             if dtype not in settings.dtypes:
                 continue

@@ -79,6 +79,30 @@ def _special_case(law: Textbook, parameters: Formula) -> Textbook:
     return Textbook(*pointwise, whole(law.moments), whole(law.entropy), whole(law.support))
 
 
+def _in_form(law: Textbook, count: int, convert: Formula) -> Textbook:
+    """A law of ``count`` parameters, whose last is ``convert`` of the one that is given."""
+
+    def converted(formula: Any, *places: int) -> Any:
+        def at(*given: Any) -> Any:
+            # A logit of 1000 leaves a probability within 1e-434 of 1.
+            with mpmath.extradps(500):
+                return formula(*(convert(x) if i in places else x for i, x in enumerate(given)))
+
+        return formula and at
+
+    own = {name: converted(formula, count - 1) for name, formula in law._asdict().items()}
+    return Textbook(**own | {"kl": converted(law.kl, count - 1, 2 * count - 1)})
+
+
+def _sigmoid(logit: Any) -> Any:
+    return 1 / (1 + exp(-logit))
+
+
+def _softmax(logits: Any) -> Any:
+    weights = np.array([exp(logit) for logit in logits])
+    return weights / sum(weights)
+
+
 def _symmetric(beyond: Formula) -> Formula:
     """The tails of a law whose mass above z > 0 is ``beyond(*shapes, z)``."""
     return lambda *given: (above if given[-1] > 0 else below)(beyond(*given[:-1], abs(given[-1])))
@@ -503,4 +527,12 @@ TEXTBOOK = {
         support=lambda mean, cov: (mean - inf, mean + inf),
         **_by_cross_entropy(_multivariate_normal_cross_entropy),
     ),
+}
+TEXTBOOK |= {
+    "Gamma[rate]": _in_form(_GAMMA, 2, lambda rate: 1 / rate),
+    "Exponential[rate]": _in_form(TEXTBOOK["Exponential"], 1, lambda rate: 1 / rate),
+    "Binomial[logits]": _in_form(_BINOMIAL, 2, _sigmoid),
+    "Bernoulli[logits]": _in_form(TEXTBOOK["Bernoulli"], 1, _sigmoid),
+    "Categorical[logits]": _in_form(TEXTBOOK["Categorical"], 1, _softmax),
+    "Multinomial[logits]": _in_form(TEXTBOOK["Multinomial"], 2, _softmax),
 }

@@ -10,6 +10,7 @@ _COUNTS = ("Poisson", "NegativeBinomial", "GeneralizedNegativeBinomial", "Binomi
 _SIZES = (1e-8, 0.01, 0.9, 7.3, 16.5, 300.7, 1e5, 1e9, 1e15)
 
 _PLACED = [(0.5, 2, 1.25), (-3, 0.25, -3.5), (8, 16, -24)]
+_EXTREME_LOGITS = [[800, 799, 800.5], [-1000, -1001.5, -999], [100, 60, 101], [0, -100, 800]]
 
 # (*parameters, x). The first three of each fit the halves.
 _CHOSEN: dict[str, list[tuple[Any, ...]]] = {
@@ -77,6 +78,34 @@ _CHOSEN: dict[str, list[tuple[Any, ...]]] = {
         ([8, 0.5], [[24, 1], [1, 0.125]], [-2, 0.25]),
         ([0, 0], [[2**40, 0.5], [0.5, 2**-40]], [2**21, 2**-20]),
         ([1, -2], [[2, 0.75], [0.75, 1]], [4096, 512]),
+    ],
+    "Gamma[rate]": [
+        *[(2.5, 0.5, 3), (0.375, 2, 0.125), (24, 4, 7)],
+        *[(45, 3, x) for x in (2**-80, 2**-10, 400, 2**30)],
+        *[(2**-20, 2**-60, 2**50), (2**20, 2**40, 2**-20 + 2**-30), (1e14, 0.25, 4e14)],
+    ],
+    "Exponential[rate]": [
+        *[(0.5, 3), (8, 0.0625), (0.03125, 7)],
+        *[(3, 2**-80), (3, 400), (2**-60, 2**50), (1e100, 3e-99)],
+    ],
+    # The exponential of a logit overflows from 89 on in float32, and from 710 on in float64.
+    "Binomial[logits]": [
+        *[(20, -1, 7), (3, 2, 3), (96, 0.25, 40), (2**23, -14, 9), (2**23, 14, 2**23 - 9)],
+        *[(5, logit, k) for logit in (-800, -40, 40, 100, 800) for k in (0, 2, 5)],
+    ],
+    "Bernoulli[logits]": [
+        *[(-1, 0), (2, 1), (-2.75, 1), (2**-30, 0)],
+        *[(logit, k) for logit in (-800, -100, -40, 20, 40, 800) for k in (0, 1)],
+    ],
+    "Categorical[logits]": [
+        *[([-0.5, -1, 0.25], 1), ([2, 1.75, 0.5], 0), ([1, -0.75, 3], 2)],
+        *[(row, k) for row in _EXTREME_LOGITS for k in range(3)],
+    ],
+    "Multinomial[logits]": [
+        (20, [-0.5, -1, 0.25], [4, 3, 13]),
+        (1, [0.5, 2, 0.25], [0, 1, 0]),
+        (96, [2, 1.75, 0.5], [40, 41, 15]),
+        *[(6, row, counts) for row in _EXTREME_LOGITS for counts in ([1, 2, 3], [0, 0, 6])],
     ],
 }
 

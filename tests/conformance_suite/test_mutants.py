@@ -8,6 +8,10 @@ import pytest
 from support import mutants
 from support.suite import declare_backends, run_python
 
+from aapi_random._engine.operation import OPERATIONS
+
+INTERNAL = {operation.kernel for operation in OPERATIONS.values() if operation.is_internal}
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
@@ -32,7 +36,8 @@ def test_mutant_is_caught(folder, name):
     meant = [r for r in found if r["check"].partition("[")[0] == mutants.MUTANTS[name].caught_by]
     assert meant, [result["check"] for result in found]
     for result in meant:
-        assert name in result["served"]
+        # Reports leave out the kernels that are no operation of the user's.
+        assert name in result["served"] or mutants.MUTANTS[name].kernel_name in INTERNAL
         assert "Traceback" not in result["message"], "the mutant must be wrong, not broken"
 
 

@@ -1,6 +1,7 @@
 """The shipped suite keeps to public names, and its data is what its scripts make."""
 
 import ast
+import inspect
 import json
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 import aapi_random as ar
 from aapi_random import conformance
-from aapi_random.conformance._cases.distributions import DISTRIBUTIONS
+from aapi_random.conformance._cases.distributions import DISTRIBUTIONS, OTHER_FORMS, in_each_form
 from aapi_random.conformance._cases.scores import stored_values
 from aapi_random.conformance._data import (
     make_known_answers,
@@ -20,8 +21,9 @@ from aapi_random.conformance._data import (
 
 
 def test_it_uses_only_public_names():
+    """No public call makes a batch of keys without torch or JAX, so one file is excepted."""
     root = Path(conformance.__file__).parent
-    for path in root.rglob("*.py"):
+    for path in set(root.rglob("*.py")) - {root / "_key_batches.py"}:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom):
                 assert node.level <= len(path.relative_to(root).parts), path
@@ -30,14 +32,24 @@ def test_it_uses_only_public_names():
                 assert node.attr in [*ar.__all__, "__version__"], path
 
 
+def test_each_form_of_a_class_s_parameters_has_a_case():
+    forms = {
+        (name, keyword)
+        for name in ar.stats.__all__
+        for keyword, own in inspect.signature(getattr(ar.stats, name)).parameters.items()
+        if own.kind is own.KEYWORD_ONLY and keyword != "validate"
+    }
+    assert forms == {(case.class_name, case.form) for case in OTHER_FORMS}
+
+
 def test_the_known_answers_are_what_the_script_makes():
     assert list(make_known_answers.lines()) == read_lines("known_answers.txt")
 
 
-@pytest.mark.parametrize("case", DISTRIBUTIONS, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", in_each_form(DISTRIBUTIONS), ids=lambda case: case.law_name)
 def test_a_stored_point_is_what_the_script_makes(case):
     """The whole file takes some twenty seconds to make."""
-    stored = stored_values(case.name, "float64")[2]
+    stored = stored_values(case.stored_name, "float64")[2]
     with mpmath.workdps(make_reference_values.DIGITS):
         made = make_reference_values.at_point(case, list(stored["inputs"].values()))
     assert json.loads(json.dumps(made)) == stored

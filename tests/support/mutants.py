@@ -87,8 +87,7 @@ class Mutant:
             if (result := self.fault(job)) is not None:
                 job.out[...] = result
 
-        # A special function may be asked for float64 on the way to another dtype.
-        return launch if signature.dtype == self.dtype or signature.kind == "map" else None
+        return launch
 
 
 def mutant(operation, dtype, caught_by, kernel_name=None):
@@ -98,6 +97,13 @@ def mutant(operation, dtype, caught_by, kernel_name=None):
         return MUTANTS[fault.__name__]
 
     return register
+
+
+def __getattr__(name):
+    """An entry point finds a mutant here, also if no function of the module has its name."""
+    if name not in MUTANTS:
+        raise AttributeError(name)
+    return MUTANTS[name]
 
 
 def memory(x, offset=0, **layout):
@@ -335,8 +341,9 @@ def isf_through_ppf(job):
 
 @mutant("stats.Binomial", "float64", "tails.count_quantiles", "special/binomial_quantile")
 def strict_inequality_in_a_quantile(job):
+    """The level moves by more than the rounding that the kernel allows at a tie."""
     q = job["q"]
-    job.run(q=np.where((q > 0) & (q < 1), np.nextafter(q, 1 - job["upper"]), q))
+    job.run(q=np.where(q < 1, q * (1 - 1e-11 if job["upper"] else 1 + 1e-11), q))
 
 
 @mutant("stats.Binomial", "float64", "tails.edges", "special/binomial_quantile")
@@ -390,6 +397,244 @@ def running_sum_in_float32(job):
     job.run()
     if job.call.axes == (0,) and len(job["a"]) > 1000:
         job.out[...] = np.log(np.cumsum(np.exp(job["a"]), axis=0)[-1])
+
+
+def forwards(x):
+    """What a kernel reads that takes each stride for its size, from the view's lowest address."""
+    return np.flip(x, [axis for axis, stride in enumerate(x.strides) if stride < 0])
+
+
+def in_memory_order(x):
+    """What a kernel reads that takes a transposed array for one in C order."""
+    return x.ravel(order="K").reshape(x.shape) if x.flags.f_contiguous else x
+
+
+def without_gaps(x):
+    """What a kernel reads that takes the last stride for the size of an element."""
+    if not x.ndim or x.strides[-1] <= x.itemsize:
+        return x
+    return np.lib.stride_tricks.as_strided(x, strides=(*x.strides[:-1], x.itemsize))
+
+
+def without_padding(x):
+    """What a kernel reads that takes an array with dense rows for a dense one."""
+    is_padded = x.ndim > 1 and x.strides[-1] == x.itemsize and min(x.strides) > 0
+    return memory(x, strides=None) if is_padded else x
+
+
+def as_one_number(x):
+    """What a kernel reads that takes an array with any stride of 0 for a single number."""
+    is_expanded = any(n > 1 and stride == 0 for n, stride in zip(x.shape, x.strides, strict=True))
+    return np.broadcast_to(x.flat[0], x.shape) if is_expanded else x
+
+
+def misreading(misread, name, operation, dtype, caught_by, kernel_name):
+    """Register a backend that reads one input of one kernel wrongly."""
+
+    def fault(job):
+        job.run(**{name: misread(job[name])} if name in job.inputs else {})
+
+    fault.__name__ = f"{kernel_name.partition('/')[2]}_{name}_{misread.__name__}".replace(".", "_")
+    mutant(operation, dtype, caught_by, kernel_name)(fault)
+
+
+for misread in forwards, in_memory_order, without_gaps, without_padding, as_one_number:
+    for target in [
+        ("scale", "gamma", "float32", "contract.strides", "samplers/gamma"),
+        ("x", "stats.Normal", "float32", "layouts.methods", "densities/normal.logpdf"),
+        (
+            "logits",
+            "stats.Categorical",
+            "float64",
+            "layouts.methods",
+            "special/categorical_by_logits_logpdf",
+        ),
+        ("b", "logsumexp_vjp", "float32", "layouts.reductions", "special/logsumexp.vjp"),
+    ]:
+        misreading(misread, *target)
+
+for target in [
+    ("rate", "stats.Gamma", "float64", "layouts.methods", "special/gamma_tail_by_rate"),
+    ("q", "stats.Poisson", "float64", "layouts.methods", "special/poisson_quantile"),
+    ("cotangent", "stats.Beta", "float64", "layouts.methods", "densities/beta.pdf_vjp"),
+    ("alpha", "stats.Dirichlet", "float32", "layouts.methods", "densities/dirichlet.logpdf_vjp"),
+    ("logits", "stats.Binomial", "float64", "layouts.samples", "samplers/binomial_by_logits"),
+    ("loc", "stats.Cauchy", "float64", "layouts.samples", "special/affine"),
+    ("a", "logsumexp", "float64", "layouts.reductions", "special/logsumexp.value"),
+    ("p", "choice", "int64", "layouts.weights", "arrangements/weighted"),
+    ("p", "categorical", "int64", "contract.strides", "rows/categorical.p"),
+    (
+        "colors",
+        "multivariate_hypergeometric",
+        "int64",
+        "contract.strides_of_rows",
+        "arrangements/multivariate_hypergeometric",
+    ),
+    ("key", "random", "float64", "batches.keys", "samplers/random"),
+]:
+    misreading(forwards, *target)
+
+
+@mutant("normal", "float64", "contract.out")
+def reversed_out_written_forwards(job):
+    job.run([forwards(job.out)])
+
+
+@mutant("shuffle", "int64", "arrangements.many_items", "arrangements/shuffle")
+def reversed_items_shuffled_forwards(job):
+    job.run([forwards(job.out)])
+
+
+@mutant("gamma", "float64", "contract.errors_in_long_arrays", "special/extremes")
+def last_row_unchecked(job):
+    job.run(values=job["values"][:-1])
+
+
+def _run_positions_on(job):
+    """Each member of a batch starts where the one before it has ended."""
+    strides, step = list(job.call.position_strides), 1
+    for axis in reversed(range(len(strides))):
+        strides[axis] = strides[axis] or step
+        step = strides[axis] * job.out.shape[axis]
+    job.run(position_strides=tuple(strides))
+
+
+@mutant("normal", "float32", "batches.keys")
+def positions_run_on(job):
+    _run_positions_on(job)
+
+
+@mutant("multinomial", "int64", "batches.keys", "arrangements/multinomial")
+def first_key_for_all_rows(job):
+    job.run(key=job["key"].reshape(-1, 4)[0])
+
+
+@mutant("permutation", "int64", "batches.arrangements", "arrangements/permutation")
+def first_key_for_all_orders(job):
+    job.run(key=job["key"].reshape(-1, 4)[0])
+
+
+@mutant("poisson", "int64", "batches.keys")
+def one_axis_of_keys(job):
+    """Under two calls of vmap, the outer one's keys are all its first."""
+    key = job["key"]
+    job.run(key=key[:1] if sum(n > 1 for n in key.shape[:-1]) > 1 else key)
+
+
+@mutant("gamma", "float64", "batches.parameters")
+def positions_run_on_under_one_key(job):
+    return _run_positions_on(job) if job["key"].size == 4 else job.run()
+
+
+@mutant("stats.Binomial", "float64", "batches.samples", "samplers/binomial_by_logits")
+def positions_run_on_by_logits(job):
+    _run_positions_on(job)
+
+
+@mutant("bytes", "int64", "known_answers.stored", "arrangements/derived_keys")
+def index_of_32_bits(job):
+    job.run(index=job["index"] % 2**32)
+
+
+@mutant("stats.Normal", "float64", "tails.extreme_levels", "special/normal_quantile")
+def level_clipped_below_1(job):
+    q = job["q"]
+    job.run(q=np.where(q < 1, np.minimum(q, 1 - 2.0**-24), q))
+
+
+@mutant("stats.Poisson", "float64", "tails.extreme_levels", "special/poisson_quantile")
+def level_of_a_count_clipped_below_1(job):
+    level_clipped_below_1.fault(job)
+
+
+@mutant("stats.Beta", "float64", "tails.extreme_levels", "special/beta_quantile")
+def level_clipped_above_0(job):
+    q = job["point"]
+    job.run(point=np.where(q > 0, np.maximum(q, 2.0**-126), q))
+
+
+@mutant("stats.Gamma", "float32", "tails.extreme_levels", "special/gamma_quantile")
+def level_near_1_taken_for_1(job):
+    q = job["q"]
+    job.run(q=np.where((q > 1 - 1e-6) & (q < 1), 1, q))
+
+
+def _through_exp(job):
+    """The logits, after a round trip through their unshifted exponentials."""
+    return np.log(np.exp(job["logits"].astype(job.signature.precision)))
+
+
+@mutant("stats.Categorical", "float64", "densities.values", "special/categorical_by_logits_logpdf")
+def density_of_unshifted_logits(job):
+    job.run(logits=_through_exp(job))
+
+
+@mutant("stats.Multinomial", "float32", "densities.values", "special/multinomial_by_logits_logpdf")
+def row_density_of_unshifted_logits(job):
+    job.run(logits=_through_exp(job))
+
+
+@mutant("stats.Bernoulli", "float64", "densities.values", "special/bernoulli_by_logits_logpdf")
+def density_of_a_rounded_probability(job):
+    job.run(logits=special.logit(special.expit(job["logits"])))
+
+
+@mutant("categorical", "int64", "inference.by_logits", "rows/categorical.logits")
+def picks_of_unshifted_logits(job):
+    job.run(logits=_through_exp(job))
+
+
+@mutant(
+    "stats.Multinomial", "float64", "inference.extreme_logits", "arrangements/multinomial_by_logits"
+)
+def counts_of_unshifted_logits(job):
+    job.run(logits=_through_exp(job))
+
+
+@mutant("stats.Binomial", "float32", "inference.extreme_logits", "samplers/binomial_by_logits")
+def overflowing_odds(job):
+    odds = np.exp(job["logits"])
+    job.run(logits=special.logit(odds / (1 + odds)))
+
+
+@mutant("stats.Gamma", "float64", "tails.values", "special/gamma_tail_by_rate")
+def rate_for_scale_in_tails(job):
+    job.run(rate=1 / job["rate"])
+
+
+@mutant("stats.Exponential", "float32", "densities.values", "densities/exponential_by_rate.pdf")
+def rate_for_scale_in_a_density(job):
+    job.run(rate=1 / job["rate"])
+
+
+@mutant("stats.Gamma", "float64", "densities.gradients", "densities/gamma_by_rate.pdf_vjp")
+def rate_for_scale_in_a_gradient(job):
+    job.run(rate=1 / job["rate"])
+
+
+@mutant(
+    "stats.Multinomial",
+    "float64",
+    "inference.samples_by_logits",
+    "arrangements/multinomial_by_logits",
+)
+def logits_to_base_2(job):
+    job.run(logits=job["logits"] * np.log(2))
+
+
+@mutant("stats.StudentT", "float64", "tails.quantiles", "special/student_t_quantile")
+def quantile_without_its_location(job):
+    job.run(loc=0 * job["loc"])
+
+
+@mutant("stats.Binomial", "float64", "tails.ties", "special/binomial_quantile")
+def tie_goes_to_the_next_count(job):
+    strict_inequality_in_a_quantile.fault(job)
+
+
+@mutant("stats.Normal", "float32", "densities.missing_data", "densities/normal.logpdf_vjp")
+def nan_wins_over_a_cotangent_of_0(job):
+    job.run(cotangent=job["cotangent"] + 0 * job["x"])
 
 
 if __name__ == "__main__":
