@@ -21,7 +21,7 @@ from .._cases.scores import (
     ReductionCase,
     stored_values,
 )
-from .._formats import Values
+from .._formats import FORMATS, Values
 from .._probe import Code, Probe, arguments, require_close
 from .registry import check, computed, main, sparing, widest
 from .scoring import made, stacked
@@ -31,16 +31,18 @@ _BRIEF_METHODS = ("logpdf", "logpdf_vjp")
 
 
 def _require_sums(
-    actual: Values, terms: Values, shape: tuple[int, ...], rank: int, tolerance: float, what: str
+    probe: Probe, actual: Values, terms: Values, shape: tuple[int, ...], rank: int, what: str
 ) -> None:
-    """The terms, with their first ``rank`` axes summed to a shape. Both sides may err."""
+    """Require the sums of the terms' first ``rank`` axes to a shape. Both sides may err."""
     padded = (1,) * (rank - len(shape)) + shape
     axes = tuple(axis for axis, length in enumerate(padded) if length == 1)
     total, size = (
         np.reshape(np.sum(x, axes, np.float64), shape + terms.shape[rank:])
         for x in (terms, np.maximum(np.abs(terms), 1))
     )
-    require_close(actual, total, 2 * tolerance * size, what)
+    is_class = probe.operation.startswith("stats.")
+    tolerance = (TAIL_GRADIENT_TOLERANCES if is_class else LOGSUMEXP_TOLERANCES)[probe.dtype]
+    require_close(actual, FORMATS[probe.dtype].round(total), 2 * tolerance * size, what)
 
 
 class _Arrangement(NamedTuple):
@@ -136,9 +138,8 @@ def methods(probe: Probe, case: DistributionCase) -> None:
             index = how.laws * _POINTS + (how.points if has_points else 0)
             for name, actual in _results(probe, calls[method].format(**operands)).items():
                 shape = {"": index, "x": how.points}.get(name, how.laws).shape
-                terms, tolerance = table[name][index], TAIL_GRADIENT_TOLERANCES[probe.dtype]
                 what = f"{method} {name}".strip() + f", with {how.name}"
-                _require_sums(actual, terms, shape, index.ndim, tolerance, what)
+                _require_sums(probe, actual, table[name][index], shape, index.ndim, what)
 
 
 _BROADCAST_SAMPLES = [case for case in DISTRIBUTIONS if "Multivariate" not in case.name]
@@ -169,7 +170,7 @@ def reductions(probe: Probe, case: ReductionCase) -> None:
 
 
 def _require_reductions_alike(probe: Probe, case: ReductionCase, axis: Any) -> None:
-    shape, tolerance = (3, 4, 37), LOGSUMEXP_TOLERANCES[probe.dtype]
+    shape = 3, 4, 37
     terms = f"(np.arange(444) * 17 % 23 / 4 - 3).reshape({shape})"
     weights, reduced = f"(np.arange(444) % 7 / 4 + 0.25).reshape({shape})", np.ones(shape).sum(axis)
     cotangent = Code(f"(np.arange({reduced.size}) % 5 / 2 - 0.75).reshape({reduced.shape})")
@@ -198,7 +199,7 @@ def _require_reductions_alike(probe: Probe, case: ReductionCase, axis: Any) -> N
             own = np.shape(probe.value(inputs[name])) if name else reduced.shape
             what = f"the gradient in {name}" if name else "the value"
             whole = expected[name]
-            _require_sums(actual, whole, own, whole.ndim, tolerance, f"{what} of {layout} operands")
+            _require_sums(probe, actual, whole, own, whole.ndim, f"{what} of {layout} operands")
 
 
 @check([PERMUTATION, PERMUTED, CHOICE], computed)
