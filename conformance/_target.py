@@ -54,9 +54,9 @@ class Target:
         self.is_mutable = not self.is_lazy and array_api_compat.is_writeable_array(self._empty)
         self.has_negative_strides = self.is_mutable and self.library != "torch"
         self.is_generic = self.backends.serving == ("generic",)
-        # Each call takes many steps, or each layout is compiled anew.
-        is_compiled = self.backends.serving[0] in ("cuda", "sycl")
-        self.is_slow = self.is_generic or is_compiled or not self.is_mutable
+        # Each call takes many steps, or each layout is compiled anew. A plugin is never spared.
+        slow = ("generic", "cuda", "sycl", *["cpu"] * (not self.is_mutable))
+        self.is_slow = self.backends.serving[0] in slow
         self.dtypes = self._find_dtypes()
         self.widest_float = "float64" if "float64" in self.dtypes else "float32"
         self.widest_integer = "int64" if "int64" in self.dtypes else "int32"

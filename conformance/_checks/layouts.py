@@ -45,7 +45,7 @@ def _require_sums(
     require_close(actual, FORMATS[probe.dtype].round(total), 2 * tolerance * size, what)
 
 
-class _Arrangement(NamedTuple):
+class _Grid(NamedTuple):
     """Which law and which point each element takes. The two broadcast together."""
 
     name: str
@@ -54,17 +54,17 @@ class _Arrangement(NamedTuple):
     points: Values
 
 
-def _arrangements(probe: Probe) -> Iterator[_Arrangement]:
+def _grids(probe: Probe) -> Iterator[_Grid]:
     laws, points = np.arange(_LAWS), np.arange(_POINTS)
     rows, columns = np.broadcast_arrays(laws[:, None], points)
     for layout in probe.layouts[:1] if probe.settings.is_brief else probe.layouts:
         mixed = rows if layout == "expanded" else (rows + columns**2 // 5) % _LAWS
-        yield _Arrangement(f"{layout} operands", layout, mixed, columns)
-    yield _Arrangement("a column of parameters", "contiguous", laws[:, None], points)
+        yield _Grid(f"{layout} operands", layout, mixed, columns)
+    yield _Grid("a column of parameters", "contiguous", laws[:, None], points)
     if probe.settings.is_brief:
         return
-    yield _Arrangement("a column of points", "contiguous", laws, points[:, None])
-    yield _Arrangement("one law and reversed points", "reversed", np.array(1), np.tile(points, 5))
+    yield _Grid("a column of points", "contiguous", laws, points[:, None])
+    yield _Grid("one law and reversed points", "reversed", np.array(1), np.tile(points, 5))
 
 
 def _methods(case: DistributionCase) -> dict[str, str]:
@@ -83,26 +83,26 @@ def _methods(case: DistributionCase) -> dict[str, str]:
     return methods
 
 
-def _operands(probe: Probe, case: DistributionCase, how: _Arrangement) -> dict[str, Any]:
+def _operands(probe: Probe, case: DistributionCase, grid: _Grid) -> dict[str, Any]:
     """The sources of a law, of another to compare it with, and of the methods' arguments."""
 
     def placed(name: str, values: Values) -> Any:
         if not values.ndim:
             return values.item()
-        return probe.laid_out(values.tolist(), probe.dtype, how.layout, name)
+        return probe.laid_out(values.tolist(), probe.dtype, grid.layout, name)
 
     given = stacked(stored_values(case.stored_name, probe.dtype)[:_LAWS], "inputs")
     x = given.pop("x")[np.arange(_POINTS) ** 2 // 3 % _LAWS]
-    own = {name: placed(name, values[how.laws]) for name, values in given.items()}
+    own = {name: placed(name, values[grid.laws]) for name, values in given.items()}
     # Laws have a divergence only if they share their whole numbers.
     moved = (name for name in given if name not in case.whole)
-    other = own | {name: placed(name, given[name][(how.laws + 1) % _LAWS]) for name in moved}
+    other = own | {name: placed(name, given[name][(grid.laws + 1) % _LAWS]) for name in moved}
     return {
         "law": probe.let(made(probe, own), "law"),
         "other": made(probe, other),
-        "x": placed("x", x[how.points]),
-        "q": placed("q", (2 * how.points + 1) / (2 * _POINTS)),
-        "cotangent": placed("cotangent", how.points / 8 - 0.75),
+        "x": placed("x", x[grid.points]),
+        "q": placed("q", (2 * grid.points + 1) / (2 * _POINTS)),
+        "cotangent": placed("cotangent", grid.points / 8 - 0.75),
     }
 
 
@@ -120,7 +120,7 @@ def methods(probe: Probe, case: DistributionCase) -> None:
     calls = {name: f"{{law}}.{name}({given})" for name, given in _methods(case).items()}
     if probe.settings.is_brief:
         calls = {name: call for name, call in calls.items() if name in _BRIEF_METHODS}
-    plain = _Arrangement("", "contiguous", *np.divmod(np.arange(_LAWS * _POINTS), _POINTS))
+    plain = _Grid("", "contiguous", *np.divmod(np.arange(_LAWS * _POINTS), _POINTS))
     operands, tables = _operands(probe, case, plain), {}
     for method, call in calls.items():
         with ar.record_backends() as served:
@@ -128,17 +128,17 @@ def methods(probe: Probe, case: DistributionCase) -> None:
         # Where no kernel takes part, the library's own operations read the operands.
         if probe.target.is_generic or any(own.backend != "generic" for own in served):
             tables[method] = table
-    for how in _arrangements(probe):
+    for grid in _grids(probe):
         probe.restart()
-        operands = _operands(probe, case, how)
+        operands = _operands(probe, case, grid)
         for method, table in tables.items():
             has_points = "{x}" in calls[method] or "{q}" in calls[method]
-            if not (has_points or how.laws.ndim):
+            if not (has_points or grid.laws.ndim):
                 continue  # The call has only Python numbers.
-            index = how.laws * _POINTS + (how.points if has_points else 0)
+            index = grid.laws * _POINTS + (grid.points if has_points else 0)
             for name, actual in _results(probe, calls[method].format(**operands)).items():
-                shape = {"": index, "x": how.points}.get(name, how.laws).shape
-                what = f"{method} {name}".strip() + f", with {how.name}"
+                shape = {"": index, "x": grid.points}.get(name, grid.laws).shape
+                what = f"{method} {name}".strip() + f", with {grid.name}"
                 _require_sums(probe, actual, table[name][index], shape, index.ndim, what)
 
 
