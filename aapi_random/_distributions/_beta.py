@@ -155,7 +155,7 @@ class BetaDensity(Density):
         own = (a - 1) * LOG_MINUS_DIGAMMA(a) + (b - 1) * LOG_MINUS_DIGAMMA(b)
         remainder = own - (a + b - 2) * LOG_MINUS_DIGAMMA(a + b)
         logs = log_quotient(xp, a, a + b) + log_quotient(xp, b, a + b)
-        return (logs - log_peak(xp, a, b)) + remainder
+        return (logs - log_peak(xp, a, b)) + patched(xp, remainder, own == -math.inf, own)
 
     def kl(self, other: Law) -> Array:
         """The deviance between the two means, and then what the shapes alone add."""

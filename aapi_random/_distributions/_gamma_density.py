@@ -103,6 +103,7 @@ class GammaDensity(Density):
             # Both terms may overflow, and their difference not.
             fits = xp.isfinite(plain) | (x == 0)
             plain = xp.where(fits, plain, -self._deviation(shape - 1) / x)
+            plain = patched(xp, plain, (x == 0) & (shape > 1), math.inf)
             deviation = self._deviation(shape)
             return xp.where((shape < 2) | (deviation > shape), plain, -(deviation + 1) / xp.abs(x))
 
@@ -186,7 +187,8 @@ class GammaDensity(Density):
         ratio = xp.where(is_regular(xp, ratio), ratio, xp.exp(far_log))
         excess = xp.where(fits, ((first - second) + lost) / second, ratio - 1)
         residual = b - xp.exp(far_log + xp.log(b))
-        return shape_divergence(xp, a, b) + Ratio(xp, ratio, excess, far_log).deviance(b, residual)
+        of_means = Ratio(xp, ratio, excess, far_log).deviance(b, residual)
+        return shape_divergence(xp, a, b) + patched(xp, of_means, xp.isnan(of_means), math.inf)
 
 
 class GammaByRateDensity(GammaDensity):

@@ -16,6 +16,8 @@ from .._generic.logarithms import (
     ratio_divergence,
 )
 from .._generic.sampler import Sampler
+from .._generic.scope import patched
+from .._generic.truncation import standardised
 from .location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
@@ -99,8 +101,12 @@ class LaplaceDensity(LocationScaleDensity):
 
     def kl(self, other: Law) -> Array:
         xp, (loc, scale), (other_loc, other_scale) = self.xp, self.parameters, other.parameters
-        of_shift = expm1_minus_x(xp, -xp.abs(loc - other_loc) / scale)
-        return ratio_divergence(xp, scale, other_scale) + scale / other_scale * of_shift
+        ratio, gap = scale / other_scale, xp.abs(loc - other_loc)
+        # Beyond one scale, the gap's quotient by it may overflow.
+        far = xp.abs(standardised(xp, loc, other_loc, other_scale)) + ratio * xp.expm1(-gap / scale)
+        of_shift = xp.where(gap > scale, far, ratio * expm1_minus_x(xp, -gap / scale))
+        found = ratio_divergence(xp, scale, other_scale) + of_shift
+        return patched(xp, found, ratio == math.inf, math.inf)
 
 
 class Laplace(ContinuousDistribution):

@@ -94,7 +94,8 @@ class NoncentralFDensity(Density):
         """With a gamma variable of the same mean and variance for a numerator (Patnaik 1949)."""
         _, _, a, b, mu = self._mixture
         shape = (a + mu) / (1 + mu / (a + mu))
-        return (a + mu) * (beta_quantile(shape, b, q, Form.RATIO, upper) / a)
+        ratio = beta_quantile(shape, b, q, Form.RATIO, upper)
+        return self.xp.where(mu / a < math.inf, (1 + mu / a) * ratio, (a + mu) * (ratio / a))
 
     def quantile(self, q: Array, upper: bool) -> Array:
         """Newton's method in the logarithms of x and of the lesser tail, within a bracket."""
@@ -110,13 +111,17 @@ class NoncentralFDensity(Density):
             length = miss * xp.exp(log_tail - self.evaluate("logpdf", x) - xp.log(x))
             newton = x * xp.exp(length)
             is_close = (xp.abs(miss) < epsilon**0.6) & (xp.abs(length) < epsilon**0.6)
-            is_done = is_close | (newton == x) | (low == largest) | (high == least)
+            # Far out, the two logarithms cancel, and the step's length may be lost.
+            is_stuck = (newton == x) & (log_tail * epsilon > -1e-3)
+            is_done = is_close | is_stuck | (low == largest) | (high == least)
             held = xp.clip(newton, least, largest)
             middle = xp.sqrt(xp.clip(low, least, largest)) * xp.sqrt(xp.clip(high, least, largest))
             x = xp.where(is_done, newton, xp.where((low < held) & (held < high), held, middle))
             return ~is_done & (low < high * (1 - 4 * epsilon)), x, low, high
 
         is_wanted, start = (q > 0) & (q < 1) & self.valid(), self._approximate_quantile(q, upper)
+        # A numerator of so large a mean is normal, and the approximation is exact to rounding.
+        is_wanted = is_wanted & (self._mixture.a + self._mixture.mu < 1e4 / epsilon)
         return iterate(xp, 100, step, is_wanted, start, 0.0, math.inf)[0]
 
     def mean(self) -> Array:

@@ -104,7 +104,8 @@ class WeibullDensity(Density):
 
     def mean(self) -> Array:
         a, scale = self.parameters
-        return scale * self.xp.exp(LOG_GAMMA(1 + 1 / a))
+        logarithm = LOG_GAMMA(1 + 1 / a)
+        return scaled(self.xp, scale, self.xp.exp(logarithm), lambda: logarithm)
 
     def variance(self) -> Array:
         return self.standard_deviation() ** 2
@@ -112,7 +113,9 @@ class WeibullDensity(Density):
     def standard_deviation(self) -> Array:
         xp, h = self.xp, 1 / self.parameters[0]
         log_excess = log_gamma_curve(xp, 1 + 2 * h, 2 * h) - 2 * log_gamma_curve(xp, 1 + h, h)
-        return self.mean() * xp.sqrt(xp.expm1(log_excess))
+        # For a huge a, the square of 1 / a underflows.
+        spread = xp.where(h < 1e-17, math.pi / math.sqrt(6) * h, xp.sqrt(xp.expm1(log_excess)))
+        return patched(xp, self.mean() * spread, self.mean() == math.inf, math.inf)
 
     def entropy(self) -> Array:
         a, scale = self.parameters

@@ -1,9 +1,12 @@
 """What the Gumbel and Weibull laws share: the moments of the logarithm of an exponential draw."""
 
+import math
+
 import numpy as np
 
 from .._arrays import Array, Namespace
 from .._generic.logarithms import expm1_minus_x, log_ratio
+from .._generic.scope import patched
 from .._generic.special import polynomial
 from .._special._polygamma import LOG_GAMMA
 
@@ -28,6 +31,9 @@ def log_gamma_curve(xp: Namespace, x: Array, excess: Array) -> Array:
 def gumbel_divergence(xp: Namespace, shift: Array, top: Array, bottom: Array) -> Array:
     """From the standard Gumbel law, of the one with this loc and a scale of ``top / bottom``."""
     excess = (top - bottom) / bottom
-    curve = log_gamma_curve(xp, top / bottom, excess)
-    log_moment = curve - np.euler_gamma * excess + log_ratio(xp, top, bottom)
-    return curve + expm1_minus_x(xp, log_moment - shift)
+    ratio, logarithm = top / bottom, log_ratio(xp, top, bottom)
+    curve = log_gamma_curve(xp, ratio, excess)
+    curve = patched(xp, curve, ratio < 1e-30, -logarithm - np.euler_gamma)
+    log_moment = curve - np.euler_gamma * excess + logarithm
+    found = curve + expm1_minus_x(xp, log_moment - shift)
+    return patched(xp, found, (curve == math.inf) | (ratio == math.inf), math.inf)

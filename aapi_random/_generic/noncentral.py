@@ -45,6 +45,7 @@ def _saddle(xp: Namespace, y: Array, a: Array, mu: Array) -> _Saddle:
     # The floor has no slope, which that of a root of 0 would spoil.
     order, unit = a - 1, xp.floor(xp.maximum(a, xp.sqrt(y) * xp.sqrt(mu))) + 1
     radius = unit * xp.sqrt((order / unit) * (order / unit) + 4 * ((y / unit) * (mu / unit)))
+    radius = patched(xp, radius, radius == math.inf, float(xp.finfo(radius.dtype).max))
     first, first_error = two_sum(y, -mu)
     second, second_error = two_sum(first, -a)
     middle = order / 2 + radius / 2
@@ -111,6 +112,9 @@ def _log_mixture(xp: Namespace, x: Array, a: Array, mu: Array, peak: Array, uppe
     tail = Tail.of(
         xp, shape, Point(x / 2, -error * xp.clip(x / 2 / shape, 0.0, 1.0), xp.log(x) - math.log(2))
     )
+    # Far out, the ratio's product with a tiny shape would underflow.
+    taken = xp.where(tail.is_upper & (x > 20000), tail.ratio, 1.0)
+    tail = tail._replace(exponent=tail.exponent + xp.log(taken), ratio=tail.ratio / taken)
     is_own = tail.is_upper == upper
     exponent = xp.where(j == 0, -mu, exponent) + xp.where(is_own, tail.exponent, 0.0)
     factor = norm * xp.where(is_own, tail.factor() * tail.ratio, 1 - tail.own())
@@ -127,7 +131,7 @@ def noncentral_tail(
     """For x > 0. The upper tail where ``upper`` is 1, and the lower where it is 0."""
     y, a, mu, epsilon = x / 2, half_df(xp, df), nonc / 2, float(xp.finfo(x.dtype).eps)
     # The tail that is not near 1.
-    is_upper = (y - mu > a) | ((a + mu < 0.5) & (a * xp.log(y) - mu > -0.7))
+    is_upper = (y - mu > a) | ((a + mu < 0.5) & (a * (xp.log(x) - math.log(2)) - mu > -0.7))
     radius, ratio, exponent = _saddle(xp, y, a, mu)
     peak = xp.where(a > 1, mu * ratio, xp.abs(radius - 1) / 2)
     own = _log_mixture(xp, *(v[..., None] for v in (x, a, mu, peak, is_upper)))

@@ -100,4 +100,5 @@ def truncated_summary(
         return sign * mean
     square = (1 - share) * (side.mean / side.reach) - (mean / side.reach) ** 2
     square = square + xp.where(has_two, moment / side.reach * (other.reach / side.reach), 0.0)
-    return xp.where(side.reach == 0, 0.0, side.reach * xp.sqrt(square))
+    # Only the rounding of subnormal lengths can make the square negative.
+    return xp.where(side.reach == 0, 0.0, side.reach * xp.sqrt(xp.abs(square)))

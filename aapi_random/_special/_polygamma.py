@@ -69,6 +69,8 @@ def shape_divergence(xp: Namespace, a: Array, b: Array, step: Array = None) -> A
 
     def far() -> Array:
         remainders = STIRLING_ERROR(b) - STIRLING_ERROR(a)
-        return step * LOG_MINUS_DIGAMMA(a) + (remainders - log_quotient(xp, b, a) / 2)
+        # The slope is 1 / a for a tiny shape, and may overflow.
+        linear = xp.where(a < 1e-30, step / a, step * LOG_MINUS_DIGAMMA(a))
+        return linear + (remainders - log_quotient(xp, b, a) / 2)
 
     return branch(xp, xp.abs(step) < 0.3 * a, near, far)

@@ -34,6 +34,11 @@ def test_the_density_and_its_gradients_take_any_angle(dtype, mu, kappa):
         assert_allclose(law.pdf_vjp(x)[name], np.exp(logpdf) * score, **bounds)
 
 
+@pytest.mark.parametrize("mu", [3.73, -6.9, 1e10])
+def test_the_narrowest_law_peaks_at_its_mean(mu):
+    assert_allclose(VonMises(mu, 1e300).logpdf(mu), np.log(1e300 / 2 / np.pi) / 2, rtol=1e-14)
+
+
 def test_an_angle_must_be_finite():
     found = VonMises(3, 2).logpdf([4, np.inf, -np.inf, np.nan])
     assert_allclose(found, [-1.581265996156022, -np.inf, -np.inf, np.nan], rtol=1e-14)

@@ -1,5 +1,7 @@
 """The continuous laws where a parameter, a point or their quotient is at an end of the floats."""
 
+import math
+
 import numpy as np
 import pytest
 from support.far_corners import BOUNDS, LAWS, TAILS, faults, points
@@ -83,12 +85,35 @@ def test_hard_corners_match_mpmath(name, method, row):
         (lambda: stats.Power(1e10).logcdf_vjp(1e-300)["a"], np.log(1e-300)),
         (lambda: stats.Laplace(0, 2).logpdf_vjp(LEAST)["x"], -0.5),
         (lambda: stats.F(1e-3, MOST).logpdf_vjp(1e20)["x"], -5e-4),
+        (lambda: stats.Gamma(1e-100).logsf_vjp(MOST)["x"], -1),
+        (lambda: stats.Gamma(1.5, LEAST).logpdf_vjp(0)["x"], np.inf),
+        (lambda: stats.NoncentralChiSquare(1e-10, 0).logsf(1e305), -5e304),
+        (lambda: stats.NoncentralChiSquare(2, MOST).cdf(MOST), 0.5),
+        (lambda: stats.NoncentralF(1e200, 1e200, 1).ppf(0.95), 1),
+        (lambda: stats.Weibull(1e200).std(), 1e-200 * np.pi / np.sqrt(6)),
+        (lambda: stats.Weibull(1 / 200, 1e-300).mean(), math.factorial(200) / 10**300),
+        (lambda: stats.Weibull(LEAST).std(), np.inf),
+        (lambda: stats.Beta(LEAST, LEAST).entropy(), -np.inf),
+        (
+            lambda: stats.Laplace(0, 1e-300).kl(stats.Laplace(1e20, 1e10)),
+            1e10 + 310 * np.log(10) - 1,
+        ),
+        (
+            lambda: stats.Gumbel(0, 1e-300).kl(stats.Gumbel(0, 1e100)),
+            400 * np.log(10) - np.euler_gamma,
+        ),
+        (lambda: stats.Gamma(3 * LEAST).kl(stats.Gamma(LEAST)), np.log(3) - 2 / 3),
         (lambda: stats.Gamma(LEAST).logpdf_vjp(0)["shape"], -np.inf),
         (lambda: stats.Beta(2, LEAST).logpdf_vjp(1)["b"], -np.inf),
     ],
 )
 def test_closed_forms(call, expected):
     assert call() == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_a_noncentral_f_with_a_tiny_numerator_has_the_central_quantile():
+    expected = stats.F(1e-200, 1e19).isf(1e-270)
+    assert stats.NoncentralF(1e-200, 1e19, 0).isf(1e-270) == pytest.approx(expected, rel=1e-11)
 
 
 def test_a_noncentral_f_with_a_huge_denominator_is_a_chi_square():

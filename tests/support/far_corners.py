@@ -271,7 +271,9 @@ def _is_quantile(name, method, row, found, info):
     slack = bound * max(abs(x), float(info.tiny)) + float(info.eps) * abs(loc)
     lesser, spare = min(q, 1 - q), 0
     if name == "TruncatedNormal":
-        slack, spare = slack + 1e5 * float(info.tiny), float(info.tiny)
+        centre, scale, low, high = map(mpf, parameters)
+        spare = float(info.tiny) * max(1, (low - centre) / scale, (centre - high) / scale)
+        slack += 1e5 * float(info.tiny)
     ends = [end if abs(end) < most else end * mp.inf for end in (x - slack, x + slack)]
     is_upper = (method == "isf") == (q <= 0.5)
     tails = sorted(log_tails(name, *parameters, end)[is_upper] for end in ends)

@@ -92,7 +92,7 @@ template <class Real> struct TruncatedMoments {
         if (Mask<Real> is_remote = (a == steepest) & !side.is_narrow; any(is_remote))
             log_span = where(is_remote, 2 * log(scale) - log(abs(mode - loc)), log_span);
         return {mode, where(z < 0, -a, a), log_span, where(above < below, -offset, offset),
-                where(side.reach == 0, Value(0), side.reach * sqrt(square - lean * lean))};
+                where(side.reach == 0, Value(0), side.reach * sqrt(abs(square - lean * lean)))};
     }
 };
 

@@ -34,7 +34,8 @@ template <class Real> struct GammaTail : Map<7, 1> {
 
     AR_LARGE L hazard(const incomplete_gamma::Tail<Real>& tail, const Point& point,
                       Mask<Real> upper) const {
-        L own = where(tail.is_upper, L(1), shape.a) / tail.ratio / point.x;
+        L top = where(tail.is_upper, L(1), shape.a), own = top / tail.ratio / point.x;
+        if (!all(is_finite(own))) own = where(is_finite(own), own, top / (tail.ratio * point.x));
         if (!all(is_finite(point.y)))
             own = where(is_finite(point.y), own,
                         point.overflowed_hazard(shape.a) * point.rate / point.scale);

@@ -30,8 +30,9 @@ template <class Real> struct lognormal_logpdf : Map<3, 1> {
 #if AR_FLOAT64
         if constexpr (!is_double<Real>) {
             // Its error, in units of rounding.
-            L error = fma(by_sigma.divide(abs(z * rest)), 3, abs(log_normaliser) + abs(log_x));
-            Mask<Real> cancels = error * (Real(1) / 12) > max(abs(value), 1);
+            L of_z = by_sigma.divide(abs(rest)), reach = fma(of_z, Format<Real>::epsilon, abs(z));
+            L error = fma(3 * of_z, reach, abs(log_normaliser) + abs(log_x));
+            Mask<Real> cancels = error * (Real(1) / 12) >= max(abs(value), 1);
             if (!densities::as_usual(!cancels))
                 value = where(cancels, at.template in_float64<lognormal_logpdf<double>>(0), value);
         }

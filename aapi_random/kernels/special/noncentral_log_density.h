@@ -17,6 +17,7 @@ template <class Real> struct NoncentralSaddle {
         L order = a - 1, unit = max(max(a, 1), sqrt(y) * sqrt(mu)), inverse = 1 / unit;
         L part = order * inverse;
         L radius = unit * sqrt(fma(part, part, 4 * ((y * inverse) * (mu * inverse))));
+        radius = min(radius, Real(Format<Real>::largest));
         CompensatedSum<Real> gap = {y};
         gap.add(-mu), gap.add(-a), gap.add(1);
         L middle = order / 2 + radius / 2, ratio = y / middle, excess = gap.high / (mu + middle);

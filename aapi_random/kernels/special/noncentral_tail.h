@@ -15,7 +15,8 @@ template <class Real> struct NoncentralTail : Map<5, 1> {
           mu = at.input(2) / 2;
         L y = x / 2;
         Mask<Real> is_upper =
-            ((y - mu) > a) | ((a + mu < Real(0.5)) & (fma(a, log(y), -mu) > Real(-0.7)));
+            ((y - mu) > a) |
+            ((a + mu < Real(0.5)) & (fma(a, log(x) - Real(0.6931471805599453), -mu) > Real(-0.7)));
         Mask<Real> upper = at.input(3) != 0, is_own = (upper & is_upper) | !(upper | is_upper);
         L own = log_tail(x, a, mu, is_upper), tail = exp(own);
         at.emit(0, any(at.input(4) != 0) ? where(is_own, own, log1p(-tail))
@@ -112,6 +113,11 @@ template <class Real> struct NoncentralTail : Map<5, 1> {
         shape.prepare(sum);
         auto tail = Tail<Real>::of(shape, point);
         Mask<Real> is_own = tail.is_own(upper);
+        // Far out, the ratio's product with a tiny shape would underflow.
+        if (Mask<Real> is_far = tail.is_upper & (point.y > 10000); any(is_far)) {
+            tail.exponent = where(is_far, tail.exponent + log(tail.ratio), tail.exponent);
+            tail.ratio = where(is_far, L(1), tail.ratio);
+        }
         L own = tail.factor * tail.ratio;
         return {exponent + where(is_own, tail.exponent, 0),
                 norm * (all(is_own) ? own : where(is_own, own, 1 - tail.own()))};

@@ -10,7 +10,10 @@ namespace ar::special {
 template <class Real>
 constexpr Real two_pi_low = is_double<Real> ? Real(2.4492935982947064e-16) : Real(-1.7484555e-7f);
 
-// The same angle in [-pi, pi], in twice the precision and for any size. It is multiplied by the
+// Angles up to this size stay as they are, which serves those from 0 to 2 pi quickly.
+constexpr int largest_plain_angle = 8;
+
+// A small angle with the same direction, in twice the precision. A large one is multiplied by the
 // digits of 1 / (2 pi) in turn, and whole turns are dropped (Payne and Hanek 1983).
 template <class Real> AR_LARGE CompensatedSum<Real> reduced_angle(Lanes<Real> angle) {
     // In base 2^24, from scripts/vonmises_constants.py.
@@ -33,7 +36,7 @@ template <class Real> AR_LARGE CompensatedSum<Real> reduced_angle(Lanes<Real> an
     turns.add(-floor(turns.high + Real(0.5)));
     constexpr Real two_pi = 2 * pi<Real>;
     auto high = turns.high * two_pi, low = fma(turns.high, two_pi, -high);
-    auto inside = abs(angle) <= pi<Real>;
+    auto inside = abs(angle) <= largest_plain_angle;
     return {where(inside, angle, high),
             where(inside, Lanes<Real>(0),
                   fma(turns.low, two_pi, fma(turns.high, two_pi_low<Real>, low)))};
@@ -50,7 +53,7 @@ template <class Real> struct vonmises_logpdf : Map<3, 1> {
         L given = at.input(1), kappa = at.input(2);
         valid = is_finite(given) & densities::is_non_negative<Real>(kappa);
         if (changed & 0b010) {
-            if (all(abs(given) <= pi<Real>)) mu.high = given, mu.low = 0;
+            if (all(abs(given) <= largest_plain_angle)) mu.high = given, mu.low = 0;
             else mu = reduced_angle<Real>(given);
         }
         if (changed & 0b100)
@@ -58,14 +61,11 @@ template <class Real> struct vonmises_logpdf : Map<3, 1> {
     }
 
     template <class At> AR_INLINE void evaluate(const At& at) const {
-        L given = at.input(0), x = given, rest = mu.low;
-        // Two turns come off exactly below, which serves angles from 0 to 2 pi as well.
-        if (Mask<Real> is_near = abs(x) <= 8; !densities::as_usual(is_near)) {
-            auto reduced = reduced_angle<Real>(x);
-            x = where(is_near, x, reduced.high), rest = where(is_near, rest, rest - reduced.low);
-        }
-        L sum = x - mu.high, taken = sum - x;
-        L low = ((x - (sum - taken)) - (mu.high + taken)) - rest;
+        L given = at.input(0);
+        CompensatedSum<Real> x = {given};
+        if (!densities::as_usual(abs(given) <= largest_plain_angle)) x = reduced_angle<Real>(given);
+        L sum = x.high - mu.high, taken = sum - x.high;
+        L low = ((x.high - (sum - taken)) - (mu.high + taken)) + (x.low - mu.low);
         L turns = floor(fma(sum, Real(0.5) / pi<Real>, Real(0.5)));
         L offset = fma(turns, -2 * pi<Real>, sum) + fma(turns, -two_pi_low<Real>, low);
         L sine = sin_pi(offset * (Real(0.5) / pi<Real>));
