@@ -109,13 +109,14 @@ class TriangularDensity(Density):
         """From the end whose tail is the lesser."""
         xp, (left, mode, right) = self.xp, self.parameters
         from_left, lesser = (q < 0.5) != upper, xp.minimum(q, 1 - q)
-        near, far = xp.where(from_left, left, right), xp.where(from_left, right, left)
-        width, side = far - near, mode - near
-        before = near + xp.sqrt(lesser) * (width / xp.sqrt(right - left) * xp.sqrt(xp.abs(side)))
+        near, sign = xp.where(from_left, left, right), 2 * xp.astype(from_left, q.dtype) - 1
+        width, side = right - left, xp.abs(mode - near)
+        rest = xp.where(from_left, (right - mode) / width, (mode - left) / width)
+        before = near + sign * xp.sqrt(lesser) * (xp.sqrt(width) * xp.sqrt(side))
         # The mass beyond the mode, times the width. The side's own share may underflow.
         excess = width * lesser - side
-        beyond = mode + excess / (1 + xp.sqrt((1 - lesser) / ((far - mode) / width)))
-        return xp.where((excess > 0) == from_left, beyond, before)
+        beyond = mode + sign * excess / (1 + xp.sqrt((1 - lesser) / rest))
+        return xp.where(excess > 0, beyond, before)
 
     def velocities(self) -> Partials:
         xp, (left, mode, right), (rises, distance, span) = self.xp, self.parameters, self._side()

@@ -27,7 +27,7 @@ from .._generic.logarithms import (
     times_log,
 )
 from .._generic.sampler import Sampler
-from .._generic.scope import patched
+from .._generic.scope import branch, patched
 from .._special._polygamma import LOG_GAMMA
 from .distribution import draw_by_label
 from .extreme_value import gumbel_divergence, log_gamma_curve
@@ -64,7 +64,7 @@ class WeibullDensity(Density):
         at_zero = (self.x == 0) & (a == 1)
 
         def in_x() -> Array:
-            top = xp.where(excess > -0.5, -1 - a * excess, a - 1 - a * self._t)
+            top = branch(xp, a > 2, lambda: -1 - a * excess, lambda: a - 1 - a * self._t)
             return patched(xp, top / self.x, at_zero, -1 / scale)
 
         return {
@@ -93,7 +93,11 @@ class WeibullDensity(Density):
     def quantile(self, q: Array, upper: bool) -> Array:
         xp, (a, scale) = self.xp, self.parameters
         t = exponential_quantile(xp, q, upper)
-        return scaled(xp, scale, t ** (1 / a), lambda: xp.log(t) / a)
+        z = t ** (1 / a)
+        # Only a small a can take z out of the normal floats.
+        return branch(
+            xp, a > 1.1, lambda: scale * z, lambda: scaled(xp, scale, z, lambda: xp.log(t) / a)
+        )
 
     def velocities(self) -> Partials:
         xp, (a, scale) = self.xp, self.parameters

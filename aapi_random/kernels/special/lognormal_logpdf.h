@@ -11,9 +11,12 @@ template <class Real> struct lognormal_logpdf : Map<3, 1> {
     static constexpr u32 prepared_inputs = 0b100, quickly_prepared_inputs = 0b100;
     densities::Divisor<Real> by_sigma;
     L log_normaliser;
+    // How much z magnifies a rounding, and how large a z that can hide.
+    L growth, blur;
 
     template <class At> AR_INLINE void prepare(const At& at, u32) {
         by_sigma.prepare(at.input(2));
+        growth = by_sigma.divide(3), blur = growth * Format<Real>::epsilon;
         log_normaliser = -log_root_two_pi<Real> - densities::quick_log<Real>(at.input(2));
     }
 
@@ -30,9 +33,8 @@ template <class Real> struct lognormal_logpdf : Map<3, 1> {
 #if AR_FLOAT64
         if constexpr (!is_double<Real>) {
             // Its error, in units of rounding.
-            L of_z = by_sigma.divide(abs(rest)), reach = fma(of_z, Format<Real>::epsilon, abs(z));
-            L error = fma(3 * of_z, reach, abs(log_normaliser) + abs(log_x));
-            Mask<Real> cancels = error * (Real(1) / 12) >= max(abs(value), 1);
+            L error = fma(abs(rest) * growth, abs(z) + blur, abs(log_normaliser) + abs(log_x));
+            Mask<Real> cancels = error >= 12 * max(abs(value), 1);
             if (!densities::as_usual(!cancels))
                 value = where(cancels, at.template in_float64<lognormal_logpdf<double>>(0), value);
         }

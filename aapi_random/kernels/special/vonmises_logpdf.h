@@ -61,17 +61,23 @@ template <class Real> struct vonmises_logpdf : Map<3, 1> {
     }
 
     template <class At> AR_INLINE void evaluate(const At& at) const {
-        L given = at.input(0);
-        CompensatedSum<Real> x = {given};
-        if (!densities::as_usual(abs(given) <= largest_plain_angle)) x = reduced_angle<Real>(given);
-        L sum = x.high - mu.high, taken = sum - x.high;
-        L low = ((x.high - (sum - taken)) - (mu.high + taken)) + (x.low - mu.low);
+        L x = at.input(0), kappa = at.input(2);
+        if (densities::as_usual(valid & (abs(x) <= largest_plain_angle)))
+            return at.emit(0, log_density(x, mu.low, kappa));
+        auto reduced = reduced_angle<Real>(x);
+        at.emit(0,
+                where(valid & is_finite(x), log_density(reduced.high, mu.low - reduced.low, kappa),
+                      densities::value_outside<Real>(valid, x, -infinity<Real>())));
+    }
+
+    // At the offset x - mu.high - rest.
+    AR_INLINE L log_density(L x, L rest, L kappa) const {
+        L sum = x - mu.high, taken = sum - x;
+        L low = ((x - (sum - taken)) - (mu.high + taken)) - rest;
         L turns = floor(fma(sum, Real(0.5) / pi<Real>, Real(0.5)));
         L offset = fma(turns, -2 * pi<Real>, sum) + fma(turns, -two_pi_low<Real>, low);
         L sine = sin_pi(offset * (Real(0.5) / pi<Real>));
-        L value = fma(at.input(2) * sine, -2 * sine, log_normaliser);
-        at.emit(0, where(valid & is_finite(given), value,
-                         densities::value_outside<Real>(valid, given, -infinity<Real>())));
+        return fma(kappa * sine, -2 * sine, log_normaliser);
     }
 };
 

@@ -26,14 +26,6 @@ template <class Real> struct wald_logpdf : Map<3, 1> {
         L x = at.input(0), miss = by_mean.divide(x - at.input(1)) * root_scale;
         L power = Real(-1.5) * densities::quick_log<Real>(x);
         L value = fma(Real(-0.5) * miss, miss / x, log_normaliser + power);
-        if (!densities::as_usual(is_finite(value))) {
-            // The deviate's factors, in an order in which only the deviate itself overflows.
-            L mean = at.input(1), excess = (x - mean) / mean;
-            L deviate = where(is_finite(excess), root_scale / sqrt(x) * excess,
-                              root_scale * sqrt(x) / mean);
-            value = where(is_finite(value), value,
-                          fma(Real(-0.5) * deviate, deviate, log_normaliser + power));
-        }
 #if AR_FLOAT64
         if constexpr (!is_double<Real>) {
             Mask<Real> cancels = abs(log_normaliser) + abs(power) > 12 * max(abs(value), 1);
@@ -41,8 +33,18 @@ template <class Real> struct wald_logpdf : Map<3, 1> {
                 value = where(cancels, at.template in_float64<wald_logpdf<double>>(0), value);
         }
 #endif
-        at.emit(0, where(valid & densities::is_positive<Real>(x), value,
-                         densities::value_outside<Real>(valid, x, -infinity<Real>())));
+        if (!densities::as_usual(valid & is_finite(value))) value = mended(value, x, at.input(1));
+        at.emit(0, value);
+    }
+
+    // The deviate's factors come in an order in which only the deviate itself overflows.
+    AR_LARGE L mended(L value, L x, L mean) const {
+        L excess = (x - mean) / mean, rest = fma(log(x), Real(-1.5), log_normaliser);
+        L deviate =
+            where(is_finite(excess), root_scale / sqrt(x) * excess, root_scale * sqrt(x) / mean);
+        value = where(is_finite(value), value, fma(Real(-0.5) * deviate, deviate, rest));
+        return where(valid & densities::is_positive<Real>(x), value,
+                     densities::value_outside<Real>(valid, x, -infinity<Real>()));
     }
 };
 
