@@ -311,8 +311,9 @@ class Multinomial(DiscreteDistribution):
     """The probability ``n! prod(pvals**k / k!)`` of counts k that sum to n.
 
     The last axis of k and of ``pvals`` has the categories, and the probability drops it. Counts are
-    read as floats, so they are exact up to 2**53, or 2**24 for a result in float32. From logits the
-    probabilities are rounded, which moves ``logpdf`` by up to 1e-15 of ``sum(abs(k - n p))``.
+    read as floats, so they are exact up to 2**53. ``pvals`` is not normalised: if rounding has left
+    its sum at ``1 + e``, then ``logpdf`` is higher by ``n e``. So give logits for a very large n.
+    Their probabilities are rounded, which moves ``logpdf`` by up to 1e-15 of ``sum(abs(k - n p))``.
 
     Args:
         n: The number of trials.

@@ -173,9 +173,8 @@ class _Factored:
         return (twice + transposed(twice)) / 4
 
 
-def _widened(placement: Placement, dtype: str, *values: Array) -> list[Array]:
-    precision, widest = dtypes.precision_of(dtype), placement.widest()[0]
-    return [placement.convert(placement.convert(bare(x), precision), widest) for x in values]
+def _widened(placement: Placement, *values: Array) -> list[Array]:
+    return [placement.convert(bare(x), placement.widest()[0]) for x in values]
 
 
 def _pieces(placement: Placement, x: Array, mean: Array, cov: Array) -> list[slice]:
@@ -193,9 +192,9 @@ def value(is_log: bool, x: Any, mean: Any, cov: Any) -> Array:
     (x, mean, cov), xp = map(bare, given.values()), placement.xp
     dtype = float_result(placement, given.values())
     with formulas_in(placement):
-        law = _Factored(xp, *_widened(placement, dtype, mean, cov))
+        law = _Factored(xp, *_widened(placement, mean, cov))
         if not (pieces := _pieces(placement, x, mean, cov)):
-            result = placement.convert(law.density(_widened(placement, dtype, x)[0], is_log), dtype)
+            result = placement.convert(law.density(_widened(placement, x)[0], is_log), dtype)
             return result[()] if placement is HOST else result
         rows, result = x.reshape(-1, shape[-1]), np.empty(shape[:-1], dtypes.numpy_dtype(dtype))
         for piece in pieces:
@@ -214,20 +213,20 @@ def gradients(
     placement = locate(None, {**given, "cotangent": weights}) or HOST
     (x, mean, cov), dtype = map(bare, given.values()), float_result(placement, given.values())
     with formulas_in(placement):
-        law = _Factored(placement.xp, *_widened(placement, dtype, mean, cov))
+        law = _Factored(placement.xp, *_widened(placement, mean, cov))
         if pieces := _pieces(placement, x, mean, cov):
             rows, weights = x.reshape(-1, shape[-1]), np.broadcast_to(weights, shape[:-1]).ravel()
             found: dict[str, Array] = {"mean": 0.0, "cov": 0.0, "weights": 0.0}
             found["x"] = np.empty(shape if "x" in names else 0, dtypes.numpy_dtype(dtype))
             for piece in pieces:
-                own = _widened(HOST, dtype, rows[piece], weights[piece])
+                own = _widened(HOST, rows[piece], weights[piece])
                 for name, part in law.gradients(is_log, names, *own).items():
                     if name == "x":
                         found["x"].reshape(rows.shape)[piece] = part
                     else:
                         found[name] = found[name] + part
         else:
-            found = law.gradients(is_log, names, *_widened(placement, dtype, x, weights))
+            found = law.gradients(is_log, names, *_widened(placement, x, weights))
         if "cov" in names:
             found["cov"] = law.completed(found["cov"], found["weights"])
         return [placement.convert(found[name], dtype) for name in names]

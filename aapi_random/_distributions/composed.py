@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._arrays import Array, Namespace, dtypes
+from .._arrays import Array, Namespace
 from .._engine.compiling import compiled_as
 from .._engine.operation import Inputs
 from .._generic.density import DENSITIES
@@ -25,12 +25,8 @@ def composed(
     values = {name: read(name, x) for name, x in given.items()}
     placement = locate(None, values) or HOST
     dtype = dtype or float_result(placement, values.values())
-    precision = dtypes.precision_of(dtype)
     with formulas_in(placement) as scope:
-        inputs = {
-            name: placement.convert(placement.convert(bare(x), precision), scope.dtype)
-            for name, x in values.items()
-        }
+        inputs = {name: placement.convert(bare(x), scope.dtype) for name, x in values.items()}
         result = placement.convert(as_array(placement.xp, formula(placement.xp, inputs)), dtype)
     return result[()] if placement is HOST else result
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from operator import add
 
-from .._arrays import Array, dtypes
+from .._arrays import Array
 from .._arrays.sums import folded_sum, sum_to
 from .._libraries import Placement
 from .operation import Function, Inputs, Task
@@ -25,7 +25,7 @@ class Expansion:
         inputs: Inputs,
         product: Callable[[Array, Array], Array],
     ) -> None:
-        operation, precision = task.operation, dtypes.precision_of(task.dtype)
+        operation, precision = task.operation, task.precision_in(placement)
         self.xp, self.placement, self._product = placement.xp, placement, product
         self._task, self._dtype = task._replace(dtype=placement.widest()[0]), task.dtype
         self.constants = dict(task.constants)

@@ -1,5 +1,6 @@
 """The plan of a map or a reduction: where its results go, and in which dtype."""
 
+import math
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any
@@ -12,6 +13,21 @@ from .checks import check
 from .operation import Function, Inputs
 from .runner import run, runner_for
 
+_FINER_THAN_FLOAT32 = ("float64", "int32", "uint32", "int64", "uint64")
+
+
+def _needs_float64(value: Array, is_checked: bool) -> bool:
+    """Whether rounding an input to float32 could cost a result more than its last digits.
+
+    A large count, or a probability near 1, is such a number. So is a tiny point, whereas the check
+    of a parameter refuses one that underflows. native/entry.h gives these numbers their own plans.
+    """
+    if not is_number(value):
+        return dtypes.name_of(value.dtype) in _FINER_THAN_FLOAT32
+    size = abs(value)
+    is_tiny = 0 < size < 2**-100 and not is_checked
+    return bool(4096 < size < math.inf or 0 < abs(size - 1) < 2**-6 or is_tiny)
+
 
 class FunctionPlan:
     """All that follows from a function's signature. Calling it takes the remaining steps in Python.
@@ -23,12 +39,17 @@ class FunctionPlan:
 
     def __init__(self, function: Function, _: None, options: Mapping[str, Any], inputs: Inputs):
         self.placement = locate(None, inputs) or HOST
-        deciding = (x for name, x in inputs.items() if name != function.cotangent)
-        dtype, outputs = float_result(self.placement, deciding), options["outputs"]
-        keepdims = options.get("keepdims", False)
-        self.task = function.task(dtype, inputs, outputs=outputs, keepdims=keepdims)
+        deciding = {name: x for name, x in inputs.items() if name != function.cotangent}
+        dtype, outputs = float_result(self.placement, deciding.values()), options["outputs"]
+        # The ends of a support are rounded as the draws between them are, so that those lie inside.
+        can_widen = dtype != "float64" and function.kind == "map" and not function.has_real_bounds
+        is_wide = can_widen and any(
+            _needs_float64(x, function.inputs[name] is not None) for name, x in deciding.items()
+        )
+        fields = {"keepdims": options.get("keepdims", False), "is_wide": is_wide}
+        self.task = function.task(dtype, inputs, outputs=outputs, **fields)
         self.runner = runner_for(self.task, self.placement)
-        self.precision = dtypes.precision_of(dtype) if outputs else "float64"
+        self.precision = dtypes.precision_of(dtype) if outputs and not is_wide else "float64"
         self.validate = options.get("validate") == self.precision
         # As in SciPy, NumPy's scalars stand in for its 0-d arrays.
         self.unwrap = itemgetter(()) if self.placement is HOST else None

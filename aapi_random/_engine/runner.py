@@ -64,7 +64,7 @@ def _written(out: Array, results: Sequence[Array]) -> Sequence[Array]:
 
 def runner_for(task: Task, placement: Placement) -> "Runner":
     mode = [probe() for probe in placement.library.probes]
-    fixed = task.operation, task.dtype, task.outputs, task.validated
+    fixed = task.operation, task.dtype, task.outputs, task.validated, task.is_wide
     signature = *fixed, placement.identity, dispatch.asked_backend.get(), *mode
     if (runner := plan_cache.entries.get(signature)) is None:
         plan_cache.make_room()
@@ -114,7 +114,7 @@ class Runner:
     def _precision(task: Task, has_float64: bool) -> str:
         if task.operation.kind == "draw":
             return str(task.operation.precision(task.dtype, has_float64))
-        return dtypes.precision_of(task.dtype)
+        return "float64" if task.is_wide and has_float64 else dtypes.precision_of(task.dtype)
 
     def _signature(self, task: Task) -> Signature:
         operation, is_draw = task.operation, task.operation.kind == "draw"

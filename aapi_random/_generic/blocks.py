@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arrays import Array, Namespace, dtypes
+from .._arrays import Array, Namespace
 from .._arrays.shapes import Shape
 from .._arrays.sums import sum_to
 from .._engine import dispatch
@@ -106,7 +106,7 @@ def _evaluate(
 
 def _block(terms: Terms, task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
     """Fresh arrays in the widest float, since float32 has little room for terms that cancel."""
-    xp, operation, precision = placement.xp, task.operation, dtypes.precision_of(task.dtype)
+    xp, operation, precision = placement.xp, task.operation, task.precision_in(placement)
     shape, results = operation.shape(inputs), []
     with formulas_in(placement, is_sealed=True) as scope:
         arrays = {

@@ -1,5 +1,7 @@
 """Every class in ``stats`` under autograd, and a few under ``vmap`` and ``torch.compile``."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -68,3 +70,13 @@ def test_compiled_methods_and_draws_have_the_eager_gradients(name, compiled):
     results = [f(first, others) for f in (loss, compiled(loss))]
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*(torch.autograd.grad(value, first) for value in results))
+
+
+def test_counts_and_numbers_are_not_rounded_to_float32():
+    law = ar.stats.Multinomial(10**8, p := torch.tensor([0.2, 0.3, 0.5]))
+    counts = law.sample(ar.key(0), 1000)
+    terms = counts * p.double().log() - (counts.double() + 1).lgamma()
+    expected = (math.lgamma(10**8 + 1) + terms.sum(-1)).float()
+    torch.testing.assert_close(law.logpmf(counts), expected, rtol=1e-6, atol=0)
+    found = ar.stats.Binomial(100, 1 - 1e-8).logpmf(torch.tensor(99))
+    assert (found.dtype, found) == (torch.float32, pytest.approx(-13.8155, abs=1e-4))

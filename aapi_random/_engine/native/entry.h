@@ -1,6 +1,7 @@
 // The engine's entry: from a call's arguments to its signature, and so to its plan.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 
 #include "replay.h"
@@ -83,9 +84,21 @@ class Entry {
         return imported_bits;
     }
 
+    // Whether function_plan.py may keep a number from being rounded to float32.
+    static bool needs_float64(PyObject* value) {
+        int overflow = 0;
+        double size = 0;
+        if (PyLong_CheckExact(value)) size = double(PyLong_AsLongLongAndOverflow(value, &overflow));
+        else if (PyFloat_Check(value)) size = PyFloat_AS_DOUBLE(value);
+        size = std::abs(size);
+        return overflow || (size > 4096 && std::isfinite(size)) || (size > 0 && size < 0x1p-100) ||
+               (size != 1 && std::abs(size - 1) < 0x1p-6);
+    }
+
     void add_form(Tokens& tokens, PyObject* value) const {
         PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(value));
         tokens.add(nb::borrow(type));
+        if (needs_float64(value)) tokens.add(nb::borrow(Py_True));
         if (PyFloat_CheckExact(value) || PyLong_CheckExact(value) || value == Py_None) return;
         PyObject* form = PyDict_GetItem(formers.ptr(), type);
         if (!form) {
