@@ -37,7 +37,7 @@ def sum_tolerance(given: Array, dtype: str) -> float:
     """How far from 1 the sum of each row may be, for a result of ``dtype``."""
     names = {dtypes.name_of(getattr(given, "dtype", dtype)), dtype} & SUM_TOLERANCE.keys()
     length = max(shape_of(given)[-1:], default=1)
-    return max(SUM_TOLERANCE[name] + rounding_of_sum(name, length) for name in names)
+    return max(max(SUM_TOLERANCE[name], rounding_of_sum(name, length)) for name in names)
 
 
 def sums_to(xp: Namespace, counts: Array, total: Array) -> Array:
