@@ -10,6 +10,7 @@ from .._arrays import Array, dtypes
 from .._engine.options import PlaceOptions
 from .._libraries import HOST, Placement, is_array, is_sparse, placement_of
 from .._libraries.inputs import first_symbol, read, read_like
+from .._libraries.wrappers import require_bare_numbers, unwrapped
 
 Given = Mapping[str, Any]
 
@@ -29,9 +30,12 @@ def beside(items: Any, options: Given) -> Given:
 def as_items(x: Any) -> Array:
     """An array of any dtype, strings and objects too. A matrix would keep two axes."""
     is_kept = type(x) is np.ndarray or (is_array(x) and not isinstance(x, np.matrix))
-    if is_kept or (items := np.asarray(x)).dtype != object:
-        return x if is_kept else items
-    return items if first_symbol(x) is None else read("the items", x)
+    if is_kept:
+        return x
+    if not isinstance(x, list | tuple):
+        require_bare_numbers("the items' container", unwrapped(x))
+    items = np.asarray(x)
+    return read("the items", x) if items.dtype == object and first_symbol(x) is not None else items
 
 
 def is_narrow(items: Array, axis: int, width: int) -> bool:

@@ -193,7 +193,9 @@ class Bernoulli(CountDistribution):
 
     def __init__(self, p: Array = None, *, logits: Array = None, validate: bool = True) -> None:
         require_one_form(p, logits)
-        super().__init__(self._densities[p is None], validate, logits if p is None else p)
+        super().__init__(
+            self._densities[1 if p is None else 0], validate, logits if p is None else p
+        )
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         sampler = BERNOULLI if self._density is BernoulliDensity else BERNOULLI_BY_LOGITS

@@ -114,7 +114,9 @@ class Categorical(CountDistribution):
 
     def __init__(self, p: Array = None, *, logits: Array = None, validate: bool = True) -> None:
         require_one_form(p, logits)
-        super().__init__(self._densities[p is None], validate, logits if p is None else p)
+        super().__init__(
+            self._densities[1 if p is None else 0], validate, logits if p is None else p
+        )
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         sampler = CATEGORICAL if self._density is CategoricalDensity else CATEGORICAL_BY_LOGITS
@@ -124,9 +126,11 @@ class Categorical(CountDistribution):
         return category_summary(self._label(), method, *self._parameters)
 
     def _value(self, method: str, x: Array) -> Array:
+        self._require_aligned(x=x)
         return category_values(self._label(), method, self._unchecked, x, *self._parameters)
 
     def _gradients(self, method: str, x: Array, cotangent: Array, wrt: Names) -> dict[str, Array]:
+        self._require_aligned(x=x, cotangent=cotangent)
         given, names = (x, *self._parameters, cotangent), self._wanted(wrt)
         # That in x comes last, so that it is not held beside the other's temporaries.
         found = [category_gradient(self._label(), method, name, *given) for name in names[::-1]]

@@ -39,6 +39,7 @@ from .._special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence
 from ._gamma import gamma_parts, join
 from ._gamma_density import GammaDensity
 from .distribution import Distribution
+from .edges import inside_simplex
 
 
 def _dirichlet(draws: Draws, alpha: Array) -> Array:
@@ -290,3 +291,6 @@ class Dirichlet(Distribution):
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         return dirichlet(rng, self._parameters[0], size, **options)
+
+    def _inside_support(self, x: Array, out: Array) -> Array:
+        return inside_simplex(x, out, *self._parameters)

@@ -25,8 +25,9 @@ from .._engine.plans import draw
 from .._engine.rules import NOT_NAN, Rules
 from .._engine.runner import is_transformed, run
 from .._generic.density import Density
-from .._libraries import HOST, Placement, is_array
-from .._libraries.inputs import bare, read
+from .._libraries import HOST, Placement
+from .._libraries.inputs import bare, read, read_like
+from .._libraries.wrappers import is_labelled, labels_of, require_aligned
 from ._multivariate_normal_density import (
     MultivariateNormalDensity,
     divergence,
@@ -41,6 +42,7 @@ from .covariance import factor_of, times_rows
 from .distribution import Distribution, Names
 
 _PIECE = 2**17
+_CORE_RANKS = {"x": 1, "mean": 1, "cov": 2}
 
 
 def _standard_normals(
@@ -117,10 +119,12 @@ def multivariate_normal(
         raise ValueError(f"method must be 'svd', 'eigh' or 'cholesky', got {method!r}")
     if check_valid not in ("warn", "raise", "ignore"):
         raise ValueError(f"check_valid must be 'warn', 'raise' or 'ignore', got {check_valid!r}")
+    if is_labelled(mean) and is_labelled(cov):
+        require_aligned({"mean": labels_of(mean), "cov": labels_of(cov)}, _CORE_RANKS)
     inputs = {"mean": read("mean", mean), "cov": read("cov", cov)}
     shapes = row_shapes(*inputs.values())
-    if (like := options.get("like")) is not None and not is_array(like):
-        options["like"] = np.asarray(like)
+    if (like := options.get("like")) is not None:
+        options["like"] = read_like(like)
     settings = settle(key, options, inputs, NORMAL.options)
     placement, out = settings.placement or HOST, options.get("out")
     guard(key, placement)
@@ -184,10 +188,15 @@ class MultivariateNormal(Distribution):
         mean, cov = self._parameters
         return multivariate_normal(rng, mean, cov, size, "ignore", **options)
 
+    def _core_rank(self, name: str) -> int:
+        return _CORE_RANKS.get(name, 0)
+
     def _value(self, method: str, x: Any) -> Array:
+        self._require_aligned(x=x)
         return value(method == "logpdf", x, *self._parameters)
 
     def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
+        self._require_aligned(x=x, cotangent=cotangent)
         names, (mean, cov) = self._wanted(wrt), self._parameters
         found = gradients(method == "logpdf", names, x, mean, cov, cotangent)
         return dict(zip(names, found, strict=True))

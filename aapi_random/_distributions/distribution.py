@@ -252,8 +252,7 @@ class Distribution:
         if other._density not in self._densities:
             classes = f"{type(self).__name__} and {type(other).__name__}"
             raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
-        if self._labels and other._labels:
-            self._require_aligned(other)
+        self._require_aligned(other)
         return self._divergence(other)  # type: ignore[no-any-return]
 
     def logpdf(self, x: Array) -> Returned:
@@ -332,14 +331,17 @@ class Distribution:
 
     def _core_rank(self, name: str) -> int:
         """How many of an input's last axes belong to one point."""
-        return (name in self._density.cores) + (name == "cov")
+        return int(name in self._density.cores)
 
     def _require_aligned(self, other: "Distribution | None" = None, **points: Any) -> None:
         """Raise if labels would pair the elements of the inputs otherwise than positions do."""
-        labelled = {**(self._labels or {}), **{n: labels_of(x) for n, x in points.items()}}
-        cores = {name: self._core_rank(name if name != "like" else "x") for name in labelled}
-        for name, labels in ((other and other._labels) or {}).items():
-            labelled[f"other {name}"], cores[f"other {name}"] = labels, other._core_rank(name)  # type: ignore[union-attr]
+        if not self._labels:
+            return
+        labelled = {**self._labels, **{name: labels_of(x) for name, x in points.items()}}
+        cores = {name: self._core_rank("x" if name == "like" else name) for name in labelled}
+        if other and other._labels:
+            labelled |= {f"other {name}": own for name, own in other._labels.items()}
+            cores |= {f"other {name}": other._core_rank(name) for name in other._labels}
         require_aligned(labelled, cores)
 
     def _divergence(self, other: Self) -> Array:
@@ -392,8 +394,7 @@ class Distribution:
 
     def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
         names, inputs = self._wanted(wrt), ["x", *self._density.intervals]
-        if self._labels:
-            self._require_aligned(x=x, cotangent=cotangent)
+        self._require_aligned(x=x, cotangent=cotangent)
         outputs = tuple(map(inputs.index, names))
         results = self._evaluate(f"{method}_vjp", outputs, x, *self._parameters, cotangent)
         return dict(zip(names, results, strict=False))

@@ -77,6 +77,7 @@ class UnivariateDistribution(Distribution):
 
         Returns:
             The least x of the support with ``cdf(x) >= q``, as a float. NaN for q outside [0, 1].
+            For a count, a q that equals the tail within its rounding counts as equal.
 
         Example:
             >>> ar.stats.Geometric(0.5).ppf([0, 0.75, 0.8, 1])
@@ -92,6 +93,7 @@ class UnivariateDistribution(Distribution):
 
         Returns:
             The least x of the support with ``sf(x) <= q``, as a float. NaN for q outside [0, 1].
+            For a count, a q that equals the tail within its rounding counts as equal.
 
         Example:
             >>> print(ar.stats.Exponential(2.0).isf(1e-100).round(3))

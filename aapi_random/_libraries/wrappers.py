@@ -3,7 +3,7 @@
 Kernels see only the numbers. So an input is refused wherever the rest would change their meaning.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,10 +13,11 @@ from .._arrays import Array
 
 
 class AxisLabels(NamedTuple):
-    """An axis's name in xarray, and its pandas ``Index``. Either may be None."""
+    """An axis's name in xarray and its pandas ``Index``, each None if it has none."""
 
     name: Any
     entries: Any
+    length: int
 
 
 Labels: TypeAlias = tuple[AxisLabels, ...]
@@ -69,9 +70,9 @@ def labels_of(value: Any) -> Labels:
     """The labels of each axis of one of xarray's or pandas' arrays, and none for anything else."""
     if _is_xarray(value.__class__):
         indexes = getattr(value, "indexes", {})
-        return tuple(AxisLabels(name, indexes.get(name)) for name in value.dims)
+        return tuple(AxisLabels(name, indexes.get(name), n) for name, n in value.sizes.items())
     if _is_pandas(value.__class__):
-        return tuple(AxisLabels(None, index) for index in value.axes)
+        return tuple(AxisLabels(None, index, len(index)) for index in value.axes)
     return ()
 
 
@@ -80,17 +81,20 @@ def require_aligned(labelled: Mapping[str, Labels], core_ranks: Mapping[str, int
 
     The last axes of an input that has a core rank are compared only with other such axes.
     """
+    # xarray's own names mean nothing where one of them stands for axes of different lengths.
+    axes = {(x.name, x.length) for labels in labelled.values() for x in labels}
+    automatic = [name for name, _ in axes if str(name).startswith("dim_")]
+    have_names = len(set(automatic)) == len(automatic)
     places = [
-        (name, place - core_ranks.get(name, 0) if place >= core_ranks.get(name, 0) else -1, axis)
+        (name, *placed)
         for name, labels in labelled.items()
-        for place, axis in enumerate(reversed(labels))
-        if place == 0 or place >= core_ranks.get(name, 0)
+        for placed in _by_place(labels, core_ranks.get(name, 0))
     ]
     for i, (name, place, axis) in enumerate(places):
         for other_name, other_place, other in places[:i]:
             if other_name == name:
                 continue
-            are_named = axis.name is not None and other.name is not None
+            are_named = have_names and axis.name is not None and other.name is not None
             if are_named and (axis.name == other.name) != (place == other_place):
                 raise ValueError(
                     f"{other_name} has the dimension {other.name!r} and {name} has {axis.name!r}, "
@@ -102,6 +106,13 @@ def require_aligned(labelled: Mapping[str, Labels], core_ranks: Mapping[str, int
                     f"{other_name} and {name} have different labels along an axis, but arrays are "
                     "paired by position here. Align them first, or pass to_numpy() of one"
                 )
+
+
+def _by_place(labels: Labels, core_rank: int) -> Iterator[tuple[int, AxisLabels]]:
+    """Each axis with its place from the last batch axis. A core axis has the place -1."""
+    for place, axis in enumerate(reversed(labels), -core_rank):
+        # The two axes of a covariance list the same variables under two names.
+        yield max(place, -1), axis._replace(name=None) if place < 0 and core_rank > 1 else axis
 
 
 def _differ(first: Any, second: Any) -> bool:

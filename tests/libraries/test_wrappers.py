@@ -130,3 +130,26 @@ def test_a_row_s_axis_is_no_batch_axis():
 def test_like_must_be_an_array(call, like):
     with pytest.raises(TypeError, match="like must be an array"):
         call(like)
+
+
+def test_items_keep_their_unit_or_are_refused():
+    assert ar.permutation(KEY, VALUES * u.km).unit == u.km
+    with pytest.raises(TypeError, match="unit kilometer"):
+        ar.choice(KEY, VALUES * UNITS.km)
+
+
+def test_the_labels_of_categories_and_of_vectors():
+    cov = pd.DataFrame(np.diag(VALUES), SERIES.index, SERIES.index)
+    expected = S.MultivariateNormal(VALUES, cov.values).logpdf(VALUES)
+    assert S.MultivariateNormal(SERIES, cov).logpdf(SERIES) == expected
+    named = xr.DataArray(VALUES, dims="i"), xr.DataArray(cov.values, dims=("i", "j"))
+    assert S.MultivariateNormal(*named).logpdf(named[0]) == expected
+    assert S.Categorical(GRID).logpmf(GRID[:, 0] * 0).shape == (3,)
+    for call in (
+        lambda: S.MultivariateNormal(SERIES, cov).logpdf(SERIES[::-1]),
+        lambda: S.MultivariateNormal(SERIES[::-1], cov),
+        lambda: ar.multivariate_normal(KEY, SERIES[::-1], cov),
+        lambda: S.Categorical(GRID).logpmf(GRID[0] * 0),
+    ):
+        with pytest.raises(ValueError, match="paired by position"):
+            call()

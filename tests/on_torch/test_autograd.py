@@ -54,8 +54,9 @@ def test_a_sampler_passes_the_gradient_on_or_says_that_it_cannot(name, i, label)
         cases.assert_same(sample(rng, moved).detach(), cases.on_numpy(name))
         return
     with pytest.raises(NotImplementedError, match="cannot pass a gradient on to"):
-        sample(rng, moved)
-    with torch.no_grad():
+        getattr(rng, name)(*parameters[:i], moved, *parameters[i + 1 :], cases.SIZE, dtype="f8")
+    # An integer result has no gradient to pass on.
+    with torch.set_grad_enabled(not cases.is_float(name)):
         cases.assert_same(sample(rng, moved), cases.on_numpy(name))
 
 
@@ -64,10 +65,9 @@ def test_a_covariance_gets_its_gradient():
     assert gradcheck(lambda c: ar.multivariate_normal(KEY, mean.tolist(), c + c.T, 3), [leaf(cov)])
 
 
-def test_items_get_their_gradients_and_weights_refuse_one():
+def test_items_get_their_gradients_and_indices_have_none():
     assert gradcheck(lambda x: ar.choice(KEY, x, 5) + ar.permutation(KEY, x)[0], [leaf([1, 2, 3])])
-    with pytest.raises(NotImplementedError, match="choice cannot pass a gradient on to p"):
-        ar.choice(KEY, 4, p=leaf(cases.WEIGHTS))
+    assert ar.choice(KEY, 4, p=leaf(cases.WEIGHTS)) == ar.choice(KEY, 4, p=cases.WEIGHTS)
 
 
 def test_backward_uses_the_key_of_its_own_call_and_takes_no_other():
@@ -82,7 +82,9 @@ def test_backward_uses_the_key_of_its_own_call_and_takes_no_other():
 
 def test_a_forward_mode_tangent_is_not_dropped():
     with pytest.raises(NotImplementedError, match="poisson cannot pass a gradient on to lam"):
-        torch.func.jvp(lambda a: ar.poisson(KEY, a), (torch.ones(2),), (torch.ones(2),))
+        torch.func.jvp(
+            lambda a: ar.poisson(KEY, a, like=a, dtype=a.dtype), (torch.ones(2),), (torch.ones(2),)
+        )
 
 
 @pytest.mark.parametrize("method", ["logpdf", "pdf"])

@@ -347,10 +347,38 @@ class Derivatives:
         given[labels[0]].reshape(2, -1)[:, 0] = [1e-30, 1e-6]
         sample = lambda x: made(name, x).sample(ar.key(7), (16, 2))  # noqa: E731
         draws, pull_back = self.vjp(*self.of_some(sample, given, labels))
-        is_zero = self.to_numpy(draws) == 0
+        is_zero = self.to_numpy(draws) <= np.finfo(dtype).tiny
         assert is_zero.any()
         for label, gradient in pull_back(self.xp.asarray(is_zero.astype(dtype)))[0].items():
             assert np.isfinite(self.to_numpy(gradient)).all(), label
+
+    @pytest.mark.parametrize(
+        "make",
+        [
+            lambda a: ar.stats.Beta(2.0, 6 * a),
+            lambda a: ar.stats.Gamma(a, rate=2.0),
+            lambda a: ar.stats.Weibull(a),
+            lambda a: ar.stats.Dirichlet(0.4 * a),
+        ],
+    )
+    def test_a_law_scores_its_own_float32_draws_with_a_finite_gradient(self, make):
+        given = {"a": np.full(20, 0.05, "float32")}
+
+        def score(x):
+            law = make(x["a"])
+            return law.logpdf(law.sample(ar.key(0), (500, 20)[: 2 - bool(law._density.cores)]))
+
+        values, pull_back = self.vjp(*self.of_some(score, given, given))
+        assert np.isfinite(self.to_numpy(values)).all()
+        assert np.isfinite(self.to_numpy(pull_back(self.xp.ones_like(values))[0]["a"])).all()
+
+    def test_a_moved_draw_has_the_gradient_of_its_new_place(self):
+        sample = lambda x: ar.stats.Gamma(x["a"]).sample(ar.key(0))  # noqa: E731
+        found = self.gradient(*self.of_some(sample, {"a": np.float32([1e-4])}, ["a"]))["a"]
+        # Near 0 the cdf is x**a / gamma(a + 1), and the digamma function at 1 is -0.5772.
+        tiny = float(np.finfo("float32").tiny)
+        expected = -tiny * (np.log(tiny) + 0.5771) / 1e-4
+        np.testing.assert_allclose(self.to_numpy(found), [expected], rtol=1e-5)
 
     def test_a_narrow_lognormal_draw_moves_with_its_own_normal(self):
         key, given = ar.key(7), {"sigma": np.float32([0, 1e-20, 1e-6, 0.5])}
