@@ -15,7 +15,7 @@ nox.options.sessions = ["lint", "numpy"]
 
 ROOT = Path(__file__).parent
 TEST_TOOLS = ["pytest-xdist", "ml_dtypes", "array-api-strict>=2.6", "matplotlib"]
-TEST_TOOLS += ["pandas", "xarray"]
+TEST_TOOLS += ["pandas", "xarray", "astropy", "pint"]
 TORCH = "torch==2.13.0"
 # Where each dtype and layout costs a kernel's build, CI checks the conformance of these alone. The
 # backend's own tests compare every operation with the CPU. `nox -s dpnp -- all` checks the rest.
@@ -211,11 +211,31 @@ def oldest_jax(session):
     session.run("pytest", "-q", "tests/on_jax/test_versions.py")
 
 
+@nox.session(name="newest-jax", python="3.13", tags=["newer-python"])
+def newest_jax(session):
+    """The newest JAX, which needs a newer Python than the other sessions do, and so a build."""
+    # One instruction set is enough here, and takes a third of the time.
+    env = {"AAPI_RANDOM_BUILD_TARGETS": "own"}
+    session.install(".[conformance,cuda13-kernels]", *TEST_TOOLS, "jax>=0.11.2", env=env)
+    check_library(session, "jax", "jax")
+    session.run("pytest", "-q", "tests/on_cuda_libraries/test_jax.py")
+
+
+@nox.session(name="oldest-torch")
+def oldest_torch(session):
+    """The oldest torch whose transforms we take part in, and one before it. Each is several GB."""
+    install(session, "torch==2.11.0")
+    check_library(session, "torch", "torch")
+    session.install("torch==2.10.0")
+    session.run("pytest", "-q", "tests/on_torch/test_versions.py")
+
+
 @nox.session(tags=["libraries"])
 def dask(session):
-    """Dask arrays, on threads and on a local cluster."""
-    install(session, "dask[array,distributed]")
+    """Dask arrays, on threads and on a local cluster, and Cubed's."""
+    install(session, "dask[array,distributed]", "cubed")
     check_library(session, "dask", "dask")
+    pytest(session, "tests/on_cubed")
     conform(
         session, "dask", "--xp", "dask.array", "--operations", *SOME_OF_EACH_KIND, "logsumexp_vjp"
     )

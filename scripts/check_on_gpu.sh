@@ -19,7 +19,8 @@ SECONDS_A_STEP=570
 script=$(realpath "$0")
 repository=$(dirname "$(dirname "$script")")
 work=$repository/build/gpu
-pytest=(python3 -m pytest -q -p no:cacheprovider)
+# pytest-benchmark, if it is installed, ends a run on several workers with an internal error.
+pytest=(python3 -m pytest -q -p no:cacheprovider -p no:benchmark)
 
 build() {
     rm -rf site

@@ -61,6 +61,8 @@ def test_torch_s_graph_draws_anew_from_its_key_and_refuses_a_generator():
         expected = ar.fold_in(expected, 1)
 
 
+# Inductor captures an empty graph on purpose, to keep its memory pool alive.
+@pytest.mark.filterwarnings("ignore:The CUDA Graph is empty", "ignore::DeprecationWarning:torch")
 def test_a_generator_draws_anew_under_inductor_s_graphs():
     rng, reference = ar.Generator(1, xp=torch, device="cuda"), ar.Generator(1)
     step = torch.compile(lambda x: 2 * rng.normal(2 * x), mode="reduce-overhead", fullgraph=True)

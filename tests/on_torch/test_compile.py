@@ -236,6 +236,7 @@ def test_a_checkpoint_inside_keeps_a_generators_draw(compiled, backend, is_selec
     assert rng.state["calls"] == 1
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace.*Generator.__new__")  # 2.11
 def test_what_gives_no_tensors_breaks_the_graph(compiled):
     def sample(rng, x):
         items = [1, 2, 3, 4]

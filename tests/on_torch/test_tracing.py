@@ -58,12 +58,18 @@ def test_a_recorded_program_follows_its_inputs(record):
 
 
 def test_an_exported_program_runs_in_another_process(tmp_path):
-    torch.export.save(exported(program), tmp_path / "program.pt2")
+    def saved(key, x):
+        return ar.logsumexp(ar.stats.Normal(x, 3.0).logpdf(ar.gamma(key, [2.5], like=x)))
+
+    # torch 2.11 cannot save a program with a uint32 input.
+    arguments = KEY.view(torch.int32), torch.ones(7)
+    torch.export.save(torch.export.export(Module(saved), arguments), tmp_path / "program.pt2")
     script = """import torch, aapi_random as ar
 ar.random(ar.key(0), xp=torch, device="meta")
-print(torch.export.load("program.pt2").module()(torch.tensor(ar.key(8)), torch.ones(7)).item())"""
+key = torch.tensor(ar.key(8)).view(torch.int32)
+print(torch.export.load("program.pt2").module()(key, torch.ones(7)).item())"""
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
-    assert float(printed) == program(OTHER_KEY, torch.ones(7)).item()
+    assert float(printed) == saved(OTHER_KEY, torch.ones(7)).item()
 
 
 @pytest.mark.parametrize(
@@ -119,7 +125,7 @@ def test_the_operators_pass_opcheck():
 
     rng = ar.Generator(7)
     rng._counter[2] = 0
-    torch.library.opcheck(torch_compile.next_key, (rng._handle,))
+    torch.library.opcheck(torch_compile.next_key, (rng._handle, False))
 
 
 def on_meta(values):
