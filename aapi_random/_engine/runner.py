@@ -15,6 +15,7 @@ from .._libraries.inputs import bare, on_host, read
 from ..plugin import CUDA, Call, Input, Operand, Output, Signature
 from . import cache as plan_cache
 from . import dispatch
+from .key_source import read_key
 from .operation import Inputs, Task
 
 
@@ -236,7 +237,7 @@ class Runner:
             leading = 0 if is_number(x) else max(x.ndim - task.has_core(name) - own_rank, 0)
             if leading:
                 x = x[(*(i % n for i, n in zip(at[-leading:], x.shape, strict=False)), ...)]
-            return np.array(x.tolist()).astype(np.uint32).reshape(4) if name == "key" else bare(x)
+            return read_key(placement_of(x).xp.reshape(x, (4,))) if name == "key" else bare(x)
 
         drawn = [
             self.run(one, {name: member(name, at) for name in inputs})[0]
