@@ -18,7 +18,7 @@ from ._random.generator import Generator, default_rng
 from ._random.keys import fold_in, key, split
 from ._special import logsumexp, logsumexp_vjp
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Generator",
