@@ -12,7 +12,8 @@ from .._engine.runner import run
 from .._generic.density import Density, Scores
 from .._generic.formula import Partials
 from .._generic.logarithms import log_ratio
-from .._generic.scope import branch, patched
+from .._generic.saddle_point import is_regular
+from .._generic.scope import branch
 from .._generic.velocity import Velocities, velocity_operations
 from .._libraries import Placement
 
@@ -141,11 +142,17 @@ class HeavyTailedDensity(LocationScaleDensity):
         )
 
     def log_tail_slopes(self, upper: bool) -> Partials:
-        (loc, scale), factor = self.parameters[-2:], 2 if upper else -2
+        xp, x, loc = self.xp, self.x, self.parameters[-2]
+
+        def by_logarithms() -> Array:
+            log_tail = self.evaluate("logsf" if upper else "logcdf", x)
+            logarithm = (self.evaluate("logpdf", x) - log_tail) + self.log_distance()
+            return xp.where(log_tail > -math.inf, xp.exp(logarithm), 0.0) * xp.sign(x - loc)
 
         def in_scale() -> Array:
-            slope = self.hazard(upper) * (self.x / 2 - loc / 2) * factor / scale
-            # Beside a subnormal scale, the hazard overflows.
-            return patched(self.xp, slope, (self.x == loc) & self.xp.isnan(slope), 0.0)
+            hazard = self.hazard(upper)
+            fits = is_regular(xp, hazard) & xp.isfinite(self.z)
+            slope = branch(xp, fits, lambda: hazard * self.z, by_logarithms)
+            return slope if upper else -slope
 
         return {"scale": in_scale}
