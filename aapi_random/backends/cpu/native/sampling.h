@@ -60,7 +60,9 @@ template <class Sampler, class... T> struct SamplerLoop<Sampler, Types<T...>> {
             count = job.tile_length(start, end);
             Column<Value> values = draw(job, start, count);
             if constexpr (Sampler::marks_overflow) mark_overflow(values, count, job.out.dtype);
-            write(job.out, job.shape, start, count, values, Sampler::narrowing);
+            // Such counts now fit, so their store is spared a test of its own.
+            write(job.out, job.shape, start, count, values,
+                  Sampler::marks_overflow ? Narrowing::integer : Sampler::narrowing);
         }
     }
 
