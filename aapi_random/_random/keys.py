@@ -16,7 +16,15 @@ from .._engine.operation import Draw, Inputs, Task
 from .._engine.plans import draw
 from .._generic.philox import Purpose, block, words_of
 from .._generic.words import signed
-from .._libraries import Placement, is_array, is_lazy, library_of, placement_of, watched
+from .._libraries import (
+    Placement,
+    current_rerun,
+    is_array,
+    is_lazy,
+    library_of,
+    placement_of,
+    watched,
+)
 
 Seed: TypeAlias = (
     "int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | BitGenerator"
@@ -72,8 +80,10 @@ def is_typed_key(seed: Any) -> bool:
     return library is not None and library.is_typed_key(seed)
 
 
-def _refuse_frozen_seed() -> None:
-    """Raise where a transform would take a seed's bits once, for many runs or a whole batch."""
+def _guard_fresh_seed() -> None:
+    """Raise where a transform would take a seed's bits once for many runs, or twice for one."""
+    if rerun := current_rerun():
+        raise rerun.refusal("a fresh seed was taken")
     try:
         for library in watched():
             library.guard_generator(is_own_result=False)
@@ -113,7 +123,7 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
         seed = np.random.Generator(seed)
     is_stateful = isinstance(seed, np.random.Generator | np.random.RandomState)
     if seed is None or (is_stateful and not isinstance(seed, KeySource)):
-        _refuse_frozen_seed()
+        _guard_fresh_seed()
     if isinstance(seed, np.random.Generator | np.random.RandomState):
         return np.frombuffer(seed.bytes(16), "<u4").astype(np.uint32)
     if is_typed_key(seed):
@@ -196,7 +206,7 @@ def fold_in(key: Array, i: Any) -> Array:
     if i < 0:
         raise ValueError(f"i must not be negative, got {i}")
     while i >= MAX_ELEMENTS:
-        i, low_bits = divmod(i, MAX_ELEMENTS)
+        i, low_bits = i // MAX_ELEMENTS, i % MAX_ELEMENTS  # A symbolic integer has no divmod.
         key = derive(key, Purpose.FOLD_IN_LOW_BITS, low_bits)
     return derive(key, Purpose.FOLD_IN, i)
 
@@ -204,6 +214,8 @@ def fold_in(key: Array, i: Any) -> Array:
 def _fold_in_lazily(key: Array, i: Array) -> Array:
     """The steps of ``fold_in`` without a branch on the value of ``i``."""
     xp, dtype = placement_of(i).xp, dtypes.name_of(i.dtype)
+    if placement_of(i).library.is_stand_in(i) and library_of(key) is library_of(i):
+        i = xp.asarray(i, device=key.device)  # What is computed from it would stay on the host.
     purpose = xp.full_like(i, int(Purpose.FOLD_IN), dtype=xp.int32)
     if dtype.startswith("int"):
         purpose = xp.where(i < 0, int(Purpose.FOLD_IN_NEGATIVE), purpose)
