@@ -52,7 +52,7 @@ class ParetoDensity(Density):
         return {
             "x": lambda: -(a + 1) / (x + scale),
             "a": lambda: 1 / a - self._log_base,
-            "scale": lambda: (a / (1 + scale / x) - 1 / (1 + x / scale)) / scale,
+            "scale": lambda: (a * (x / (x + scale)) - scale / (x + scale)) / scale,
         }
 
     def tail(self, upper: bool, log: bool) -> Array:
@@ -69,7 +69,7 @@ class ParetoDensity(Density):
 
     def _slope_in_log_x(self, upper: bool) -> Array:
         xp, (a, scale), base = self.xp, self.parameters, self._log_base
-        share = 1 / (1 + scale / self.x)
+        share = self.x / (self.x + scale)
         if upper:
             return -a * share
         return lower_hazard_ratio(xp, a * base) * patched(xp, share / base, base < 1e-20, 1.0)

@@ -25,6 +25,7 @@ from .._generic.logarithms import (
     tail_of_exponential,
 )
 from .._generic.sampler import Sampler
+from .._generic.scope import branch
 from .location_scale import SCALE_SLOPE
 from .univariate import ContinuousDistribution
 
@@ -79,7 +80,15 @@ class RayleighDensity(Density):
 
     def scores(self) -> Scores:
         x, (scale,) = self.x, self.parameters
-        return {"x": lambda: (1 - 2 * self._t) / x, "scale": lambda: 2 * (self._t - 1) / scale}
+
+        def in_x() -> Array:
+            """For a subnormal scale, both terms may overflow."""
+            plain = 1 / x - x / scale / scale
+            return branch(
+                self.xp, self.xp.isnan(plain), lambda: (1 - 2 * self._t) / x, lambda: plain
+            )
+
+        return {"x": in_x, "scale": lambda: 2 * (self._t - 1) / scale}
 
     def boundary_derivative(self) -> Array:
         (scale,) = self.parameters

@@ -104,8 +104,8 @@ class StudentTDensity(HeavyTailedDensity):
                 lambda: log1pmx(xp, excess),
                 lambda: xp.log1p(1 / df) - self._log_growth() - excess,
             )
-            # For a subnormal df, both terms may overflow.
             found = (curved + digamma_rise(xp, b, a) / b) / 2
+            # For a subnormal df, both of those terms may overflow.
             return branch(
                 xp,
                 df < xp.finfo(df.dtype).smallest_normal,
@@ -169,13 +169,13 @@ class StudentTDensity(HeavyTailedDensity):
 
         def in_df() -> Array:
             """Where z overflows, a tail is the density times ``|x - loc| / df``."""
-            in_log_df = branch(
+            elasticity = branch(
                 self.xp,
                 self.xp.isinf(self.z),
                 lambda: self.scores()["df"]() - 1 / df,
                 lambda: beta_velocity(*self._shapes, self.z, Form.ROOT, True) / 2,
             )
-            return (self.x - loc) * in_log_df / df
+            return (self.x - loc) * elasticity / df
 
         return {"df": in_df, **super().velocities()}
 

@@ -12,6 +12,7 @@ from scipy.special import expit
 import aapi_random as ar
 from aapi_random._engine.operation import OPERATIONS
 from aapi_random._engine.runner import run
+from aapi_random._generic.density import DENSITIES
 from aapi_random._generic.scope import formulas_in
 from aapi_random._libraries import HOST
 from aapi_random.conformance._data.formulas import TEXTBOOK
@@ -357,3 +358,18 @@ def test_hard_cases(law, method, point, expected):
 
 def test_the_entropy_of_a_narrow_beta():
     assert_allclose(Beta(3e6, 1e13).entropy(), -21.05760681351273, 1e-13)
+
+
+@pytest.mark.parametrize("name", ["Beta", "F"])
+def test_equal_shapes_each_have_their_own_slope(name):
+    def logsf(a, b):
+        shapes, x = ((a, b), 0.25) if name == "Beta" else ((a / 2, b / 2), a / (a + 4 * b))
+        return mp.log(mp.betainc(*shapes, x, 1, regularized=True))
+
+    law = DENSITIES[name.lower()]
+    formula, (first, second) = law.formulas["logsf"], law.intervals
+    with mp.workdps(DIGITS):
+        expected = float(mp.diff(logsf, (3, 3), (1, 1)))
+    with formulas_in(HOST):
+        found = formula.derivative(first).derivative(second)(0.25, 3.0, 3.0)
+    assert_allclose(found, expected, rtol=1e-9)

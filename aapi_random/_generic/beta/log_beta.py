@@ -50,7 +50,8 @@ def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
 def log_peak(xp: Namespace, a: Array, b: Array) -> Array:
     """``log(x**a (1 - x)**b / B(a, b))`` at its peak, ``x = a / (a + b)``."""
     errors = (stirling_error(xp, a + b) - stirling_error(xp, a)) - stirling_error(xp, b)
-    lesser, larger = xp.minimum(a, b), xp.maximum(a, b)
+    # At a tie, minimum and maximum would both have the slope of a.
+    lesser, larger = xp.where(a <= b, a, b), xp.where(a <= b, b, a)
     return (xp.log(lesser) - xp.log1p(lesser / larger)) / 2 + (errors - LOG_ROOT_TWO_PI)
 
 
