@@ -269,7 +269,7 @@ class Dirichlet(Distribution):
 
     The last axis of x and of ``alpha`` holds the shares of one point, and the density drops it.
     A point's shares must sum to 1: within 1e-9 in float64, 1e-5 in float32, 2e-3 in float16 and
-    2e-2 in bfloat16, plus the rounding of a long row's sum. The gradient in x treats each share as
+    2e-2 in bfloat16, or the rounding of a long row's sum. The gradient in x treats each share as
     free. Where one concentration is nearly all of both sums, ``kl`` may be off by 1e-15 of that
     entry's own gamma divergence.
 

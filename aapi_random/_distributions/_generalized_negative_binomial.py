@@ -198,7 +198,8 @@ class GeneralizedNegativeBinomialDensity(BetaCountDensity):
 
     def edge_step(self, steps: int) -> tuple[Array | float, Array]:
         mu, alpha = self.parameters
-        return 1.0, (1 + alpha * steps) / (steps + 1) * (mu / self.dispersion())
+        # In this order no factor overflows, for any alpha.
+        return 1.0, (1 / (steps + 1) + alpha * (steps / (steps + 1))) * (mu / self.dispersion())
 
     def as_beta(self) -> tuple[Array, Array, Array]:
         mu, alpha = self.parameters

@@ -91,7 +91,9 @@ def _log_growth(xp: Namespace, n: Array, k: Array) -> Array:
 def _mean_ratio(xp: Namespace, count: Array, others: Array, p: Array, residual: Array) -> Ratio:
     """The ratio of the mean ``(count + others) * p`` to the count, given count - mean."""
     far_log = xp.log(p) + _log_growth(xp, count, others)
-    return Ratio(xp, (1 + others / count) * p, -residual / count, far_log)
+    # Beside a subnormal count, the residual has been rounded away.
+    excess = xp.where(others == 0, p - 1, -residual / count)
+    return Ratio(xp, (1 + others / count) * p, excess, far_log)
 
 
 class NegativeBinomialDensity(BetaCountDensity):

@@ -28,18 +28,19 @@ def _probability(law: Law, event: Callable[[Array, Array], Array]) -> Array:
     """The probability of the counts k for which ``event(k, x)`` holds."""
     xp, certain = law.xp, law.support()[1]
     weight = total = xp.ones_like(certain)
-    found = xp.where(event(certain, law.x), weight, 0.0)
+    offset = law.x - certain  # A count beyond 2**53 has no floats for its neighbours.
+    found = xp.where(event(0.0, offset), weight, 0.0)
     for steps in range(_ORDER):
         direction, ratio = law.edge_step(steps)
         weight = weight * ratio
         total = total + weight
-        found = found + xp.where(event(certain + direction * (steps + 1), law.x), weight, 0.0)
+        found = found + xp.where(event(direction * (steps + 1), offset), weight, 0.0)
     return found / total
 
 
 def edge_mass(law: Law) -> Array:
     """The probability of x, for its derivatives on the edge."""
-    return _probability(law, operator.eq)
+    return law.xp.where(law.xp.floor(law.x) == law.x, _probability(law, operator.eq), 0.0)
 
 
 def edge_tail(law: Law, upper: bool, log: bool) -> Array:

@@ -151,8 +151,9 @@ class Law:
         raise NotImplementedError
 
     def edge_slopes(self) -> Partials:
-        """For a row of counts, the probability's derivatives where an entry of 0 rules it out.
+        """The density's derivatives in parameters where it is 0, and would rise if they moved.
 
+        That is so at a triangle's foot, and for counts that a probability of 0 rules out.
         They are 0 at every other point, as are those of ``edge_curvatures``.
         """
         return {}

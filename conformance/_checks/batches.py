@@ -35,8 +35,6 @@ def _keys(probe: Probe, count: int) -> Code:
 def _require_apart(probe: Probe, function: str, members: str, shape: tuple[int, ...]) -> None:
     if probe.target.is_lazy or probe.target.is_generic:
         pytest.skip("only kernels for arrays in memory take batches of keys")
-    if not hasattr(probe.value("empty"), "tolist"):
-        pytest.skip("a batch of keys is read by the method tolist, which the library lacks")
     probe.use("aapi_random.conformance._key_batches", "batched")
     steps = probe.let(f"batched({function}, {members}, {shape})", "steps")
     require(probe.value(steps), "the call drew nothing")

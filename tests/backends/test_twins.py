@@ -70,13 +70,6 @@ DOMAINS = {
         "slope": Interval("0 or 1", 0, 1, whole=True),
     },
 }
-# Where a kernel and its twin are known to differ, by the operation's inputs.
-KNOWN_FAULTS = {
-    "binomial.pdf_vjp": lambda n, p, **_: (n > 2.0**53) & (p == 1),
-    "negative_binomial.logpdf_vjp": lambda x, n, **_: (x == 0) & (n < np.finfo(float).tiny),
-    "generalized_negative_binomial.pdf_vjp": lambda mu, alpha, **_: (mu == 0) & (alpha > 1e307),
-    "multinomial_by_logits.logpdf": lambda logits, **_: np.abs(logits).max(axis=1) > 1e300,
-}
 
 
 def floats(rng, dtype, shape, rule=None):
@@ -241,13 +234,12 @@ def differences(given, found, expected, allowed):
         yield {name: x[at[0]].tolist() for name, x in given.items()}, found[at], expected[at]
 
 
-def function_faults(label, dtype, of_known=False):
+def function_faults(label, dtype):
     operation, law, rng = KERNELS[label], DENSITIES.get(label.partition(".")[0]), seeded(label)
     given = law_inputs(rng, operation, law, dtype) if law else special_inputs(rng, operation, dtype)
     if "cotangent" in given:
         given["cotangent"] = rng.choice([1, 1, -2, 0], len(given["cotangent"])).astype(dtype)
-    is_known = KNOWN_FAULTS.get(label, lambda **_: np.False_)(**given)
-    is_wanted = ~is_ill_conditioned(label, given) & (is_known == of_known)
+    is_wanted = ~is_ill_conditioned(label, given)
     given, most = kept(given, is_wanted) if is_wanted.ndim else given, float(np.finfo(dtype).max)
     kernel, twin = (results(operation, given, backend) for backend in ("cpu", "generic"))
     for output, *both in zip(operation.outputs, kernel, twin, strict=True):
@@ -262,12 +254,6 @@ def function_faults(label, dtype, of_known=False):
 @pytest.mark.parametrize("label", [label for label in FUNCTIONS if label != "extremes"])
 def test_a_function(label, dtype):
     assert list(function_faults(label, dtype))[:3] == []
-
-
-@pytest.mark.xfail(strict=True, reason="The kernel and its twin differ at these inputs.")
-@pytest.mark.parametrize("label", KNOWN_FAULTS)
-def test_a_known_fault(label):
-    assert not [fault for dtype in BOUNDS for fault in function_faults(label, dtype, True)]
 
 
 @pytest.mark.parametrize("dtype", BOUNDS)

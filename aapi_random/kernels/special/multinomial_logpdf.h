@@ -71,6 +71,8 @@ template <class Real, bool by_logits> struct Multinomial : Map<by_logits ? 3 : 4
         row.merge(counted);
         row.merge(terms);
         L found = (of_trials - terms.high) - terms.low;
+        // A compensated sum is NaN once a deviance has overflowed.
+        found = where(found == found, found, -infinity<Real>());
         Mask<Real> valid = excess == excess;
         if constexpr (!by_logits)
             found = fma(n, excess, found), valid = abs(excess) <= row.input(3);
