@@ -12,7 +12,7 @@ from .._engine.options import Options, public
 from .._engine.plans import draw
 from .._engine.rules import NON_NEGATIVE, Relation
 from .._generic.beta.point import Form
-from .._generic.counts import MEAN, bounded_mean, fit_message, stays_below
+from .._generic.counts import MEAN, fit_message, stays_below
 from .._generic.density import Curvatures, Scores, SteepScores, is_count, log_curvature
 from .._generic.digamma import SERIES, divided_difference, series_start
 from .._generic.draws import Draws
@@ -25,7 +25,7 @@ from .._generic.trigamma import trigamma_drop
 from .._special._beta import beta_velocity
 from ._gamma import gammas
 from ._negative_binomial import digamma_remainder, log_binomial_remainder
-from ._poisson import POISSON_SUB_DRAWS, poissons
+from ._poisson import POISSON_SUB_DRAWS, marked_poissons
 from .beta_counts import BetaCountDensity
 from .univariate import CountDistribution
 
@@ -37,7 +37,7 @@ def _generalized(draws: Draws, mu: Array, alpha: Array) -> Array:
 
     # Below epsilon squared the gamma factor rounds to 1.
     rate = draws.amend(mu, alpha >= draws.epsilon**2, mixed, mu, alpha)
-    return poissons(draws, 0, bounded_mean(draws, rate))
+    return marked_poissons(draws, rate)
 
 
 GENERALIZED_NEGATIVE_BINOMIAL = Sampler(

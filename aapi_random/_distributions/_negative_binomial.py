@@ -12,7 +12,7 @@ from .._engine.options import Options, public
 from .._engine.plans import draw
 from .._engine.rules import POSITIVE, POSITIVE_PROBABILITY, Relation
 from .._generic.beta.point import Form
-from .._generic.counts import bounded_mean, fit_message, stays_below
+from .._generic.counts import fit_message, stays_below
 from .._generic.density import Curvatures, Scores, SteepScores, is_count, log_curvature
 from .._generic.digamma import log_minus_digamma
 from .._generic.draws import Draws
@@ -24,14 +24,14 @@ from .._generic.special import stirling_error
 from .._generic.trigamma import trigamma_drop
 from .._special._beta import beta_velocity
 from ._gamma import gammas
-from ._poisson import POISSON_SUB_DRAWS, poissons
+from ._poisson import POISSON_SUB_DRAWS, marked_poissons
 from .beta_counts import BetaCountDensity
 from .univariate import CountDistribution
 
 
 def _negative_binomial(draws: Draws, n: Array, p: Array) -> Array:
     odds = draws.xp.minimum((1 - p) / p, draws.constant(draws.largest))
-    return poissons(draws, 0, bounded_mean(draws, gammas(draws, POISSON_SUB_DRAWS, n, odds)))
+    return marked_poissons(draws, gammas(draws, POISSON_SUB_DRAWS, n, odds))
 
 
 NEGATIVE_BINOMIAL = Sampler(

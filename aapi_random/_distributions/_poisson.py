@@ -13,7 +13,7 @@ from .._arrays.shapes import Size
 from .._engine.key_source import Key
 from .._engine.options import Options, public
 from .._engine.plans import draw
-from .._engine.rules import NON_NEGATIVE, Relation
+from .._engine.rules import FLOAT32_COUNT_LIMIT, NON_NEGATIVE, Relation
 from .._generic import counts
 from .._generic.density import Curvatures, Density, Scores, SteepScores, is_count, log_curvature
 from .._generic.draws import Draws, Word
@@ -54,6 +54,13 @@ def poissons(draws: Draws, sub_draw: int, lam: Array) -> Array:
     return draws.choose(lam < counts.SEARCH_LIMIT, search, reject, lam)
 
 
+def marked_poissons(draws: Draws, rate: Array) -> Array:
+    """From sub-draw 0, with -1 where a rate is too large for the counts' dtype."""
+    xp, most = draws.xp, counts.MEAN.high if draws.is_double else float(FLOAT32_COUNT_LIMIT)
+    drawn = poissons(draws, 0, xp.minimum(rate, draws.constant(most)))
+    return xp.where(rate <= most, drawn, draws.constant(-1, draws.integer))
+
+
 def _fits(top: float) -> Relation:
     return Relation(
         counts.fit_message(top),
@@ -65,7 +72,7 @@ def _fits(top: float) -> Relation:
 POISSON = Sampler(
     "poisson",
     {"lam": counts.MEAN},
-    lambda draws, lam: poissons(draws, 0, counts.bounded_mean(draws, lam)),
+    marked_poissons,
     values="count",
     fits=_fits,
 )

@@ -33,7 +33,9 @@ def scale_of_rate(rate: Array) -> Array:
 @compiled_as("of_parameter")
 def _reciprocal(rate: Array) -> Array:
     placement = locate(None, {"rate": rate})
-    if placement and dtypes.name_of(rate.dtype) not in ("float32", "float64"):
+    if placement and placement.library.is_weak(rate):
+        rate = 1.0 * rate  # A conversion would give it a say in the dtype.
+    elif placement and dtypes.name_of(rate.dtype) not in ("float32", "float64"):
         rate = placement.convert(rate, placement.widest()[0])
     with np.errstate(divide="ignore", over="ignore"):
         return 1 / rate

@@ -13,7 +13,7 @@ import numpy as np
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Part, is_number
 from .._engine.operation import Draw, Task
-from .._engine.rules import Relation
+from .._engine.rules import FLOAT32_COUNT_LIMIT, Relation
 from .._engine.runner import run
 from .._generic.counts import fit_message
 from .._generic.philox import Purpose, derive
@@ -65,6 +65,8 @@ def split_down(
         )
         counts = xp.reshape(xp.stack([left, counts - left], axis=-1), (*rows, 2 * nodes))
     counts = counts[..., :length]
+    reach = 2**63 - 1 if placement.has("float64") else FLOAT32_COUNT_LIMIT
+    is_valid = is_valid & (total <= min(int(dtypes.limits(task.dtype)[1]), reach))
     marked = xp.where(xp.all(is_valid, axis=-1, keepdims=True), counts, xp.full_like(counts, -1))
     return [placement.convert(marked, task.dtype)]
 

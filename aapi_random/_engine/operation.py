@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .._arrays import Array, dtypes, shapes
+from .._arrays import Array, Namespace, dtypes, shapes
 from .._arrays.shapes import Part, Shape
 from .._libraries import Placement
 from .rules import FLOAT32_COUNT_LIMIT, Interval, Relation, Rules
@@ -160,6 +160,12 @@ class Draw(Operation):
             }
         fit = self.fits(min(dtypes.limits(dtype)[1], reach)) if self.fits else None
         return Rules(intervals, (*relations, fit) if fit else relations, precision)
+
+    def fitted(self, xp: Namespace, whole: Array, dtype: str) -> Array:
+        """A composed draw in int64, with each row of counts marked whose total passes a dtype."""
+        if not self.fits or (top := int(dtypes.limits(dtype)[1])) >= 2**63:
+            return whole
+        return xp.where(xp.sum(whole, axis=-1, keepdims=True) > top, -1, whole)
 
     def result_shapes(self, task: "Task", inputs: Inputs) -> list[Shape]:
         return [task.part.shape]

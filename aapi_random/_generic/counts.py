@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._engine.rules import FLOAT32_COUNT_LIMIT, Interval
+from .._engine.rules import Interval
 from .draws import Draws, Word
 
 # A mean below this is drawn by search.
@@ -15,15 +15,6 @@ MEAN = Interval("between 0 and 9.22e18", 0.0, 9.223372006484771e18)
 
 # A count fits if the chance that it does not is below 2**-64, which is exp(-this).
 NEGLIGIBLE = 44.4
-
-
-def bounded_mean(draws: Draws, mean: Array) -> Array:
-    """A rate, held to what the counts' dtype can take.
-
-    In float32 the bound is so far past the largest exact count that its draws are all marked.
-    """
-    bound = MEAN.high if draws.is_double else 2.0 * FLOAT32_COUNT_LIMIT
-    return draws.xp.minimum(mean, draws.constant(bound))
 
 
 def stays_below(xp: Namespace, mean: Array, dispersion: Array, top: float) -> Array:

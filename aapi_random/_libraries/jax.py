@@ -240,8 +240,11 @@ class Jax(Library):
 
     def form(self, array: Array) -> Hashable:
         if is_traced(array):
-            return array.dtype, self.device_of(array)
-        return array.dtype, array.committed and array.sharding
+            return array.dtype, self.is_weak(array), self.device_of(array)
+        return array.dtype, self.is_weak(array), array.committed and array.sharding
+
+    def is_weak(self, array: Array) -> bool:
+        return bool(array.aval.weak_type)
 
     def is_lazy(self, array: Array) -> bool:
         return is_traced(array)

@@ -302,6 +302,10 @@ class Library:
         """Whether an array is from ``as_stand_in``, and so has no say in a place or a dtype."""
         return False
 
+    def is_weak(self, array: Array) -> bool:
+        """Whether an array has no say in a result's dtype, as a Python number has none."""
+        return self.is_stand_in(array)
+
     def splits_generator_keys(self) -> bool:
         """Whether a generator's key must go through ``member_keys`` of its file in _transforms."""
         return False

@@ -76,7 +76,7 @@ def on_cpu(call: Call, *operands: Array) -> Sequence[Array]:
         (whole,) = run(
             task._replace(dtype="int64"), ANYWHERE, {**inputs, "key": jnp.asarray(inputs["key"])}
         )
-        return [whole.astype(dtypes.numpy_dtype(task.dtype))]
+        return [operation.fitted(jnp, whole, task.dtype).astype(dtypes.numpy_dtype(task.dtype))]
 
 
 @cache

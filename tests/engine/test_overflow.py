@@ -34,9 +34,18 @@ def test_a_constant_count_past_its_dtype_is_marked(backend):
     assert (ar.binomial(KEY, 300, 1.0, 40, dtype="int8", validate=False) == -1).all()
 
 
-def test_a_drawn_rate_past_int64_is_marked():
+def test_a_drawn_rate_past_int64_is_marked(backend):
     by_chance = ar.negative_binomial(KEY, 1e3, [0.5, 1e-19], validate=False)
     assert by_chance.tolist() == [ar.negative_binomial(KEY, 1e3, 0.5), -1]
     by_mean = ar.generalized_negative_binomial(KEY, 9e18, 1.0, 1000, validate=False)
     # The rate is exponential, and passes 2**63 with a chance of 0.359.
     assert abs(np.mean(by_mean == -1) - 0.359) < 0.06
+
+
+def test_a_row_whose_total_does_not_fit_is_marked(backend):
+    options = {"dtype": "int8", "validate": False}
+    for sample in (
+        lambda n, **own: ar.multinomial(KEY, n, [0.75, 0.25], **own),
+        lambda n, **own: ar.multivariate_hypergeometric(KEY, [900, 300], n, **own),
+    ):
+        assert sample([127, 1000], **options).tolist() == [sample(127).tolist(), [-1, -1]]

@@ -85,3 +85,12 @@ def test_long_tails_saturate_under_jit_as_they_do_eagerly():
         expected = sample(KEY, parameter, 50)
         assert expected.max() == 2**31 - 1
         cases.assert_same(jax.jit(sample, static_argnums=2)(KEY, parameter, 50), expected)
+
+
+def test_a_row_of_counts_that_does_not_fit_is_marked():
+    def sample(n):
+        return ar.multinomial(KEY, n, [0.75, 0.25])
+
+    assert jax.jit(sample)(jnp.uint32(4e9)).tolist() == [-1, -1]
+    small, large = exported(sample, jnp.array([1000, 10**8])).tolist()
+    assert (sum(small), large) == (1000, [-1, -1])

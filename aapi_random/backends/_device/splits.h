@@ -42,7 +42,7 @@ AR_INLINE void split_level(i64 thread, Streams streams, Trees trees, Totals tota
     auto tree = trees.of_row(row);
     u64 total = totals.template read<u64>(row), left = ~u64(0), right = left;
     counts += row * pairs;
-    if (Split::valid(total, tree[1])) {
+    if (Split::valid(total, tree[1]) && total <= largest_count(out.data[0])) {
         u64 count = depth == 0 ? total : counts[place];
         i64 child = 2 * ((i64(1) << depth) + node);
         Tile tile = single(level_key(streams.key(row), int(depth)),

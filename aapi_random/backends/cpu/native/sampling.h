@@ -9,9 +9,14 @@
 
 namespace ar {
 
-inline void mark_overflow(Column<u64>& counts, int length, DType dtype) {
+inline u64 largest_count_of(DType dtype) {
     u64 top = 0;
     with_storage(dtype, [&](auto stored) { top = largest_count(stored); });
+    return top;
+}
+
+inline void mark_overflow(Column<u64>& counts, int length, DType dtype) {
+    const u64 top = largest_count_of(dtype);
     if (top >= sign_bit<double> - 1) return;
     for (int i = 0, end = counts.shared ? 1 : length; i < end; i += lane_count<u64>) {
         Lanes<u64> count = load(counts.values + i);

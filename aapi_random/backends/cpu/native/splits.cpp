@@ -250,7 +250,10 @@ template <class Split> class SplitLoop {
             read<u64>(job.parameters[1 - Split::weights_at], job.rows, first_row, rows.count);
         if (!is_repeated) grow_trees(first_row, rows.count);
         const bool is_alike = totals.shared && is_repeated;
-        auto is_good = [&](int row) { return Split::valid(totals[row], root(row)); };
+        const u64 top = largest_count_of(job.out.dtype);
+        auto is_good = [&](int row) {
+            return Split::valid(totals[row], root(row)) && totals[row] <= top;
+        };
         bool are_good = true;
         if (is_alike && is_good(0)) std::fill_n(counts.get(), rows.count, totals[0]);
         else
