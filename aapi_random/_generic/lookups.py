@@ -13,7 +13,7 @@ from .scope import current
 def whole_numbers(xp: Namespace, count: int) -> Array:
     library, device = placement = current.get().placement
     # JAX's device may be a sharding, which is no place for this vector. It follows its partners.
-    device = None if library.has_static_shapes else device
+    device = None if library.has_static_shapes and not library.is_chunked else device
     return xp.arange(count, dtype=getattr(xp, placement.widest()[1]), device=device)
 
 
@@ -25,7 +25,8 @@ def _flat_index(xp: Namespace, shape: Shape, index: Array) -> Array:
 
 def look_up(xp: Namespace, table: Array, index: Array) -> Array:
     """``table[..., index]``, where the index broadcasts against the rows."""
-    if (library := current.get().placement.library).has_static_shapes:
+    library = current.get().placement.library
+    if library.has_static_shapes and not library.is_chunked:
         # A sharded batch cannot be flattened.
         rank = max(table.ndim, index.ndim + 1)
         table, index = (x[(None,) * (rank - x.ndim)] for x in (table, index[..., None]))

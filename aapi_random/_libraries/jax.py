@@ -168,6 +168,7 @@ class Jax(Library):
 
     is_mutable = False
     has_static_shapes = True
+    takes_numpy_arrays = True
     compiles_launches = True
     generator_probes = (lambda: not trace_state_clean(),)
     probes = (
