@@ -17,8 +17,8 @@ template <class Real> struct StudentTQuantile : betas::StudentT<Real, 5> {
         L sign = where(where(at.input(4) != 0, Real(0.5) - q, q - Real(0.5)) < 0, L(-1), 1);
         L x = fma(scale, sign * size, loc);
         if (!densities::as_usual(is_finite(size))) {
-            L half = exp(logarithm + (log(scale) - Real(0.6931471805599453)));
-            x = where(is_finite(size), x, 2 * fma(sign, half, loc / 2));
+            L half_offset = exp(logarithm + (log(scale) - Real(0.6931471805599453)));
+            x = where(is_finite(size), x, 2 * fma(sign, half_offset, loc / 2));
         }
         Mask<Real> defined = this->is_valid(at) & (q >= 0) & (q <= 1);
         at.emit(0, where(defined, x, not_a_number<Real>()));
