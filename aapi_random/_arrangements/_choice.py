@@ -21,6 +21,8 @@ from ._weighted import (
 from .indices import destination, is_many
 from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, take, take_marked
 
+_PLAIN = (int, np.ndarray)
+
 
 def _range_length(a: Array) -> int:
     try:
@@ -91,9 +93,9 @@ def choice(
         >>> ar.choice(ar.key(0), [10, 20, 30], size=5, p=[0.5, 0.5, 0])
         array([10, 10, 20, 10, 10])
     """
-    if p is not None and is_labelled(p) and is_labelled(a) and a.ndim:
+    if type(a) not in _PLAIN and is_labelled(p) and is_labelled(a) and a.ndim:
         require_aligned({"a": (labels_of(a)[axis],), "p": labels_of(p)}, {})
-    if type(a) is not int and placement_of(inner := unwrapped(a)) is not HOST:
+    if type(a) not in _PLAIN and placement_of(inner := unwrapped(a)) is not HOST:
         a = inner
     given = beside(a, options)
     like = given.get("like")

@@ -20,9 +20,9 @@ from .._engine.plans import evaluate
 from .._generic.density import DENSITIES
 from .._generic.formula import Formula, Partials
 from .._generic.law import Law
-from .._generic.scope import as_array, branch, patched
-from .._libraries import Portable, is_array, is_lazy, placement_of
-from .._libraries.inputs import bare, is_on_host
+from .._generic.scope import as_array, branch, patched, rarely
+from .._libraries import Portable, is_array, placement_of
+from .._libraries.inputs import bare, is_on_host, on_host
 from .composed import composed
 
 _LIMITS = ("least normal", "epsilon", "largest")
@@ -51,7 +51,7 @@ def _moves(law: Law) -> tuple[Array, Array]:
         return is_near & xp.isinf(law.evaluate("logpdf", flushed))
 
     is_near = (x < low) | (x > high)
-    is_moved = branch(xp, is_near, is_unscored, lambda: is_near)
+    is_moved = rarely(xp, is_near, is_unscored, is_near)
     return is_moved, branch(xp, is_moved, lambda: xp.where(x < low, low, high), lambda: x)
 
 
@@ -63,8 +63,7 @@ def _partials(kind: type[Law], xp: Namespace, inputs: Inputs) -> Partials:
         found = as_array(xp, law.at(moved).velocities().get(name, lambda: 0.0)())
         return patched(xp, found, xp.isinf(law.x), 0.0)
 
-    slopes = {name: partial(velocity, name) for name in kind.intervals}
-    found = {n: partial(branch, xp, is_moved, slope, lambda: 0.0) for n, slope in slopes.items()}
+    found = {n: partial(rarely, xp, is_moved, partial(velocity, n), 0.0) for n in kind.intervals}
     return {**found, "x": partial(patched, xp, 1.0, is_moved, 0.0)}
 
 
@@ -82,9 +81,9 @@ def add_formula(kind: type[Law]) -> None:
 
 def _are_clear(x: Array, least: Array, greatest: Array, dtype: str) -> bool:
     """Whether a look at draws in host memory shows that none is near an edge."""
-    if not all(map(is_on_host, (x, least, greatest))):
+    if (view := on_host(x)) is None:
         return False
-    if (ends := extremes(x)) is None:
+    if (ends := extremes(view)) is None:
         return True
     epsilon = dtypes.EPSILON[dtype]
     least = dtypes.LEAST_NORMAL[dtype] if is_number(least) and least == 0 else least
@@ -94,7 +93,9 @@ def _are_clear(x: Array, least: Array, greatest: Array, dtype: str) -> bool:
 
     if is_number(least) and is_number(greatest):
         return bool(is_clear(None, *ends, least, greatest))  # type: ignore[call-arg]
-    return first_failure(is_clear, [x, x, least, greatest], "float64") is None
+    if not (is_on_host(least) and is_on_host(greatest)):
+        return False
+    return first_failure(is_clear, [view, view, least, greatest], "float64") is None
 
 
 def _moved(label: str, x: Array, parameters: Any, dtype: str) -> Array:
@@ -124,7 +125,7 @@ def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
     if list(kind.intervals) == ["loc", "scale"] and dtype != "float16":
         return x
     law = kind(placement_of(x).xp, dict(zip(kind.intervals, map(bare, parameters), strict=True)))
-    if not is_lazy(x) and _are_clear(x, *law.support(), dtype):
+    if _are_clear(x, *law.support(), dtype):
         return x
     return _in_place_of(x, _moved(label, x, parameters, dtype), dtype, out)
 

@@ -38,6 +38,8 @@ def _item(element: Array) -> float:
 def _ends(xp: Namespace, array: Array) -> list[Array]:
     if dtypes.name_of(array.dtype) == "bool":
         return [xp.all(array), xp.any(array)]
+    if xp is np and array.dtype.kind in "fiu":  # The wrappers cost more than a small reduction.
+        return [np.minimum.reduce(array, None), np.maximum.reduce(array, None)]
     with np.errstate(invalid="ignore"):
         return [xp.min(array), xp.max(array)]
 

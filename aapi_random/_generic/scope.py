@@ -52,6 +52,16 @@ def branch(
     return xp.where(condition, as_array(xp, if_true()), if_false())
 
 
+def rarely(xp: Namespace, condition: Array, if_true: Callable[[], Array], others: Array) -> Array:
+    """``branch`` for a costly side that few calls need, which a jitted program skips too.
+
+    The condition must have the result's shape, and ``if_true`` must keep nothing that it computes.
+    """
+    if isinstance(xp, Duals) or isinstance(condition, np.ndarray | np.bool_):
+        return branch(xp, condition, if_true, lambda: others)
+    return current.get().placement.library.where_any(condition, if_true, as_array(xp, others))
+
+
 def patched(xp: Namespace, values: Array, condition: Array, replacement: Array) -> Array:
     """The values, but for a replacement where a rare condition holds."""
     return branch(xp, condition, lambda: replacement, lambda: values)

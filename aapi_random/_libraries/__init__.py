@@ -117,9 +117,14 @@ def _watched(name: str) -> Library:
     return library
 
 
-def watched() -> list[Library]:
+@cache
+def _watched_among(*modules: object) -> tuple[Library, ...]:
+    return tuple(_watched(name) for name, own in zip(WATCHED, modules, strict=True) if own)
+
+
+def watched() -> tuple[Library, ...]:
     """Those of WATCHED that the program has imported. They come to know the containers here."""
-    return [_watched(name) for name in WATCHED if sys.modules.get(name) is not None]
+    return _watched_among(sys.modules.get(WATCHED[0]), sys.modules.get(WATCHED[1]))
 
 
 def current_rerun() -> Rerun | None:
@@ -173,10 +178,9 @@ def locate(asked: Placement | None, inputs: Mapping[str, object]) -> Placement |
     was asked for or another input's library takes them.
     """
     found, source = asked, "the result was asked for in"
-    takes_numpy = asked is not None or any(map(_takes_numpy_arrays, inputs.values()))
-    for name, value in inputs.items():
-        if not is_array(value) or isinstance(value, Portable):
-            continue
+    arrays = {name: x for name, x in inputs.items() if is_array(x) and not isinstance(x, Portable)}
+    takes_numpy = asked is not None or any(map(_takes_numpy_arrays, arrays.values()))
+    for name, value in arrays.items():
         here = placement_of(value)
         here.library.require_supported(name, value)
         can_move = here is HOST and name not in ("out", "like")

@@ -60,6 +60,7 @@ _DERIVED_KEYS = Draw(
     whole_rows=True,
     is_internal=True,
 )
+_STATEFUL = (np.random.Generator, np.random.RandomState)
 _WORDS = {"dtype": "uint32", "validate": False}
 
 
@@ -121,10 +122,9 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
     """
     if isinstance(seed, BitGenerator):
         seed = np.random.Generator(seed)
-    is_stateful = isinstance(seed, np.random.Generator | np.random.RandomState)
-    if seed is None or (is_stateful and not isinstance(seed, KeySource)):
+    if seed is None or (isinstance(seed, _STATEFUL) and not isinstance(seed, KeySource)):
         _guard_fresh_seed()
-    if isinstance(seed, np.random.Generator | np.random.RandomState):
+    if isinstance(seed, _STATEFUL):
         return np.frombuffer(seed.bytes(16), "<u4").astype(np.uint32)
     if is_typed_key(seed):
         raise TypeError("seed is one of JAX's keys, which samplers and Generator take as it is")

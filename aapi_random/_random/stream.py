@@ -49,9 +49,13 @@ def follow_worker() -> None:
     Nothing announces a worker's start, so each use of a stream, and each new one, asks first.
     """
     for library in watched():
-        if (seed := library.new_worker_seed()) is not None:
-            for stream in _streams():
-                stream._branch(seed)
+        _follow(library.new_worker_seed())
+
+
+def _follow(worker_seed: int | None) -> None:
+    if worker_seed is not None:
+        for stream in _streams():
+            stream._branch(worker_seed)
 
 
 def _is_being_sent() -> bool:
@@ -116,9 +120,10 @@ class Stream:
 
     def prepare_to_draw(self) -> None:
         """Raise in a function's second run, unless that run has itself started this stream."""
-        follow_worker()
-        if (rerun := current_rerun()) and rerun != self._started_in:
-            raise rerun.refusal("a Generator from outside drew")
+        for library in watched():
+            _follow(library.new_worker_seed())
+            if (rerun := library.current_rerun()) and rerun != self._started_in:
+                raise rerun.refusal("a Generator from outside drew")
 
     def locked(self) -> Any:
         return _lock

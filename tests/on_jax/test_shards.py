@@ -244,3 +244,20 @@ def test_results_are_placed_as_those_of_jax_random(size):
         assert (result.device, result.committed) == (second, False)
     pinned = rng.normal(jnp.zeros(size), jax.device_put(jnp.ones(size), third))
     assert (pinned.device, pinned.committed) == (third, True)
+
+
+def test_a_jitted_sample_moves_the_draws_on_an_edge_in_any_one_shard(over):
+    def total(shape):
+        x = ar.stats.Gamma(shape).sample(KEY)
+        return jnp.log(x).sum(), x
+
+    shapes = np.where(np.arange(8)[:, None] == 7, np.float32(0.002), SHAPES)
+    assert (ar.gamma(KEY, shapes) == 0).any()
+    gradient_and_draws = jax.grad(total, has_aux=True)
+    expected_gradient, expected = gradient_and_draws(jnp.asarray(shapes))
+    with jax.set_mesh(over().mesh):
+        gradient, x = jax.jit(gradient_and_draws)(jax.device_put(shapes, over("a", "b")))
+    assert np.min(x) == np.finfo("float32").smallest_normal
+    assert np.isfinite(np.asarray(gradient)).all()
+    np.testing.assert_array_equal(x, expected)
+    np.testing.assert_allclose(gradient, expected_gradient, rtol=1e-5)
