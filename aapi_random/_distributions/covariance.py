@@ -155,9 +155,10 @@ def _plain_cholesky(cov: Array) -> Array | None:
 
 
 def _in_whole_matrices(function: Callable[[Array], Array], chunked: Array, dtype: Any) -> Array:
-    """Dask has no eigh, and no linear algebra for batches."""
+    """Dask and Cubed have no eigh, and no linear algebra for batches."""
     whole = chunked.rechunk(dict.fromkeys(_MATRIX, -1))
-    return whole.map_blocks(function, meta=np.empty((0,) * whole.ndim, dtype))
+    library: Any = placement_of(chunked).library
+    return library.map_blocks(function, whole, dtype)
 
 
 def factor_of(given: Array, validate: bool, check_valid: str, tol: float, method: str) -> Array:

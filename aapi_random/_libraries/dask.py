@@ -17,8 +17,6 @@ def _read_block(read: Callable[[Array], Array], block: Array) -> Array:
 
 
 class Dask(Chunked):
-    takes_numpy_arrays = True
-
     def form(self, array: Array) -> Hashable:
         return array.dtype, any(map(math.isnan, array.shape))
 
@@ -29,8 +27,10 @@ class Dask(Chunked):
     def read_lazily(self, value: Array, read: Callable[[Array], Array]) -> Array:
         if not hasattr(value, "map_blocks"):
             return value
-        meta = np.empty((0,) * value.ndim, value.dtype.newbyteorder("="))
-        return value.map_blocks(partial(_read_block, read), meta=meta)
+        return self.map_blocks(partial(_read_block, read), value, value.dtype.newbyteorder("="))
+
+    def map_blocks(self, function: Callable[[Array], Array], array: Array, dtype: Any) -> Array:
+        return array.map_blocks(function, meta=np.empty((0,) * array.ndim, dtype))
 
     def astype(self, array: Array, dtype: Any) -> Array:
         # Dask's own operations would carry a block's mask or unit through a formula.

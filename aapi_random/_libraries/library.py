@@ -414,6 +414,7 @@ class NumpyLike(Library):
 class Chunked(NumpyLike):
     """A library of lazy arrays, whose blocks are NumPy's. _transforms/chunked.py serves it."""
 
+    takes_numpy_arrays = True
     is_mutable = False
     is_chunked = True
     has_static_shapes = True
@@ -426,6 +427,10 @@ class Chunked(NumpyLike):
 
     def transforms(self, arrays: Iterable[Array]) -> bool:
         return True
+
+    def map_blocks(self, function: Callable[[Array], Array], array: Array, dtype: Any) -> Array:
+        """Apply a function that keeps a block's shape, and gives this dtype, to each block."""
+        return self.xp.map_blocks(function, array, dtype=np.dtype(dtype))
 
 
 class Placement(NamedTuple):

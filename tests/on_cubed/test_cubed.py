@@ -27,9 +27,20 @@ CALLS = {
     "moment of rows": lambda x: S.Dirichlet(x).mean(),
     "categories": lambda x: S.Categorical(x).logpmf(1),
     "entropy": lambda x: S.Categorical(logits=x).entropy(),
+    "beside NumPy": lambda x: S.Gamma(VALUES).logpdf(x),
+    "correlated": lambda x: ar.multivariate_normal(KEY, x, covariance(x), (2, 5), "ignore"),
+    "correlated logpdf": lambda x: S.MultivariateNormal(x[0, :], covariance(x)).logpdf(x),
+    "correlated entropy": lambda x: S.MultivariateNormal(x[0, :], covariance(x)).entropy(),
+    "correlated gradient": lambda x: S.MultivariateNormal(x, covariance(x)).logpdf_vjp(2 * x)[
+        "cov"
+    ],
     "logsumexp": lambda x: ar.logsumexp(x, axis=0),
     "its gradient": lambda x: ar.logsumexp_vjp(x, 1.0, axis=1)["a"],
 }
+
+
+def covariance(x):
+    return 1 / (1 + 9 * (x[:3, :] - x[:3, :].mT) ** 2)
 
 
 @pytest.fixture
