@@ -81,14 +81,18 @@ def take_marked(items: Array, index: Array, axis: int) -> Array:
         return take(items, index, axis)
     xp = placement.xp
     picked = take(items, xp.abs(index) % items.shape[axis], axis)
-    name, zero = dtypes.name_of(picked.dtype), xp.zeros_like(xp.reshape(picked, (-1,))[:1])
+    name, dtype = dtypes.name_of(picked.dtype), picked.dtype
+    if name.startswith("uint"):  # An older torch has no ``where`` for these.
+        picked = xp.astype(picked, placement.dtype(name.removeprefix("u")))
+    zero = xp.zeros_like(xp.reshape(picked, (-1,))[:1])
     if name in dtypes.INTEGERS or name == "bool":
         mark = xp.astype(xp.full_like(zero, -1, dtype=xp.int8), picked.dtype)
     elif "float" in name or "complex" in name:
         mark = xp.full_like(zero, math.nan)
     else:
         raise ValueError(f"p is not a set of probabilities, and items of dtype {name} have no NaN")
-    return xp.where(index[:1] < 0, mark, picked) if 0 not in picked.shape else picked
+    marked = xp.where(index[:1] < 0, mark, picked) if 0 not in picked.shape else picked
+    return xp.astype(marked, dtype, copy=False)
 
 
 def in_dtype_of_like(index: Array, population: int, like: Array) -> Array:
