@@ -93,10 +93,11 @@ def choice(
         >>> ar.choice(ar.key(0), [10, 20, 30], size=5, p=[0.5, 0.5, 0])
         array([10, 10, 20, 10, 10])
     """
-    if type(a) not in _PLAIN and is_labelled(p) and is_labelled(a) and a.ndim:
-        require_aligned({"a": (labels_of(a)[axis],), "p": labels_of(p)}, {})
-    if type(a) not in _PLAIN and placement_of(inner := unwrapped(a)) is not HOST:
-        a = inner
+    if type(a) not in _PLAIN and is_labelled(a):
+        if is_labelled(p) and a.ndim:
+            require_aligned({"a": (labels_of(a)[axis],), "p": labels_of(p)}, {})
+        if placement_of(inner := unwrapped(a)) is not HOST:
+            a = inner
     given = beside(a, options)
     like = given.get("like")
     items, population = None if type(a) is int or is_symbolic(a) else as_items(a), a

@@ -114,7 +114,8 @@ class FDensity(Density):
 
         def moved() -> Array:
             """The point that has the same odds under the rounded shapes."""
-            return xp.where(is_regular(xp, x * (first / second)), x * (first / second), x)
+            rescaled = x * (first / second)
+            return xp.where(is_regular(xp, rescaled), rescaled, x)
 
         def mended() -> Array:
             surplus = self._surplus(upper)

@@ -119,7 +119,8 @@ class WeibullDensity(Density):
         log_excess = log_gamma_curve(xp, 1 + 2 * h, 2 * h) - 2 * log_gamma_curve(xp, 1 + h, h)
         # For a huge a, the square of 1 / a underflows.
         spread = xp.where(h < 1e-17, math.pi / math.sqrt(6) * h, xp.sqrt(xp.expm1(log_excess)))
-        return patched(xp, self.mean() * spread, self.mean() == math.inf, math.inf)
+        mean = self.mean()
+        return patched(xp, mean * spread, mean == math.inf, math.inf)
 
     def entropy(self) -> Array:
         a, scale = self.parameters

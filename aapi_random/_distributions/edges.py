@@ -48,7 +48,7 @@ def _moves(law: Law) -> tuple[Array, Array]:
 
     def is_unscored() -> Array:
         flushed = xp.where(xp.abs(x) < law.inputs["least normal"], 0.0, x)
-        return is_near & xp.isinf(law.evaluate("logpdf", flushed))
+        return xp.isinf(law.evaluate("logpdf", flushed))
 
     is_near = (x < low) | (x > high)
     is_moved = rarely(xp, is_near, is_unscored, is_near)

@@ -63,7 +63,7 @@ class Sampler(Draw):
         for name, value in list(inputs.items())[1:]:
             is_whole = (rule := self.inputs.get(name)) is None or rule.whole
             if is_whole and self.values == "count" and placement_of(value) is HOST:
-                value = _unwrapped(value, integer)
+                value = _marked_if_too_wide(value, integer)
             working = _to_working_dtype(value, is_whole, placement, precision, integer)
             parameters.append(_flatten(working, shape, placement))
         is_one_piece = placement.library.has_static_shapes and size > 0
@@ -83,7 +83,7 @@ class Sampler(Draw):
         return [xp.reshape(flat, shape)]
 
 
-def _unwrapped(count: Array, integer: str) -> Array:
+def _marked_if_too_wide(count: Array, integer: str) -> Array:
     """A count on the host, with a bad one in place of each that would wrap in the working dtype."""
     most = dtypes.limits(integer)[1]
     if is_number(count):

@@ -110,16 +110,13 @@ def add_container(kind: type) -> None:
 
 
 @cache
-def _watched(name: str) -> Library:
-    library: Library = _file_of(name).library
-    for kind in _containers:
-        library.register(kind)
-    return library
-
-
-@cache
 def _watched_among(*modules: object) -> tuple[Library, ...]:
-    return tuple(_watched(name) for name, own in zip(WATCHED, modules, strict=True) if own)
+    imported = (name for name, module in zip(WATCHED, modules, strict=True) if module)
+    found = tuple(_file_of(name).library for name in imported)
+    for library in found:
+        for kind in _containers:
+            library.register(kind)
+    return found
 
 
 def watched() -> tuple[Library, ...]:

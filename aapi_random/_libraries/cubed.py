@@ -26,9 +26,10 @@ class Cubed(Chunked):
     """Only arrays of one ``Spec`` can be computed together, so the Spec serves as their device."""
 
     def resolve(self, device: Any) -> Any:
-        if not isinstance(device, cubed.Spec):
-            super().resolve(device)
-        return device if isinstance(device, cubed.Spec) else None
+        if isinstance(device, cubed.Spec):
+            return device
+        super().resolve(device)  # It refuses any device but the CPU.
+        return None
 
     def device_of(self, array: Array) -> Any:
         return array.spec

@@ -64,8 +64,6 @@ def read(name: str, value: Any, is_whole: bool = False) -> Array:
 
 def read_like(like: Any) -> Array:
     """The array that ``like`` stands for. Only its place, shape and dtype are used."""
-    if like is None or is_array(like):
-        return like
     if is_array(inner := unwrapped(like)):
         return inner
     array = np.asarray(like)

@@ -119,7 +119,7 @@ class Stream:
             self._start(moved, calls, self._spawns, _flat_state(self.bits))  # type: ignore[arg-type]
 
     def prepare_to_draw(self) -> None:
-        """Raise in a function's second run, unless that run has itself started this stream."""
+        """Follow a new worker. Raise in a function's rerun that did not start this stream."""
         for library in watched():
             _follow(library.new_worker_seed())
             if (rerun := library.current_rerun()) and rerun != self._started_in:

@@ -189,10 +189,8 @@ class _FuncNode(torch.autograd.Function):  # type: ignore[misc]
             inputs, results = ctx.call.inputs(saved), saved[-len(task.outputs) :]
 
             def moved_results(*given: Array) -> Inputs:
-                named, product = (
-                    dict(zip(moved, given, strict=True)),
-                    partial(absorbing_product, torch),
-                )
+                named = dict(zip(moved, given, strict=True))
+                product = partial(absorbing_product, torch)
                 found = jvp(task, placement, inputs, named, results, product)
                 return {str(number): x for number, x in enumerate(found)}
 
