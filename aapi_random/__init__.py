@@ -8,15 +8,16 @@ One seed gives the same numbers on every device::
 Each method of ``Generator`` is also a function that takes a key from ``key(seed)`` first.
 """
 
-from . import _arrangements, _distributions, _first_release, _special, plugin, stats  # noqa: F401
+from . import _arrangements, _first_release, plugin, special, stats  # noqa: F401
 from ._arrangements import *  # noqa: F403
-from ._distributions import *  # noqa: F403
 from ._engine.dispatch import record_backends, use_backend
 from ._engine.info import backend_info
 from ._engine.threads import get_num_threads, set_num_threads
 from ._random.generator import Generator, default_rng
 from ._random.keys import fold_in, key, split
-from ._special import logsumexp, logsumexp_vjp
+from .special import logsumexp, logsumexp_vjp
+from .stats import _laws
+from .stats._laws import *  # noqa: F403
 
 __version__ = "0.3.0"
 
@@ -38,7 +39,7 @@ __all__ = [
     "use_backend",
 ]
 __all__ += _arrangements.__all__
-__all__ += _distributions.__all__
+__all__ += _laws.__all__
 
 
 def operations() -> tuple[str, ...]:
@@ -51,8 +52,8 @@ def operations() -> tuple[str, ...]:
         >>> [name for name in ar.operations() if name.endswith("Poisson") or name == "poisson"]
         ['poisson', 'stats.Poisson']
     """
-    samplers = sorted([*_arrangements.__all__, *_distributions.__all__])
-    return (*samplers, *(f"stats.{name}" for name in stats.__all__), *_special.__all__)
+    samplers = sorted([*_arrangements.__all__, *_laws.__all__])
+    return (*samplers, *(f"stats.{name}" for name in stats.__all__), *special.__all__)
 
 
 # Pickles and help() name the public path.

@@ -5,9 +5,9 @@ import operator
 
 import numpy as np
 
-from .._distributions import integers
 from .._engine.compiling import compiled_as
 from .._engine.key_source import Key, reserved
+from ..stats._laws import integers
 
 
 @compiled_as("outside")

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from .._arrays import Array
-from .._distributions._integers import INTEGERS
 from .._engine.draw_plan import guard
 from .._engine.key_source import Key
 from .._engine.operation import Inputs, Task
 from .._libraries import HOST, Placement
+from ..stats._laws.integers import INTEGERS
 from ._order import ORDER
 from ._swaps import can_swap, swap
 from .indices import composed, is_many, pieces, stage

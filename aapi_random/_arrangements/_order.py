@@ -8,9 +8,9 @@ order comes from sorting the partners.
 import math
 
 from .._arrays import Array, Namespace
-from .._distributions._integers import INTEGERS
 from .._engine.operation import Inputs, Task
 from .._libraries import Placement
+from ..stats._laws.integers import INTEGERS
 from .indices import composed, stage
 
 

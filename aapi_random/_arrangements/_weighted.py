@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from .._arrays import Array, dtypes
-from .._distributions._exponential import EXPONENTIAL
-from .._distributions._integers import INTEGERS
 from .._engine.checks import check, is_short_row, readable
 from .._engine.key_source import Key
 from .._engine.operation import Draw, Inputs, Task
 from .._engine.rules import NON_NEGATIVE, Rules
 from .._libraries import Placement, placement_of
+from ..stats._laws.exponential import EXPONENTIAL
+from ..stats._laws.integers import INTEGERS
 from .indices import composed, stage
 
 # Keeps the least positive weight ahead of a weight of 0.

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._distributions._integers import INTEGERS
 from .._engine.draw_plan import settle
 from .._engine.key_source import Key, KeySource
 from .._engine.operation import Draw
 from .._engine.options import PlaceOptions
 from .._engine.plans import draw
 from .._libraries import HOST, Placement, Portable
+from ..stats._laws.integers import INTEGERS
 from .items import Given
 
 # "the items" only say where the indices go.

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _arrangements, _distributions
+from .. import _arrangements
 from .._arrays import Array, Namespace, dtypes
 from .._engine.compiling import announce, compiled_as
 from .._engine.draw_plan import guard
 from .._engine.key_source import KeySource, Origin, Settings, read_key
-from .._generic.philox import Purpose
 from .._libraries import (
     HOST,
     import_library,
@@ -20,8 +19,10 @@ from .._libraries import (
     placement_of,
     watched,
 )
+from ..stats import _laws
 from .host_bits import HostBits, StreamSeeds
 from .keys import Seed, derive, is_typed_key
+from .philox import Purpose
 from .stream import Stream, follow_worker
 
 _DEFAULTS = Settings()
@@ -240,53 +241,53 @@ class Generator(KeySource, np.random.Generator):
         self._attach(Stream.opened(stored["stream"]), settings)
 
     # Each method is the stateless function itself, with the generator in place of its key.
-    bernoulli = _distributions.bernoulli
-    beta = _distributions.beta
-    binomial = _distributions.binomial
+    bernoulli = _laws.bernoulli
+    beta = _laws.beta
+    binomial = _laws.binomial
     bytes = _arrangements.bytes
-    categorical = _distributions.categorical
-    chisquare = _distributions.chisquare
+    categorical = _laws.categorical
+    chisquare = _laws.chisquare
     choice = _arrangements.choice
-    dirichlet = _distributions.dirichlet
-    exponential = _distributions.exponential
-    f = _distributions.f
-    gamma = _distributions.gamma
-    generalized_negative_binomial = _distributions.generalized_negative_binomial
-    geometric = _distributions.geometric
-    gumbel = _distributions.gumbel
-    hypergeometric = _distributions.hypergeometric
-    integers = _distributions.integers
-    laplace = _distributions.laplace
-    logistic = _distributions.logistic
-    lognormal = _distributions.lognormal
-    logseries = _distributions.logseries
-    multinomial = _distributions.multinomial
-    multivariate_hypergeometric = _distributions.multivariate_hypergeometric
-    multivariate_normal = _distributions.multivariate_normal
-    negative_binomial = _distributions.negative_binomial
-    noncentral_chisquare = _distributions.noncentral_chisquare
-    noncentral_f = _distributions.noncentral_f
-    normal = _distributions.normal
-    pareto = _distributions.pareto
+    dirichlet = _laws.dirichlet
+    exponential = _laws.exponential
+    f = _laws.f
+    gamma = _laws.gamma
+    generalized_negative_binomial = _laws.generalized_negative_binomial
+    geometric = _laws.geometric
+    gumbel = _laws.gumbel
+    hypergeometric = _laws.hypergeometric
+    integers = _laws.integers
+    laplace = _laws.laplace
+    logistic = _laws.logistic
+    lognormal = _laws.lognormal
+    logseries = _laws.logseries
+    multinomial = _laws.multinomial
+    multivariate_hypergeometric = _laws.multivariate_hypergeometric
+    multivariate_normal = _laws.multivariate_normal
+    negative_binomial = _laws.negative_binomial
+    noncentral_chisquare = _laws.noncentral_chisquare
+    noncentral_f = _laws.noncentral_f
+    normal = _laws.normal
+    pareto = _laws.pareto
     permutation = _arrangements.permutation
     permuted = _arrangements.permuted
-    poisson = _distributions.poisson
-    power = _distributions.power
-    random = _distributions.random
-    rayleigh = _distributions.rayleigh
+    poisson = _laws.poisson
+    power = _laws.power
+    random = _laws.random
+    rayleigh = _laws.rayleigh
     shuffle = _arrangements.shuffle
-    standard_cauchy = _distributions.standard_cauchy
-    standard_exponential = _distributions.standard_exponential
-    standard_gamma = _distributions.standard_gamma
-    standard_normal = _distributions.standard_normal
-    standard_t = _distributions.standard_t
-    triangular = _distributions.triangular
-    truncated_normal = _distributions.truncated_normal
-    uniform = _distributions.uniform
-    vonmises = _distributions.vonmises
-    wald = _distributions.wald
-    weibull = _distributions.weibull
-    zipf = _distributions.zipf
+    standard_cauchy = _laws.standard_cauchy
+    standard_exponential = _laws.standard_exponential
+    standard_gamma = _laws.standard_gamma
+    standard_normal = _laws.standard_normal
+    standard_t = _laws.standard_t
+    triangular = _laws.triangular
+    truncated_normal = _laws.truncated_normal
+    uniform = _laws.uniform
+    vonmises = _laws.vonmises
+    wald = _laws.wald
+    weibull = _laws.weibull
+    zipf = _laws.zipf
 
 
 def default_rng(

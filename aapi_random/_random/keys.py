@@ -14,8 +14,6 @@ from .._engine.compiling import compiled_as
 from .._engine.key_source import KeySource
 from .._engine.operation import Draw, Inputs, Task
 from .._engine.plans import draw
-from .._generic.philox import Purpose, block, words_of
-from .._generic.words import signed
 from .._libraries import (
     Placement,
     current_rerun,
@@ -25,6 +23,8 @@ from .._libraries import (
     placement_of,
     watched,
 )
+from .philox import Purpose, block, words_of
+from .words import signed
 
 Seed: TypeAlias = (
     "int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | BitGenerator"

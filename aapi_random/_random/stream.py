@@ -14,9 +14,9 @@ from numpy.random import PCG64, SeedSequence
 from .._arrays.shapes import MAX_ELEMENTS
 from .._engine.compiling import announced
 from .._engine.key_source import DOUBLE_WORD, WORD, KeySource
-from .._generic.philox import Purpose
 from .._libraries import current_rerun, watched
 from .keys import Seed, as_count, derive, key
+from .philox import Purpose
 
 STATE_FORMAT = "aapi_random"
 STATE_VERSION = 1

@@ -15,9 +15,9 @@ from .._engine.batching import run_batch
 from .._engine.derivatives import absorbing_product, has_derivative, jvp, moving_outputs, vjp
 from .._engine.operation import OPERATIONS, Inputs, Task
 from .._engine.runner import is_transformed
-from .._generic.philox import Purpose
 from .._libraries import Placement
 from .._libraries.torch import has_no_values, is_in_func, is_tracing, library, vmap_levels
+from .._random.philox import Purpose
 from .torch_operators import (
     OPERATORS,
     RUNNING,

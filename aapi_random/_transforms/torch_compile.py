@@ -22,12 +22,12 @@ from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .._arrays import Array
-from .._distributions.distribution import Distribution
 from .._engine.compiling import FUNCTIONS, on_each_announced
 from .._engine.key_source import KeySource, Settings
 from .._libraries import Placement, Portable, import_library
 from .._libraries.torch import GENERATOR_REFUSAL, is_tracing, library, require_randomness
 from .._random.generator import Generator
+from ..stats._base.distribution import Distribution
 from .torch_operators import OPERATORS, give_handle, next_key, outside_transforms, source_of
 
 _SKIP_ALL = FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP)

@@ -17,10 +17,10 @@ from .._engine.key_source import GRAPH_CURE, KeySource, Settings, read_key, rese
 from .._engine.operation import OPERATIONS, Inputs, Task
 from .._engine.plans import draw, evaluate
 from .._engine.runner import runner_for
-from .._generic.sampler import Sampler
 from .._libraries import Placement, Rerun
 from .._libraries.inputs import bare
 from .._libraries.torch import is_in_compiled_backward, is_in_func, library, require_recent_torch
+from .._random.sampler import Sampler
 
 require_recent_torch()
 

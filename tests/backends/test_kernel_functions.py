@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from support.kernels import compiled
 
-from aapi_random._generic.philox import philox
+from aapi_random._random.philox import philox
 
 # Counter, key and block, from the known-answer file of Random123.
 PHILOX_ANSWERS = [

@@ -12,8 +12,8 @@ from aapi_random._engine.operation import OPERATIONS
 from aapi_random._engine.plans import draw
 from aapi_random._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, SCALE, Interval
 from aapi_random._engine.runner import run
-from aapi_random._generic.density import DENSITIES
 from aapi_random._libraries import HOST
+from aapi_random.stats._base.density import DENSITIES
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -12,11 +12,11 @@ from scipy.special import expit
 import aapi_random as ar
 from aapi_random._engine.operation import OPERATIONS
 from aapi_random._engine.runner import run
-from aapi_random._generic.density import DENSITIES
-from aapi_random._generic.scope import formulas_in
+from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
 from aapi_random.conformance._data.formulas import TEXTBOOK
 from aapi_random.stats import Beta, Binomial, F, StudentT
+from aapi_random.stats._base.density import DENSITIES
 
 # On both sides of where the series, the continued fraction and the quadrature take over.
 SHAPES = (1e-8, 0.49, 1.0, 7.3, 2100.0, 1e15)

@@ -6,6 +6,7 @@ accepted, and the accepted share of all proposals must be the ratio of the two a
 """
 
 import ctypes
+from importlib import import_module
 from pathlib import Path
 
 import mpmath
@@ -14,16 +15,15 @@ import pytest
 from scipy import special
 from support.kernels import compiled
 
-from aapi_random._distributions import (
-    _binomial,
-    _gamma,
-    _hypergeometric,
-    _poisson,
-    _vonmises,
-    _zipf,
-)
-from aapi_random._generic.draws import Draws, Positions
 from aapi_random._libraries import HOST
+from aapi_random._random.draws import Draws, Positions
+
+_binomial = import_module("aapi_random.stats._laws.binomial")
+_gamma = import_module("aapi_random.stats._laws.gamma")
+_hypergeometric = import_module("aapi_random.stats._laws.hypergeometric")
+_poisson = import_module("aapi_random.stats._laws.poisson")
+_vonmises = import_module("aapi_random.stats._laws.vonmises")
+_zipf = import_module("aapi_random.stats._laws.zipf")
 
 # With consecutive Fibonacci numbers, GRID and LATTICE cover the unit square evenly.
 POINTS, STEP = 17711, 10946

@@ -9,13 +9,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import aapi_random as ar
-from aapi_random._distributions._vonmises import VONMISES
-from aapi_random._distributions._wald import WALD
 from aapi_random._engine.runner import run
-from aapi_random._generic.scope import formulas_in
+from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
-from aapi_random._special import _bessel, _normal
+from aapi_random.special import _bessel, _normal
 from aapi_random.stats import LogNormal, Normal, VonMises, Wald
+from aapi_random.stats._laws.vonmises import VONMISES
+from aapi_random.stats._laws.wald import WALD
 
 TOLERANCES = {"float64": 1e-12, "float32": 1e-5}
 SCORES = [-1e6, -70.0, -37.0, -12.5, -3.0, -0.6, 1e-9, 0.4, 2.0, 8.5, 36.0, 300.0]

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import aapi_random as ar
-from aapi_random._generic.scope import formulas_in
+from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
 from aapi_random.stats import LogSeries, Zipf
 

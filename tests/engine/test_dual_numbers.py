@@ -4,7 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from aapi_random._generic.dual import differentiate
+from aapi_random._formulas.dual import differentiate
 
 FORMULAS = {
     "quotient": lambda xp, x: (x * x - 3) / (1 + x) + 2 / x,

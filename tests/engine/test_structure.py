@@ -7,11 +7,12 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import aapi_random as ar
-from aapi_random import _arrangements, _distributions
+from aapi_random import _arrangements
 from aapi_random._engine.operation import OPERATIONS
+from aapi_random.stats import _laws
 
 ROOT = Path(ar.__file__).parent
-LAYERS = ["plugin", "_arrays", "_libraries", "_engine", "_generic"]
+LAYERS = ["plugin", "_arrays", "_libraries", "_engine", "_formulas"]
 MODULES = {
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in ROOT.rglob("*.py")
@@ -45,7 +46,7 @@ def test_a_layer_imports_only_those_below_it():
 
 
 def test_each_sampler_is_a_method_and_each_kernel_has_an_operation():
-    for name in (*_distributions.__all__, *_arrangements.__all__):
+    for name in (*_laws.__all__, *_arrangements.__all__):
         assert inspect.unwrap(getattr(ar.Generator, name)) is getattr(ar, name)
     named = {operation.kernel.partition(".")[0] for operation in OPERATIONS.values()}
     headers = [*ROOT.glob("kernels/samplers/*.h"), *ROOT.glob("kernels/densities/*.h")]

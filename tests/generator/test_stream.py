@@ -5,7 +5,7 @@ import pytest
 from support.samplers import KEY
 
 import aapi_random as ar
-from aapi_random._generic.philox import philox
+from aapi_random._random.philox import philox
 
 
 def block(key, index, sub_draw, attempt=0):

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import gamma_reference as reference
 
 import aapi_random as ar
-from aapi_random._generic.scope import formulas_in
+from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
-from aapi_random._special import _polygamma
-from aapi_random._special._gamma import GAMMA_VELOCITY
+from aapi_random.special import _polygamma
+from aapi_random.special._gamma import GAMMA_VELOCITY
 
 SHAPES = (1e-8, 0.02, 0.499, 0.5, 1, 3, 7.7, 11.99, 12, 45, 2500.5, 1e8, 1e15)
 PAIRS = [(shape, x) for shape in SHAPES for x in reference.points(shape)]

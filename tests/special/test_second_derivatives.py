@@ -10,7 +10,7 @@ from support.hessians import (
     tangents_of,
 )
 
-from aapi_random._special._logsumexp import UNWEIGHTED, WEIGHTED
+from aapi_random.special._logsumexp import UNWEIGHTED, WEIGHTED
 
 
 def task_of(inputs, wanted="ab", dtype="float64", axes=(0,), keepdims=False):

@@ -1,0 +1,1 @@
+"""Formulas: traced into graphs, differentiated there, and lowered to programs."""

@@ -1,0 +1,99 @@
+"""The regularised incomplete beta function, its inverse and its derivatives in the shapes.
+
+Each takes the point in one of the variables of ``Form``. Higher derivatives come from dual numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+from .._arrays import Array, Namespace
+from .._formulas.formula import Formula, Special
+from ._incomplete_beta.mixture import Mixture
+from ._incomplete_beta.point import Form, locate
+from ._incomplete_beta.quantile import quantile
+from ._incomplete_beta.tails import at_even_odds, tails, velocity
+
+_VALUE, _LOGARITHM, _HAZARD = range(3)
+_GIVEN = [form for form in Form if form != Form.LOG_RATIO]
+_FLAG = False, True
+
+
+def _variants(
+    name: str, generic: Callable[..., Array], **choices: Sequence[int]
+) -> dict[tuple[int, ...], Formula]:
+    """A formula of a, b and a point for each choice of the numbers that follow them."""
+
+    def variant(chosen: tuple[int, ...]) -> Formula:
+        numbers = dict(zip(choices, map(float, chosen), strict=True))
+        return Formula(
+            name,
+            dict.fromkeys(["a", "b", "point"]),
+            lambda xp, given: generic(xp, given["a"], given["b"], given["point"], *chosen),
+            has_long_derivatives=True,
+            kernel=f"special/{name}",
+            label=f"{name} {''.join(str(int(number)) for number in chosen)}",
+            constants=lambda *_: numbers,
+        )
+
+    return {chosen: variant(chosen) for chosen in product(*choices.values())}
+
+
+def _tail(
+    xp: Namespace, a: Array, b: Array, point: Array, form: Form, upper: bool, wanted: int
+) -> Array:
+    at = locate(xp, a, b, point, form)
+    if wanted == _VALUE:
+        return at_even_odds(at, tails(at).value(upper))
+    return tails(at).logarithm(upper) if wanted == _LOGARITHM else tails(at).hazard(upper)
+
+
+def _velocity(xp: Namespace, a: Array, b: Array, point: Array, form: Form, in_b: bool) -> Array:
+    return velocity(locate(xp, a, b, point, form), in_b, form >= Form.RATIO)
+
+
+_TAILS = _variants(
+    "beta_tail", _tail, form=_GIVEN, upper=_FLAG, wanted=(_VALUE, _LOGARITHM, _HAZARD)
+)
+_VELOCITIES = _variants("beta_velocity", _velocity, form=_GIVEN, in_b=_FLAG)
+_QUANTILES = _variants(
+    "beta_quantile", quantile, form=[Form.PROBABILITY, Form.RATIO, Form.ROOT], upper=_FLAG
+)
+
+# The logarithm of a tail, for half of each parameter. "upper" is 0 or 1, element by element.
+NONCENTRAL_F_TAIL = Special(
+    "noncentral_f_tail",
+    ["x", "a", "b", "mu", "upper"],
+    lambda xp, x, a, b, mu, upper: Mixture(xp, x, a, b, mu).log_tail(upper != 0),
+    kernel="special/noncentral_f_tail",
+)
+
+
+def beta_tail(a: Array, b: Array, point: Array, form: Form, upper: bool, log: bool) -> Array:
+    """``I_x(a, b)``, or if ``upper`` 1 less that, or its logarithm."""
+    return _TAILS[form, upper, _LOGARITHM if log else _VALUE](a, b, point)
+
+
+def beta_hazard(a: Array, b: Array, point: Array, form: Form, upper: bool) -> Array:
+    """``x**a (1 - x)**b / B(a, b)``, which is the density of the logit, over a tail."""
+    return _TAILS[form, upper, _HAZARD](a, b, point)
+
+
+def beta_log_tail_slope(
+    a: Array, b: Array, point: Array, form: Form, upper: bool, in_b: bool
+) -> Array:
+    """In a shape. The logit's hazard and velocity stay in range where those of x would not."""
+    slope = beta_hazard(a, b, point, form, upper) * beta_velocity(a, b, point, form, in_b)
+    return (slope if upper else -slope) / (b if in_b else a)
+
+
+def beta_quantile(a: Array, b: Array, q: Array, form: Form, upper: bool) -> Array:
+    """The point at which a tail is q."""
+    return _QUANTILES[form, upper](a, b, q)
+
+
+def beta_velocity(a: Array, b: Array, point: Array, form: Form, in_b: bool = False) -> Array:
+    """The derivative in log a or in log b, at a fixed probability.
+
+    It is that of the logit for a probability or a logit, and that of log f for the other forms.
+    """
+    return _VELOCITIES[form, in_b](a, b, point)

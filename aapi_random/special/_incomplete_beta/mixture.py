@@ -1,0 +1,142 @@
+"""The noncentral F distribution, in a = dfnum / 2, b = dfden / 2 and mu = nonc / 2.
+
+Given j, which is Poisson with the mean mu, ``a x / (a + j)`` is the ratio f of the beta
+distribution with the shapes a + j and b. The terms of a sum over j form one smooth peak. Where that
+is wide, every h-th term stands for h of them, with an error below ``exp(-pi**2 j / h**2)``.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..._arrays import Array, Namespace
+from ..._formulas.control import constant, iterate
+from .._saddle_point import Ratio, log_factorial_remainder
+from .log_beta import digamma_rise, log_peak
+from .point import Form, Point, locate
+from .tails import tails
+
+# Each step takes this many terms on either side of the peak.
+_WIDTH, _MOST_STEPS = 8, 8
+# Below this, strides would misjudge the terms next to j = 0.
+_LEAST_WIDE_PEAK = 40
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+class Component(NamedTuple):
+    """Terms along a last axis: their number j, their shapes, and the ratio f."""
+
+    j: Array
+    a: Array
+    b: Array
+    ratio: Array
+
+    def point(self, xp: Namespace) -> Point:
+        return locate(xp, self.a, self.b, self.ratio, Form.RATIO)
+
+
+class Mixture(NamedTuple):
+    xp: Namespace
+    x: Array
+    a: Array
+    b: Array
+    mu: Array
+
+    def peak(self) -> Array:
+        """Of the density's terms, whose quotient is ``(a + b + j) z / ((a + j) (j + 1))``."""
+        xp, x, a, b, mu = self
+        z = mu / (1 + b / a / x)
+        # Beside a huge b, z underflows where its product with b does not.
+        far = xp.sqrt(1 + a / b) * xp.sqrt(mu) * (xp.sqrt(a) * xp.sqrt(x))
+        gap, mean = (z - a) / 2, xp.where(b / a / x < math.inf, xp.sqrt(a + b) * xp.sqrt(z), far)
+        root = xp.hypot(gap, mean)
+        return xp.where(gap > 0, gap + root, xp.where(mean > 0, mean * (mean / (root - gap)), 0.0))
+
+    def log_sum(
+        self,
+        peak: Array,
+        terms: Callable[[Component], Sequence[Array]],
+        means: int = 0,
+        least: float = 0.0,
+    ) -> list[Array]:
+        """The logarithm of a mixture, and the means of some quantities under its terms.
+
+        ``terms`` gives the logarithm of each component, followed by that many quantities. The sum
+        starts at j = ``least``.
+        """
+        xp, epsilon = self.xp, float(self.xp.finfo(self.x.dtype).eps)
+        x, a, b, mu, peak = (own[..., None] for own in (*self[1:], peak))
+        stride = xp.floor(xp.sqrt(xp.where(peak > _LEAST_WIDE_PEAK, peak / 4.5, 1.0)))
+        # Large nodes are exact only as multiples of a power of 2, and huge ones not even so.
+        stride = xp.where(peak > 1 / 256 / epsilon, 2.0 ** xp.floor(xp.log2(stride)), stride)
+        is_huge = peak[..., 0] > 1 / 256 / epsilon**2
+        centre = (
+            xp.floor(xp.where(xp.abs(peak - mu) < 8 * epsilon * mu, mu, peak) / stride) * stride
+        )
+        centre = xp.where(centre < least, least, centre)
+        sides = constant(xp, [1] * _WIDTH + [-1] * _WIDTH)
+        places = constant(xp, [*range(_WIDTH), *range(-1, -1 - _WIDTH, -1)])
+
+        def weighted(j: Array) -> list[Array]:
+            f = xp.where((a < 1) & (j > 0), a * x / (a + j), x * (a / (a + j)))
+            log_term, *rest = terms(Component(j, a + j, b, f))
+            ratio = Ratio(xp, mu / j, (mu - j) / j, xp.log(mu) - xp.log(j))
+            return [log_term - (ratio.deviance(j, j - mu) + log_factorial_remainder(xp, j)), *rest]
+
+        first = weighted(centre)[0]
+
+        def step(k: Array, *sums: Array) -> list[Array]:
+            j = centre + stride * (places + sides * (k * _WIDTH))
+            logarithm, *rest = weighted(xp.abs(j))
+            weights = xp.where(j >= least, xp.exp(xp.clip(logarithm - first, -math.inf, 64.0)), 0.0)
+            parts = [weights, *(xp.where(weights > 0, weights * own, 0.0) for own in rest)]
+            new = [old + xp.sum(part, axis=-1) for old, part in zip(sums, parts, strict=True)]
+            return [weights[..., _WIDTH - 1] + weights[..., -1] > epsilon / 8 * new[0], *new]
+
+        start = first[..., 0]
+        is_finite = xp.isfinite(start)
+        total, *sums = iterate(xp, _MOST_STEPS, step, is_finite, *[0.0] * (1 + means))
+        width = xp.where(is_huge, xp.sqrt(centre[..., 0]) * _ROOT_TWO_PI, total * stride[..., 0])
+        logarithm = xp.where(is_finite, start + xp.log(width), start)
+        return [logarithm, *(own / total for own in sums)]
+
+    def log_density(self) -> Array:
+        """For x > 0."""
+        xp = self.xp
+
+        def terms(own: Component) -> list[Array]:
+            return [log_peak(xp, own.a, own.b) - own.point(xp).deviance()]
+
+        return self.log_sum(self.peak(), terms)[0] - xp.log(self.x)
+
+    def log_tail(self, is_upper: Array) -> Array:
+        xp, peak = self.xp, self.peak()
+
+        def terms(own: Component) -> list[Array]:
+            return [tails(own.point(xp).mirrored(is_upper[..., None])).logarithm(False)]
+
+        # A tail that is near 1 leaves the peak to the Poisson probabilities.
+        peak = xp.where(is_upper == (peak > self.mu), peak, self.mu)
+        # With two tiny shapes, the first term may stand far above its neighbours.
+        central = locate(xp, self.a, self.b, self.x, Form.RATIO).mirrored(is_upper)
+        first = tails(central).logarithm(False) - self.mu
+        return xp.logaddexp(first, self.log_sum(peak, terms, least=1.0)[0])
+
+    def scores(self) -> list[Array]:
+        """The log-density's derivatives in x, a, b and mu."""
+        xp, a = self.xp, self.a[..., None]
+
+        def terms(own: Component) -> list[Array]:
+            at = own.point(xp)
+            powers = at.log_power(True), at.mirrored().log_power(True)
+            in_a = powers[0] + digamma_rise(xp, own.a, own.b) + at.residual * (own.j / a)
+            in_b = powers[1] + digamma_rise(xp, own.b, own.a)
+            in_log_x = xp.where(own.a < 2, (own.a - 1) * at.y - (at.bx + at.x), at.residual - 1)
+            log_term = log_peak(xp, own.a, own.b) + (powers[0] + powers[1])
+            # A step in mu moves weight from each term to the next.
+            return [log_term, in_log_x, in_a / own.a, in_b / own.b, -at.residual / own.a]
+
+        # At mu = 0 only one term is left, which cannot tell how the next one grows.
+        moved = self._replace(mu=self.mu + float(xp.finfo(self.x.dtype).smallest_normal) ** 0.4)
+        _, in_log_x, *rest = moved.log_sum(self.peak(), terms, 4)
+        return [in_log_x / self.x, *rest]

@@ -1,0 +1,54 @@
+"""A count's quantile, by a search on the very tail that users see, so that the two agree."""
+
+import math
+from typing import Any
+
+from ..._arrays import Array, Namespace
+from ..._formulas.control import as_array, iterate
+
+# Steps that grow fourfold cross all the floats in 512, and halving them back takes 53 more.
+_MOST_STEPS = 600
+
+
+def is_tie(xp: Namespace, q: Array, before: Array, after: Array) -> Array:
+    """Whether q is the tail ``before`` a step, but for that tail's own error.
+
+    A tail is the exponential of a rounded logarithm, so it may just miss an exact tie.
+    A step to the tail ``after`` that is itself near that error is taken as computed.
+    """
+    miss, smaller = xp.abs(q - before), xp.minimum(q, 1 - q)
+    roundings = 32 * xp.clip(1 - xp.log(smaller), 1.0, 128.0)
+    error = float(xp.finfo(q.dtype).eps) * (q + roundings * smaller)
+    return (miss <= error) & (64 * miss < xp.abs(after - before))
+
+
+def least_count(law: Any, q: Array, upper: bool) -> Array:
+    """The least k of the support with cdf(k) >= q, or if ``upper`` with sf(k) <= q."""
+    xp = law.xp
+    least, greatest = (as_array(xp, end) for end in law.support())
+    guess = xp.round(as_array(xp, law.quantile_guess(q, upper)))
+    guess = xp.minimum(xp.where(guess > least, guess, least), greatest)
+    largest, epsilon = float(xp.finfo(q.dtype).max), float(xp.finfo(q.dtype).eps)
+
+    def tail_at(k: Array) -> Array:
+        tail = law.evaluate("sf" if upper else "cdf", k)
+        rounded = xp.astype(xp.astype(tail, xp.float32), tail.dtype)
+        return xp.where(law.inputs["is_float32"] != 0, rounded, tail)
+
+    def step(
+        _: Array, low: Array, high: Array, k: Array, stride: Array, at_low: Array, at_high: Array
+    ) -> tuple[Array, ...]:
+        """The answer is above ``low``, and at most ``high``. The last two are their tails."""
+        tail = tail_at(k)
+        enough = tail <= q if upper else tail >= q
+        at_low, at_high = xp.where(enough, at_low, tail), xp.where(enough, tail, at_high)
+        low, high = xp.where(enough, low, k), xp.where(enough, k, high)
+        stride = xp.maximum(stride, xp.ceil(xp.abs(k) * epsilon))
+        middle = xp.floor(low / 2 + xp.minimum(high, xp.full_like(high, largest)) / 2)
+        k = xp.where(enough, xp.maximum(k - stride, middle), xp.minimum(k + stride, middle))
+        return (low < k) & (k < high), low, high, k, 4 * stride, at_low, at_high
+
+    is_wanted = (q > 0) & (q < 1) & law.valid() & (guess < math.inf)
+    start = least - 1, greatest, guess, 1.0, math.nan, float(not upper)
+    low, high, _, _, at_low, at_high = iterate(xp, _MOST_STEPS, step, is_wanted, *start)
+    return xp.where(is_tie(xp, q, at_low, at_high), low, high)

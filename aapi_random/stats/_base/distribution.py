@@ -1,0 +1,473 @@
+"""The methods that all distributions share."""
+
+import copyreg
+from collections.abc import Iterable, Mapping
+from operator import is_
+from typing import Any, ClassVar, Self, Unpack
+
+import numpy as np
+
+from ..._arrays import Array, dtypes
+from ..._arrays.shapes import Size, shape_of
+from ..._arrays.static_types import Returned
+from ..._engine.compiling import announce, compiled_as
+from ..._engine.docstrings import with_shared_arguments
+from ..._engine.key_source import Key, KeySource
+from ..._engine.operation import OPERATIONS
+from ..._engine.options import Options
+from ..._engine.plans import draw, evaluate
+from ..._libraries import Portable, add_container, is_array
+from ..._libraries.inputs import bare
+from ..._libraries.wrappers import Labels, is_labelled, labels_of, require_aligned
+from ..._random.keys import key
+from .composed import row_divergence, row_summary
+from .density import Density
+from .law_formulas import divergence
+from .stacking import Unstacked
+
+Names = str | Iterable[str] | None
+
+
+@compiled_as("reading")
+def _read(label: str, validate: bool, *given: Any) -> Any:
+    options = {"outputs": (), "validate": "float64" if validate else None}
+    return evaluate(OPERATIONS[label], None, None, options, *given)
+
+
+@compiled_as("call")
+def _evaluate(label: str, outputs: tuple[int, ...], unchecked: str | None, *inputs: Any) -> Any:
+    options = {"outputs": outputs, "validate": unchecked}
+    return evaluate(OPERATIONS[label], None, None, options, *inputs)
+
+
+@compiled_as("call")
+def draw_by_label(label: str, key: Key, size: Size, *parameters: Any, **options: Any) -> Array:
+    """For a draw that has no public function."""
+    return draw(OPERATIONS[label], key, size, options, *parameters)
+
+
+@compiled_as("never")
+def _was_checked_in_float32(result: Array) -> bool:
+    return dtypes.name_of(result.dtype) != "float64"
+
+
+@compiled_as("never")
+def _note_wrappers(law: "Distribution", given: tuple[Any, ...]) -> None:
+    """Keep what reading has taken from parameters that were not plain arrays or numbers."""
+    if all(map(is_, given, law._parameters)):
+        return
+    if any(isinstance(x, Portable) for x in law._parameters):
+        announce(law)
+    if any(map(is_labelled, given)):
+        law._labels = dict(zip(law._density.intervals, map(labels_of, given), strict=True))
+        law._require_aligned()
+
+
+def _as_key(rng: Any) -> Key:
+    if isinstance(rng, np.random.Generator | np.random.RandomState):
+        return key(rng)
+    if rng is None or isinstance(rng, int) or (isinstance(rng, tuple | list) and len(rng) != 4):
+        raise TypeError(
+            f"sample takes a generator or a key first, and then the size, got {rng!r}. "
+            "For example: sample(aapi_random.default_rng(), 1000)"
+        )
+    return rng
+
+
+class Distribution:
+    """A distribution with fixed parameters, which broadcast against each other and against x."""
+
+    # One for each way to give the parameters.
+    _densities: ClassVar[tuple[type[Density], ...]]
+    # The labels of the divergences, by the places of the two densities among those.
+    _divergences: ClassVar[list[list[str]]]
+    _checks_draws = True
+    # The labels of the parameters' axes, if pandas or xarray gave any.
+    _labels: Mapping[str, Labels] | None = None
+    # If a transform has stacked the parameters: its own arrays, and the shapes that they had.
+    _stacked: tuple[tuple[Array, ...], Unstacked] | None = None
+
+    def __init_subclass__(cls) -> None:
+        if "_densities" in vars(cls):
+            cls.__module__ = "aapi_random.stats"
+            code = cls.__init__.__code__
+            names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+            cls.__doc__ = with_shared_arguments(cls.__doc__, names)
+            add_container(cls)
+            plain = [own for own in cls._densities if not own.cores]
+            cls._divergences = [[divergence(a, b).operation.label for b in plain] for a in plain]
+
+    def __init__(self, density: type[Density], validate: bool, *given: Any) -> None:
+        self._store(density, validate, *given)
+        _note_wrappers(self, given)
+        if not validate:
+            self._checks_draws = False
+
+    def _store(self, density: type[Density], validate: bool, *given: Any) -> None:
+        self._density = density
+        self._parameters = _read(density.operations["check"].label, validate, *given)
+        # Rounding can break a rule, so the first call in float32 checks again.
+        self._unchecked = "float32" if validate else None
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={bare(x)!r}" for name, x in self._named().items())
+        return f"{type(self).__name__}({listed})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        named, (_, others, _) = self._named(), self._flatten()[1]
+        labels = {"_labels": self._labels} if self._labels else {}
+        listed = [name for name, x in named.items() if isinstance(x, Portable)]
+        stored = {
+            "parameters": named | {name: np.asarray(named[name]) for name in listed},
+            "listed": listed,
+            "validate": self._unchecked is not None,
+            "attributes": dict(others) | labels,
+        }
+        return copyreg.__newobj__, (type(self),), stored  # type: ignore[attr-defined]
+
+    def __setstate__(self, stored: Mapping[str, Any]) -> None:
+        if "_given" in stored:
+            stored = _from_first_release(stored)
+        named, listed = stored["parameters"], stored["listed"]
+        density = next(own for own in self._densities if own.intervals.keys() == named.keys())
+        given = (x.view(Portable) if name in listed else x for name, x in named.items())
+        self._store(density, False, *given)
+        _note_wrappers(self, tuple(named.values()))
+        self._unchecked = "float32" if stored["validate"] else None
+        vars(self).update(stored["attributes"])
+
+    @property
+    def parameters(self) -> dict[str, Returned]:
+        """The parameters by name, as the class takes them."""
+        given = self._stacked[0] if self._stacked else self._parameters
+        return dict(zip(self._density.intervals, map(bare, given), strict=True))
+
+    def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Returned:
+        """Draw from the distribution, with gradients in its parameters if it is continuous.
+
+        The draws are those of its sampler, with one exception. Where rounding has put a draw on an
+        edge at which ``logpdf`` is infinite, it moves to the nearest normal float inside.
+
+        Args:
+            rng: A ``Generator`` or a key. One of NumPy's generators supplies 128 bits for a key.
+            size: The result's shape, which the parameters must broadcast to.
+            **options: Those of the sampler, such as ``dtype`` and ``like``.
+
+        Returns:
+            The draws.
+
+        Example:
+            >>> ar.stats.Exponential(2.0).sample(ar.default_rng(1), 3).shape
+            (3,)
+        """
+        if not self._checks_draws:
+            options = {"validate": False, **options}
+        if self._labels and size is None:
+            self._require_aligned(like=options.get("like"))
+        x = self._draw(rng if isinstance(rng, KeySource) else _as_key(rng), size, options)
+        return self._inside_support(x, options.get("out"))  # type: ignore[no-any-return]
+
+    def mean(self) -> Returned:
+        """The expectation.
+
+        Returns:
+            One for each set of parameters: inf or NaN where there is none.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).mean())
+            2.0
+        """
+        return self._summary("mean")
+
+    def var(self) -> Returned:
+        """The variance, of each component if there are several.
+
+        Returns:
+            One for each set of parameters: inf or NaN where there is none.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).var())
+            4.0
+        """
+        return self._summary("var")
+
+    def std(self) -> Returned:
+        """The standard deviation.
+
+        Returns:
+            The square root of ``var()``.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).std())
+            2.0
+        """
+        return self._summary("std")
+
+    def entropy(self) -> Returned:
+        """``-E[logpdf(X)]``.
+
+        Returns:
+            The entropy in nats.
+
+        Raises:
+            NotImplementedError: It has no closed form.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).entropy().round(4))
+            1.6931
+        """
+        return self._summary("entropy")
+
+    def support(self) -> tuple[Returned, Returned]:
+        """The ends of the support.
+
+        Returns:
+            The least and the greatest point, which may be infinite.
+
+        Example:
+            >>> print(*ar.stats.Exponential(2.0).support())
+            0.0 inf
+        """
+        return self._summary("least"), self._summary("greatest")
+
+    def kl(self, other: Self) -> Returned:
+        """The Kullback-Leibler divergence ``E[logpdf(X) - other.logpdf(X)]``.
+
+        Args:
+            other: Of the same class. The parameters of the two broadcast together.
+
+        Returns:
+            The divergence in nats.
+
+        Raises:
+            TypeError: ``other`` is not a distribution.
+            NotImplementedError: It is of another class, or there is no closed form.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).kl(ar.stats.Exponential(1.0)).round(4))
+            0.3069
+        """
+        if not isinstance(other, Distribution):
+            raise TypeError(f"other must be a {type(self).__name__}, got {type(other).__name__}")
+        if other._density not in self._densities:
+            classes = f"{type(self).__name__} and {type(other).__name__}"
+            raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
+        self._require_aligned(other)
+        return self._divergence(other)  # type: ignore[no-any-return]
+
+    def logpdf(self, x: Array) -> Returned:
+        """The logarithm of the density.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            The values: -inf outside the support, and NaN for NaN.
+
+        Example:
+            >>> ar.stats.Exponential(2.0).logpdf([-1, 2]).round(4)
+            array([   -inf, -1.6931])
+        """
+        return self._value("logpdf", x)
+
+    def pdf(self, x: Array) -> Returned:
+        """The density.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            The values: 0 outside the support, and NaN for NaN.
+
+        Example:
+            >>> ar.stats.Exponential(2.0).pdf([-1, 0])
+            array([0. , 0.5])
+        """
+        return self._value("pdf", x)
+
+    def logpdf_vjp(
+        self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
+    ) -> dict[str, Returned]:
+        """The gradients of ``sum(cotangent * logpdf(x))``.
+
+        Args:
+            x: The points. Those outside the support add nothing to any gradient.
+            cotangent: Broadcasts to the shape of the values.
+            wrt: The names wanted. The default is "x" and each real parameter.
+
+        Returns:
+            The gradients by name, each summed to its own input's shape.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).logpdf_vjp([2, 6])["scale"])
+            1.0
+        """
+        return self._gradients("logpdf", x, cotangent, wrt)
+
+    def pdf_vjp(
+        self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
+    ) -> dict[str, Returned]:
+        """The gradients of ``sum(cotangent * pdf(x))``.
+
+        Args:
+            x: The points. Those outside the support add nothing to any gradient.
+            cotangent: Broadcasts to the shape of the values.
+            wrt: The names wanted. The default is "x" and each real parameter.
+
+        Returns:
+            The gradients by name, each summed to its own input's shape.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).pdf_vjp(0)["scale"])
+            -0.25
+        """
+        return self._gradients("pdf", x, cotangent, wrt)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        raise NotImplementedError
+
+    def _inside_support(self, x: Array, out: Array) -> Array:
+        return x
+
+    def _core_rank(self, name: str) -> int:
+        """How many of an input's last axes belong to one point."""
+        return int(name in self._density.cores)
+
+    def _require_aligned(self, other: "Distribution | None" = None, **points: Any) -> None:
+        """Raise if labels would pair the elements of the inputs otherwise than positions do."""
+        if not self._labels:
+            return
+        labelled = {**self._labels, **{name: labels_of(x) for name, x in points.items()}}
+        cores = {name: self._core_rank("x" if name == "like" else name) for name in labelled}
+        if other and other._labels:
+            labelled |= {f"other {name}": own for name, own in other._labels.items()}
+            cores |= {f"other {name}": other._core_rank(name) for name in other._labels}
+        require_aligned(labelled, cores)
+
+    def _divergence(self, other: Self) -> Array:
+        both = *self._parameters, *other._parameters
+        if self._density.cores:
+            return row_divergence(self._label(), other._label(), *both)
+        if self._density.kl is Density.kl:
+            raise self._density.lacks("kl")
+        row, column = (self._densities.index(own._density) for own in (self, other))
+        return _evaluate(self._divergences[row][column], (0,), None, *both)[0]
+
+    def _label(self) -> str:
+        return self._density.header or self._density.name
+
+    def _summary(self, method: str) -> Returned:
+        if self._density.cores:
+            return row_summary(self._label(), method, *self._parameters)  # type: ignore[no-any-return]
+        if method == "entropy" and self._density.entropy is Density.entropy:
+            raise self._density.lacks("entropy")
+        return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
+
+    def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
+        """The parameters, for a library that maps over them, and all the rest."""
+        own = ("_density", "_parameters", "_unchecked", "_labels", "_stacked", "_with_lists")
+        others = tuple((name, x) for name, x in vars(self).items() if name not in own)
+        leaves = self._parameters
+        leaves, shapes = self._stacked or (leaves, Unstacked(list(map(shape_of, leaves))))
+        named = dict(zip(self._density.intervals, leaves, strict=True))
+        return named, (self._density, others, shapes)
+
+    @classmethod
+    def _unflatten(cls, rest: Any, parameters: Iterable[Any]) -> Self:
+        """Nothing is checked: the parameters may be gradients, or not arrays at all."""
+        self, leaves = cls.__new__(cls), tuple(parameters)
+        self._density, others, shapes = rest
+        self._parameters = shapes.aligned(leaves, map(self._core_rank, self._density.intervals))
+        if not all(map(is_, leaves, self._parameters)):
+            self._stacked = leaves, shapes
+        self._unchecked = None
+        vars(self).update(others)
+        return self
+
+    def _named(self) -> dict[str, Array]:
+        return dict(zip(self._density.intervals, self._parameters, strict=True))
+
+    def _value(self, method: str, x: Any) -> Returned:
+        if self._labels:
+            self._require_aligned(x=x)
+        return self._evaluate(method, (0,), x, *self._parameters)[0]  # type: ignore[no-any-return]
+
+    def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
+        names, inputs = self._wanted(wrt), ["x", *self._density.intervals]
+        self._require_aligned(x=x, cotangent=cotangent)
+        outputs = tuple(map(inputs.index, names))
+        results = self._evaluate(f"{method}_vjp", outputs, x, *self._parameters, cotangent)
+        return dict(zip(names, results, strict=False))
+
+    def _evaluate(self, method: str, outputs: tuple[int, ...], *inputs: Any) -> Any:
+        label = self._density.operations[method].label
+        results = _evaluate(label, outputs, self._unchecked, *inputs)
+        if self._unchecked and outputs and _was_checked_in_float32(results[0]):
+            self._unchecked = None
+        return results
+
+    def _wanted(self, wrt: Names) -> tuple[str, ...]:
+        known = [
+            "x",
+            *(name for name in self._density.intervals if name not in self._density.whole),
+        ]
+        if wrt is None:
+            return tuple(known)
+        if not isinstance(wrt, Iterable):
+            raise TypeError(f"wrt must be a name or several names, got {wrt!r}")
+        asked = [wrt] if isinstance(wrt, str) else list(wrt)
+        for name in asked:
+            if name not in known:
+                raise ValueError(
+                    f"wrt has the unknown name {name!r}. This {type(self).__name__} has "
+                    f"gradients in: {', '.join(known)}"
+                )
+        return tuple(name for name in known if name in asked)
+
+
+class DiscreteDistribution(Distribution):
+    """A distribution on whole numbers, whose density is a probability and has no slope in x."""
+
+    def logpmf(self, x: Array) -> Returned:
+        """The logarithm of the probability. The same as ``logpdf``.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            ``log P(X = x)``.
+
+        Example:
+            >>> print(ar.stats.Poisson(3).logpmf(0))
+            -3.0
+        """
+        return self.logpdf(x)
+
+    def pmf(self, x: Array) -> Returned:
+        """The probability. The same as ``pdf``.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            ``P(X = x)``.
+
+        Example:
+            >>> ar.stats.Geometric(0.5).pmf([0, 1, 2]).round(4)
+            array([0.  , 0.5 , 0.25])
+        """
+        return self.pdf(x)
+
+
+def _from_first_release(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 pickled the object's own attributes."""
+    attributes = dict(stored)
+    given, read = attributes.pop("_given"), attributes.pop("_parameters")
+    listed = [name for name, x in given.items() if is_array(read[name]) and not is_array(x)]
+    del attributes["_density"]
+    return {
+        "parameters": given | {name: read[name] for name in listed},
+        "listed": listed,
+        "validate": bool(attributes.pop("_unchecked")),
+        "attributes": attributes,
+    }

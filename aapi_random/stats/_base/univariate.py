@@ -1,0 +1,156 @@
+"""The tails and quantiles, which only distributions of one variable have."""
+
+from ..._arrays import Array
+from ..._arrays.static_types import Returned
+from .distribution import DiscreteDistribution, Distribution, Names
+from .edges import add_formula, inside_support
+
+
+class UnivariateDistribution(Distribution):
+    """A distribution of one variable. Each of its tails is accurate by itself."""
+
+    def cdf(self, x: Array) -> Returned:
+        """The lower tail.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            ``P(X <= x)``.
+
+        Example:
+            >>> ar.stats.Exponential(2.0).cdf([-1, 2]).round(4)
+            array([0.    , 0.6321])
+        """
+        return self._value("cdf", x)
+
+    def sf(self, x: Array) -> Returned:
+        """The upper tail.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            ``P(X > x)``.
+
+        Example:
+            >>> print(f"{ar.stats.Exponential(2.0).sf(200):.3e}")
+            3.720e-44
+        """
+        return self._value("sf", x)
+
+    def logcdf(self, x: Array) -> Returned:
+        """The logarithm of ``cdf``, far past where that underflows.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            ``log P(X <= x)``.
+
+        Example:
+            >>> print(ar.stats.Laplace().logcdf(-900).round(4))
+            -900.6931
+        """
+        return self._value("logcdf", x)
+
+    def logsf(self, x: Array) -> Returned:
+        """The logarithm of ``sf``, far past where that underflows.
+
+        Args:
+            x: The points, which broadcast against the parameters.
+
+        Returns:
+            ``log P(X > x)``.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).logsf(5000))
+            -2500.0
+        """
+        return self._value("logsf", x)
+
+    def ppf(self, q: Array) -> Returned:
+        """The quantile function, the inverse of ``cdf``.
+
+        Args:
+            q: Probabilities, which broadcast against the parameters.
+
+        Returns:
+            The least x of the support with ``cdf(x) >= q``, as a float. NaN for q outside [0, 1].
+            For a count, a q that equals the tail within its rounding counts as equal.
+
+        Example:
+            >>> ar.stats.Geometric(0.5).ppf([0, 0.75, 0.8, 1])
+            array([ 1.,  2.,  3., inf])
+        """
+        return self._value("ppf", q)
+
+    def isf(self, q: Array) -> Returned:
+        """The inverse of ``sf``.
+
+        Args:
+            q: Probabilities, which broadcast against the parameters.
+
+        Returns:
+            The least x of the support with ``sf(x) <= q``, as a float. NaN for q outside [0, 1].
+            For a count, a q that equals the tail within its rounding counts as equal.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).isf(1e-100).round(3))
+            460.517
+        """
+        return self._value("isf", q)
+
+
+class ContinuousDistribution(UnivariateDistribution):
+    """A distribution of one real variable."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for density in vars(cls).get("_densities", ()):
+            add_formula(density)
+
+    def _inside_support(self, x: Array, out: Array) -> Array:
+        return inside_support(self._label(), x, out, *self._parameters)
+
+    def logcdf_vjp(
+        self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
+    ) -> dict[str, Returned]:
+        """The gradients of ``sum(cotangent * logcdf(x))``.
+
+        Args:
+            x: The points. Those outside the support add nothing to any gradient.
+            cotangent: Broadcasts to the shape of the values.
+            wrt: The names wanted. The default is "x" and each real parameter.
+
+        Returns:
+            The gradients by name, each summed to its own input's shape.
+
+        Example:
+            >>> print(ar.stats.Uniform(0, 4).logcdf_vjp(1)["high"].round(4))
+            -0.25
+        """
+        return self._gradients("logcdf", x, cotangent, wrt)
+
+    def logsf_vjp(
+        self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
+    ) -> dict[str, Returned]:
+        """The gradients of ``sum(cotangent * logsf(x))``.
+
+        Args:
+            x: The points. Those outside the support add nothing to any gradient.
+            cotangent: Broadcasts to the shape of the values.
+            wrt: The names wanted. The default is "x" and each real parameter.
+
+        Returns:
+            The gradients by name, each summed to its own input's shape.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).logsf_vjp([2, 6])["scale"])
+            2.0
+        """
+        return self._gradients("logsf", x, cotangent, wrt)
+
+
+class CountDistribution(DiscreteDistribution, UnivariateDistribution):
+    """A distribution of one count."""

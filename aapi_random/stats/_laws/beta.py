@@ -1,0 +1,234 @@
+"""The beta distribution: one gamma draw over the sum of two, scaled before either can underflow."""
+
+import math
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import Unpack
+
+from ..._arrays import Array
+from ..._arrays.shapes import Size
+from ..._engine.key_source import Key
+from ..._engine.options import Options, public
+from ..._engine.plans import draw
+from ..._engine.rules import POSITIVE, Relation
+from ..._formulas.control import patched
+from ..._formulas.formula import Partials
+from ..._random.draws import Draws
+from ..._random.sampler import Sampler
+from ...special._beta import (
+    beta_hazard,
+    beta_log_tail_slope,
+    beta_quantile,
+    beta_tail,
+    beta_velocity,
+)
+from ...special._exact import binomial_residual, product_less
+from ...special._incomplete_beta.log_beta import log_peak
+from ...special._incomplete_beta.point import Form
+from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
+from ...special._saddle_point import Ratio, log_quotient
+from ...special._trigamma import trigamma, trigamma_drop
+from .._base.density import (
+    Curvatures,
+    Density,
+    Scores,
+    SteepScores,
+    log_curvature,
+    power_derivative_at_zero,
+)
+from .._base.law import Law
+from .._base.univariate import ContinuousDistribution
+from .._shared.components import Component, log_normaliser
+from .gamma import GAMMA_SUB_DRAWS, gamma_parts, join
+
+
+def _beta(draws: Draws, a: Array, b: Array) -> Array:
+    x, y = gamma_parts(draws, 0, a), gamma_parts(draws, GAMMA_SUB_DRAWS, b)
+    peak = draws.xp.maximum(x.boost, y.boost)
+    first, second = join(draws, x.base, x.boost - peak), join(draws, y.base, y.boost - peak)
+    halve = draws.xp.where(
+        draws.xp.isfinite(first + second), draws.constant(1), draws.constant(0.5)
+    )
+    return first * halve / (first * halve + second * halve)
+
+
+class BetaDensity(Density):
+    name = "beta"
+    is_fused = True
+    intervals = MappingProxyType({"a": POSITIVE, "b": POSITIVE})
+    relations = (
+        Relation("a + b must be finite", {"a": max, "b": max}, lambda xp, a, b: xp.isfinite(a + b)),
+    )
+
+    @cached_property
+    def _components(self) -> tuple[Component, Component]:
+        xp, x, (a, b) = self.xp, self.x, self.parameters
+        residual = binomial_residual(xp, a, b, x)
+        return Component(xp, x, a, a + b, b, residual), Component(xp, 1 - x, b, a + b, a, -residual)
+
+    def log_density(self) -> Array:
+        xp, (first, second) = self.xp, self._components
+        factors = first.log_factor(xp.log(first.x)) + second.log_factor(xp.log(second.x))
+        return factors + log_normaliser(xp, first.total, 2)
+
+    def scores(self) -> Scores:
+        xp, x, (a, b), (first, second) = self.xp, self.x, self.parameters, self._components
+
+        def in_x() -> Array:
+            plain = first.score_in_x() - second.score_in_x()
+            near_mode = (first.residual + (2 * x - 1)) / xp.abs(x * (1 - x))
+            return xp.where((a < 2) | (b < 2), plain, near_mode)
+
+        def in_shape(own: Component) -> Array:
+            return patched(xp, own.score_in_shape(), own.x == 0, -math.inf)
+
+        return {"x": in_x, "a": partial(in_shape, first), "b": partial(in_shape, second)}
+
+    def curvatures(self) -> Curvatures:
+        xp, x, (a, b) = self.xp, self.x, self.parameters
+        return {
+            ("x", "x"): lambda: log_curvature(xp, a - 1, x) + log_curvature(xp, b - 1, 1 - x),
+            ("x", "a"): lambda: 1 / xp.abs(x),
+            ("x", "b"): lambda: -1 / (1 - x),
+            ("a", "a"): lambda: -trigamma_drop(xp, a, b),
+            ("a", "b"): lambda: trigamma(xp, a + b),
+            ("b", "b"): lambda: -trigamma_drop(xp, b, a),
+        }
+
+    def boundary_derivative(self) -> Array:
+        xp, x, (a, b) = self.xp, self.x, self.parameters
+        from_zero = power_derivative_at_zero(xp, x == 0, a - 1, b * (b + 1))
+        return from_zero - power_derivative_at_zero(xp, x == 1, b - 1, a * (a + 1))
+
+    def steep_scores(self) -> SteepScores:
+        x, (a, b), (first, second) = self.x, self.parameters, self._components
+        return {
+            "x": lambda: ((a - 1) * (1 - x) - (b - 1) * x, self.xp.abs(x * (1 - x))),
+            "a": first.steep_score_in_shape,
+            "b": second.steep_score_in_shape,
+        }
+
+    def support(self) -> tuple[Array, Array]:
+        return 0.0, 1.0
+
+    def tail(self, upper: bool, log: bool) -> Array:
+        a, b = self.parameters
+        return beta_tail(a, b, self.x, Form.PROBABILITY, upper, log)
+
+    def hazard(self, upper: bool) -> Array:
+        x, (a, b) = self.x, self.parameters
+        return beta_hazard(a, b, x, Form.PROBABILITY, upper) / (x * (1 - x))
+
+    def quantile(self, q: Array, upper: bool) -> Array:
+        a, b = self.parameters
+        return beta_quantile(a, b, q, Form.PROBABILITY, upper)
+
+    def velocities(self) -> Partials:
+        x, (a, b) = self.x, self.parameters
+
+        def velocity(shape: Array, in_b: bool) -> Array:
+            slope = x * (1 - x)
+            found = slope * beta_velocity(a, b, x, Form.PROBABILITY, in_b) / shape
+            return patched(self.xp, found, slope == 0, 0.0)
+
+        return {"a": lambda: velocity(a, False), "b": lambda: velocity(b, True)}
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        a, b = self.parameters
+        slope = partial(beta_log_tail_slope, a, b, self.x, Form.PROBABILITY, upper)
+        return {"a": partial(slope, False), "b": partial(slope, True)}
+
+    def mean(self) -> Array:
+        a, b = self.parameters
+        return a / (a + b)
+
+    def variance(self) -> Array:
+        a, b = self.parameters
+        return (a / (a + b)) * (b / (a + b)) / (a + b + 1)
+
+    def standard_deviation(self) -> Array:
+        root, (a, b) = self.xp.sqrt, self.parameters
+        return root(a) * root(b) / (a + b) / root(a + b + 1)
+
+    def entropy(self) -> Array:
+        xp, (a, b) = self.xp, self.parameters
+        own = (a - 1) * LOG_MINUS_DIGAMMA(a) + (b - 1) * LOG_MINUS_DIGAMMA(b)
+        remainder = own - (a + b - 2) * LOG_MINUS_DIGAMMA(a + b)
+        logs = log_quotient(xp, a, a + b) + log_quotient(xp, b, a + b)
+        return (logs - log_peak(xp, a, b)) + patched(xp, remainder, own == -math.inf, own)
+
+    def kl(self, other: Law) -> Array:
+        """The deviance between the two means, and then what the shapes alone add."""
+        xp, (a, b), (c, d) = self.xp, self.parameters, other.parameters
+        # c less its share of c + d under this mean. A power of 2 scales exactly.
+        unit = 2.0 ** -xp.round(xp.log2(xp.maximum(a, b)))
+        first, second = a * unit, b * unit
+        product = d * first
+        cross = product_less(xp, c, second, product) - product_less(xp, d, first, product)
+        residual = cross / (first + second)
+
+        def deviance(own: Array, rest: Array, given: Array, residual: Array) -> Array:
+            far_log = log_quotient(xp, own, own + rest) + log_quotient(xp, c + d, given)
+            ratio = Ratio(xp, own / (own + rest) * ((c + d) / given), -residual / given, far_log)
+            return ratio.deviance(given, residual)
+
+        shapes = shape_divergence(xp, a, c) + shape_divergence(xp, b, d)
+        means = deviance(a, b, c, residual) + deviance(b, a, d, -residual)
+        return means + (shapes - shape_divergence(xp, a + b, c + d, (c - a) + (d - b)))
+
+
+BETA = Sampler("beta", {"a": POSITIVE, "b": POSITIVE}, _beta, velocities=BetaDensity.of_draws())
+
+
+@public
+def beta(key: Key, a: Array, b: Array, size: Size = None, **options: Unpack[Options]) -> Array:
+    """Draw from the beta distribution.
+
+    The density is ``x**(a - 1) (1 - x)**(b - 1) / B(a, b)`` for 0 < x < 1. With tiny parameters,
+    draws round to 0 and to 1, and their gradients are then 0.
+
+    Args:
+        a: The first shape, positive.
+        b: The second shape, positive.
+
+    Returns:
+        Floats in [0, 1], with gradients in both shapes.
+
+    Raises:
+        ValueError: If a shape is not positive and finite.
+
+    Example:
+        >>> ar.beta(ar.key(1), 2.0, 6.0, 10_000).mean().round(2).item()
+        0.25
+    """
+    return draw(BETA, key, size, options, a, b)
+
+
+class Beta(ContinuousDistribution):
+    """The density ``x**(a - 1) (1 - x)**(b - 1) / B(a, b)`` on [0, 1].
+
+    If both shapes are tiny, the cdf is nearly flat inside the support, and a quantile there has a
+    relative error of about ``1e-16 / (a + b)``. Where one shape is far below both 1 and the other,
+    ``kl`` has an absolute error of about 1e-16. A tail's second derivative in a shape s below 1 has
+    an absolute error of about ``1e-15 / s``.
+
+    Args:
+        a: The first shape, positive.
+        b: The second shape, positive.
+
+    Raises:
+        ValueError: If a shape is not positive, or their sum is not finite.
+
+    Example:
+        >>> ar.stats.Beta(2.0, 3.0).cdf([0.25, 0.5]).round(6).tolist()
+        [0.261719, 0.6875]
+    """
+
+    _densities = (BetaDensity,)
+
+    def __init__(self, a: Array, b: Array, *, validate: bool = True) -> None:
+        super().__init__(BetaDensity, validate, a, b)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        a, b = self._parameters
+        return beta(rng, a, b, size, **options)

@@ -1,0 +1,279 @@
+"""The negative binomial distribution by its mean and its dispersion."""
+
+import math
+from functools import cached_property
+from types import MappingProxyType
+from typing import Unpack
+
+from ..._arrays import Array, Namespace
+from ..._arrays.shapes import Size
+from ..._engine.key_source import Key
+from ..._engine.options import Options, public
+from ..._engine.plans import draw
+from ..._engine.rules import NON_NEGATIVE, Relation
+from ..._formulas.control import branch
+from ..._formulas.formula import Partials
+from ..._random.counts import MEAN, fit_message, stays_below
+from ..._random.draws import Draws
+from ..._random.sampler import Sampler
+from ...special._beta import beta_velocity
+from ...special._digamma import SERIES, divided_difference, series_start
+from ...special._incomplete_beta.point import Form
+from ...special._saddle_point import Ratio, log_quotient
+from ...special._series import log1p_cubic_part, log_minus_excess
+from ...special._trigamma import trigamma_drop
+from .._base.density import Curvatures, Scores, SteepScores, is_count, log_curvature
+from .._base.univariate import CountDistribution
+from .._shared.beta_counts import BetaCountDensity
+from .gamma import gammas
+from .negative_binomial import digamma_remainder, log_binomial_remainder
+from .poisson import POISSON_SUB_DRAWS, marked_poissons
+
+
+def _generalized(draws: Draws, mu: Array, alpha: Array) -> Array:
+    def mixed(part: Draws, mu: Array, alpha: Array) -> Array:
+        factor = gammas(part, POISSON_SUB_DRAWS, 1 / alpha, alpha)
+        return part.xp.minimum(factor, part.constant(part.largest)) * mu
+
+    # Below epsilon squared the gamma factor rounds to 1.
+    rate = draws.amend(mu, alpha >= draws.epsilon**2, mixed, mu, alpha)
+    return marked_poissons(draws, rate)
+
+
+GENERALIZED_NEGATIVE_BINOMIAL = Sampler(
+    "generalized_negative_binomial",
+    {"mu": MEAN, "alpha": NON_NEGATIVE},
+    _generalized,
+    values="count",
+    fits=lambda top: Relation(
+        fit_message(top),
+        {"mu": max, "alpha": max},
+        lambda xp, mu, alpha: (mu == 0) | stays_below(xp, mu, alpha, top),
+    ),
+)
+
+
+@public
+def generalized_negative_binomial(
+    key: Key, mu: Array, alpha: Array, size: Size = None, **options: Unpack[Options]
+) -> Array:
+    """Draw counts k = 0, 1, ... with mean ``mu`` and variance ``mu + alpha * mu**2``.
+
+    This is the negative binomial with ``n = 1 / alpha`` and ``p = 1 / (1 + alpha * mu)``. With
+    ``alpha = 0`` it gives the very draws of ``poisson(mu)``.
+
+    Args:
+        mu: The mean, 0 or more.
+        alpha: The dispersion, 0 or more.
+
+    Returns:
+        Counts, as integers unless ``dtype`` says otherwise.
+
+    Raises:
+        ValueError: If a parameter is outside its range, or a draw might not fit the dtype.
+
+    Example:
+        >>> ar.generalized_negative_binomial(ar.key(1), 2.0, 0.5, 100_000).var().round().item()
+        4.0
+    """
+    return draw(GENERALIZED_NEGATIVE_BINOMIAL, key, size, options, mu, alpha)
+
+
+def _slope_of_deviance(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
+    """The derivative in alpha of ``(excess - log1p(excess)) / alpha**2``, a part of the score."""
+    at_mu = 1 + alpha * mu
+    residual = (k - mu) / at_mu
+    excess, ratio = alpha * residual, (1 + alpha * k) / at_mu
+    is_near = xp.abs(excess) < 0.4
+    small, large = xp.where(is_near, excess, 0.0), xp.where(is_near, 1.0, excess)
+    cubic = log1p_cubic_part(small)
+    near = residual * (mu * (2 * small * cubic - 1) + residual * (2 * cubic - 1 / (1 + small)))
+    n, gap = 1 / xp.where(is_near, 1.0, alpha), 1 - xp.log(ratio) / large
+    far = n * (n * (large / ratio - 2 * gap) - 2 * mu * gap)
+    return residual / at_mu * xp.where(is_near, near, far)
+
+
+def _slope_of_remainder(xp: Namespace, k: Array, alpha: Array) -> Array:
+    """Likewise of ``n**2 * digamma_remainder(n, k)``, which the score takes from that part."""
+    is_small = alpha * series_start(xp, alpha) < 1
+    small, n = xp.where(is_small, alpha, 0.0), 1 / xp.where(is_small, 1.0, alpha)
+    # With w = 1 / (1 + alpha k) it is k w / 2, plus each c alpha**(2i - 2) (1 - w**2i) of SERIES.
+    w = 1 / (1 + small * k)
+    series, odd_power, w_power = k * w * (2 * SERIES[0] * w * w - k * w / 2), small, w * w
+    for i, coefficient in enumerate(SERIES[1:], 2):
+        w_power = w_power * (w * w)
+        term = (i - 1) * (1 - w_power) + i * (1 - w) * w_power
+        series, odd_power = series + 2 * coefficient * odd_power * term, odd_power * (small * small)
+    scaled = 2 * digamma_remainder(xp, n, k) + (k / (n + k) - n * trigamma_drop(xp, n, k))
+    return xp.where(is_small, series, -n * (n * (n * scaled)))
+
+
+class GeneralizedNegativeBinomialDensity(BetaCountDensity):
+    """The same terms with n = 1 / alpha, in forms that stay finite as alpha goes to 0."""
+
+    name = "generalized_negative_binomial"
+    is_fused = True
+    form = Form.A_TIMES_RATIO
+    intervals = MappingProxyType({"mu": NON_NEGATIVE, "alpha": NON_NEGATIVE})
+
+    @cached_property
+    def _line(self) -> tuple[Array, Array, Array]:
+        """``1 + alpha * t`` at t = 0, mu and k, over ``max(alpha, 1)`` to keep them finite."""
+        xp, (mu, alpha) = self.xp, self.parameters
+        start, rate = xp.where(alpha > 1, 1 / alpha, 1.0), xp.where(alpha > 1, 1.0, alpha)
+        return start, start + rate * mu, start + rate * self.x
+
+    @cached_property
+    def _residual(self) -> Array:
+        """The failures, less the mean number in n + k trials."""
+        start, at_mu, _ = self._line
+        return (self.x - self.parameters[0]) * (start / at_mu)
+
+    def _successes(self) -> tuple[Ratio, Array]:
+        """The successes' ratio and deviance."""
+        xp, (mu, alpha), (_, at_mu, at_k) = self.xp, self.parameters, self._line
+        excess = xp.where(alpha > 1, 1.0, alpha) * (self.x - mu) / at_mu
+        ratio = Ratio(xp, at_k / at_mu, excess, xp.log(at_k) - xp.log(at_mu))
+        n = xp.where(xp.isfinite(1 / alpha), 1 / alpha, 0.0)
+        overflows = (alpha > 0) & (n == 0)
+        by_alpha = -log_minus_excess(xp, ratio.value, excess) / alpha
+        return ratio, xp.where(overflows, by_alpha, ratio.deviance(n, -self._residual))
+
+    def supported(self) -> Array:
+        return is_count(self.xp, self.x) & ((self.parameters[0] > 0) | (self.x == 0))
+
+    def log_density(self) -> Array:
+        xp, k, (mu, alpha), residual = self.xp, self.x, self.parameters, self._residual
+        growth, successes = self._successes()
+        start, at_mu, at_k = self._line
+        far_log = xp.log(mu) - xp.log(k) + growth.far_log
+        ratio = Ratio(xp, (mu / at_mu) * (at_k / k), -residual / k, far_log)
+        failures = ratio.deviance(k, residual)
+        coefficient = log_binomial_remainder(
+            xp, 1 / xp.abs(alpha), k, log_quotient(xp, at_k, start)
+        )
+        return coefficient - (successes + failures)
+
+    def scores(self) -> Scores:
+        xp, k, (mu, alpha), residual = self.xp, self.x, self.parameters, self._residual
+        start, at_mu, at_k = self._line
+
+        def in_alpha() -> Array:
+            n, (growth, deviance) = 1 / xp.abs(alpha), self._successes()
+            is_quadratic = xp.abs(growth.excess) < float(xp.finfo(k.dtype).eps)
+            from_deviance = xp.where(is_quadratic, residual * residual / 2, n * deviance)
+            series = k / at_k * divided_difference(alpha, alpha / at_k)
+            # The difference is below 1 / n, which may overflow.
+            scaled = n * digamma_remainder(xp, n, k)
+            direct = n * xp.where(scaled > 1, 1.0, scaled)
+            return from_deviance - xp.where(n < series_start(xp, n), direct, series)
+
+        return {"mu": lambda: xp.where(k == 0, -start / at_mu, residual / mu), "alpha": in_alpha}
+
+    def curvatures(self) -> Curvatures:
+        xp, k, (mu, alpha) = self.xp, self.xp.floor(self.x), self.parameters
+        inverse = 1 / (1 + alpha * mu)
+
+        def in_mu() -> Array:
+            return (alpha * inverse + log_curvature(xp, k, mu) * (2 - inverse)) * inverse
+
+        def in_alpha() -> Array:
+            # At a count of 1 the two slopes cancel, so it is reached from 0.
+            start, step = xp.where(k == 1, 0.0, k), xp.where(k == 1, (mu * inverse) ** 2, 0.0)
+            remainder = _slope_of_remainder(xp, start, alpha)
+            return _slope_of_deviance(xp, start, mu, alpha) - remainder + step
+
+        return {
+            ("mu", "mu"): in_mu,
+            ("mu", "alpha"): lambda: (mu - k) * inverse * inverse,
+            ("alpha", "alpha"): in_alpha,
+        }
+
+    def steep_scores(self) -> SteepScores:
+        return {"mu": lambda: (self._residual, self.parameters[0])}
+
+    def support(self) -> tuple[Array, Array]:
+        mu = self.parameters[0]
+        return 0.0, self.xp.where(mu > 0, math.inf, self.xp.zeros_like(mu))
+
+    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
+        mu, alpha = self.parameters
+        # In this order no factor overflows, for any alpha.
+        return 1.0, (1 / (steps + 1) + alpha * (steps / (steps + 1))) * (mu / self.dispersion())
+
+    def as_beta(self) -> tuple[Array, Array, Array]:
+        mu, alpha = self.parameters
+        # A smaller alpha changes no Poisson tail.
+        least = float(self.xp.finfo(alpha.dtype).smallest_normal) ** 0.45
+        return self.x + 1, 1 / self.xp.where(alpha > least, alpha, least), mu
+
+    def logit_density_ratio(self) -> Array:
+        _, at_mu, at_k = self._line
+        return self.parameters[0] * (at_k / at_mu)
+
+    def has_beta_hazard(self) -> Array:
+        """Nearer to the Poisson distribution, derivatives in 1 / alpha cancel."""
+        mu, alpha = self.parameters
+        return alpha * (1 + mu + self.x) > 1e-5
+
+    def velocities(self) -> Partials:
+        k, (mu, alpha), (_, at_mu, at_k) = self.x, self.parameters, self._line
+
+        def by_series() -> Array:
+            """In powers of alpha, from the equation of continuity."""
+            w = k - mu
+            first = (mu * (3 * w + 1) + w * (2 * w + 1)) / 6
+            second = (2 * mu * mu * (3 * w + 1) + w * (mu * (8 * w + 5) + 3 * w * (w + 1))) / 12
+            return w / 2 + alpha * (alpha * second - first)
+
+        def by_beta() -> Array:
+            return beta_velocity(*self.as_beta(), self.form, True) / alpha
+
+        def in_general() -> Array:
+            found = branch(self.xp, self.has_beta_hazard(), by_beta, by_series)
+            return self.logit_density_ratio() * found
+
+        def at_zero() -> Array:
+            """The cdf is ``(1 + u)**(-1 / alpha)``, whose slope starts only with mu**2."""
+            u = alpha * mu
+            return mu * mu * (0.5 - 1 / (1 + u) - u * log1p_cubic_part(u))
+
+        def in_alpha() -> Array:
+            return branch(self.xp, (k == 0) & (alpha * mu < 0.4), at_zero, in_general)
+
+        return {"mu": lambda: at_k / at_mu, "alpha": in_alpha}
+
+    def mean(self) -> Array:
+        return self.parameters[0]
+
+    def dispersion(self) -> Array:
+        mu, alpha = self.parameters
+        return 1 + alpha * mu
+
+
+class GeneralizedNegativeBinomial(CountDistribution):
+    """Counts k = 0, 1, ... with mean ``mu`` and variance ``mu + alpha * mu**2``.
+
+    This is the negative binomial with ``n = 1 / alpha`` and ``p = 1 / (1 + alpha * mu)``, and at
+    ``alpha = 0`` the Poisson distribution. There is no closed form for ``entropy`` or ``kl``.
+
+    Args:
+        mu: The mean, 0 or more.
+        alpha: The dispersion, 0 or more.
+
+    Raises:
+        ValueError: If a parameter is negative or not finite.
+
+    Example:
+        >>> ar.stats.GeneralizedNegativeBinomial(4.0, [0.0, 0.5]).ppf(0.99).tolist()
+        [9.0, 15.0]
+    """
+
+    _densities = (GeneralizedNegativeBinomialDensity,)
+
+    def __init__(self, mu: Array, alpha: Array, *, validate: bool = True) -> None:
+        super().__init__(GeneralizedNegativeBinomialDensity, validate, mu, alpha)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        mu, alpha = self._parameters
+        return generalized_negative_binomial(rng, mu, alpha, size, **options)

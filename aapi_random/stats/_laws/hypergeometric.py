@@ -1,0 +1,236 @@
+"""The hypergeometric distribution: inversion for a small mean, and else the ratio of uniforms.
+
+Stadlober, "The ratio of uniforms approach for generating discrete random variates" (1990).
+"""
+
+import math
+from collections.abc import Sequence
+from types import MappingProxyType
+from typing import Unpack
+
+from ..._arrays import Array
+from ..._arrays.shapes import Size
+from ..._engine.key_source import Key
+from ..._engine.options import Options, public
+from ..._engine.plans import draw
+from ..._engine.rules import COUNT, Interval, Relation
+from ..._random import counts
+from ..._random.draws import Draws, Word
+from ..._random.sampler import Sampler
+from ...special._gaussian import normal_isf
+from ...special._hypergeometric import determinant, log_probability, tail_sum
+from ...special._series import deviance, stirling_error
+from .._base.density import Density, Scores
+from .._base.univariate import CountDistribution
+
+POPULATION = Interval("a whole number from 0 to 2**61", 0, 2**61, whole=True)
+_FITS_POPULATION = Relation(
+    "nsample must not be above ngood + nbad",
+    {"ngood": min, "nbad": min, "nsample": max},
+    # Written so that no step overflows a narrow or unsigned dtype.
+    lambda xp, ngood, nbad, nsample: (nsample <= ngood) | (nsample - ngood <= nbad),
+    exact=True,
+)
+
+
+class HypergeometricDensity(Density):
+    """k is the first cell of the table of good and bad items, in the sample and out of it."""
+
+    name = "hypergeometric"
+    intervals = MappingProxyType({"ngood": POPULATION, "nbad": POPULATION, "nsample": COUNT})
+    relations = (_FITS_POPULATION,)
+    whole = ("ngood", "nbad", "nsample")
+    is_discrete = True
+    kernels = MappingProxyType(
+        {"logpdf": "special/hypergeometric_log_density", "tail": "special/hypergeometric_tail"}
+    )
+
+    def _cells(self) -> tuple[Array, ...]:
+        """The diagonal of k, and then the other."""
+        k, (good, bad, n) = self.x, self.parameters
+        return k, self.xp.where(bad > n - k, bad - (n - k), 0.0), good - k, n - k
+
+    def support(self) -> tuple[Array, Array]:
+        good, bad, n = self.parameters
+        return self.xp.where(n > bad, n - bad, 0.0), self.xp.minimum(good, n)
+
+    def log_density(self) -> Array:
+        return log_probability(self.xp, *self._cells())
+
+    def scores(self) -> Scores:
+        return {}
+
+    def _outer_tail(self) -> tuple[Array, Array]:
+        """Which tail leads away from the mean, as whether it is the lower, and its logarithm."""
+        xp, (good, bad, _), (a, d, b, c) = self.xp, self.parameters, self._cells()
+        is_low = determinant(xp, a, d, b, c) < -(good + bad) / 2
+        first = self.evaluate("logpdf", xp.where(is_low, a, a + 1))
+        a, b = xp.where(is_low, a, b - 1), xp.where(is_low, b, a + 1)
+        d, c = xp.where(is_low, d, c - 1), xp.where(is_low, c, d + 1)
+        return is_low, first + xp.log(tail_sum(xp, a, d, b, c))
+
+    def tail(self, upper: bool, log: bool) -> Array:
+        """The other tail is large, and so loses nothing as a complement."""
+        xp, (is_low, logarithm) = self.xp, self._outer_tail()
+        is_summed, summed = ~is_low if upper else is_low, xp.exp(logarithm)
+        if log:
+            return xp.where(is_summed, logarithm, xp.log1p(-summed))
+        return xp.where(is_summed, summed, 1 - summed)
+
+    def quantile_guess(self, q: Array, upper: bool) -> Array:
+        z = normal_isf(self.xp, q)
+        return self.mean() + self.standard_deviation() * (z if upper else -z)
+
+    def mean(self) -> Array:
+        good, bad, n = self.parameters
+        return self.xp.where(n == 0, 0.0, n * good / (good + bad))
+
+    def variance(self) -> Array:
+        xp, (good, bad, n) = self.xp, self.parameters
+        total, left = good + bad, (xp.maximum(good, bad) - n) + xp.minimum(good, bad)
+        return xp.where(total > 1, self.mean() * (bad / total) * (left / (total - 1)), 0.0)
+
+
+def _search(draws: Draws, marked: Array, drawn: Array, total: Array) -> Array:
+    xp = draws.xp
+    m, n, whole, neither = map(
+        draws.to_real, (marked, drawn, total + 1, total + 1 - marked - drawn)
+    )
+    # P(0) by Stirling's formula, with its large terms merged so that none cancels.
+    log_first = (
+        (neither - 0.5) * xp.log1p(m / whole * (n / neither))
+        + n * xp.log1p(-m / whole)
+        + m * xp.log1p(-n / whole)
+        + (stirling_error(xp, neither + m) - stirling_error(xp, whole))
+        + (stirling_error(xp, neither + n) - stirling_error(xp, neither))
+    )
+    count = counts.search_from_zero(
+        draws,
+        counts.search_uniforms(draws, 0),
+        xp.exp(log_first),
+        lambda k: (m - (k - 1)) * (n - (k - 1)) / (k * (neither + (k - 1))),
+    )
+    return xp.minimum(count, xp.minimum(marked, drawn))
+
+
+def _attempt(
+    draws: Draws, block: Sequence[Word], marked: Array, drawn: Array, total: Array
+) -> tuple[Array, Array]:
+    xp = draws.xp
+    m, n, size = map(draws.to_real, (marked, drawn, total))
+    mean = m / size * n
+    whole = xp.floor(mean)
+    origin, surplus = draws.to_count(whole), whole + 1 - (m + 2) / (size + 4) * (n + 2)
+    # The 2 x 2 table of marked and drawn. Two cells grow with the count, and two shrink.
+    table = origin, total - marked - drawn + origin, marked - origin, drawn - origin
+    cells = [draws.to_real(cell + 1) for cell in table]
+
+    def log_weight(offset: Array) -> Array:
+        return sum(
+            xp.log1p(sign * offset / cell) / 2
+            - deviance(xp, cell + sign * offset, cell - sign * surplus, sign * (surplus + offset))
+            - stirling_error(xp, cell + sign * offset)
+            for cell, sign in zip(cells, (1, 1, -1, -1), strict=True)
+        )
+
+    variance = mean * (1 - m / size) * ((size - n) / (size - 1))
+    width = 2 * math.sqrt(2 / math.e) * xp.sqrt(variance + 0.5) + (3 - 2 * math.sqrt(3 / math.e))
+    u = draws.open_unit(block[0])
+    offset = xp.floor(width * ((draws.open_unit(block[1]) - 0.5) / u) + (mean - whole + 0.5))
+    possible = (offset > -cells[0]) & (offset < xp.minimum(cells[2], cells[3]))
+    peak = log_weight(xp.floor((m + 1) / (size + 2) * (n + 1)) - whole)
+    return origin + draws.to_count(offset), possible & (2 * xp.log(u) <= log_weight(offset) - peak)
+
+
+def _hypergeometric(draws: Draws, good: Array, bad: Array, sample: Array) -> Array:
+    """Counts the rarer colour in the smaller of the sample and the rest, which starts at 0."""
+    xp, total = draws.xp, good + bad
+    marked, drawn = xp.minimum(good, bad), xp.minimum(sample, total - sample)
+    limit = counts.SEARCH_LIMIT / 2 * draws.to_real(total)
+    count = draws.choose(
+        draws.to_real(marked) * draws.to_real(drawn) <= limit,
+        _search,
+        lambda part, *parameters: part.reject(2, _attempt, *parameters),
+        marked,
+        drawn,
+        total,
+    )
+    count = xp.where(good > bad, drawn - count, count)
+    return xp.where(sample > drawn, good - count, count)
+
+
+HYPERGEOMETRIC = Sampler(
+    "hypergeometric",
+    HypergeometricDensity.intervals,
+    _hypergeometric,
+    values="count",
+    relations=[_FITS_POPULATION],
+    fits=lambda top: Relation(
+        counts.fit_message(top),
+        {"ngood": max, "nsample": max},
+        lambda xp, ngood, nsample: (ngood <= top) | (nsample <= top),
+    ),
+)
+
+
+@public
+def hypergeometric(
+    key: Key,
+    ngood: Array,
+    nbad: Array,
+    nsample: Array,
+    size: Size = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Draw how many good items are in a sample of ``nsample``, taken without replacement.
+
+    The probability of k is ``C(ngood, k) C(nbad, nsample - k) / C(ngood + nbad, nsample)``.
+
+    Args:
+        ngood: How many items are good, a whole number from 0 to 2**61.
+        nbad: How many are bad, likewise.
+        nsample: How many are taken, at most ``ngood + nbad``.
+
+    Returns:
+        Counts from ``max(nsample - nbad, 0)`` to ``min(nsample, ngood)``.
+
+    Raises:
+        ValueError: A parameter is out of its range, or a count may not fit the dtype.
+
+    Example:
+        >>> aces = ar.hypergeometric(ar.key(0), 4, 48, 13, size=100_000)
+        >>> print(aces.mean().round(1))
+        1.0
+    """
+    return draw(HYPERGEOMETRIC, key, size, options, ngood, nbad, nsample)
+
+
+class Hypergeometric(CountDistribution):
+    """How many good items are in a sample that is taken without replacement.
+
+    The probability of k is ``C(ngood, k) C(nbad, nsample - k) / C(ngood + nbad, nsample)``. It is
+    computed in floats, so counts above 2**53 are rounded first, or above 2**24 for a result in
+    float32. The entropy and the divergence have no closed form.
+
+    Args:
+        ngood: How many items are good, a whole number from 0 to 2**61.
+        nbad: How many are bad, likewise.
+        nsample: How many are taken, at most ``ngood + nbad``.
+
+    Raises:
+        ValueError: A parameter is out of its range, or is not a whole number.
+
+    Example:
+        >>> aces = ar.stats.Hypergeometric(4, 48, 13)
+        >>> aces.sf([0, 3]).round(4)
+        array([0.6962, 0.0026])
+    """
+
+    _densities = (HypergeometricDensity,)
+
+    def __init__(self, ngood: Array, nbad: Array, nsample: Array, *, validate: bool = True) -> None:
+        super().__init__(HypergeometricDensity, validate, ngood, nbad, nsample)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        ngood, nbad, nsample = self._parameters
+        return hypergeometric(rng, ngood, nbad, nsample, size, **options)

@@ -1,0 +1,202 @@
+"""The multivariate hypergeometric distribution, by a tree of hypergeometric splits."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from types import MappingProxyType
+from typing import Unpack
+
+import numpy as np
+
+from ..._arrays import Array, Namespace
+from ..._arrays.shapes import Size, is_number, shape_of
+from ..._engine.checks import is_short_row, readable, require
+from ..._engine.key_source import Key
+from ..._engine.operation import Inputs, Task
+from ..._engine.options import Options, public
+from ..._engine.plans import draw
+from ..._libraries import Placement, is_lazy, placement_of
+from ...special._series import stirling_error
+from .._base.density import Curvatures, Density, Scores
+from .._base.distribution import DiscreteDistribution
+from .._shared.shares import along_row, sums_to
+from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
+from .binomial import BinomialDensity
+from .hypergeometric import HYPERGEOMETRIC, POPULATION
+
+
+def _check_urn(colors: Array, nsample: Array) -> None:
+    is_one_urn = is_short_row(colors) and is_number(nsample)
+    if (is_one_urn and nsample <= sum(map(int, colors.tolist())) <= 2**61) or is_lazy(colors):
+        return
+    xp, colors = readable(colors)
+    if xp is np and not (is_number(nsample) or is_lazy(nsample)):
+        nsample = readable(nsample)[1]
+    real, integer = placement_of(colors).widest()
+    bits = 61 if real == "float64" else 24
+    is_cut = colors.ndim > 1 and shape_of(nsample)[:1] == colors.shape[:1] != (1,)
+    is_cut = is_cut and nsample.ndim == colors.ndim - 1
+    for slab in slabs(colors) if is_cut or is_number(nsample) else [...]:
+        # Summed first as floats, which cannot wrap.
+        size = xp.sum(colors[slab], axis=-1, dtype=getattr(xp, real))
+        require("sum(colors)", f"not be above 2**{bits}", lambda xp, x: x <= 2.0**bits, size)
+        whole = colors[slab] if xp is np else xp.astype(colors, getattr(xp, integer), copy=False)
+        size = xp.sum(whole, axis=-1, dtype=getattr(xp, integer))
+        taken = nsample[slab] if is_cut else nsample
+        require("nsample", "not be above sum(colors)", lambda xp, a, b: a <= b, taken, size)
+
+
+def _multivariate_hypergeometric(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
+    xp, real = placement.xp, placement.widest()[0]
+    colors, nsample = (
+        whole_totals(placement, inputs["colors"])[..., 0],
+        whole_totals(placement, inputs["nsample"]),
+    )
+    levels = pair_sums(placement, colors)
+    size = xp.sum(xp.astype(colors, getattr(xp, real)), axis=-1, keepdims=True)
+    fits = size <= (2.0**61 if real == "float64" else 2.0**24)
+
+    def to_left(stage: Callable[..., Array], counts: Array, left: Array, right: Array) -> Array:
+        return stage(HYPERGEOMETRIC, left, right, counts)
+
+    is_valid = (colors >= 0) & fits & (nsample >= 0) & (nsample <= levels[-1])
+    return split_down(task, placement, inputs["key"], nsample, levels, is_valid, to_left)
+
+
+MULTIVARIATE_HYPERGEOMETRIC = rows_of_counts(
+    "multivariate_hypergeometric",
+    {"colors": POPULATION, "nsample": POPULATION},
+    _multivariate_hypergeometric,
+    "nsample",
+    _check_urn,
+)
+
+
+@public
+def multivariate_hypergeometric(
+    key: Key,
+    colors: Array,
+    nsample: Array,
+    size: Size = None,
+    method: str = "marginals",
+    **options: Unpack[Options],
+) -> Array:
+    """Draw how many items of each colour are in a sample that is taken without replacement.
+
+    The probability of counts k that sum to ``nsample`` is ``prod(C(colors, k)) / C(sum(colors),
+    nsample)``.
+
+    Args:
+        colors: How many items there are of each colour, along the last axis.
+        nsample: How many to take. It and the leading axes of ``colors`` broadcast to ``size``.
+        method: Accepted as in NumPy, and changes nothing.
+
+    Returns:
+        Counts of the shape ``(*size, colors.shape[-1])``.
+
+    Raises:
+        ValueError: If a count is negative or not whole, or ``nsample`` is above ``sum(colors)``.
+
+    Example:
+        >>> ar.multivariate_hypergeometric(ar.key(1), [20, 30, 0], 10, size=2).sum(-1).tolist()
+        [10, 10]
+    """
+    if method not in ("count", "marginals"):
+        raise ValueError(f"method must be 'count' or 'marginals', got {method!r}")
+    return draw(MULTIVARIATE_HYPERGEOMETRIC, key, size, options, colors, nsample)
+
+
+def _log_none_marked(xp: Namespace, marked: Array, drawn: Array, total: Array) -> Array:
+    """The log-probability that no marked item is drawn, with Stirling's large terms merged."""
+    whole, neither = total + 1, total + 1 - marked - drawn
+    return (
+        (neither - 0.5) * xp.log1p(marked / whole * (drawn / neither))
+        + drawn * xp.log1p(-marked / whole)
+        + marked * xp.log1p(-drawn / whole)
+        + (stirling_error(xp, neither + marked) - stirling_error(xp, whole))
+        + (stirling_error(xp, neither + drawn) - stirling_error(xp, neither))
+    )
+
+
+class MultivariateHypergeometricDensity(Density):
+    name = "multivariate_hypergeometric"
+    is_discrete = True
+    intervals = MappingProxyType({"colors": POPULATION, "nsample": POPULATION})
+    whole = ("colors", "nsample")
+    cores = ("x", "colors")
+    kernels = MappingProxyType({"logpdf": "special/multivariate_hypergeometric_logpdf"})
+    check_rows = staticmethod(_check_urn)
+
+    @cached_property
+    def _total(self) -> Array:
+        return along_row(self.xp, self.parameters[0])
+
+    def valid(self) -> Array:
+        return super().valid() & (self.parameters[1] <= self._total)
+
+    def support(self) -> tuple[Array, Array]:
+        xp, (colors, n) = self.xp, self.parameters
+        least = n - (self._total - colors)
+        return xp.where(least > 0, least, 0.0), xp.minimum(colors, n)
+
+    def supported(self) -> Array:
+        xp, (colors, n) = self.xp, self.parameters
+        return sums_to(xp, self.x, n) & xp.all(self.x <= colors, axis=-1, keepdims=True)
+
+    def log_density(self) -> Array:
+        """Binomials of any one chance, over that of their sum. This one is near their modes."""
+        xp, total, (colors, n) = self.xp, self._total, self.parameters
+        # What is left behind has the same law.
+        is_most = n > total / 2
+        k, n = xp.where(is_most, colors - self.x, self.x), xp.where(is_most, total - n, n)
+        chance, binomial = xp.where(n > 0, n / total, 0.0), BinomialDensity.formulas["logpdf"]
+        found = along_row(xp, binomial(k, colors, chance)) - binomial(n, total, chance)
+        # Only a sample of one colour can be nearly certain, and then those terms cancel.
+        is_pure = xp.max(k, axis=-1, keepdims=True) == n
+        others = along_row(xp, xp.where(k == 0, colors, 0.0))
+        is_likely = is_pure & (others * n < total / 4)
+        return xp.where(is_likely, _log_none_marked(xp, others, n, total), found)
+
+    def scores(self) -> Scores:
+        return {}
+
+    def curvatures(self) -> Curvatures:
+        return {}
+
+    def mean(self) -> Array:
+        xp, total, (colors, n) = self.xp, self._total, self.parameters
+        return n * colors / xp.where(total > 0, total, math.inf)
+
+    def variance(self) -> Array:
+        xp, total, (colors, n) = self.xp, self._total, self.parameters
+        size = xp.where(total > 1, total, math.inf)
+        return self.mean() * ((total - colors) / size) * ((total - n) / (size - 1))
+
+
+class MultivariateHypergeometric(DiscreteDistribution):
+    """The probability ``prod(C(colors, k)) / C(sum(colors), nsample)`` of counts k that sum to
+    ``nsample``.
+
+    The last axis of k and of ``colors`` has the colours, and the probability drops it. Counts are
+    read as floats, so they are exact up to 2**53, or 2**24 for a result in float32.
+
+    Args:
+        colors: How many items there are of each colour.
+        nsample: How many are taken, without replacement.
+
+    Raises:
+        ValueError: If a count is negative or not whole, or ``nsample`` is above ``sum(colors)``.
+
+    Example:
+        >>> round(float(ar.stats.MultivariateHypergeometric([2, 1, 1], 2).pmf([1, 1, 0])), 4)
+        0.3333
+    """
+
+    _densities = (MultivariateHypergeometricDensity,)
+
+    def __init__(self, colors: Array, nsample: Array, *, validate: bool = True) -> None:
+        super().__init__(MultivariateHypergeometricDensity, validate, colors, nsample)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        colors, nsample = self._parameters
+        return multivariate_hypergeometric(rng, colors, nsample, size, **options)

@@ -1,0 +1,236 @@
+"""The Zipf distribution, by rejection from the whole part of a Pareto draw.
+
+Devroye, "Non-uniform random variate generation" (1986), chapter X.6.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import Unpack
+
+from ..._arrays import Array, Namespace
+from ..._arrays.shapes import Size
+from ..._engine.key_source import Key
+from ..._engine.options import Options, public
+from ..._engine.plans import draw
+from ..._engine.rules import Interval
+from ..._formulas.control import branch, constant
+from ..._formulas.formula import Partials, Special
+from ..._random.counts import whole_parts
+from ..._random.draws import Draws, Word
+from ..._random.sampler import Sampler
+from ...special._quadrature import bregman_divergence, integral
+from ...special._zeta import ZETA_REMAINDER
+from .._base.density import Density, Scores
+from .._base.law import Law
+from .._base.univariate import CountDistribution
+
+_EXPONENT = Interval("above 1 and finite", 1.0, open_low=True, open_high=True)
+
+
+def _scaled_zeta(a: Array, q: Array) -> Array:
+    """The sum of ``k**-a`` from k = q on, over ``q**(1 - a)``."""
+    return 1 / (a - 1) + ZETA_REMAINDER(a, q) / q
+
+
+def _zeta_excess(xp: Namespace, a: Array) -> Array:
+    """``zeta(a) - 1``."""
+    return 2.0 ** (1 - a) * _scaled_zeta(a, constant(xp, 2.0))
+
+
+def _tail(xp: Namespace, k: Array, a: Array, upper: bool, log: bool) -> Array:
+    q, two, excess = k + 1, constant(xp, 2.0), _zeta_excess(xp, a)
+    remainder, power = ZETA_REMAINDER(a, q), q ** (1 - a)
+    scaled = (1 / (a - 1) + remainder / q) / (1 + excess)
+    if upper and not log:
+        return power * scaled
+
+    def head() -> Array:
+        """The cdf, with the poles of the two zetas at a = 1 taken out of their difference."""
+        integral = -xp.expm1((1 - a) * xp.log(q / 2)) / (a - 1)
+        from_two = 2.0 ** (1 - a) * (integral + ZETA_REMAINDER(a, two) / 2) - power * remainder / q
+        return (1 + from_two) / (1 + excess)
+
+    def of_head() -> Array:
+        return xp.log1p(-head()) if upper else xp.log(head()) if log else head()
+
+    def of_rest() -> Array:
+        if upper:
+            return (1 - a) * xp.log(q) + xp.log(scaled)
+        return xp.log1p(-power * scaled) if log else 1 - power * scaled
+
+    return branch(xp, power * scaled > 0.5, of_head, of_rest)
+
+
+_TAIL = Special("zipf_tail", ["k", "a"], _tail, flags=["upper", "log"])
+_LOG_ZETA = Special("log_zeta", ["a"], lambda xp, a: xp.log1p(_zeta_excess(xp, a))).formula()
+# Minus the mean of log X. Its own slope is the variance.
+_LOG_ZETA_SLOPE = _LOG_ZETA.derivative("a")
+_LOG_ZETA_CURVATURE = _LOG_ZETA_SLOPE.derivative("a")
+
+
+def _are_near(xp: Namespace, a: Array, b: Array) -> Array:
+    return (xp.abs(b - a) < (a - 1) / 2) & (xp.abs(b - a) < 1)
+
+
+def _curvature(a: Array, step: Array) -> Array:
+    """At a + step. Near its pole at 1, it is carried back from where that was rounded to."""
+    moved = a + step
+    return _LOG_ZETA_CURVATURE(moved) * ((moved - 1) / (a - 1 + step)) ** 2
+
+
+def _divergence(xp: Namespace, a: Array, b: Array) -> Array:
+    far = (_LOG_ZETA(b) - _LOG_ZETA(a)) - (b - a) * _LOG_ZETA_SLOPE(a)
+    return bregman_divergence(xp, partial(_curvature, a), b - a, _are_near(xp, a, b), far)
+
+
+def _divergence_partials(xp: Namespace, a: Array, b: Array) -> Partials:
+    """Dual numbers would take a third derivative, which is slow to compile."""
+
+    def in_other() -> Array:
+        is_near = _are_near(xp, a, b)
+        near = (b - a) * integral(xp, 10, lambda t: _curvature(a, (b - a) * t), is_near)
+        return xp.where(is_near, near, _LOG_ZETA_SLOPE(b) - _LOG_ZETA_SLOPE(a))
+
+    return {"a": lambda: (a - b) * _LOG_ZETA_CURVATURE(a), "b": in_other}
+
+
+_DIVERGENCE = Special("zipf_divergence", ["a", "b"], _divergence, partials=_divergence_partials)
+
+
+class ZipfDensity(Density):
+    """An exponential family in ``-log k``, with the log-normaliser ``log zeta(a)``."""
+
+    name = "zipf"
+    intervals = MappingProxyType({"a": _EXPONENT})
+    is_discrete = True
+    kernels = MappingProxyType({"logpdf": "special/zipf_log_density"})
+
+    @cached_property
+    def _a(self) -> Array:
+        return self.parameters[0]
+
+    def support(self) -> tuple[Array, Array]:
+        return 1.0, math.inf
+
+    def log_density(self) -> Array:
+        return -self._a * self.xp.log(self.x) - _LOG_ZETA(self._a)
+
+    def scores(self) -> Scores:
+        return {"a": lambda: -_LOG_ZETA_SLOPE(self._a) - self.xp.log(self.x)}
+
+    def tail(self, upper: bool, log: bool) -> Array:
+        return _TAIL(self.x, self._a, upper=upper, log=log)
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        slope = _TAIL.formula(upper=upper, log=True).derivative("a")
+        return {"a": lambda: slope(self.x, self._a)}
+
+    def velocities(self) -> Partials:
+        xp, k, a = self.xp, self.x, self._a
+
+        def velocity() -> Array:
+            tail_over_mass = (k + 1) * xp.exp(-a * xp.log1p(1 / k)) * _scaled_zeta(a, k + 1)
+            return tail_over_mass * self.log_tail_slopes(upper=True)["a"]()
+
+        return {"a": velocity}
+
+    def quantile_guess(self, q: Array, upper: bool) -> Array:
+        """The tail is about the integral from k + 1/2."""
+        xp, a = self.xp, self._a
+        log_tail = (xp.log(q) if upper else xp.log1p(-q)) + (xp.log(a - 1) + _LOG_ZETA(a))
+        return xp.exp(log_tail / (1 - a))
+
+    def mean(self) -> Array:
+        xp, a = self.xp, self._a
+        return xp.where(a > 2, (1 + _zeta_excess(xp, a - 1)) / (1 + _zeta_excess(xp, a)), math.inf)
+
+    def variance(self) -> Array:
+        return self.xp.where(self._a > 3, 2.0**-self._a * self._scaled_variance(), math.inf)
+
+    def standard_deviation(self) -> Array:
+        xp, a = self.xp, self._a
+        return xp.where(a > 3, 2.0 ** (-a / 2) * xp.sqrt(self._scaled_variance()), math.inf)
+
+    def _scaled_variance(self) -> Array:
+        """Times ``2**a``, from the moments of X - 1, which are small where the variance is."""
+        a, two = self._a, constant(self.xp, 2.0)
+        mass, first, second = (2 ** (i + 1) * _scaled_zeta(a - i, two) for i in range(3))
+        zeta = 1 + 2.0**-a * mass
+        return (second - 2 * first + mass) / zeta - 2.0**-a * ((first - mass) / zeta) ** 2
+
+    def entropy(self) -> Array:
+        return _LOG_ZETA(self._a) - self._a * _LOG_ZETA_SLOPE(self._a)
+
+    def kl(self, other: Law) -> Array:
+        return _DIVERGENCE(self._a, *other.parameters)
+
+
+def _zipf_attempt(draws: Draws, block: Sequence[Word], power: Array) -> tuple[Array, Array]:
+    xp = draws.xp
+    mass = -xp.expm1(-power * ((63 if draws.is_double else 31) * math.log(2)))
+    x = xp.exp(-xp.log1p(-mass * draws.open_unit(block[0])) / power)
+    k = xp.floor(x)
+    level = draws.open_unit(block[1]) * k * -xp.expm1(-power * xp.log1p(1 / k))
+    return x, level <= -xp.expm1(-power * math.log(2))
+
+
+def _zipf(draws: Draws, a: Array) -> Array:
+    return whole_parts(draws, 1, draws.reject(0, _zipf_attempt, a - 1))
+
+
+ZIPF = Sampler("zipf", {"a": _EXPONENT}, _zipf, values="count")
+
+
+@public
+def zipf(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> Array:
+    """Draw from the Zipf or zeta distribution.
+
+    The probability of k = 1, 2, ... is proportional to ``k**-a``. As in NumPy it is cut off at
+    2**63 - 1, and a count that is too large for a narrower dtype becomes its largest value.
+
+    Args:
+        a: The exponent, above 1.
+
+    Returns:
+        Counts of 1 or more.
+
+    Raises:
+        ValueError: ``a`` is not above 1, or is infinite or NaN.
+
+    Example:
+        >>> ranks = ar.zipf(ar.key(0), 2.0, size=100_000)
+        >>> print((ranks == 1).mean().round(1))
+        0.6
+    """
+    return draw(ZIPF, key, size, options, a)
+
+
+class Zipf(CountDistribution):
+    """The probability ``k**-a / zeta(a)`` of k = 1, 2, ...
+
+    The mean is infinite for a <= 2, and the variance for a <= 3. ``sample`` leaves out the counts
+    from 2**63 on, as ``zipf`` does. They have 1.3% of the probability at a = 1.1, and 3e-10 at 1.5.
+
+    Args:
+        a: The exponent, above 1.
+
+    Raises:
+        ValueError: ``a`` is not above 1, or is infinite or NaN.
+
+    Example:
+        >>> ranks = ar.stats.Zipf(6)
+        >>> print(f"{ranks.sf(5000):.6e}")
+        6.287752e-20
+        >>> ranks.ppf([0.5, 0.999])
+        array([1., 3.])
+    """
+
+    _densities = (ZipfDensity,)
+
+    def __init__(self, a: Array, *, validate: bool = True) -> None:
+        super().__init__(ZipfDensity, validate, a)
+
+    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
+        return zipf(rng, self._parameters[0], size, **options)

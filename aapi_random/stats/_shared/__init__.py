@@ -1,0 +1,1 @@
+"""Samplers and formulas that several laws share."""

@@ -1,0 +1,158 @@
+"""What families with a location and a scale share: their formulas, and moving a standard draw."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from types import MappingProxyType
+
+from ..._arrays import Array, Namespace, dtypes
+from ..._engine.operation import Draw, Function, Inputs, Slope, Task
+from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
+from ..._engine.runner import run
+from ..._formulas.control import branch
+from ..._formulas.formula import Partials
+from ..._formulas.velocity import Velocities, velocity_operations
+from ..._libraries import Placement
+from ...special._logarithms import log_ratio
+from ...special._saddle_point import is_regular
+from .._base.density import Density, Scores
+
+LOCATION_AND_SCALE = {"loc": NOT_NAN, "scale": SCALE}
+SCALE_SLOPE = {"scale": Slope(1.0, lambda z: z)}
+LOCATION_AND_SCALE_SLOPES = {"loc": Slope(0.0, lambda z: 1), **SCALE_SLOPE}
+
+
+def _is_huge(xp: Namespace, loc: Array, scale: Array) -> Array:
+    """Where loc may make up for an offset that overflows, and both can be halved exactly."""
+    floats = xp.finfo(loc.dtype)
+    return (xp.abs(loc) > float(floats.max * floats.eps)) & (scale > float(floats.smallest_normal))
+
+
+def moved(xp: Namespace, loc: Array, scale: Array, z: Array) -> Array:
+    """``loc + scale * z`` for draws. As in the kernels' fused form, only the sum can overflow."""
+    unit = xp.where(_is_huge(xp, loc, scale), 0.5, xp.ones_like(scale))
+    scale = xp.where(xp.isinf(loc) & (scale > 1) & xp.isfinite(scale), 1.0, scale)
+    return (loc * unit + scale * unit * z) / unit
+
+
+def _affine(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+    loc, scale, z = (placement.convert(x, task.dtype) for x in inputs.values())
+    return [placement.xp.asarray(moved(placement.xp, loc, scale, z))]
+
+
+_AFFINE = Function(
+    "affine",
+    dict.fromkeys(["loc", "scale", "z"]),
+    _affine,
+    kernel="special/affine",
+    is_internal=True,
+)
+
+
+def with_location_and_scale(standard: Draw, velocities: Velocities | None = None) -> Draw:
+    """``loc + scale * z`` for a sampler's draw z. Its inputs are the sampler's, loc and scale."""
+
+    def compute(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+        precision, own = dtypes.precision_of(task.dtype), ("key", *standard.inputs)
+        first = task._replace(operation=standard, dtype=precision)
+        (z,) = run(first, placement, {name: inputs[name] for name in own})
+        moved = {"loc": inputs["loc"], "scale": inputs["scale"], "z": z}
+        return [placement.convert(run(Task(_AFFINE, precision), placement, moved)[0], task.dtype)]
+
+    draw = Draw(
+        standard.name,
+        {**standard.inputs, **LOCATION_AND_SCALE},
+        compute,
+        label=f"{standard.name} with loc and scale",
+        slopes=LOCATION_AND_SCALE_SLOPES,
+        is_internal=True,
+    )
+    if velocities:
+        draw.velocity.update(velocity_operations(draw, velocities))
+    return draw
+
+
+class LocationScaleDensity(Density):
+    """A law of ``z = (x - loc) / scale`` on the real line, which a subclass states for z."""
+
+    intervals = MappingProxyType({"loc": FINITE, "scale": POSITIVE})
+
+    @cached_property
+    def z(self) -> Array:
+        (loc, scale), x = self.parameters[-2:], self.x
+        return branch(
+            self.xp,
+            self.xp.isinf(x - loc),
+            lambda: (x / 2 - loc / 2) / scale * 2,
+            lambda: (x - loc) / scale,
+        )
+
+    def placed(self, offset: Callable[[Array], Array]) -> Array:
+        """``loc + offset(scale)``, for an offset that is proportional to the scale."""
+        loc, scale = self.parameters[-2:]
+        return branch(
+            self.xp,
+            _is_huge(self.xp, loc, scale),
+            lambda: 2 * (loc / 2 + offset(scale / 2)),
+            lambda: loc + offset(scale),
+        )
+
+    def standard_log_density(self) -> Array:
+        raise NotImplementedError
+
+    def standard_score(self) -> Array:
+        raise NotImplementedError
+
+    def standard_quantile(self, q: Array, upper: bool) -> Array:
+        raise NotImplementedError
+
+    def support(self) -> tuple[Array, Array]:
+        return -math.inf, math.inf
+
+    def log_density(self) -> Array:
+        return self.standard_log_density() - self.xp.log(self.parameters[-1])
+
+    def scores(self) -> Scores:
+        score, scale = self.standard_score(), self.parameters[-1]
+        return {
+            "x": lambda: score / scale,
+            "loc": lambda: -score / scale,
+            "scale": lambda: -(1 + self.z * score) / scale,
+        }
+
+    def quantile(self, q: Array, upper: bool) -> Array:
+        z = self.standard_quantile(q, upper)
+        return self.placed(lambda scale: scale * z)
+
+    def velocities(self) -> Partials:
+        return {"loc": lambda: 1.0, "scale": lambda: self.z}
+
+
+class HeavyTailedDensity(LocationScaleDensity):
+    """A law whose log-tails, and their slopes, stay finite where z overflows."""
+
+    def log_distance(self) -> Array:
+        """``log|z|``."""
+        xp, (loc, scale), x = self.xp, self.parameters[-2:], self.x
+        return branch(
+            xp,
+            xp.isinf(x - loc),
+            lambda: log_ratio(xp, xp.abs(x / 2 - loc / 2), scale) + math.log(2),
+            lambda: log_ratio(xp, xp.abs(x - loc), scale),
+        )
+
+    def log_tail_slopes(self, upper: bool) -> Partials:
+        xp, x, loc = self.xp, self.x, self.parameters[-2]
+
+        def by_logarithms() -> Array:
+            log_tail = self.evaluate("logsf" if upper else "logcdf", x)
+            logarithm = (self.evaluate("logpdf", x) - log_tail) + self.log_distance()
+            return xp.where(log_tail > -math.inf, xp.exp(logarithm), 0.0) * xp.sign(x - loc)
+
+        def in_scale() -> Array:
+            hazard = self.hazard(upper)
+            fits = is_regular(xp, hazard) & xp.isfinite(self.z)
+            slope = branch(xp, fits, lambda: hazard * self.z, by_logarithms)
+            return slope if upper else -slope
+
+        return {"scale": in_scale}

@@ -1,0 +1,41 @@
+"""A rate, which some classes take in place of its reciprocal, the scale."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._arrays import Array, dtypes
+from ..._engine.compiling import compiled_as
+from ..._libraries import locate
+from .._base.density import Density
+
+
+def by_scale_or_rate(
+    scale: Any, rate: Any, by_scale: type[Density], by_rate: type[Density]
+) -> tuple[type[Density], Any]:
+    """The density that takes the one of the two that was given, and its value."""
+    if rate is None:
+        return by_scale, 1.0 if scale is None else scale
+    if scale is not None:
+        raise TypeError("got both scale and rate, which is 1 / scale: give one of them")
+    return by_rate, rate
+
+
+def scale_of_rate(rate: Array) -> Array:
+    if isinstance(rate, list | tuple):  # torch.compile leaves parameters as they were given.
+        return [scale_of_rate(x) for x in rate]
+    if isinstance(rate, int | float):
+        return 1 / rate if rate else math.inf
+    return _reciprocal(rate)
+
+
+@compiled_as("of_parameter")
+def _reciprocal(rate: Array) -> Array:
+    placement = locate(None, {"rate": rate})
+    if placement and placement.library.is_weak(rate):
+        rate = 1.0 * rate  # A conversion would give it a say in the dtype.
+    elif placement and dtypes.name_of(rate.dtype) not in ("float32", "float64"):
+        rate = placement.convert(rate, placement.widest()[0])
+    with np.errstate(divide="ignore", over="ignore"):
+        return 1 / rate
