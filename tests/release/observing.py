@@ -5,19 +5,33 @@ import inspect
 import json
 import pickle
 import warnings
+from functools import partial
 from pathlib import Path
 
 import array_api_strict as strict
 import numpy as np
+import pytest
 
 import aapi_random as ar
 
 PINNED = Path(__file__).with_name("pinned")
+RELEASES = sorted(folder.name for folder in PINNED.iterdir())
 
 
-def pinned(group):
-    """What the release gave for each call of a group."""
-    return json.loads((PINNED / f"{group}.json").read_text())
+def pinned(group, release):
+    """What a release gave for each call of a group that no earlier release had pinned."""
+    file = PINNED / release / f"{group}.json"
+    return json.loads(file.read_text()) if file.exists() else {}
+
+
+def each_pinned(group):
+    """Run a test for each ``call`` of a group, with what a release gave as ``expected``."""
+    cases = [
+        pytest.param(call, expected, id=f"{release}: {call}")
+        for release in RELEASES
+        for call, expected in pinned(group, release).items()
+    ]
+    return pytest.mark.parametrize(("call", "expected"), cases)
 
 
 def grid(*shape, dtype="float64"):
@@ -45,6 +59,18 @@ def scores(distribution, x):
     return [type(distribution).__name__, *found]
 
 
+def methods(distribution, other, x, q):
+    """A call of each public method that draws nothing, by the method's name."""
+    given = {"kl": [other], "ppf": [q], "isf": [q]}
+    given |= {name: [] for name in ("entropy", "mean", "std", "support", "var")}
+    return {
+        name: partial(getattr(distribution, name), *given.get(name, [x]))
+        for name in dir(distribution)
+        if not name.startswith("_") and name not in ("parameters", "sample")
+        if callable(getattr(distribution, name))
+    }
+
+
 def used(**settings):
     rng = ar.Generator(7, **settings)
     rng.normal(size=3)
@@ -54,7 +80,7 @@ def used(**settings):
 
 def fresh_names():
     """The names that a call can use."""
-    helpers = (counts, following, grid, scores, shares, used)
+    helpers = (counts, following, grid, methods, scores, shares, used)
     return {
         **{helper.__name__: helper for helper in helpers},
         "ar": ar,
@@ -65,6 +91,8 @@ def fresh_names():
         "key": ar.key(2026),
         "rng": ar.Generator(1),
         "out": np.zeros(3),
+        "f4": np.float32,
+        "f8": np.float64,
         "nan": np.nan,
         "inf": np.inf,
     }

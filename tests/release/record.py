@@ -1,10 +1,11 @@
-"""Writes pinned/ from the installed release: ``PYTHONPATH=tests python -P -m release.record``.
+"""Pins the installed release: ``PYTHONPATH=tests python -P -m release.record``.
 
-Each file maps the text of a call to what release 0.1.0 gave. The tests read their calls from those
-files, so only that release may write them.
+Each file maps the text of a call to what that release gave, and leaves out what an earlier release
+has pinned already. The tests read their calls from those files, so only a release may write them.
 """
 
 import base64
+import contextlib
 import inspect
 import json
 import pickle
@@ -13,7 +14,18 @@ from support.samplers import BRANCHES, FLOAT_BRANCHES
 
 import aapi_random as ar
 
-from .observing import PINNED, arguments, exactly, fresh_names, in_full, refusal, run
+from .laws import LAWS, built
+from .observing import (
+    PINNED,
+    RELEASES,
+    arguments,
+    exactly,
+    fresh_names,
+    in_full,
+    pinned,
+    refusal,
+    run,
+)
 from .version_1_plugin import observed_through
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -60,6 +72,11 @@ def elementwise():
                 yield f"ar.{name}(key, {columns}, size={size}, dtype={dtype!r})"
 
 
+def samples(law):
+    yield f"d = {built(law, 0)}; d.sample(key), d.sample(rng, 9), d.sample(rng, 9)"
+    yield f"{built(law, 'f4')}.sample(key, (9, 2))"
+
+
 def draws():
     yield from elementwise()
     for dtype in INTEGERS:
@@ -94,6 +111,12 @@ def draws():
     yield from (f"ar.split(key, {n})" for n in (0, 1, 15, 16, 1000))
     for i in ("0", "np.int8(1)", "2**32", "2**48 - 1", "2**48", "2**64 + 5", "2**200 + 3"):
         yield f"ar.fold_in(key, {i})"
+    for law in LAWS:
+        if law.name != "MultivariateNormal":
+            yield from samples(law)
+    for given in ("shares(5)", "shares(3, 40), (7, 3)", "logits=grid(3, 5) / 4", "shares(5000), 9"):
+        yield f"rng.categorical({given}), rng.categorical({given}, dtype='int16')"
+    yield "rng.bernoulli(logits=grid(99) - 50)"
     restored = f"rng.state = {STATE}; "
     yield restored + "following(rng)"
     yield restored + "rng.bit_generator.random_raw(3)"
@@ -161,13 +184,14 @@ def distributions(forms):
 
 
 def rounded():
+    yield from samples(next(law for law in LAWS if law.name == "MultivariateNormal"))
     for method in ("svd", "eigh", "cholesky"):
         for dtype in ("float32", "float64"):
             options = f"method={method!r}, dtype={dtype!r}"
             yield f"rng.multivariate_normal([1, -2], [[2, 0.6], [0.6, 1]], 3, {options})"
-    for built, x in distributions(["0.25"]):
-        yield f"d = {built}; scores(d, {x}), d.pdf_vjp({x}, [1, 2, 3][: len({x})])"
-        yield f"d = {built}; d.logpdf(0), d.logpdf(np.float32({x})), d.logpdf(np.float16({x}))"
+    for made, x in distributions(["0.25"]):
+        yield f"d = {made}; scores(d, {x}), d.pdf_vjp({x}, [1, 2, 3][: len({x})])"
+        yield f"d = {made}; d.logpdf(0), d.logpdf(np.float32({x})), d.logpdf(np.float16({x}))"
     yield from lines("""
         rng.multivariate_normal([0, 0], [[1, 1], [1, 1]]), rng.multivariate_normal([0], [[4]])
         ar.multivariate_normal(key, [0, 0], np.diag([4, 9]), 9, region=np.s_[5:7])
@@ -179,6 +203,25 @@ def rounded():
         ar.logsumexp(grid(2, 3), 1, [1, 2, -3], return_sign=True), ar.logsumexp([]), ar.logsumexp(2)
         ar.logsumexp_vjp(grid(2, 3)), ar.logsumexp_vjp(grid(2, 3), [1, 2], 1, [1, 2, 3])
     """)
+
+
+def every_method():
+    """Calls of every class, with numbers, with float64 arrays and with float32 arrays."""
+    for law in LAWS:
+        yield f"methods({built(law, 0)}, {built(law, 1)}, {law.x[0]}, 0.3)"
+        for dtype in ("f8", "f4"):
+            x, q = f"{dtype}({law.x})", f"{dtype}([0.02, 0.7])"
+            yield f"methods({built(law, dtype)}, {built(law, dtype, -1)}, {x}, {q})"
+
+
+def answered(call):
+    """The results of the methods that have a closed form, to more digits than are compared."""
+    found = {}
+    for name, method in run(call).items():
+        with contextlib.suppress(NotImplementedError):
+            found[name] = in_full(method())
+    digits = 7 if "f4" in call else 14
+    return json.loads(json.dumps(found), parse_float=lambda text: float(f"{float(text):.{digits}}"))
 
 
 def pickled():
@@ -201,11 +244,18 @@ def pickled():
     yield "ar.logsumexp", "it([1, 2])"
     yield "ar.fold_in", "it(key, 3)"
     yield "stats.Gamma(2.5, 2).logpdf", "it([1, 2])"
-    for built, x in distributions(["0.25", "np.array([[0.25], [0.5]], 'float32')"]):
-        yield built, f"scores(it, {x}[1:2])"
+    for made, x in distributions(["0.25", "np.array([[0.25], [0.5]], 'float32')"]):
+        yield made, f"scores(it, {x}[1:2])"
     for form in ("[[0.25], [0.5]]", "np.float32(0.25)", "np.array(0.25)"):
         yield f"stats.Gamma(2, {form})", "scores(it, 1)"
         yield f"stats.Binomial(np.int8(9), {form})", "scores(it, 1)"
+    for law in LAWS:
+        yield built(law, 0), f"type(it).__name__, list(it.parameters), it.logpdf({law.x[0]})"
+    yield "stats.MultivariateNormal(f4([0, 1]), np.eye(2, dtype=f4))", "scores(it, f4([1, 2]))"
+    yield "d = stats.Categorical(logits=grid(2, 3)); d.cdf(1); d", "it.cdf(1), it.sample(key)"
+    yield "stats.Weibull(2, [1, 3]).cdf", "it(1)"
+    yield "used().categorical", "it(shares(5), 9)"
+    yield "ar.truncated_normal", "it(key, 0, 1, 2, 3, size=2)"
     yield "stats.Exponential()", "scores(it, 1)"
     yield "stats.Normal(0, [1, -1], validate=False)", "scores(it, 1)"
     yield "d = stats.Normal(0, 2); d.logpdf(np.float32([1])); d", "scores(it, 1)"
@@ -332,21 +382,34 @@ def interface():
                     yield f"{instance}.{name}", listed
 
 
-def opened(built, use):
-    saved = pickle.dumps(run(built), 4)
+def opened(made, use):
+    saved = pickle.dumps(run(made), 4)
     gives = in_full(run(use, fresh_names() | {"it": pickle.loads(saved)}))
     return {"use": use, "gives": gives, "pickle": base64.b64encode(saved).decode()}
 
 
 def write(group, found):
-    rows = (f"{json.dumps(call)}: {json.dumps(result)}" for call, result in found.items())
-    (PINNED / f"{group}.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
+    earlier = {}
+    for release in RELEASES:
+        if release != ar.__version__:
+            earlier |= pinned(group, release)
+    # A signature may grow, and each release writes pickles of its own. The other results are fixed.
+    may_differ = group in ("interface", "pickles")
+    rows = [
+        f"{json.dumps(call)}: {json.dumps(result, separators=(',', ':'))}"
+        for call, result in found.items()
+        if call not in earlier or (may_differ and result != earlier[call])
+    ]
+    if rows:
+        (PINNED / ar.__version__).mkdir(exist_ok=True)
+        (PINNED / ar.__version__ / f"{group}.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 
 if __name__ == "__main__":
     write("draws", {call: exactly(run(call)) for call in draws()})
     write("rounded", {call: in_full(run(call)) for call in rounded()})
+    write("methods", {call: answered(call) for call in every_method()})
     write("interface", dict(interface()))
     write("errors", {call: refusal(call) for call in bad_calls()})
-    write("pickles", {built: opened(built, use) for built, use in pickled()})
+    write("pickles", {made: opened(made, use) for made, use in pickled()})
     write("requests", observed_through("spy", PLUGIN_CALLS)[0])

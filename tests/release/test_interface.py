@@ -1,17 +1,15 @@
-"""Every public name of the release still takes the same arguments. More may be added."""
+"""Every public name of the releases still takes the same arguments. More may be added."""
 
 import dataclasses
 
 import pytest
-from release.observing import arguments, pinned, run
-
-INTERFACE = pinned("interface")
+from release.observing import arguments, each_pinned, run
 
 
-@pytest.mark.parametrize("path", INTERFACE)
-def test_a_public_name_is_kept(path):
-    found, expected = run(path), INTERFACE[path]
-    owner, _, name = path.rpartition(".")
+@each_pinned("interface")
+def test_a_public_name_is_kept(call, expected):
+    found = run(call)
+    owner, _, name = call.rpartition(".")
     if owner in ("ar", "ar.stats", "ar.plugin"):
         assert name in run(owner).__all__
     if isinstance(expected, dict):
@@ -27,7 +25,9 @@ def test_a_public_name_is_kept(path):
         assert {each.lstrip("*") for each in before} <= {each.lstrip("*") for each in now}
         added = [each for each in now if each not in before]
         # Plugins read requests, and never build them.
-        assert dataclasses.is_dataclass(found) or all("=" in each for each in added)
+        assert dataclasses.is_dataclass(found) or all(
+            "=" in each or each.startswith("**") for each in added
+        )
 
 
 def test_a_binomial_still_needs_its_probability():

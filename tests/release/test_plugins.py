@@ -4,7 +4,7 @@ import pytest
 from release.observing import in_full, pinned, run
 from release.version_1_plugin import observed_through
 
-REQUESTS = pinned("requests")
+REQUESTS = pinned("requests", "0.1.0")
 
 
 @pytest.fixture(scope="module")

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import array_api_strict as strict
 import pytest
-from release.observing import assert_close, fresh_names, in_full, pinned, run
+from release.observing import assert_close, each_pinned, fresh_names, in_full, run
 from support.samplers import next_draws
 
 import aapi_random as ar
 
 SAVED = Path(__file__).with_name("saved")
-PICKLES = pinned("pickles")
 
 
 @pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda folder: folder.name)
@@ -31,20 +30,20 @@ def test_each_version_of_the_state_still_opens(folder):
     assert strict.isnan(values[1])
 
 
-def use(built, it):
-    return in_full(run(PICKLES[built]["use"], fresh_names() | {"it": it}))
+def use(expected, it):
+    return in_full(run(expected["use"], fresh_names() | {"it": it}))
 
 
-def from_the_release(built):
-    return pickle.loads(base64.b64decode(PICKLES[built]["pickle"]))
+def from_the_release(expected):
+    return pickle.loads(base64.b64decode(expected["pickle"]))
 
 
-@pytest.mark.parametrize("built", PICKLES)
-def test_a_pickle_of_the_release_opens_and_can_be_saved_again(built):
-    opened = from_the_release(built)
+@each_pinned("pickles")
+def test_a_pickle_of_the_release_opens_and_can_be_saved_again(call, expected):
+    opened = from_the_release(expected)
     again = pickle.loads(pickle.dumps(opened))
-    assert_close(use(built, opened), PICKLES[built]["gives"])
-    assert_close(use(built, again), PICKLES[built]["gives"])
+    assert_close(use(expected, opened), expected["gives"])
+    assert_close(use(expected, again), expected["gives"])
 
 
 class PublicOnly(pickle.Unpickler):
@@ -54,8 +53,8 @@ class PublicOnly(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-@pytest.mark.parametrize("built", PICKLES)
-def test_a_new_pickle_names_only_public_paths(built):
-    for it in (run(built), from_the_release(built)):
+@each_pinned("pickles")
+def test_a_new_pickle_names_only_public_paths(call, expected):
+    for it in (run(call), from_the_release(expected)):
         opened = PublicOnly(io.BytesIO(pickle.dumps(it))).load()
         assert isinstance(it, type(opened))
