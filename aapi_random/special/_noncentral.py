@@ -13,12 +13,12 @@ from functools import cache
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, constant, is_negligible, iterate, patched
+from .._formulas.control import branch, is_negligible, iterate, patched
 from ._exact import two_sum
 from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio
 from ._incomplete_gamma import Point, Tail, leading_term
 from ._saddle_point import log_quotient
-from ._series import LOG_ROOT_TWO_PI, log_factorial, log_minus_excess, polynomial
+from ._series import LOG_ROOT_TWO_PI, log_factorial, log_minus_excess, outward, polynomial
 
 _DEBYE_START, _DEBYE_TERMS, _SERIES_TERMS, _NODES = 40, 10, 64, 40
 
@@ -98,14 +98,30 @@ def noncentral_log_density(xp: Namespace, x: Array, df: Array, nonc: Array) -> A
 
 
 def _log_mixture(xp: Namespace, x: Array, a: Array, mu: Array, peak: Array, upper: Array) -> Array:
-    """All of the arguments have a last axis of 1, for the nodes."""
-    stride = xp.floor(xp.sqrt(peak / 4.5))
+    stride, epsilon = xp.floor(xp.sqrt(peak / 4.5)), float(xp.finfo(x.dtype).eps)
     # Whole numbers on a grid that floats hold exactly.
-    grid = 2.0 ** xp.ceil(xp.log2((4 * peak + 4) * float(xp.finfo(x.dtype).eps)))
+    grid = 2.0 ** xp.ceil(xp.log2((4 * peak + 4) * epsilon))
     grid = xp.where(grid > 1, grid, 1.0)
     stride = xp.maximum(xp.round(stride / grid) * grid, grid)
-    j = xp.floor(peak / grid) * grid + stride * constant(xp, range(-_NODES, _NODES + 1))
-    is_counted, j = j >= 0, xp.abs(j)
+
+    def step(k: Array, first: Array, last: Array, total: Array) -> tuple[Array, ...]:
+        j = xp.floor(peak / grid) * grid + stride * outward(xp, k)
+        exponent, factor = _mixture_term(xp, x, a, mu, xp.abs(j), upper)
+        first = xp.where(k == 0, exponent, first)
+        # Only the rounding of a huge exponent can reach this limit.
+        term = xp.where(j >= 0, xp.exp(xp.clip(exponent - first, -math.inf, 40.0)) * factor, 0.0)
+        # Derivatives at mu = 0 need the first few terms, however small they are.
+        return (term + last >= epsilon / 8 * total) | (k < 8), first, term, total + term
+
+    everywhere = xp.zeros_like(peak) == 0
+    first, _, total = iterate(xp, 2 * _NODES + 1, step, everywhere, 0.0, 0.0, 0.0)
+    return first + xp.log(total * stride)
+
+
+def _mixture_term(
+    xp: Namespace, x: Array, a: Array, mu: Array, j: Array, upper: Array
+) -> tuple[Array, Array]:
+    """A Poisson probability times a gamma tail, as an exponent and a factor."""
     exponent, norm = leading_term(xp, j, Point(mu, xp.zeros_like(mu), xp.log(mu)))
     # What rounding adds to the shape is made up for by the point, at about its velocity.
     shape, error = two_sum(a, j)
@@ -117,12 +133,7 @@ def _log_mixture(xp: Namespace, x: Array, a: Array, mu: Array, peak: Array, uppe
     tail = tail._replace(exponent=tail.exponent + xp.log(taken), ratio=tail.ratio / taken)
     is_own = tail.is_upper == upper
     exponent = xp.where(j == 0, -mu, exponent) + xp.where(is_own, tail.exponent, 0.0)
-    factor = norm * xp.where(is_own, tail.factor() * tail.ratio, 1 - tail.own())
-    first = exponent[..., _NODES : _NODES + 1]
-    # Only the rounding of a huge exponent can reach this limit.
-    rise = xp.clip(exponent - first, -math.inf, 40.0)
-    terms = xp.where(is_counted, xp.exp(rise) * factor * stride, 0.0)
-    return first[..., 0] + xp.log(xp.sum(terms, axis=-1))
+    return exponent, norm * xp.where(is_own, tail.factor() * tail.ratio, 1 - tail.own())
 
 
 def noncentral_tail(
@@ -134,7 +145,7 @@ def noncentral_tail(
     is_upper = (y - mu > a) | ((a + mu < 0.5) & (a * (xp.log(x) - math.log(2)) - mu > -0.7))
     radius, ratio, exponent = _saddle(xp, y, a, mu)
     peak = xp.where(a > 1, mu * ratio, xp.abs(radius - 1) / 2)
-    own = _log_mixture(xp, *(v[..., None] for v in (x, a, mu, peak, is_upper)))
+    own = _log_mixture(xp, x, a, mu, peak, is_upper)
     # Where floats cannot tell the terms apart, the signed root of the exponent is normal.
     is_normal = (peak > 2.0**-20 / epsilon**2) | (exponent < -1 / (4 * epsilon))
     z = xp.clip(xp.sqrt(-exponent) * math.sqrt(2), 0.0, 2.0**100)

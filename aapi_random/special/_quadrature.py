@@ -1,12 +1,12 @@
 """Integrals of smooth functions over [0, 1], by Gauss and Legendre's rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
 from .._arrays import Array, Namespace
-from .._formulas.control import constant, iterate
+from .._formulas.control import iterate, look_up
 
 
 @cache
@@ -15,17 +15,27 @@ def unit_rule(count: int) -> tuple[Array, Array]:
     return (1 + nodes) / 2, weights / 2
 
 
+def integrals(
+    xp: Namespace,
+    count: int,
+    integrands: Callable[[Array], Sequence[Array]],
+    needed: Array,
+    size: int,
+) -> Sequence[Array]:
+    """The integrals of ``size`` functions at ``count`` nodes, and 0 where not ``needed``."""
+    nodes, weights = unit_rule(count)
+
+    def add(k: Array, *totals: Array) -> list[Array]:
+        weight, values = look_up(xp, weights, k), integrands(look_up(xp, nodes, k))
+        return [needed, *(old + weight * new for old, new in zip(totals, values, strict=True))]
+
+    return iterate(xp, count, add, needed, *[0.0] * size)
+
+
 def integral(
     xp: Namespace, count: int, integrand: Callable[[Array], Array], needed: Array
 ) -> Array:
-    """With ``count`` nodes, in a loop that is compiled once. It is 0 where it is not ``needed``."""
-    numbers, nodes, weights = (constant(xp, x) for x in (np.arange(count), *unit_rule(count)))
-
-    def add(k: Array, total: Array) -> tuple[Array, Array]:
-        node, weight = (xp.sum(xp.where(numbers == k, x, 0.0)) for x in (nodes, weights))
-        return needed, total + weight * integrand(node)
-
-    return iterate(xp, count, add, needed, 0.0)[0]
+    return integrals(xp, count, lambda t: [integrand(t)], needed, 1)[0]
 
 
 def bregman_divergence(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .._arrays import Array, Namespace
 from .._formulas.control import branch, constant
 from ._gaussian import mills_remainder
-from ._quadrature import unit_rule
+from ._quadrature import integrals, unit_rule
 from ._truncation import standardised
 
 
@@ -56,8 +56,11 @@ def _falling_side(xp: Namespace, a: Array, width: Array, scale: Array) -> _Side:
     lost = part * ((t / first) * (t + 2 * excess) + (excess / first) * rest)
     reach = xp.where(is_cut, (second - lost) * (first / kept), second)
 
-    nodes, terms = falling_terms(xp, a, t, 10)
-    mass, moment, square = (xp.sum(x, axis=-1) for x in (terms, terms * nodes, terms * nodes**2))
+    def integrands(u: Array) -> list[Array]:
+        density = xp.exp(-t * u * (a + t * u / 2))
+        return [density, density * u, density * u * u]
+
+    mass, moment, square = integrals(xp, 10, integrands, is_narrow, 3)
     return _Side(
         xp.where(is_narrow, width, scale),
         xp.where(is_narrow, mass, (1 - part) / (a + first)),

@@ -3,9 +3,8 @@
 import math
 
 from .._arrays import Array, Namespace
-from .._formulas.control import constant
 from .._formulas.formula import Special
-from ._quadrature import unit_rule
+from ._quadrature import integral, integrals
 
 
 def versine(xp: Namespace, angle: Array) -> Array:
@@ -13,27 +12,25 @@ def versine(xp: Namespace, angle: Array) -> Array:
     return 2 * xp.sin(angle / 2) ** 2
 
 
-def _rule(xp: Namespace, start: Array, width: Array, kappa: Array) -> tuple[Array, ...]:
-    """The width that matters, and in a new last axis the angles and their weighted densities.
-
-    kernels/special/vonmises_arc.h explains the width.
-    """
-    nodes, weights = (constant(xp, x) for x in unit_rule(32))
-    sine, fall = xp.sin(start), 40 / xp.abs(kappa)
-    discriminant = sine * sine + fall * (2 * xp.cos(start) - fall)
-    reach = 2 * fall / (sine + xp.sqrt(discriminant))
-    width = xp.where((discriminant > 0) & (reach < width), reach, width)
-    start, step = start[..., None], width[..., None] * nodes
-    drop = 2 * xp.sin(start + step / 2) * xp.sin(step / 2)
-    return width, start + step, weights * xp.exp(-kappa[..., None] * drop)
+def _effective_width(xp: Namespace, start: Array, width: Array, kappa: Array) -> Array:
+    """The arc ends where the density has fallen by exp(-40); see kernels/special/vonmises_arc.h."""
+    sine, depth = xp.sin(start), 40 / xp.abs(kappa)
+    discriminant = sine * sine + depth * (2 * xp.cos(start) - depth)
+    limit = 2 * depth / (sine + xp.sqrt(discriminant))
+    return xp.where((discriminant > 0) & (limit < width), limit, width)
 
 
 def _arc(
     xp: Namespace, start: Array, width: Array, kappa: Array, level: Array, slope: Array
 ) -> Array:
-    width, angles, terms = _rule(xp, start, width, kappa)
-    factors = level[..., None] - slope[..., None] * versine(xp, angles)
-    return width * xp.sum(factors * terms, axis=-1)
+    width = _effective_width(xp, start, width, kappa)
+
+    def integrand(t: Array) -> Array:
+        step = width * t
+        drop = 2 * xp.sin(start + step / 2) * xp.sin(step / 2)
+        return (level - slope * versine(xp, start + step)) * xp.exp(-kappa * drop)
+
+    return width * integral(xp, 32, integrand, width + xp.zeros_like(level + slope) != 0)
 
 
 # The integral of (level - slope (1 - cos t)) exp(kappa (cos t - cos start)).
@@ -46,5 +43,11 @@ ARC = Special(
 
 
 def mean_square_angle(xp: Namespace, kappa: Array) -> Array:
-    _, angles, terms = _rule(xp, constant(xp, 0.0), constant(xp, math.pi), kappa)
-    return xp.sum(angles * angles * terms, axis=-1) / xp.sum(terms, axis=-1)
+    width = _effective_width(xp, xp.zeros_like(kappa), xp.full_like(kappa, math.pi), kappa)
+
+    def integrands(t: Array) -> list[Array]:
+        density = xp.exp(-kappa * versine(xp, width * t))
+        return [density, t * t * density]
+
+    mass, square = integrals(xp, 32, integrands, width != 0, 2)
+    return width * width * (square / mass)

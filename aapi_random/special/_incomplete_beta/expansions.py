@@ -6,8 +6,7 @@ fixed ratio f do not cancel.
 """
 
 from ..._arrays import Array
-from ..._formulas.control import branch, constant, iterate
-from ..._formulas.dual import value_of
+from ..._formulas.control import branch, iterate, look_up
 from .log_beta import log1pmx
 from .point import Point
 
@@ -89,13 +88,11 @@ def _quadrature(at: Point, live: Array) -> Array:
     xp, a, b, x, y = at[:5]
     eighth = at.residual / 8  # In this unit, nothing overflows.
     scale = 10 / 8 / (eighth + xp.sqrt(eighth * eighth + 50 / 64 * (a * y * y + at.bx * x)))
-    scale, slope = value_of(scale), (y - x) - at.residual
-    nodes, weights = constant(xp, _NODES), constant(xp, _WEIGHTS)
-    places = constant(xp, range(len(_NODES)))
+    # The integral does not depend on the scale, so rounding rids its derivatives of noise.
+    scale, slope = xp.exp(xp.round(1024 * xp.log(scale)) / 1024), (y - x) - at.residual
 
     def step(k: Array, total: Array) -> tuple[Array, Array]:
-        node, weight = (xp.sum(xp.where(places == k, own, 0.0)) for own in (nodes, weights))
-        t = node * scale
+        t, weight = look_up(xp, _NODES, k) * scale, look_up(xp, _WEIGHTS, k)
         curved = (a - 1) * log1pmx(xp, -y * t) + (b - 1) * log1pmx(xp, x * t)
         return live, total + weight * xp.exp(slope * t + curved)
 

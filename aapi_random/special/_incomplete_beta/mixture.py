@@ -10,21 +10,22 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import constant, iterate
+from ..._formulas.control import iterate
 from .._saddle_point import Ratio, log_factorial_remainder
+from .._series import outward
 from .log_beta import digamma_rise, log_peak
 from .point import Form, Point, locate
 from .tails import tails
 
-# Each step takes this many terms on either side of the peak.
-_WIDTH, _MOST_STEPS = 8, 8
+# Derivatives at mu = 0 need the first few terms, however small they are.
+_LEAST_TERMS, _MOST_TERMS = 8, 128
 # Below this, strides would misjudge the terms next to j = 0.
 _LEAST_WIDE_PEAK = 40
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 class Component(NamedTuple):
-    """Terms along a last axis: their number j, their shapes, and the ratio f."""
+    """A term of the mixture: its number j, its shapes, and the ratio f."""
 
     j: Array
     a: Array
@@ -64,18 +65,16 @@ class Mixture(NamedTuple):
         ``terms`` gives the logarithm of each component, followed by that many quantities. The sum
         starts at j = ``least``.
         """
-        xp, epsilon = self.xp, float(self.xp.finfo(self.x.dtype).eps)
-        x, a, b, mu, peak = (own[..., None] for own in (*self[1:], peak))
+        xp, x, a, b, mu = self
+        epsilon = float(xp.finfo(x.dtype).eps)
         stride = xp.floor(xp.sqrt(xp.where(peak > _LEAST_WIDE_PEAK, peak / 4.5, 1.0)))
         # Large nodes are exact only as multiples of a power of 2, and huge ones not even so.
         stride = xp.where(peak > 1 / 256 / epsilon, 2.0 ** xp.floor(xp.log2(stride)), stride)
-        is_huge = peak[..., 0] > 1 / 256 / epsilon**2
+        is_huge = peak > 1 / 256 / epsilon**2
         centre = (
             xp.floor(xp.where(xp.abs(peak - mu) < 8 * epsilon * mu, mu, peak) / stride) * stride
         )
         centre = xp.where(centre < least, least, centre)
-        sides = constant(xp, [1] * _WIDTH + [-1] * _WIDTH)
-        places = constant(xp, [*range(_WIDTH), *range(-1, -1 - _WIDTH, -1)])
 
         def weighted(j: Array) -> list[Array]:
             f = xp.where((a < 1) & (j > 0), a * x / (a + j), x * (a / (a + j)))
@@ -83,21 +82,20 @@ class Mixture(NamedTuple):
             ratio = Ratio(xp, mu / j, (mu - j) / j, xp.log(mu) - xp.log(j))
             return [log_term - (ratio.deviance(j, j - mu) + log_factorial_remainder(xp, j)), *rest]
 
-        first = weighted(centre)[0]
-
-        def step(k: Array, *sums: Array) -> list[Array]:
-            j = centre + stride * (places + sides * (k * _WIDTH))
+        def step(k: Array, first: Array, last: Array, *sums: Array) -> list[Array]:
+            j = centre + stride * outward(xp, k)
             logarithm, *rest = weighted(xp.abs(j))
-            weights = xp.where(j >= least, xp.exp(xp.clip(logarithm - first, -math.inf, 64.0)), 0.0)
-            parts = [weights, *(xp.where(weights > 0, weights * own, 0.0) for own in rest)]
-            new = [old + xp.sum(part, axis=-1) for old, part in zip(sums, parts, strict=True)]
-            return [weights[..., _WIDTH - 1] + weights[..., -1] > epsilon / 8 * new[0], *new]
+            first = xp.where(k == 0, logarithm, first)
+            weight = xp.where(j >= least, xp.exp(xp.clip(logarithm - first, -math.inf, 64.0)), 0.0)
+            parts = [weight, *(xp.where(weight > 0, weight * own, 0.0) for own in rest)]
+            new = [old + part for old, part in zip(sums, parts, strict=True)]
+            goes_on = (weight + last > epsilon / 8 * new[0]) | (k < _LEAST_TERMS)
+            return [goes_on & xp.isfinite(first), first, weight, *new]
 
-        start = first[..., 0]
-        is_finite = xp.isfinite(start)
-        total, *sums = iterate(xp, _MOST_STEPS, step, is_finite, *[0.0] * (1 + means))
-        width = xp.where(is_huge, xp.sqrt(centre[..., 0]) * _ROOT_TWO_PI, total * stride[..., 0])
-        logarithm = xp.where(is_finite, start + xp.log(width), start)
+        everywhere = xp.zeros_like(centre) == 0
+        first, _, total, *sums = iterate(xp, _MOST_TERMS, step, everywhere, *[0.0] * (3 + means))
+        width = xp.where(is_huge, xp.sqrt(centre) * _ROOT_TWO_PI, total * stride)
+        logarithm = xp.where(xp.isfinite(first), first + xp.log(width), first)
         return [logarithm, *(own / total for own in sums)]
 
     def log_density(self) -> Array:
@@ -113,7 +111,7 @@ class Mixture(NamedTuple):
         xp, peak = self.xp, self.peak()
 
         def terms(own: Component) -> list[Array]:
-            return [tails(own.point(xp).mirrored(is_upper[..., None])).logarithm(False)]
+            return [tails(own.point(xp).mirrored(is_upper)).logarithm(False)]
 
         # A tail that is near 1 leaves the peak to the Poisson probabilities.
         peak = xp.where(is_upper == (peak > self.mu), peak, self.mu)
@@ -124,7 +122,7 @@ class Mixture(NamedTuple):
 
     def scores(self) -> list[Array]:
         """The log-density's derivatives in x, a, b and mu."""
-        xp, a = self.xp, self.a[..., None]
+        xp, a = self.xp, self.a
 
         def terms(own: Component) -> list[Array]:
             at = own.point(xp)
