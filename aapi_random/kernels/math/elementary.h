@@ -117,6 +117,16 @@ template <class Real> struct SineCosine {
     Lanes<Real> sine, cosine;
 };
 
+// The sine and cosine of an angle that is larger by `quadrant` quarter turns.
+template <class Real>
+AR_INLINE SineCosine<Real> rotated(Lanes<Real> sine, Lanes<Real> cosine,
+                                   Lanes<Bits<Real>> quadrant) {
+    auto even = (quadrant & 1) == 0;
+    constexpr int to_sign = 8 * sizeof(Real) - 2;
+    return {flip_sign(where(even, sine, cosine), quadrant << to_sign),
+            flip_sign(where(even, cosine, sine), (quadrant + 1) << to_sign)};
+}
+
 // Of the angle 2 pi turns. Counting in turns makes the reduction exact.
 template <class Real> AR_INLINE SineCosine<Real> sincos_turns(Lanes<Real> turns) {
     auto shifted = fma(turns, 4, rounder<Real>);
@@ -133,11 +143,7 @@ template <class Real> AR_INLINE SineCosine<Real> sincos_turns(Lanes<Real> turns)
         sine = r * polynomial(z, 1.57079632f, -0.645963478f, 0.0796802176f, -0.00460214921f);
         cosine = polynomial(z, 1.0f, -1.23370055f, 0.25366941f, -0.0208615283f, 0.000906739898f);
     }
-    auto quadrant = to_bits(shifted);
-    auto even = (quadrant & 1) == 0;
-    constexpr int to_sign = 8 * sizeof(Real) - 2;
-    return {flip_sign(where(even, sine, cosine), quadrant << to_sign),
-            flip_sign(where(even, cosine, sine), (quadrant + 1) << to_sign)};
+    return rotated<Real>(sine, cosine, to_bits(shifted));
 }
 
 // sin(pi x) for |x| <= 1/2, which needs no reduction.
