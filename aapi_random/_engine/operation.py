@@ -13,8 +13,21 @@ from .rules import FLOAT32_COUNT_LIMIT, Interval, Relation, Rules
 # Numbers and arrays by name, in the operation's order. A draw's begin with "key".
 Inputs: TypeAlias = Mapping[str, Array]
 
-# Every operation, by its label.
-OPERATIONS: dict[str, "Operation"] = {}
+# Each is called with a label that is not known yet, and may build the operation that has it.
+BUILDERS: list[Callable[[str], object]] = []
+
+
+class _Registry(dict[str, "Operation"]):
+    def __missing__(self, label: str) -> "Operation":
+        for build in BUILDERS:
+            build(label)
+            if label in self:
+                return self[label]
+        raise KeyError(f"no operation is labelled {label!r}")
+
+
+# The operations by their labels. Those of a law are built when they are first used.
+OPERATIONS = _Registry()
 
 
 def _labelled(label: str) -> "Operation":

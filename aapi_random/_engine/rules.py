@@ -19,20 +19,36 @@ class RangeError(ValueError, OverflowError):
     """A bad parameter for which NumPy raises OverflowError."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Interval:
     """The values that one parameter may take. NaN is never among them.
 
     With ``in_rows``, no row along the last axis may lie all at ``low``.
     """
 
+    low: float
+    high: float
+    includes: str
+    whole: bool
+    in_rows: bool
     text: str
-    low: float = -math.inf
-    high: float = math.inf
-    open_low: bool = False
-    open_high: bool = False
-    whole: bool = False
-    in_rows: bool = False
+
+    def __init__(self, *ends: Any, **fields: Any) -> None:
+        given = {"low": -math.inf, "high": math.inf, "includes": "neither", "text": ""}
+        if ends and isinstance(ends[0], str):
+            is_open = fields.pop("open_low", False), fields.pop("open_high", False)
+            includes = ("both", "low", "high", "neither")[2 * is_open[0] + is_open[1]]
+            given, ends = given | {"text": ends[0], "includes": includes}, ends[1:]
+        given |= dict(zip(("low", "high"), ends, strict=False))
+        vars(self).update({"whole": False, "in_rows": False, **given, **fields})
+
+    @property
+    def open_low(self) -> bool:
+        return self.includes not in ("low", "both")
+
+    @property
+    def open_high(self) -> bool:
+        return self.includes not in ("high", "both")
 
     def holds(self, value: Array) -> Array:
         """Whether a number, or each element of an array, lies between the ends."""
@@ -47,16 +63,18 @@ class Interval:
         )
 
 
-NOT_NAN = Interval("a number, not NaN")
-FINITE = Interval("finite", open_low=True, open_high=True)
-POSITIVE = Interval("positive and finite", 0.0, open_low=True, open_high=True)
-NON_NEGATIVE = Interval("non-negative and finite", 0.0, open_high=True)
-SCALE = Interval("non-negative", 0.0)
-PROBABILITY = Interval("between 0 and 1", 0.0, 1.0)
-POSITIVE_PROBABILITY = Interval("above 0 and at most 1", 0.0, 1.0, open_low=True)
-WEIGHTS = Interval("non-negative and finite", 0.0, open_high=True, in_rows=True)
-LOGITS = Interval("finite or -inf", open_high=True, in_rows=True)
-COUNT = Interval("a whole number from 0 to 2**63 - 1", 0, 2**63 - 1, whole=True)
+NOT_NAN = Interval(-math.inf, math.inf, includes="both", text="a number, not NaN")
+FINITE = Interval(-math.inf, math.inf, text="finite")
+POSITIVE = Interval(0.0, math.inf, text="positive and finite")
+NON_NEGATIVE = Interval(0.0, math.inf, includes="low", text="non-negative and finite")
+SCALE = Interval(0.0, math.inf, includes="both", text="non-negative")
+PROBABILITY = Interval(0.0, 1.0, includes="both", text="between 0 and 1")
+POSITIVE_PROBABILITY = Interval(0.0, 1.0, includes="high", text="above 0 and at most 1")
+WEIGHTS = Interval(0.0, math.inf, includes="low", in_rows=True, text="non-negative and finite")
+LOGITS = Interval(-math.inf, math.inf, includes="low", in_rows=True, text="finite or -inf")
+COUNT = Interval(
+    0, 2**63 - 1, includes="both", whole=True, text="a whole number from 0 to 2**63 - 1"
+)
 
 
 @dataclass(frozen=True)

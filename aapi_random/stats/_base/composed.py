@@ -48,7 +48,7 @@ def _checked(xp: Namespace, values: Array, *laws: Law) -> Array:
 @compiled_as("call")
 def row_summary(label: str, method: str, *parameters: Any) -> Array:
     """A moment or an end of the support for each component, or the entropy of each row."""
-    kind = DENSITIES[label]
+    kind = DENSITIES[label]._kind()
 
     def summary(xp: Namespace, inputs: Inputs) -> Array:
         law = kind(xp, _aligned(kind, inputs))
@@ -62,7 +62,7 @@ def row_summary(label: str, method: str, *parameters: Any) -> Array:
 
 @compiled_as("call")
 def row_divergence(label: str, other_label: str, *parameters: Any) -> Array:
-    first, second = DENSITIES[label], DENSITIES[other_label]
+    first, second = DENSITIES[label]._kind(), DENSITIES[other_label]._kind()
 
     def kl(xp: Namespace, inputs: Inputs) -> Array:
         law = first(xp, _aligned(first, inputs))

@@ -1,15 +1,17 @@
 """The base of every distribution's formulas, and terms that several of them share."""
 
 import math
+from functools import cache
 
 from ..._arrays import Array, Namespace
-from .density_operations import density_operations
+from .density_operations import check_operation, density_operations, parameter_rules
 from .law import Curvatures, Law, Scores, SteepScores
-from .law_formulas import law_formulas
+from .law_formulas import divergence, law_formulas
+from .registry import LAWS
 
 __all__ = ["Curvatures", "Scores", "SteepScores"]
 
-DENSITIES: dict[str, type["Density"]] = {}
+DENSITIES = LAWS
 
 
 class Density(Law):
@@ -17,14 +19,31 @@ class Density(Law):
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "name") and hasattr(cls, "intervals"):
-            cls.operations, cls.formulas = density_operations(cls), {}
+            cls.operations = {"check": check_operation(cls), **density_operations(cls)}
+            cls.formulas = {}
             if not cls.cores:
                 cls.formulas = law_formulas(cls)
                 for method, formula in cls.formulas.items():
                     cls.operations.setdefault(method, formula.operation)
                     assert formula.operation.derivative
                     cls.operations.setdefault(f"{method}_vjp", formula.operation.derivative)
-            DENSITIES[cls.header or cls.name] = cls
+            cls._label, cls._name = cls.header or cls.name, cls.name
+            cls.domains, cls._cores = parameter_rules(cls), cls.cores
+            cls._operation, cls._formula = cls.operations.__getitem__, cls.formulas.__getitem__
+            DENSITIES[cls._label] = cls
+
+    @classmethod
+    def _kind(cls):
+        return cls
+
+    @classmethod
+    def _has_own_formulas(cls):
+        return False
+
+    @classmethod
+    @cache
+    def _divergence_from(cls, other):
+        return divergence(cls, other)
 
 
 def is_count(xp: Namespace, x: Array) -> Array:

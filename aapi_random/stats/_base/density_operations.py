@@ -189,6 +189,18 @@ def kernel_of(kind: type[Law], method: str) -> str:
     return kind.kernels.get(method, "")
 
 
+def check_operation(kind: type[Law]) -> Function:
+    return Function(
+        f"{kind.name}.check",
+        parameter_rules(kind),
+        tuple,
+        label=f"{kind.header or kind.name}.check",
+        cores=[name for name in kind.cores if name != "x"],
+        relations=kind.relations,
+        check_rows=kind.check_rows,
+    )
+
+
 def density_operations(kind: type[Law]) -> dict[str, Function]:
     header = kind.header or kind.name
     parameters = parameter_rules(kind)
@@ -205,12 +217,12 @@ def density_operations(kind: type[Law]) -> dict[str, Function]:
             **fields,
         )
 
-    found = {"check": operation("check", parameters, check_rows=kind.check_rows)}
+    found: dict[str, Function] = {}
     for method in ("logpdf_vjp", "pdf_vjp", "logpdf", "pdf"):
         served = {
             "kernel": kernel_of(kind, method),
             "constants": kind.constants,
-            "has_request": kind.is_fused,
+            "has_request": kind.is_fused or kind.has_request,
         }
         if method.endswith("_vjp"):
             gradients = [Result(name, name) for name in points]

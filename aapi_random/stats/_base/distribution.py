@@ -22,7 +22,8 @@ from ..._libraries.wrappers import Labels, is_labelled, labels_of, require_align
 from ..._random.keys import key
 from .composed import row_divergence, row_summary
 from .density import Density
-from .law_formulas import divergence
+from .hooks import Hooks
+from .registry import LAWS
 from .stacking import Unstacked
 
 Names = str | Iterable[str] | None
@@ -31,13 +32,21 @@ Names = str | Iterable[str] | None
 @compiled_as("reading")
 def _read(label: str, validate: bool, *given: Any) -> Any:
     options = {"outputs": (), "validate": "float64" if validate else None}
-    return evaluate(OPERATIONS[label], None, None, options, *given)
+    return evaluate(LAWS[label]._operation("check"), None, None, options, *given)
 
 
 @compiled_as("call")
-def _evaluate(label: str, outputs: tuple[int, ...], unchecked: str | None, *inputs: Any) -> Any:
+def _evaluate(
+    label: str, method: str, outputs: tuple[int, ...], unchecked: str | None, *inputs: Any
+) -> Any:
     options = {"outputs": outputs, "validate": unchecked}
-    return evaluate(OPERATIONS[label], None, None, options, *inputs)
+    return evaluate(LAWS[label]._operation(method), None, None, options, *inputs)
+
+
+@compiled_as("call")
+def _divergence(label: str, other: str, *parameters: Any) -> Any:
+    operation = LAWS[label]._divergence_from(LAWS[other]).operation
+    return evaluate(operation, None, None, {"outputs": (0,), "validate": None}, *parameters)[0]
 
 
 @compiled_as("call")
@@ -59,7 +68,7 @@ def _note_wrappers(law: "Distribution", given: tuple[Any, ...]) -> None:
     if any(isinstance(x, Portable) for x in law._parameters):
         announce(law)
     if any(map(is_labelled, given)):
-        law._labels = dict(zip(law._density.intervals, map(labels_of, given), strict=True))
+        law._labels = dict(zip(law._law.domains, map(labels_of, given), strict=True))
         law._require_aligned()
 
 
@@ -74,13 +83,13 @@ def _as_key(rng: Any) -> Key:
     return rng
 
 
-class Distribution:
+class Distribution(Hooks):
     """A distribution with fixed parameters, which broadcast against each other and against x."""
 
-    # One for each way to give the parameters.
-    _densities: ClassVar[tuple[type[Density], ...]]
-    # The labels of the divergences, by the places of the two densities among those.
-    _divergences: ClassVar[list[list[str]]]
+    # The class whose formulas serve: this one, or its variant for other parameters.
+    _law: Any
+    # This class and its variants.
+    _variants: ClassVar[list[Any]]
     _checks_draws = True
     # The labels of the parameters' axes, if pandas or xarray gave any.
     _labels: Mapping[str, Labels] | None = None
@@ -88,24 +97,38 @@ class Distribution:
     _stacked: tuple[tuple[Array, ...], Unstacked] | None = None
 
     def __init_subclass__(cls) -> None:
-        if "_densities" in vars(cls):
+        own = vars(cls)
+        if "_densities" in own or "_name" in own:
             cls.__module__ = "aapi_random.stats"
             code = cls.__init__.__code__
             names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
             cls.__doc__ = with_shared_arguments(cls.__doc__, names)
             add_container(cls)
-            plain = [own for own in cls._densities if not own.cores]
-            cls._divergences = [[divergence(a, b).operation.label for b in plain] for a in plain]
+            cls._variants = list(own.get("_densities", ()))
+        if "_name" in own or isinstance(own.get("_label"), str):
+            cls._law, cls._label = cls, own.get("_label", cls._name)
+            cls._variants.append(cls)
+            LAWS[cls._label] = cls
 
-    def __init__(self, density: type[Density], validate: bool, *given: Any) -> None:
-        self._store(density, validate, *given)
+    def __init__(self, *given: Any, validate: bool = True) -> None:
+        if hasattr(self, "_densities"):
+            self._law, validate, given = given[0], given[1], given[2:]
+        self._store(self._law, validate, *given)
         _note_wrappers(self, given)
         if not validate:
             self._checks_draws = False
 
-    def _store(self, density: type[Density], validate: bool, *given: Any) -> None:
-        self._density = density
-        self._parameters = _read(density.operations["check"].label, validate, *given)
+    @property
+    def _density(self) -> Any:
+        return self._law
+
+    @_density.setter
+    def _density(self, law: Any) -> None:
+        self._law = law
+
+    def _store(self, law: Any, validate: bool, *given: Any) -> None:
+        self._law = law
+        self._parameters = _read(law._label, validate, *given)
         # Rounding can break a rule, so the first call in float32 checks again.
         self._unchecked = "float32" if validate else None
 
@@ -129,7 +152,7 @@ class Distribution:
         if "_given" in stored:
             stored = _from_first_release(stored)
         named, listed = stored["parameters"], stored["listed"]
-        density = next(own for own in self._densities if own.intervals.keys() == named.keys())
+        density = next(own for own in self._variants if own.domains.keys() == named.keys())
         given = (x.view(Portable) if name in listed else x for name, x in named.items())
         self._store(density, False, *given)
         _note_wrappers(self, tuple(named.values()))
@@ -140,7 +163,7 @@ class Distribution:
     def parameters(self) -> dict[str, Returned]:
         """The parameters by name, as the class takes them."""
         given = self._stacked[0] if self._stacked else self._parameters
-        return dict(zip(self._density.intervals, map(bare, given), strict=True))
+        return dict(zip(self._law.domains, map(bare, given), strict=True))
 
     def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Returned:
         """Draw from the distribution, with gradients in its parameters if it is continuous.
@@ -249,7 +272,7 @@ class Distribution:
         """
         if not isinstance(other, Distribution):
             raise TypeError(f"other must be a {type(self).__name__}, got {type(other).__name__}")
-        if other._density not in self._densities:
+        if other._law not in self._variants:
             classes = f"{type(self).__name__} and {type(other).__name__}"
             raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
         self._require_aligned(other)
@@ -324,14 +347,14 @@ class Distribution:
         return self._gradients("pdf", x, cotangent, wrt)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        raise NotImplementedError
+        return draw_by_label(self._law._sampler.label, rng, size, *self._parameters, **options)
 
     def _inside_support(self, x: Array, out: Array) -> Array:
         return x
 
     def _core_rank(self, name: str) -> int:
         """How many of an input's last axes belong to one point."""
-        return int(name in self._density.cores)
+        return int(name in self._law._cores)
 
     def _require_aligned(self, other: "Distribution | None" = None, **points: Any) -> None:
         """Raise if labels would pair the elements of the inputs otherwise than positions do."""
@@ -345,39 +368,45 @@ class Distribution:
         require_aligned(labelled, cores)
 
     def _divergence(self, other: Self) -> Array:
-        both = *self._parameters, *other._parameters
-        if self._density.cores:
-            return row_divergence(self._label(), other._label(), *both)
-        if self._density.kl is Density.kl:
-            raise self._density.lacks("kl")
-        row, column = (self._densities.index(own._density) for own in (self, other))
-        return _evaluate(self._divergences[row][column], (0,), None, *both)[0]
+        law, both = self._law, (*self._parameters, *other._parameters)
+        if law._cores and not law._has_own_formulas():
+            return row_divergence(law._label, other._law._label, *both)
+        if not (law._cores or self._states("kl") or self._states("_mixed_kl")):
+            raise self._lacks("kl")
+        return _divergence(law._label, other._law._label, *both)
 
-    def _label(self) -> str:
-        return self._density.header or self._density.name
+    def _states(self, method: str) -> bool:
+        if hasattr(self, "_densities"):
+            return getattr(self._law, method, None) is not getattr(Density, method, None)
+        return hasattr(self._law, f"{method}_formula")
+
+    def _lacks(self, method: str) -> NotImplementedError:
+        name = self._law._name
+        return NotImplementedError(f"the {name} distribution has no closed form for its {method}")
 
     def _summary(self, method: str) -> Returned:
-        if self._density.cores:
-            return row_summary(self._label(), method, *self._parameters)  # type: ignore[no-any-return]
-        if method == "entropy" and self._density.entropy is Density.entropy:
-            raise self._density.lacks("entropy")
+        law = self._law
+        if law._cores and not law._has_own_formulas():
+            return row_summary(law._label, method, *self._parameters)  # type: ignore[no-any-return]
+        if method == "entropy" and not (law._cores or self._states("entropy")):
+            raise self._lacks("entropy")
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
 
     def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
         """The parameters, for a library that maps over them, and all the rest."""
-        own = ("_density", "_parameters", "_unchecked", "_labels", "_stacked", "_with_lists")
+        own = ("_law", "_parameters", "_unchecked", "_labels", "_stacked", "_with_lists")
         others = tuple((name, x) for name, x in vars(self).items() if name not in own)
         leaves = self._parameters
         leaves, shapes = self._stacked or (leaves, Unstacked(list(map(shape_of, leaves))))
-        named = dict(zip(self._density.intervals, leaves, strict=True))
-        return named, (self._density, others, shapes)
+        named = dict(zip(self._law.domains, leaves, strict=True))
+        return named, (self._law, others, shapes)
 
     @classmethod
     def _unflatten(cls, rest: Any, parameters: Iterable[Any]) -> Self:
         """Nothing is checked: the parameters may be gradients, or not arrays at all."""
         self, leaves = cls.__new__(cls), tuple(parameters)
-        self._density, others, shapes = rest
-        self._parameters = shapes.aligned(leaves, map(self._core_rank, self._density.intervals))
+        self._law, others, shapes = rest
+        self._parameters = shapes.aligned(leaves, map(self._core_rank, self._law.domains))
         if not all(map(is_, leaves, self._parameters)):
             self._stacked = leaves, shapes
         self._unchecked = None
@@ -385,7 +414,7 @@ class Distribution:
         return self
 
     def _named(self) -> dict[str, Array]:
-        return dict(zip(self._density.intervals, self._parameters, strict=True))
+        return dict(zip(self._law.domains, self._parameters, strict=True))
 
     def _value(self, method: str, x: Any) -> Returned:
         if self._labels:
@@ -393,15 +422,14 @@ class Distribution:
         return self._evaluate(method, (0,), x, *self._parameters)[0]  # type: ignore[no-any-return]
 
     def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
-        names, inputs = self._wanted(wrt), ["x", *self._density.intervals]
+        names, inputs = self._wanted(wrt), ["x", *self._law.domains]
         self._require_aligned(x=x, cotangent=cotangent)
         outputs = tuple(map(inputs.index, names))
         results = self._evaluate(f"{method}_vjp", outputs, x, *self._parameters, cotangent)
         return dict(zip(names, results, strict=False))
 
     def _evaluate(self, method: str, outputs: tuple[int, ...], *inputs: Any) -> Any:
-        label = self._density.operations[method].label
-        results = _evaluate(label, outputs, self._unchecked, *inputs)
+        results = _evaluate(self._law._label, method, outputs, self._unchecked, *inputs)
         if self._unchecked and outputs and _was_checked_in_float32(results[0]):
             self._unchecked = None
         return results
@@ -409,7 +437,7 @@ class Distribution:
     def _wanted(self, wrt: Names) -> tuple[str, ...]:
         known = [
             "x",
-            *(name for name in self._density.intervals if name not in self._density.whole),
+            *(name for name, rule in self._law.domains.items() if not rule.whole),
         ]
         if wrt is None:
             return tuple(known)
@@ -425,8 +453,10 @@ class Distribution:
         return tuple(name for name in known if name in asked)
 
 
-class DiscreteDistribution(Distribution):
+class ProbabilityMass(Distribution):
     """A distribution on whole numbers, whose density is a probability and has no slope in x."""
+
+    _is_discrete = True
 
     def logpmf(self, x: Array) -> Returned:
         """The logarithm of the probability. The same as ``logpdf``.
@@ -457,6 +487,10 @@ class DiscreteDistribution(Distribution):
             array([0.  , 0.5 , 0.25])
         """
         return self.pdf(x)
+
+
+class DiscreteDistribution(ProbabilityMass):
+    pass
 
 
 def _from_first_release(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ since the gradient of its log-density would overflow.
 """
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..._arrays import Array, Namespace, dtypes
 from ..._arrays.shapes import is_number
 from ..._engine.checks import extremes, first_failure
 from ..._engine.compiling import compiled_as
-from ..._engine.operation import OPERATIONS, Inputs
+from ..._engine.operation import Inputs
 from ..._engine.plans import evaluate
 from ..._formulas.control import as_array, branch, patched, rarely
 from ..._formulas.formula import Formula, Partials
@@ -67,9 +67,10 @@ def _partials(kind: type[Law], xp: Namespace, inputs: Inputs) -> Partials:
     return {**found, "x": partial(patched, xp, 1.0, is_moved, 0.0)}
 
 
-def add_formula(kind: type[Law]) -> None:
-    """Register the operation that moves the draws of a continuous law of one variable."""
-    Formula(
+@cache
+def _inside_formula(kind: type[Law]) -> Formula:
+    """The operation that moves the draws of a continuous law of one variable."""
+    return Formula(
         f"{kind.header or kind.name}.inside",
         dict.fromkeys(["x", *kind.intervals, *_LIMITS]),
         lambda xp, inputs: _moves(kind(xp, inputs))[1],
@@ -102,7 +103,8 @@ def _moved(label: str, x: Array, parameters: Any, dtype: str) -> Array:
     limits = dtypes.LEAST_NORMAL[dtype], dtypes.EPSILON[dtype], dtypes.limits(dtype)[1]
     # A draw may have been sent to a device that its NumPy parameters are not on.
     given = (own.view(Portable) if isinstance(own, np.ndarray) else own for own in parameters)
-    return evaluate(OPERATIONS[f"{label}.inside"], None, None, _VALUE, x, *given, *limits)[0]
+    operation = _inside_formula(DENSITIES[label]._kind()).operation
+    return evaluate(operation, None, None, _VALUE, x, *given, *limits)[0]
 
 
 def _in_place_of(x: Array, moved: Array, dtype: str, out: Array) -> Array:
@@ -120,7 +122,7 @@ def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
     """The draws x of a law of one variable, with none left where its density is 0 or infinite."""
     if not (is_number(x) or is_array(x)):  # A sparse result is left as it is.
         return x
-    kind, dtype = DENSITIES[label], "float64" if is_number(x) else dtypes.name_of(x.dtype)
+    kind, dtype = DENSITIES[label]._kind(), "float64" if is_number(x) else dtypes.name_of(x.dtype)
     # On the whole line, a draw with only a location and a scale can reach no edge but by overflow.
     if list(kind.intervals) == ["loc", "scale"] and dtype != "float16":
         return x

@@ -55,6 +55,7 @@ class Law:
     is_discrete: ClassVar[bool] = False
     header: ClassVar[str] = ""
     is_fused: ClassVar[bool] = False
+    has_request: ClassVar[bool] = False
     kernels: ClassVar[Mapping[str, str]] = MappingProxyType({})
     operations: ClassVar[dict[str, Function]]
     formulas: ClassVar[dict[str, Formula]]

@@ -201,11 +201,16 @@ def _summary(law: Law, of: Callable[[Law], Array]) -> Array:
 
 
 def law_formulas(kind: type[Law]) -> dict[str, Formula]:
-    """By method. "logpdf" and "pdf" are for other formulas: users have operations with kernels."""
-    parameters, header, found = parameter_rules(kind), kind.header or kind.name, {}
+    methods = ["logpdf", "pdf", *["edge_mass"] * has_edge(kind), *_TAILS, "ppf", "isf", *SUMMARIES]
+    return {method: law_formula(kind, method) for method in methods}
 
-    def add(method: str, points: str, of: Any, partials: Any = None, **fields: Any) -> None:
-        found[method] = Formula(
+
+def law_formula(kind: type[Law], method: str) -> Formula:
+    """By method. "logpdf" and "pdf" are for other formulas: users have operations with kernels."""
+    parameters, header = parameter_rules(kind), kind.header or kind.name
+
+    def formula(points: str, of: Any, partials: Any = None, **fields: Any) -> Formula:
+        return Formula(
             f"{kind.name}.{method}",
             {**dict.fromkeys(points), **parameters},
             lambda xp, inputs: of(kind(xp, inputs)),
@@ -218,25 +223,26 @@ def law_formulas(kind: type[Law]) -> dict[str, Formula]:
         is_float32 = dtypes.precision_of(dtype) == "float32"
         return {**given, "is_float32": float(is_float32)} if is_searched else given
 
-    served: dict[str, Any] = {"kernel": kernel_of(kind, "logpdf"), "constants": kind.constants}
-    logarithm = partial(density_value, is_log=True)
-    add("logpdf", "x", logarithm, _scores, label=f"{header}.log_density", **served)
-    add("pdf", "x", _density, _density_partials, label=f"{header}.density")
-    if has_edge(kind):
-        add("edge_mass", "x", edge_mass)
-    for method, (upper, log) in _TAILS.items():
+    if method == "logpdf":
+        served: Any = {"kernel": kernel_of(kind, "logpdf"), "constants": kind.constants}
+        logarithm = partial(density_value, is_log=True)
+        return formula("x", logarithm, _scores, label=f"{header}.log_density", **served)
+    if method == "pdf":
+        return formula("x", _density, _density_partials, label=f"{header}.density")
+    if method == "edge_mass":
+        return formula("x", edge_mass)
+    if method in _TAILS:
+        upper, log = _TAILS[method]
         chosen = {"upper": float(upper), "log": float(log)}
         served = {"kernel": kind.kernels.get("tail", ""), "constants": partial(flags, chosen)}
         pair = (partial(own, upper=upper, log=log) for own in (_tail, _tail_partials))
-        add(method, "x", *pair, **served)
-    for method, upper in (("ppf", False), ("isf", True)):
-        chosen = {"upper": float(upper)}
+        return formula("x", *pair, **served)
+    if method in ("ppf", "isf"):
+        chosen = {"upper": float(upper := method == "isf")}
         served = {"kernel": kind.kernels.get("quantile", ""), "constants": partial(flags, chosen)}
         pair = (partial(own, upper=upper) for own in (_quantile, _quantile_partials))
-        add(method, "q", *pair, **served)
-    for method, of in SUMMARIES.items():
-        add(method, "", partial(_summary, of=of))
-    return found
+        return formula("q", *pair, **served)
+    return formula("", partial(_summary, of=SUMMARIES[method]))
 
 
 def other_law(kind: type[Law], xp: Namespace, inputs: Inputs) -> Law:

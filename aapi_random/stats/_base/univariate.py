@@ -2,8 +2,8 @@
 
 from ..._arrays import Array
 from ..._arrays.static_types import Returned
-from .distribution import DiscreteDistribution, Distribution, Names
-from .edges import add_formula, inside_support
+from .distribution import Distribution, Names, ProbabilityMass
+from .edges import inside_support
 
 
 class UnivariateDistribution(Distribution):
@@ -102,16 +102,11 @@ class UnivariateDistribution(Distribution):
         return self._value("isf", q)
 
 
-class ContinuousDistribution(UnivariateDistribution):
+class Continuous(UnivariateDistribution):
     """A distribution of one real variable."""
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        for density in vars(cls).get("_densities", ()):
-            add_formula(density)
-
     def _inside_support(self, x: Array, out: Array) -> Array:
-        return inside_support(self._label(), x, out, *self._parameters)
+        return inside_support(self._law._label, x, out, *self._parameters)
 
     def logcdf_vjp(
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
@@ -152,5 +147,13 @@ class ContinuousDistribution(UnivariateDistribution):
         return self._gradients("logsf", x, cotangent, wrt)
 
 
-class CountDistribution(DiscreteDistribution, UnivariateDistribution):
+class Discrete(ProbabilityMass, UnivariateDistribution):
     """A distribution of one count."""
+
+
+ContinuousDistribution = Continuous
+
+
+class CountDistribution(Discrete):
+    def _label(self) -> str:
+        return self._law._label

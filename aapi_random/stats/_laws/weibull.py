@@ -1,13 +1,11 @@
 """The Weibull distribution, by inversion."""
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -27,109 +25,11 @@ from ...special._logarithms import (
     times_log,
 )
 from ...special._polygamma import LOG_GAMMA
-from .._base.density import Density, Scores, power_derivative_at_zero
 from .._base.distribution import draw_by_label
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
+from .._base.hooks import power_derivative_at_zero, velocities_of
+from .._base.univariate import Continuous
 from .._shared.extreme_value import gumbel_divergence, log_gamma_curve
 from .._shared.location_scale import with_location_and_scale
-
-
-class WeibullDensity(Density):
-    """``(x / scale)**a`` is a standard exponential."""
-
-    name = "weibull"
-    kernels = MappingProxyType({"logpdf": "special/weibull_logpdf"})
-    intervals = MappingProxyType({"a": POSITIVE, "scale": POSITIVE})
-
-    @cached_property
-    def _log_z(self) -> Array:
-        return log_ratio(self.xp, self.x, self.parameters[1])
-
-    @cached_property
-    def _t(self) -> Array:
-        return self.xp.exp(self.parameters[0] * self._log_z)
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, math.inf
-
-    def log_density(self) -> Array:
-        xp, (a, scale) = self.xp, self.parameters
-        found = (xp.log(a) - xp.log(scale)) + times_log(xp, a - 1, self._log_z) - self._t
-        return patched(xp, found, self._t == math.inf, -math.inf)
-
-    def scores(self) -> Scores:
-        xp, (a, scale) = self.xp, self.parameters
-        excess = xp.expm1(a * self._log_z)
-        at_zero = (self.x == 0) & (a == 1)
-
-        def in_x() -> Array:
-            top = branch(xp, a > 2, lambda: -1 - a * excess, lambda: a - 1 - a * self._t)
-            return patched(xp, top / self.x, at_zero, -1 / scale)
-
-        return {
-            "x": in_x,
-            "a": lambda: 1 / a - self._log_z * excess,
-            "scale": lambda: a * excess / scale,
-        }
-
-    def boundary_derivative(self) -> Array:
-        a, scale = self.parameters
-        return power_derivative_at_zero(self.xp, self.x == 0, a - 1, a / scale / scale)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return tail_of_exponential(self.xp, self._t, upper, log, self.parameters[0] * self._log_z)
-
-    def hazard(self, upper: bool) -> Array:
-        xp, (a, scale) = self.xp, self.parameters
-        if upper:
-            return xp.exp(log_ratio(xp, a, scale) + times_log(xp, a - 1, self._log_z))
-        return a * lower_hazard_ratio(xp, self._t) / self.x
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        (a, scale), slope = self.parameters, log_tail_elasticity(self.xp, self._t, upper)
-        return {"a": lambda: slope * self._log_z, "scale": lambda: -(slope * a) / scale}
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        xp, (a, scale) = self.xp, self.parameters
-        t = exponential_quantile(xp, q, upper)
-        z = t ** (1 / a)
-        # Only a small a can take z out of the normal floats.
-        return branch(
-            xp, a > 1.1, lambda: scale * z, lambda: scaled(xp, scale, z, lambda: xp.log(t) / a)
-        )
-
-    def velocities(self) -> Partials:
-        xp, (a, scale) = self.xp, self.parameters
-        return {
-            "a": lambda: patched(xp, -self.x * self._log_z / a, self.x == 0, 0.0),
-            "scale": lambda: self.x / scale,
-        }
-
-    def mean(self) -> Array:
-        a, scale = self.parameters
-        logarithm = LOG_GAMMA(1 + 1 / a)
-        return scaled(self.xp, scale, self.xp.exp(logarithm), lambda: logarithm)
-
-    def variance(self) -> Array:
-        return self.standard_deviation() ** 2
-
-    def standard_deviation(self) -> Array:
-        xp, h = self.xp, 1 / self.parameters[0]
-        log_excess = log_gamma_curve(xp, 1 + 2 * h, 2 * h) - 2 * log_gamma_curve(xp, 1 + h, h)
-        # For a huge a, the square of 1 / a underflows.
-        spread = xp.where(h < 1e-17, math.pi / math.sqrt(6) * h, xp.sqrt(xp.expm1(log_excess)))
-        mean = self.mean()
-        return patched(xp, mean * spread, mean == math.inf, math.inf)
-
-    def entropy(self) -> Array:
-        a, scale = self.parameters
-        return np.euler_gamma * (1 - 1 / a) + log_ratio(self.xp, scale, a) + 1
-
-    def kl(self, other: Law) -> Array:
-        """That of ``-log(x)``, which has a Gumbel distribution."""
-        xp, (a, scale), (other_a, other_scale) = self.xp, self.parameters, other.parameters
-        return gumbel_divergence(xp, other_a * log_ratio(xp, other_scale, scale), other_a, a)
 
 
 def _weibull(draws: Draws, a: Array) -> Array:
@@ -138,9 +38,9 @@ def _weibull(draws: Draws, a: Array) -> Array:
 
 
 WEIBULL = Sampler(
-    "weibull", {"a": NON_NEGATIVE}, _weibull, velocities=WeibullDensity.of_draws(scale=1.0)
+    "weibull", {"a": NON_NEGATIVE}, _weibull, velocities=velocities_of(lambda: Weibull, scale=1.0)
 )
-_SCALED = with_location_and_scale(WEIBULL, WeibullDensity.of_draws())
+_SCALED = with_location_and_scale(WEIBULL, velocities_of(lambda: Weibull))
 
 
 @public
@@ -165,7 +65,13 @@ def weibull(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -
     return draw(WEIBULL, key, size, options, a)
 
 
-class Weibull(ContinuousDistribution):
+def _as_exponential(xp: Namespace, x: Array, a: Array, scale: Array) -> tuple[Array, Array]:
+    """``log(x / scale)``, and ``(x / scale)**a``, which is a standard exponential variable."""
+    log_z = log_ratio(xp, x, scale)
+    return log_z, xp.exp(a * log_z)
+
+
+class Weibull(Continuous):
     """The distribution with ``sf(x) = exp(-(x / scale)**a)`` for x >= 0.
 
     Args:
@@ -180,11 +86,100 @@ class Weibull(ContinuousDistribution):
         array([  -1., -900.])
     """
 
-    _densities = (WeibullDensity,)
+    _name = "weibull"
+    domains = {"a": POSITIVE, "scale": POSITIVE}
+    _kernels = {"logpdf": "special/weibull_logpdf"}
 
     def __init__(self, a: Array, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(WeibullDensity, validate, a, scale)
+        super().__init__(a, scale, validate=validate)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         a, scale = self._parameters
         return draw_by_label(_SCALED.label, rng, size, a, 0.0, scale, **options)
+
+    @staticmethod
+    def support_formula(xp: Namespace, a: Array, scale: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Array:
+        log_z, t = _as_exponential(xp, x, a, scale)
+        found = (xp.log(a) - xp.log(scale)) + times_log(xp, a - 1, log_z) - t
+        return patched(xp, found, t == math.inf, -math.inf)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Partials:
+        log_z, t = _as_exponential(xp, x, a, scale)
+        excess = xp.expm1(a * log_z)
+
+        def in_x() -> Array:
+            top = xp.where(a > 2, -1 - a * excess, a - 1 - a * t)
+            return patched(xp, top / x, (x == 0) & (a == 1), -1 / scale)
+
+        return {"x": in_x, "a": lambda: 1 / a - log_z * excess, "scale": lambda: a * excess / scale}
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Partials:
+        return {"x": lambda: power_derivative_at_zero(xp, x == 0, a - 1, a / scale / scale)}
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, a: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        log_z, t = _as_exponential(xp, x, a, scale)
+        return tail_of_exponential(xp, t, upper, log, a * log_z)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, a: Array, scale: Array, upper: bool) -> Array:
+        log_z, t = _as_exponential(xp, x, a, scale)
+        if upper:
+            return xp.exp(log_ratio(xp, a, scale) + times_log(xp, a - 1, log_z))
+        return a * lower_hazard_ratio(xp, t) / x
+
+    @staticmethod
+    def _log_tail_gradient_formula(
+        xp: Namespace, x: Array, a: Array, scale: Array, upper: bool
+    ) -> Partials:
+        log_z, t = _as_exponential(xp, x, a, scale)
+        slope = log_tail_elasticity(xp, t, upper)
+        return {"a": lambda: slope * log_z, "scale": lambda: -(slope * a) / scale}
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, a: Array, scale: Array, upper: bool) -> Array:
+        t = exponential_quantile(xp, q, upper)
+        z = t ** (1 / a)
+        # Only a small a can take z out of the normal floats.
+        return branch(
+            xp, a > 1.1, lambda: scale * z, lambda: scaled(xp, scale, z, lambda: xp.log(t) / a)
+        )
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Partials:
+        return {
+            "a": lambda: patched(xp, -x * log_ratio(xp, x, scale) / a, x == 0, 0.0),
+            "scale": lambda: x / scale,
+        }
+
+    @staticmethod
+    def mean_formula(xp: Namespace, a: Array, scale: Array) -> Array:
+        logarithm = LOG_GAMMA(1 + 1 / a)
+        return scaled(xp, scale, xp.exp(logarithm), lambda: logarithm)
+
+    @classmethod
+    def std_formula(cls, xp: Namespace, a: Array, scale: Array) -> Array:
+        h, mean = 1 / a, cls.mean_formula(xp, a, scale)
+        log_excess = log_gamma_curve(xp, 1 + 2 * h, 2 * h) - 2 * log_gamma_curve(xp, 1 + h, h)
+        # For a huge a, the square of 1 / a underflows.
+        relative = xp.where(h < 1e-17, math.pi / math.sqrt(6) * h, xp.sqrt(xp.expm1(log_excess)))
+        return patched(xp, mean * relative, mean == math.inf, math.inf)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, a: Array, scale: Array) -> Array:
+        return np.euler_gamma * (1 - 1 / a) + log_ratio(xp, scale, a) + 1
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, a: Array, scale: Array, other_a: Array, other_scale: Array
+    ) -> Array:
+        """The divergence is the same for ``-log(x)``, which has a Gumbel distribution."""
+        return gumbel_divergence(xp, other_a * log_ratio(xp, other_scale, scale), other_a, a)

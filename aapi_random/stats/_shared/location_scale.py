@@ -1,21 +1,23 @@
 """What families with a location and a scale share: their formulas, and moving a standard draw."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
+from typing import ClassVar
 
 from ..._arrays import Array, Namespace, dtypes
 from ..._engine.operation import Draw, Function, Inputs, Slope, Task
-from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
+from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE, Interval
 from ..._engine.runner import run
-from ..._formulas.control import branch
+from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
 from ..._formulas.velocity import Velocities, velocity_operations
 from ..._libraries import Placement
 from ...special._logarithms import log_ratio
 from ...special._saddle_point import is_regular
 from .._base.density import Density, Scores
+from .._base.univariate import Continuous
 
 LOCATION_AND_SCALE = {"loc": NOT_NAN, "scale": SCALE}
 SCALE_SLOPE = {"scale": Slope(1.0, lambda z: z)}
@@ -70,6 +72,94 @@ def with_location_and_scale(standard: Draw, velocities: Velocities | None = None
     if velocities:
         draw.velocity.update(velocity_operations(draw, velocities))
     return draw
+
+
+def standardized(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
+    """``(x - loc) / scale``, even where the difference overflows."""
+    return patched(xp, (x - loc) / scale, xp.isinf(x - loc), (x / 2 - loc / 2) / scale * 2)
+
+
+def placed(xp: Namespace, loc: Array, scale: Array, offset: Callable[[Array], Array]) -> Array:
+    """``loc + offset(scale)``, for an offset that is proportional to the scale."""
+    halved = 2 * (loc / 2 + offset(scale / 2))
+    return patched(xp, loc + offset(scale), _is_huge(xp, loc, scale), halved)
+
+
+def log_distance(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
+    """``log|(x - loc) / scale|``, even where the difference or the quotient overflows."""
+    halved = log_ratio(xp, xp.abs(x / 2 - loc / 2), scale) + math.log(2)
+    return patched(xp, log_ratio(xp, xp.abs(x - loc), scale), xp.isinf(x - loc), halved)
+
+
+class LocationScale(Continuous):
+    """A law on the real line, which a subclass states for ``z = (x - loc) / scale``.
+
+    Its parameters are any shapes, and then loc and scale. The standard formulas take the shapes.
+    """
+
+    domains: ClassVar[Mapping[str, Interval]] = {"loc": FINITE, "scale": POSITIVE}
+    _standard_logpdf_formula: ClassVar[Callable[..., Array]]
+    _standard_score_formula: ClassVar[Callable[..., Array]]
+    _standard_quantile_formula: ClassVar[Callable[..., Array]]
+
+    @staticmethod
+    def support_formula(xp: Namespace, *parameters: Array) -> tuple[Array, Array]:
+        return -math.inf, math.inf
+
+    @classmethod
+    def logpdf_formula(cls, xp: Namespace, x: Array, *parameters: Array) -> Array:
+        *shapes, loc, scale = parameters
+        z = standardized(xp, x, loc, scale)
+        return cls._standard_logpdf_formula(xp, z, *shapes) - xp.log(scale)
+
+    @classmethod
+    def _score_formula(cls, xp: Namespace, x: Array, *parameters: Array) -> Partials:
+        if not hasattr(cls, "_standard_score_formula"):
+            return {}
+        *shapes, loc, scale = parameters
+        z = standardized(xp, x, loc, scale)
+        score = cls._standard_score_formula(xp, z, *shapes)
+        return {
+            "x": lambda: score / scale,
+            "loc": lambda: -score / scale,
+            "scale": lambda: -(1 + z * score) / scale,
+        }
+
+    @classmethod
+    def _quantile_formula(cls, xp: Namespace, q: Array, *parameters: Array, upper: bool) -> Array:
+        *shapes, loc, scale = parameters
+        z = cls._standard_quantile_formula(xp, q, *shapes, upper=upper)
+        return placed(xp, loc, scale, lambda scale: scale * z)
+
+    @classmethod
+    def _velocity_formula(cls, xp: Namespace, x: Array, *parameters: Array) -> Partials:
+        return {"loc": lambda: 1.0, "scale": lambda: standardized(xp, x, *parameters[-2:])}
+
+
+class HeavyTailed(LocationScale):
+    """A law whose log-tails, and their derivatives, stay finite where z overflows."""
+
+    @classmethod
+    def _log_tail_gradient_formula(
+        cls, xp: Namespace, x: Array, *parameters: Array, upper: bool
+    ) -> Partials:
+        loc, scale = parameters[-2:]
+
+        def in_scale() -> Array:
+            log_tail = cls._formula("logsf" if upper else "logcdf")(x, *parameters)
+            log_hazard = cls._formula("logpdf")(x, *parameters) - log_tail
+            if hasattr(cls, "_hazard_formula"):
+                hazard = cls._hazard_formula(xp, x, *parameters, upper=upper)
+            else:
+                hazard = xp.exp(log_hazard)
+            size = xp.exp(log_hazard + log_distance(xp, x, loc, scale))
+            by_logarithms = xp.where(log_tail > -math.inf, size, 0.0) * xp.sign(x - loc)
+            z = standardized(xp, x, loc, scale)
+            fits = is_regular(xp, hazard) & xp.isfinite(z)
+            slope = patched(xp, hazard * z, ~fits, by_logarithms)
+            return slope if upper else -slope
+
+        return {"scale": in_scale}
 
 
 class LocationScaleDensity(Density):

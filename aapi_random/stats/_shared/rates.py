@@ -22,6 +22,15 @@ def by_scale_or_rate(
     return by_rate, rate
 
 
+def scale_or_rate(scale: Array, rate: Array) -> Array:
+    """The one of the two that was given, or else a scale of 1."""
+    if rate is None:
+        return 1.0 if scale is None else scale
+    if scale is not None:
+        raise TypeError("got both scale and rate, which is 1 / scale: give one of them")
+    return rate
+
+
 def scale_of_rate(rate: Array) -> Array:
     if isinstance(rate, list | tuple):  # torch.compile leaves parameters as they were given.
         return [scale_of_rate(x) for x in rate]
