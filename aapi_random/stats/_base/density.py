@@ -31,6 +31,8 @@ class Density(Law):
             cls.domains, cls._cores = parameter_rules(cls), cls.cores
             cls._operation, cls._formula = cls.operations.__getitem__, cls.formulas.__getitem__
             DENSITIES[cls._label] = cls
+        elif hasattr(cls, "intervals"):
+            cls.domains, cls._cores = cls.intervals, cls.cores
 
     @classmethod
     def _kind(cls):
