@@ -1,0 +1,61 @@
+"""Every public name with its module, found without importing any law.
+
+A file in stats/_laws adds the class that it is named after, as student_t.py adds ``StudentT``,
+and each function that it decorates with ``@public``. scripts/write_stubs.py tells type checkers.
+"""
+
+import os
+import re
+
+
+def _defined_in(module: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), f"{__package__}.{module}")
+
+
+def _find_laws() -> tuple[dict[str, str], dict[str, str]]:
+    samplers, classes = {}, {}
+    folder = os.path.join(os.path.dirname(__file__), "stats", "_laws")
+    definition = re.compile(rb"\n(?:@public\s+def (\w+)|class (\w+))")
+    for stem in (file[:-3] for file in os.listdir(folder) if file.endswith(".py")):
+        with open(os.path.join(folder, f"{stem}.py"), "rb") as source:
+            for sampler, name in definition.findall(source.read()):
+                if name.decode().lower() == stem.replace("_", "") and not stem.endswith("density"):
+                    classes |= _defined_in(f"stats._laws.{stem}", name.decode())
+                samplers |= _defined_in(f"stats._laws.{stem}", sampler.decode())
+    if not classes:
+        raise ImportError(f"aapi_random must be installed with its .py files; {folder} has none")
+    return samplers, dict(sorted(classes.items()))
+
+
+# The functions that are also methods of Generator, and the laws in stats.
+SAMPLERS, CLASSES = _find_laws()
+SAMPLERS |= _defined_in("_arrangements._bytes", "bytes")
+SAMPLERS |= _defined_in("_arrangements._choice", "choice")
+SAMPLERS |= _defined_in("_arrangements._permutation", "permutation permuted shuffle")
+REDUCTIONS = _defined_in("special", "logsumexp logsumexp_vjp")
+
+TOP_LEVEL = {
+    **SAMPLERS,
+    **REDUCTIONS,
+    **_defined_in("_engine.dispatch", "record_backends use_backend"),
+    **_defined_in("_engine.info", "backend_info"),
+    **_defined_in("_engine.threads", "get_num_threads set_num_threads"),
+    **_defined_in("_random.generator", "Generator default_rng"),
+    **_defined_in("_random.keys", "fold_in key split"),
+    **_defined_in("_registry", "operations"),
+    **{name: f"{__package__}.{name}" for name in ("plugin", "special", "stats")},
+}
+STATS = {**CLASSES}
+
+
+def operations() -> tuple[str, ...]:
+    """The public name of every sampler, distribution (as "stats.Gamma") and reduction.
+
+    Returns:
+        The names, as the conformance suite's ``--operations`` takes them.
+
+    Example:
+        >>> [name for name in ar.operations() if name.endswith("Poisson") or name == "poisson"]
+        ['poisson', 'stats.Poisson']
+    """
+    return (*sorted(SAMPLERS), *(f"stats.{name}" for name in CLASSES), *REDUCTIONS)
