@@ -8,29 +8,37 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from .._arrays import Array, Namespace, dtypes, shapes
 from .._arrays.shapes import Part, Shape
 from .._libraries import Placement
+from .._loading import load_all
 from .rules import FLOAT32_COUNT_LIMIT, Interval, Relation, Rules
 
 # Numbers and arrays by name, in the operation's order. A draw's begin with "key".
 Inputs: TypeAlias = Mapping[str, Array]
 
-# Each is called with a label that is not known yet, and may build the operation that has it.
-BUILDERS: list[Callable[[str], object]] = []
+# Each is asked for a label that is not known yet, and gives its operation or None.
+BUILDERS: list[Callable[[str], "Operation | None"]] = []
+# Users' classes by their labels. The labels of their operations contain these.
+OWNERS: dict[str, type] = {}
 
 
 class _Registry(dict[str, "Operation"]):
     def __missing__(self, label: str) -> "Operation":
-        for build in BUILDERS:
-            build(label)
-            if label in self:
-                return self[label]
+        if operation := self._find(label):
+            return operation
+        load_all()
+        if operation := self._find(label):
+            return operation
         raise KeyError(f"no operation is labelled {label!r}")
+
+    def _find(self, label: str) -> "Operation | None":
+        return self.get(label) or next(filter(None, (build(label) for build in BUILDERS)), None)
 
 
 # The operations by their labels. Those of a law are built when they are first used.
 OPERATIONS = _Registry()
 
 
-def _labelled(label: str) -> "Operation":
+def _labelled(label: str, *owners: type) -> "Operation":
+    """Unpickling the owners has defined them in this process."""
     return OPERATIONS[label]
 
 
@@ -84,7 +92,11 @@ class Operation:
             raise ValueError(f"there is already an operation labelled {self.label!r}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _labelled, (self.label,)
+        owners = (owner for label, owner in [*OWNERS.items()] if label in self.label)
+        return _labelled, (self.label, *owners)
+
+    def __dask_tokenize__(self) -> str:
+        return self.label
 
     def __repr__(self) -> str:
         return self.label

@@ -21,9 +21,22 @@ class RangeError(ValueError, OverflowError):
 
 @dataclass(frozen=True, init=False)
 class Interval:
-    """The values that one parameter may take. NaN is never among them.
+    """The values that one parameter of a distribution may take. NaN is never among them.
 
-    With ``in_rows``, no row along the last axis may lie all at ``low``.
+    Args:
+        low: The lower end, which may be ``-inf``.
+        high: The upper end, which may be ``inf``.
+        includes: The ends that belong to it: "neither", "low", "high" or "both".
+        whole: Whether the values must be whole numbers. Such a parameter has no gradient.
+        in_rows: Whether the last axis holds rows, none of which may lie all at ``low``.
+        text: What an error says that the parameter must be. The default names the ends.
+
+    Raises:
+        ValueError: ``low`` is not below ``high``, or ``includes`` is unknown.
+
+    Example:
+        >>> print(ar.stats.Interval(0, 1, includes="high").text)
+        in (0, 1]
     """
 
     low: float
@@ -41,6 +54,18 @@ class Interval:
             given, ends = given | {"text": ends[0], "includes": includes}, ends[1:]
         given |= dict(zip(("low", "high"), ends, strict=False))
         vars(self).update({"whole": False, "in_rows": False, **given, **fields})
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        if self.includes not in ("neither", "low", "high", "both"):
+            raise ValueError(
+                f'includes must be "neither", "low", "high" or "both", got {self.includes!r}'
+            )
+        if not self.low < self.high:
+            raise ValueError(f"low must be below high, got {self.low!r} and {self.high!r}")
+        if not self.text:
+            ends = f"{'[('[self.open_low]}{self.low}, {self.high}{'])'[self.open_high]}"
+            object.__setattr__(self, "text", f"{'a whole number ' * self.whole}in {ends}")
 
     @property
     def open_low(self) -> bool:

@@ -10,6 +10,7 @@ import pytest
 
 import aapi_random as ar
 from aapi_random import conformance
+from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import DISTRIBUTIONS, OTHER_FORMS, in_each_form
 from aapi_random.conformance._cases.scores import stored_values
 from aapi_random.conformance._data import (
@@ -35,7 +36,7 @@ def test_it_uses_only_public_names():
 def test_each_form_of_a_class_s_parameters_has_a_case():
     forms = {
         (name, keyword)
-        for name in ar.stats.__all__
+        for name in CLASSES
         for keyword, own in inspect.signature(getattr(ar.stats, name)).parameters.items()
         if own.kind is own.KEYWORD_ONLY and keyword != "validate"
     }

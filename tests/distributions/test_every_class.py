@@ -23,6 +23,7 @@ from support.distributions import (
 )
 
 import aapi_random as ar
+from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import OF_ONE_VARIABLE, ROWS
 
 KEY = ar.key(7)
@@ -37,7 +38,7 @@ def pointwise(name):
 
 
 def test_the_cases_are_the_registry():
-    assert sorted(CASES) == sorted(ar.stats.__all__)
+    assert sorted(CASES) == sorted(CLASSES)
 
 
 @every_class

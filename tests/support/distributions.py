@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import aapi_random as ar
+from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import CONTINUOUS, DISTRIBUTIONS, ROWS
 from aapi_random.conformance._cases.scores import stored_values
 
@@ -18,7 +19,7 @@ SAMPLERS = {
     "Weibull": ("weibull", 1),
 }
 
-every_class = pytest.mark.parametrize("name", ar.stats.__all__)
+every_class = pytest.mark.parametrize("name", CLASSES)
 
 
 def classes(cases):

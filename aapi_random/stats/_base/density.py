@@ -39,6 +39,14 @@ class Density(Law):
         return cls
 
     @classmethod
+    def _bound(cls, xp, inputs):
+        return cls(xp, inputs)
+
+    @classmethod
+    def _constant_support(cls):
+        return None, None
+
+    @classmethod
     def _has_own_formulas(cls):
         return False
 

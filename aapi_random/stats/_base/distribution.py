@@ -21,9 +21,10 @@ from ..._libraries.inputs import bare
 from ..._libraries.wrappers import Labels, is_labelled, labels_of, require_aligned
 from ..._random.keys import key
 from .composed import row_divergence, row_summary
+from .definitions import FORMULAS, check_definition, in_order, signature_of, what_is_missing
 from .density import Density
 from .hooks import Hooks
-from .registry import LAWS
+from .registry import LAWS, register_users_law
 from .stacking import Unstacked
 
 Names = str | Iterable[str] | None
@@ -87,7 +88,7 @@ class Distribution(Hooks):
     """A distribution with fixed parameters, which broadcast against each other and against x."""
 
     # The class whose formulas serve: this one, or its variant for other parameters.
-    _law: Any
+    _law: Any = None
     # This class and its variants.
     _variants: ClassVar[list[Any]]
     _checks_draws = True
@@ -96,7 +97,25 @@ class Distribution(Hooks):
     # If a transform has stacked the parameters: its own arrays, and the shapes that they had.
     _stacked: tuple[tuple[Array, ...], Unstacked] | None = None
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("aapi_random."):
+            cls._register_built_in()
+        elif not hasattr(cls, "_variants") or cls._is_users:
+            check_definition(cls)
+            cls._is_users, cls._law = True, None
+            if not what_is_missing(cls):
+                register_users_law(cls)
+            is_own = cls.__init__ is not Distribution.__init__ or not cls._law
+            cls.__signature__ = None if is_own else signature_of(cls)
+        elif stated := [name for name in ("domains", *FORMULAS) if name in vars(cls)]:
+            raise TypeError(
+                f"{cls.__name__} cannot replace {stated[0]} of a built-in law, whose sampler and "
+                "kernels would not follow. Subclass ar.stats.Continuous or ar.stats.Discrete"
+            )
+
+    @classmethod
+    def _register_built_in(cls) -> None:
         own = vars(cls)
         if "_densities" in own or "_name" in own:
             cls.__module__ = "aapi_random.stats"
@@ -110,9 +129,13 @@ class Distribution(Hooks):
             cls._variants.append(cls)
             LAWS[cls._label] = cls
 
-    def __init__(self, *given: Any, validate: bool = True) -> None:
+    def __init__(self, /, *given: Array, validate: bool = True, **named: Array) -> None:
         if hasattr(self, "_densities"):
             self._law, validate, given = given[0], given[1], given[2:]
+        if self._law is None:
+            raise TypeError(f"{type(self).__name__} {what_is_missing(type(self))}")
+        if named or len(given) != len(self._law.domains):
+            given = in_order(self._law, given, named)
         self._store(self._law, validate, *given)
         _note_wrappers(self, given)
         if not validate:
@@ -347,7 +370,9 @@ class Distribution(Hooks):
         return self._gradients("pdf", x, cotangent, wrt)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return draw_by_label(self._law._sampler.label, rng, size, *self._parameters, **options)
+        law = self._law
+        label = f"{law._label}.sample" if law._is_users else law._sampler.label
+        return draw_by_label(label, rng, size, *self._parameters, **options)
 
     def _inside_support(self, x: Array, out: Array) -> Array:
         return x
@@ -378,7 +403,7 @@ class Distribution(Hooks):
     def _states(self, method: str) -> bool:
         if hasattr(self, "_densities"):
             return getattr(self._law, method, None) is not getattr(Density, method, None)
-        return hasattr(self._law, f"{method}_formula")
+        return self._law._is_users or hasattr(self._law, f"{method}_formula")
 
     def _lacks(self, method: str) -> NotImplementedError:
         name = self._law._name

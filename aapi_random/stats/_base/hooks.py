@@ -1,18 +1,24 @@
 """What a distribution's class states about itself, and the operations that follow from that."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, wraps
 from types import MappingProxyType
 from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import constant
+from ..._formulas.control import constant, formulas_in
 from ..._formulas.formula import Formula, Partials
 from ..._formulas.velocity import Velocities
+from ..._libraries import HOST
+from ..._loading import LOCK
 from .density import is_count, log_curvature, power_derivative_at_zero
 from .density_operations import check_operation, density_operations
+from .inversion import quantile_of_uniform, sampler_by_inversion
 from .law import Law
 from .law_formulas import divergence, law_formula
 from .stated import Stated
@@ -33,6 +39,19 @@ class _Lazy(dict):
         return self[key]
 
 
+def _once(build: Hook) -> Any:
+    """A cache under which no two threads build one thing. It stays out of the class's pickle."""
+    built = cache(build)
+
+    @cache
+    @wraps(build)
+    def find(*arguments: Any) -> Any:
+        with LOCK:
+            return built(*arguments)
+
+    return find
+
+
 class Hooks:
     """The formulas and settings of a law. See ``Distribution`` for the public ones."""
 
@@ -45,6 +64,7 @@ class Hooks:
     _cores: ClassVar[tuple[str, ...]] = ()
     _is_discrete: ClassVar[bool] = False
     _kernels: ClassVar[Mapping[str, str]] = MappingProxyType({})
+    _is_users: ClassVar[bool] = False
     _has_request: ClassVar[bool] = False
     _compiled: ClassVar[tuple[str, ...]] = ()
     _float32: ClassVar[tuple[str, ...]] = ()
@@ -58,7 +78,7 @@ class Hooks:
         return Law.valid(cls._kind()(xp, dict(zip(cls.domains, parameters, strict=True))))
 
     @classmethod
-    @cache
+    @_once
     def _kind(cls) -> Any:
         own = vars(cls)
         kernels = dict(own.get("_kernels", {}))
@@ -86,19 +106,34 @@ class Hooks:
 
     @classmethod
     def _make_formula(cls, method: str) -> Formula:
+        if method == "inversion":
+            return quantile_of_uniform(cls)
         return law_formula(cls._kind(), method)
+
+    @classmethod
+    def _bound(cls, xp: Namespace, inputs: Inputs) -> Law:
+        return cls._kind()(xp, inputs)
+
+    @classmethod
+    @_once
+    def _constant_support(cls) -> tuple[float | None, float | None]:
+        """The ends of the support, with None for one that depends on the parameters."""
+        with formulas_in(HOST):
+            ends = cls.support_formula(np, *[np.float64(math.nan)] * len(cls.domains))
+        least, greatest = (x if type(x) in (int, float) else None for x in ends)
+        return least, greatest
 
     @classmethod
     def _make_divergence(cls, other: Any) -> Formula:
         return divergence(cls._kind(), other._kind())
 
     @classmethod
-    @cache
+    @_once
     def _formula(cls, method: str) -> Formula:
         return cls._make_formula(method)
 
     @classmethod
-    @cache
+    @_once
     def _divergence_from(cls, other: Any) -> Formula:
         return cls._make_divergence(other)
 
@@ -107,14 +142,16 @@ class Hooks:
         return cls._make_formula.__func__ is not Hooks._make_formula.__func__
 
     @classmethod
-    @cache
+    @_once
     def _density_operations(cls) -> Any:
         return density_operations(cls._kind())
 
     @classmethod
-    @cache
+    @_once
     def _operation(cls, method: str) -> Function:
         plain = method.removesuffix("_vjp")
+        if method == "sample":
+            return sampler_by_inversion(cls)
         if method == "check":
             return check_operation(cls._kind())
         if plain in ("logpdf", "pdf") and not cls._has_own_formulas():
