@@ -1,9 +1,12 @@
 """MultivariateNormal against mpmath, whatever the variables' units."""
 
+import pickle
+
 import mpmath as mp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import norm
 
 import aapi_random as ar
 from aapi_random.stats import MultivariateNormal
@@ -87,3 +90,42 @@ def test_a_matrix_without_a_density_is_refused(cov, scale):
     with pytest.raises(ValueError, match="cov must be symmetric and positive definite"):
         MultivariateNormal([0, 0], cov)
     assert np.isnan(MultivariateNormal([0, 0], cov, validate=False).logpdf([[0, 0]])).all()
+
+
+def every_method(law):
+    other = MultivariateNormal([1.0, 0, 0], np.eye(3))
+    values = law.logpdf(POINTS), law.entropy(), law.var(), law.kl(other), other.kl(law)
+    return *values, law.sample(ar.key(1)), *law.logpdf_vjp(POINTS).values()
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_parameters_that_change_in_place_are_seen(dtype, order):
+    mean, cov = POINTS[0].astype(dtype), CORRELATIONS.astype(dtype, order=order)
+    law = MultivariateNormal(mean, cov)
+    every_method(law)
+    mean[0], cov[2, 2] = 5, 3
+    fresh = MultivariateNormal(mean.copy(), cov.copy())
+    for found, expected in zip(every_method(law), every_method(fresh), strict=True):
+        assert_array_equal(found, expected)
+    cov[2, 2] = -1
+    assert np.isnan(law.logpdf(POINTS)).all()
+
+
+def test_the_factor_is_made_once_and_is_not_pickled(monkeypatch):
+    law = MultivariateNormal(POINTS[0], CORRELATIONS)
+    before, expected = pickle.dumps(law), law.logpdf(POINTS)
+    for name in ("cholesky", "inv", "eigvalsh"):
+        monkeypatch.delattr(np.linalg, name)
+    law.entropy(), law.sample(ar.key(1)), law.logpdf_vjp(POINTS)
+    assert_array_equal(law.logpdf(POINTS), expected)
+    assert pickle.dumps(law) == before
+
+
+@pytest.mark.parametrize("count", [3, 400])
+def test_many_variables_with_a_tiny_determinant(count):
+    """An autoregression, whose density is a product of conditional ones."""
+    steps, x = np.arange(300), ar.normal(ar.key(3), size=(count, 300))
+    law = MultivariateNormal(np.zeros(300), 0.8 ** np.abs(steps[:, None] - steps))
+    expected = norm.logpdf(x[:, 0]) + norm.logpdf(x[:, 1:], 0.8 * x[:, :-1], 0.6).sum(-1)
+    assert_allclose(law.logpdf(x), expected, 1e-13)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from ..._arrays.sums import sum_to
 from ..._engine.checks import check, readable
 from ..._engine.rules import FINITE, Rules
 from ..._libraries import HOST, Placement, is_lazy, placement_of
+from ...special._series import LOG_ROOT_TWO_PI
 
 _MATRIX = (-2, -1)
-# Over e, this is still above the least eigenvalue that counts as regular.
-_PLAIN_DETERMINANT = 1e-10
+# Even divided by e, this is above the least eigenvalue that counts as regular.
+_CLEARLY_REGULAR = 1e-10
 # How far a density's correlations may be from symmetric. Inverting a float32 matrix does as much.
 _SKEW = 1e-4
 
@@ -46,7 +47,7 @@ def _least_eigenvalue(xp: Namespace, matrix: Array) -> Array:
 
 
 def _correlations(xp: Namespace, cov: Array) -> Array:
-    """What a matrix is judged by, so that no variable's unit has a say."""
+    """Matrices are judged by their correlations, which do not depend on the variables' units."""
     return _scaled(cov, _deviations(xp, cov))
 
 
@@ -94,7 +95,7 @@ def _singular_factor(placement: Placement, cov: Array) -> Array:
 
 
 def _is_regular(least_eigenvalue: Array) -> Array:
-    """Judged far above rounding, so that all libraries agree."""
+    """The threshold is far above rounding, so that all libraries agree."""
     return least_eigenvalue > _epsilon(least_eigenvalue) ** 0.7
 
 
@@ -120,9 +121,9 @@ def _lazy_factor(placement: Placement, cov: Array) -> Array:
 
 
 def _widened(given: Array) -> tuple[Placement, Array]:
-    """In the widest float, and in NumPy if it can be read there and needs no gradient."""
+    """The matrices in the widest float, and in NumPy unless a transform or a device holds them."""
     placement, cov = placement_of(given), given
-    if not (placement is HOST or is_lazy(given) or placement.library.has_gradient(given)):
+    if not (placement is HOST or is_lazy(given) or placement.library.transforms([given])):
         placement = placement_of(cov := readable(given)[1])
     real = placement.widest()[0]
     return placement, cov if dtypes.name_of(cov.dtype) == real else placement.convert(cov, real)
@@ -134,24 +135,30 @@ def _rounding(given: Array, cov: Array) -> float:
     return 8.0 * int(cov.shape[-1]) * max(epsilon, dtypes.EPSILON[dtypes.name_of(cov.dtype)])
 
 
-def _plain_cholesky(cov: Array) -> Array | None:
-    """The factor of NumPy's matrices, if it shows that all are regular and so spares eigenvalues.
+def _has_large_determinant(factor: Array, cov: Array) -> bool:
+    """The correlations' eigenvalues sum to k, so the least is at least their product over e."""
+    pivots, variances = factor.diagonal(0, -2, -1), cov.diagonal(0, -2, -1)
+    if cov.ndim == 2:  # Python has the product before NumPy can begin.
+        pairs = zip(pivots.tolist(), variances.tolist(), strict=True)
+        return bool(math.prod([p / v * p for p, v in pairs]) > _CLEARLY_REGULAR)
+    with np.errstate(all="ignore"):
+        return bool(np.all(np.prod(pivots / variances * pivots, axis=-1) > _CLEARLY_REGULAR))
 
-    The correlations' eigenvalues sum to k, so the least is at least their determinant over e.
-    """
+
+def _plain_cholesky(cov: Array) -> Array | None:
+    """The factor of NumPy's matrices, or None if it takes eigenvalues to judge them."""
     if cov.tobytes() != cov.mT.tobytes():
         return None
     try:
         factor = np.linalg.cholesky(cov)
+        if _has_large_determinant(factor, cov):
+            return factor
+        # Lowering the diagonal lowers each eigenvalue of the correlations by as much.
+        lowered = cov.copy()
+        np.einsum("...ii->...i", lowered)[...] *= 1 - _CLEARLY_REGULAR
+        return factor if np.isfinite(np.linalg.cholesky(lowered)).all() else None
     except np.linalg.LinAlgError:
         return None
-    pivots, variances = factor.diagonal(0, -2, -1), cov.diagonal(0, -2, -1)
-    if cov.ndim == 2:  # Python has the product before NumPy can begin.
-        pairs = zip(pivots.tolist(), variances.tolist(), strict=True)
-        return factor if math.prod([p / v * p for p, v in pairs]) > _PLAIN_DETERMINANT else None
-    with np.errstate(all="ignore"):
-        determinants = np.prod(pivots / variances * pivots, axis=-1)
-    return factor if np.all(determinants > _PLAIN_DETERMINANT) else None
 
 
 def _in_whole_matrices(function: Callable[[Array], Array], chunked: Array, dtype: Any) -> Array:
@@ -162,7 +169,10 @@ def _in_whole_matrices(function: Callable[[Array], Array], chunked: Array, dtype
 
 
 def factor_of(given: Array, validate: bool, check_valid: str, tol: float, method: str) -> Array:
-    """Cholesky's, or a singular matrix's symmetric root. Libraries' SVDs differ by rotations."""
+    """The factor for draws: Cholesky's, or the symmetric root of a singular matrix.
+
+    Both are unique, whereas libraries' SVDs differ by rotations.
+    """
     if type(given) is not np.ndarray and placement_of(given).library.is_chunked:
         return _in_whole_matrices(
             lambda block: factor_of(block, False, check_valid, tol, method), given, "float64"
@@ -208,7 +218,7 @@ def _judged_factor(
                 raise np.linalg.LinAlgError(message)
             if check_valid == "raise":
                 raise ValueError(message)
-            warnings.warn(message, RuntimeWarning, stacklevel=5)
+            warnings.warn(message, RuntimeWarning, stacklevel=6)
     if xp.all(is_regular := _is_regular(least)):
         return xp.linalg.cholesky(cov)
     if xp.all(~is_regular):
@@ -255,13 +265,17 @@ def _of_whole_matrices(function: Callable[[Placement, Array], Array]) -> Callabl
 @_of_whole_matrices
 def cholesky_or_nan(placement: Placement, cov: Array) -> Array:
     """The factor of each float matrix that is symmetric and regular, and NaN for any other."""
-    factor = _plain_cholesky(cov) if placement is HOST else None
+    factor = None
+    if placement is HOST and np.all(
+        np.abs(_correlations(np, cov) - _correlations(np, cov.mT)) <= _SKEW
+    ):
+        factor = _plain_cholesky(cov / 2 + cov.mT / 2)
     return _judged_cholesky(placement, cov) if factor is None else factor
 
 
 @_of_whole_matrices
-def inverse_of_factor(placement: Placement, lower: Array) -> Array:
-    """Its rows are scaled first, so that the variables' units do not choose the pivots."""
+def _inverse_of_factor(placement: Placement, lower: Array) -> Array:
+    """The rows are scaled first, so that the variables' units do not choose the pivots."""
     xp = placement.xp
     units = xp.sum(xp.abs(lower), axis=-1, keepdims=True)
     return xp.linalg.inv(lower / units) / units.mT
@@ -276,15 +290,21 @@ def _grouped(xp: Namespace, rows: Array, shared: Shape) -> tuple[Array, Shape]:
     return xp.reshape(xp.permute_dims(rows, order), shape), order
 
 
-def times_rows(placement: Placement, matrices: Array, rows: Array) -> Array:
-    """Each matrix times the vectors in the last axis of ``rows`` that it broadcasts against."""
-    xp, matmul = placement.xp, placement.library.matmul
+def times_rows(
+    placement: Placement, matrices: Array, rows: Array, matmul: Callable[..., Array] | None = None
+) -> Array:
+    """Each matrix times the vectors in the last axis of ``rows`` that it broadcasts against.
+
+    ``matmul(stacked_rows, transposed_matrices)`` may take the place of the library's product.
+    """
+    xp, library = placement.xp, placement.library
+    matmul = matmul or library.matmul
     if matrices.ndim == 2:
         return matmul(rows, matrices.T)
     shape = broadcast({"rows": rows.shape, "matrices": matrices.shape[:-1]})
     shared = broadcast_axes(matrices.shape[:-2], shape[:-1])
-    if placement.library.is_chunked or not shared:
-        return matmul(matrices, rows[..., None])[..., 0]
+    if library.is_chunked or not shared:
+        return matmul(rows[..., None, :], xp.matrix_transpose(matrices))[..., 0, :]
     # Vectors that share a matrix make one product, or torch would copy it for each.
     stacked, order = _grouped(xp, xp.broadcast_to(rows, shape), shared)
     product = matmul(stacked, xp.reshape(matrices, (*stacked.shape[:-2], *matrices.shape[-2:])).mT)
@@ -301,3 +321,137 @@ def outer_sum(placement: Placement, first: Array, second: Array, shape: Shape) -
     shared = broadcast_axes(shape[:-2], first.shape[:-1])
     left, right = (_grouped(xp, x, shared)[0] for x in (first, second))
     return xp.reshape(placement.library.matmul(left.mT, right), shape)
+
+
+def diagonal(placement: Placement, matrices: Array) -> Array:
+    """The diagonals of matrices. Dask and Cubed have no function for those of a batch."""
+    if not placement.library.is_chunked:
+        return placement.xp.linalg.diagonal(matrices)
+    is_diagonal = placement.upload(np.eye(matrices.shape[-1], dtype=bool))
+    return placement.xp.sum(placement.xp.where(is_diagonal, matrices, 0.0), axis=-1)
+
+
+def may_hold(xp: Namespace, mask: Array) -> bool:
+    """Whether a mask is true somewhere, or cannot be read yet."""
+    return is_lazy(mask) or bool(xp.any(mask))
+
+
+class Covariance:
+    """Covariance matrices, and what densities need of them, each computed at its first use.
+
+    Args:
+        given: The matrices, which must not change while this object is used.
+        detached: The same values apart from their derivatives, if those have been judged already.
+    """
+
+    def __init__(self, given: Array, detached: "Covariance | None" = None) -> None:
+        self._given, self._detached = given, detached
+        if detached is None:
+            self.placement, self.matrices = _widened(given)
+        else:
+            self.placement = placement_of(given)
+            self.matrices = self.placement.convert(given, self.placement.widest()[0])
+
+    @cached_property
+    def _plain_factor(self) -> Array | None:
+        if self.placement is HOST:
+            return _plain_cholesky(self.matrices)
+        is_plain = self._detached and self._detached._plain_factor is not None
+        if not is_plain:
+            return None
+        # Reverse mode gives a symmetric gradient by itself, but a tangent may be skew.
+        has_tangents = self.placement.library.transforms([])
+        return (
+            self._symmetric_cholesky()
+            if has_tangents
+            else self.placement.xp.linalg.cholesky(self.matrices)
+        )
+
+    def _symmetric_cholesky(self) -> Array:
+        half = self.matrices * 0.5
+        return self.placement.xp.linalg.cholesky(half + half.mT)
+
+    @cached_property
+    def _factored(self) -> tuple[Array, Array | None]:
+        if self._plain_factor is not None:
+            return self._plain_factor, None
+        if self._detached and self._detached.is_bad is None:
+            return self._symmetric_cholesky(), None
+        xp, lower = self.placement.xp, cholesky_or_nan(self.matrices)
+        if not may_hold(xp, is_bad := xp.isnan(lower[..., 0, 0])):
+            return lower, None
+        identity = self.placement.convert(np.eye(lower.shape[-1]), dtypes.name_of(lower.dtype))
+        return xp.where(_each_matrix(is_bad), identity, lower), is_bad
+
+    @property
+    def lower(self) -> Array:
+        """The Cholesky factors. A bad matrix has the identity, so that no NaN enters a gradient."""
+        return self._factored[0]
+
+    @property
+    def is_bad(self) -> Array | None:
+        """Where a matrix is not symmetric and positive definite, or None if all of them are."""
+        if self._detached and self._detached.is_bad is None:
+            return None
+        return self._factored[1]
+
+    @cached_property
+    def inverse(self) -> Array:
+        """The inverses of the factors."""
+        return _inverse_of_factor(self.lower)
+
+    @cached_property
+    def log_normaliser(self) -> Array:
+        """``log(det(2 pi cov)) / 2``."""
+        xp, pivots = self.placement.xp, diagonal(self.placement, self.lower)
+        return xp.sum(xp.log(pivots), axis=-1) + pivots.shape[-1] * LOG_ROOT_TWO_PI
+
+    @cached_property
+    def root(self) -> Array:
+        """The factor of ``factor_of``, by which draws are made."""
+        if self._plain_factor is not None:
+            return self._plain_factor
+        return factor_of(self._given, False, "ignore", 0.0, "svd")
+
+
+class CovarianceCache:
+    """Keeps one ``Covariance`` from call to call, for as long as the matrices keep their values.
+
+    Each call compares the values with a copy, since an array does not tell of every write to its
+    memory. Nothing that belongs to a trace or to autograd's graph is kept.
+    """
+
+    def __init__(self) -> None:
+        self._entry: tuple[Any, Covariance] | None = None
+
+    def get(self, given: Array) -> Covariance:
+        if isinstance(given, np.ndarray):
+            return self._of_host_values(given)
+        library, device = placement_of(given)
+        if library.is_lazy(given) or library.is_capturing(device):
+            return Covariance(given)
+        xp, values = readable(given)
+        if xp is np:
+            kept = self._of_host_values(values)
+        elif library.transforms([values]) or library.current_trace() is not None:
+            return Covariance(given)
+        else:
+            kept = self._of_device_values(values)
+        return Covariance(given, kept) if library.transforms([given]) else kept
+
+    def _of_host_values(self, values: Array) -> Covariance:
+        entry, memory = self._entry, values.ravel().view(np.uint8).data
+        # A bytearray compares itself with any buffer, without a copy.
+        if entry is None or entry[0] != (values.shape, values.dtype, memory):
+            copy = bytearray(memory)
+            own = np.frombuffer(copy, values.dtype).reshape(values.shape)
+            entry = self._entry = (values.shape, values.dtype, copy), Covariance(own)
+        return entry[1]
+
+    def _of_device_values(self, values: Array) -> Covariance:
+        entry, own = self._entry, placement_of(values)
+        # What torch makes in inference mode cannot serve a later backward pass.
+        form = own.identity, values.shape, values.dtype, [probe() for probe in own.library.probes]
+        if entry is None or entry[0] != form or not own.xp.all(entry[1]._given == values):
+            entry = self._entry = form, Covariance(own.xp.asarray(values, copy=True))
+        return entry[1]
