@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import MappingProxyType
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -33,7 +32,6 @@ from ..._libraries import HOST, Placement, is_lazy, locate
 from ..._libraries.inputs import bare, float_result, read, read_like
 from ..._libraries.wrappers import is_labelled, labels_of, require_aligned
 from ...special._series import log_minus_excess
-from .._base.density import Density
 from .._base.distribution import Distribution, Names
 from .._shared.covariance import (
     Covariance,
@@ -195,7 +193,7 @@ def multivariate_normal(
 # An operation's gradient is 0 for a cotangent of 0, even beside a NaN factor.
 _PRODUCT = Special("product", ["value", "factor"], lambda xp, value, factor: value * factor)
 _LOG1PMX = Special("log1pmx of a pivot", ["x"], lambda xp, x: log_minus_excess(xp, 1 + x, x))
-_CHECK_MEAN = Function("multivariate_normal.check", {"mean": FINITE}, lambda *_: [])
+_CHECK_MEAN = Function("check of a mean", {"mean": FINITE}, lambda *_: [])
 
 
 def _apply(function: Special, placement: Placement, *arrays: Array) -> Array:
@@ -430,10 +428,11 @@ def _read_mean_and_cov(cache: Any, validate: bool, mean: Any, cov: Any) -> tuple
     mean, cov = given.values()
     if broadcast(_row_shapes(mean, cov))[-1] == 0:
         raise ValueError("mean must have at least one component")
-    if validate:
+    options = {"outputs": (), "validate": "float64" if validate else None}
+    evaluate(_CHECK_MEAN, None, None, options, mean)
+    if validate and not is_lazy(cov):
         with placement.selected():
-            evaluate(_CHECK_MEAN, None, None, {"outputs": (), "validate": "float64"}, mean)
-            if not is_lazy(cov) and (cache or CovarianceCache()).get(bare(cov)).is_bad is not None:
+            if (cache or CovarianceCache()).get(bare(cov)).is_bad is not None:
                 check({"cov": bare(cov)}, Rules({"cov": FINITE}))
                 raise ValueError("cov must be symmetric and positive definite")
     return mean, cov
@@ -527,13 +526,6 @@ def _normal_kl(
         return _result(placement, law.kl(other, dtypes.EPSILON[dtype]), dtype)
 
 
-class MultivariateNormalDensity(Density):
-    """Only names the parameters."""
-
-    intervals = MappingProxyType({"mean": FINITE, "cov": FINITE})
-    cores = ("x", "mean", "cov")
-
-
 class MultivariateNormal(Distribution):
     """The normal distribution of vectors, which lie in the last axis of x.
 
@@ -560,13 +552,15 @@ class MultivariateNormal(Distribution):
     # A slot is left out of pickles and pytrees.
     __slots__ = ("_cache",)
     _cache: CovarianceCache
-    _densities = (MultivariateNormalDensity,)
+    _name = "multivariate_normal"
+    domains = {"mean": FINITE, "cov": FINITE}
+    _cores = ("x", "mean", "cov")
 
     def __init__(self, mean: Array, cov: Array, *, validate: bool = True) -> None:
-        super().__init__(MultivariateNormalDensity, validate, mean, cov)
+        super().__init__(mean, cov, validate=validate)
 
-    def _store(self, density: type[Density], validate: bool, *given: Any) -> None:
-        self._density, self._unchecked = density, None
+    def _store(self, law: Any, validate: bool, *given: Any) -> None:
+        self._law, self._unchecked = law, None
         self._parameters = _read_mean_and_cov(_cache_of(self), validate, *given)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:

@@ -291,20 +291,22 @@ def _grouped(xp: Namespace, rows: Array, shared: Shape) -> tuple[Array, Shape]:
 
 
 def times_rows(
-    placement: Placement, matrices: Array, rows: Array, matmul: Callable[..., Array] | None = None
+    placement: Placement, matrices: Array, rows: Array, solve: Callable[..., Array] | None = None
 ) -> Array:
     """Each matrix times the vectors in the last axis of ``rows`` that it broadcasts against.
 
-    ``matmul(stacked_rows, transposed_matrices)`` may take the place of the library's product.
+    With ``solve(stacked_rows, transposed_matrices)``, it is each matrix's inverse instead.
     """
     xp, library = placement.xp, placement.library
-    matmul = matmul or library.matmul
+    matmul = solve or library.matmul
     if matrices.ndim == 2:
         return matmul(rows, matrices.T)
     shape = broadcast({"rows": rows.shape, "matrices": matrices.shape[:-1]})
     shared = broadcast_axes(matrices.shape[:-2], shape[:-1])
     if library.is_chunked or not shared:
-        return matmul(rows[..., None, :], xp.matrix_transpose(matrices))[..., 0, :]
+        if solve:
+            return solve(rows[..., None, :], matrices.mT)[..., 0, :]
+        return matmul(matrices, rows[..., None])[..., 0]
     # Vectors that share a matrix make one product, or torch would copy it for each.
     stacked, order = _grouped(xp, xp.broadcast_to(rows, shape), shared)
     product = matmul(stacked, xp.reshape(matrices, (*stacked.shape[:-2], *matrices.shape[-2:])).mT)
