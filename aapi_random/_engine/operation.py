@@ -104,6 +104,10 @@ class Operation:
     def task(self, dtype: str, inputs: Inputs, **fields: Any) -> "Task":
         return Task(self, dtype, constants=tuple(self.constants(dtype, inputs).items()), **fields)
 
+    def kernel_for(self, task: "Task", has_float64: bool) -> str:
+        """The kernel that serves a task on a device, or "" if there is none."""
+        return self.kernel
+
     def rules(self, dtype: str, precision: str) -> Rules:
         """Rules under which a kernel can take the inputs as they are."""
         intervals = {name: rule for name, rule in self.inputs.items() if rule}
@@ -207,6 +211,7 @@ class Function(Operation):
         hessian: For such a derivative: ``hessian(expansion, tangents, wanted)`` gives, by name, the
             terms of the wanted outputs' tangents, with the cotangent held fixed.
         merge: For a reduction that can be made by blocks.
+        is_row_valued: Whether an output that is not summed keeps the core axis.
     """
 
     kind: Literal["map", "reduce"] = "map"
@@ -214,6 +219,7 @@ class Function(Operation):
     derivative: "Function | None" = None
     hessian: Callable[..., Inputs] | None = None
     merge: "Merge | None" = None
+    is_row_valued: bool = False
 
     @property
     def has_real_bounds(self) -> bool:
@@ -227,7 +233,7 @@ class Function(Operation):
         own.pop(self.cotangent or "", None)
         if self.kind == "reduce" or not self.cores:
             return shapes.broadcast(own)
-        rows = {name: own[name] for name in self.cores}
+        rows = {name: own[name] for name in self.cores if name in own}
         for name, shape in rows.items():
             if not shape or shape[-1] == 0:
                 raise ValueError(f"{name} must have a last axis of shares, got shape {shape}")
@@ -237,7 +243,8 @@ class Function(Operation):
         return shapes.broadcast({name: rows.get(name, (*shape, 1)) for name, shape in own.items()})
 
     def core_axes(self, task: "Task", shape: Shape) -> tuple[int, ...]:
-        return (len(shape) - 1,) if self.kind == "map" and self.cores else task.axes
+        is_along_rows = self.kind == "map" and self.cores and not self.is_row_valued
+        return (len(shape) - 1,) if is_along_rows else task.axes
 
     def value_shape(self, task: "Task", shape: Shape) -> Shape:
         """The shape of an output that is not summed to an input's."""

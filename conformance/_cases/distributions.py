@@ -1,4 +1,8 @@
-"""The cases of the classes in ``stats``. Their interior points are in the stored values."""
+"""The cases of the classes in ``stats``.
+
+After a change to a case's textbook or points, make the stored values again, as the first line of
+_data/reference_values.txt says.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -8,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from .._data.formulas import TEXTBOOK, Textbook
 from .._formats import FLOATS
 
 Point = tuple[Any, ...]
@@ -24,6 +29,9 @@ class DistributionCase(NamedTuple):
         lacks: The methods that have no closed form, and must say so.
         tails_have_gradients: Whether they must have them in the parameters, as well as in x.
         form: The keyword, such as "rate", that this case gives in place of the last parameter.
+        textbook: Its formulas for mpmath, unless _data/formulas.py has them.
+        points: ``(*parameters, x)`` inside the support, unless _data/points.py has them. The first
+            three must be exact in float16 and bfloat16, and differ in their parameters.
     """
 
     class_name: str
@@ -35,6 +43,8 @@ class DistributionCase(NamedTuple):
     tails_have_gradients: bool = True
     dtypes: tuple[str, ...] = FLOATS
     form: str = ""
+    textbook: Textbook | None = None
+    points: Sequence[Point] = ()
 
     @property
     def name(self) -> str:
@@ -44,6 +54,10 @@ class DistributionCase(NamedTuple):
     def law_name(self) -> str:
         """The name of its textbook formulas and of its points."""
         return f"{self.class_name}[{self.form}]" if self.form else self.class_name
+
+    @property
+    def formulas(self) -> Textbook:
+        return self.textbook or TEXTBOOK[self.law_name]
 
     @property
     def stored_name(self) -> str:

@@ -11,7 +11,7 @@ from mpmath import exp, log
 
 from .._cases.distributions import DISTRIBUTIONS, DistributionCase, in_each_form
 from . import print_lines
-from .formulas import TEXTBOOK, Formula, Textbook
+from .formulas import Formula, Textbook
 from .points import points
 
 _COMMENT = """
@@ -93,7 +93,7 @@ def _tails(case: DistributionCase, law: Textbook, flat: _Flat) -> Record:
 
 def at_point(case: DistributionCase, point: Sequence[Any]) -> Record:
     """The density and the tails at ``(*parameters, x)``, with their gradients."""
-    law, flat = TEXTBOOK[case.law_name], _Flat(case, point)
+    law, flat = case.formulas, _Flat(case, point)
     # A step in the least input must not be lost beside the greatest, or beside 1.
     units = [1, *(flat.units[i] for i in flat.moved)]
     with mpmath.extradps(int(mpmath.log10(max(units) / min(units)))):
@@ -106,7 +106,7 @@ def at_point(case: DistributionCase, point: Sequence[Any]) -> Record:
 
 
 def moments(case: DistributionCase, parameters: Sequence[Any]) -> Record:
-    law, exact = TEXTBOOK[case.law_name], list(map(_exact, parameters))
+    law, exact = case.formulas, list(map(_exact, parameters))
     mean, variance = law.moments(*exact)
     record = {"mean": mean, "var": variance, "support": law.support(*exact)}
     record |= {"entropy": law.entropy(*exact)} if law.entropy else {}
@@ -115,7 +115,7 @@ def moments(case: DistributionCase, parameters: Sequence[Any]) -> Record:
 
 
 def _kl(case: DistributionCase, own: Sequence[Any], other: Sequence[Any]) -> Any:
-    law = TEXTBOOK[case.law_name]
+    law = case.formulas
     if law.kl:
         return law.kl(*own, *other)
     (low, high), (least, greatest) = law.support(*own), law.support(*other)
@@ -147,7 +147,7 @@ def _divergences(case: DistributionCase, own: Record, towards: Record) -> Iterat
 
 
 def of_class(case: DistributionCase) -> Iterator[tuple[str, Record]]:
-    chosen = points(case.law_name)
+    chosen = case.points or points(case.law_name)
     yield from ((case.stored_name, at_point(case, point)) for point in chosen)
     laws = [moments(case, own) for own in {repr(p[:-1]): p[:-1] for p in chosen}.values()]
     yield from ((f"{case.stored_name}.moments", record) for record in laws)

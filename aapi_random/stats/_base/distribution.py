@@ -27,6 +27,7 @@ from .hooks import Hooks
 from .registry import LAWS, register_users_law
 from .stacking import Unstacked
 
+_PUBLIC = "aapi_random.stats"
 Names = str | Iterable[str] | None
 
 
@@ -101,9 +102,9 @@ class Distribution(Hooks):
         super().__init_subclass__(**options)
         if cls.__module__.startswith("aapi_random."):
             cls._register_built_in()
-        elif not hasattr(cls, "_variants") or cls._is_users:
+        elif not any(base.__module__ == _PUBLIC for base in cls.__mro__ if "_variants" in vars(base)):
             check_definition(cls)
-            cls._is_users, cls._law = True, None
+            cls._derives, cls._law = True, None
             if not what_is_missing(cls):
                 register_users_law(cls)
             is_own = cls.__init__ is not Distribution.__init__ or not cls._law
@@ -116,11 +117,15 @@ class Distribution(Hooks):
 
     @classmethod
     def _register_built_in(cls) -> None:
-        own = vars(cls)
+        own, file = vars(cls), cls.__module__.rpartition(".")[2]
+        is_namesake = "_laws." in cls.__module__ and cls.__name__.lower() == file.replace("_", "")
+        if is_namesake and "_name" not in own and "_densities" not in own:  # Written as a user's.
+            cls._name, cls._derives = file, True
         if "_densities" in own or "_name" in own:
-            cls.__module__ = "aapi_random.stats"
-            code = cls.__init__.__code__
+            cls.__module__, code = _PUBLIC, cls.__init__.__code__
             names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+            if cls.__init__ is Distribution.__init__:
+                cls.__signature__, names = signature_of(cls), (*cls.domains, "validate")
             cls.__doc__ = with_shared_arguments(cls.__doc__, names)
             add_container(cls)
             cls._variants = list(own.get("_densities", ()))
@@ -371,7 +376,7 @@ class Distribution(Hooks):
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         law = self._law
-        label = f"{law._label}.sample" if law._is_users else law._sampler.label
+        label = law._sampler.label if law._sampler else f"{law._label}.sample"
         return draw_by_label(label, rng, size, *self._parameters, **options)
 
     def _inside_support(self, x: Array, out: Array) -> Array:
@@ -403,7 +408,7 @@ class Distribution(Hooks):
     def _states(self, method: str) -> bool:
         if hasattr(self, "_densities"):
             return getattr(self._law, method, None) is not getattr(Density, method, None)
-        return self._law._is_users or hasattr(self._law, f"{method}_formula")
+        return self._law._derives or hasattr(self._law, f"{method}_formula")
 
     def _lacks(self, method: str) -> NotImplementedError:
         name = self._law._name

@@ -58,13 +58,13 @@ class Hooks:
     domains: ClassVar[Mapping[str, Interval]]
     _name: ClassVar[str]
     _label: ClassVar[str]
-    _sampler: ClassVar[Draw]
+    _sampler: ClassVar[Draw | None] = None
     _relations: ClassVar[Sequence[Relation]] = ()
     _check_rows: ClassVar[Callable[..., None] | None] = None
     _cores: ClassVar[tuple[str, ...]] = ()
     _is_discrete: ClassVar[bool] = False
     _kernels: ClassVar[Mapping[str, str]] = MappingProxyType({})
-    _is_users: ClassVar[bool] = False
+    _derives: ClassVar[bool] = False
     _has_request: ClassVar[bool] = False
     _compiled: ClassVar[tuple[str, ...]] = ()
     _float32: ClassVar[tuple[str, ...]] = ()
