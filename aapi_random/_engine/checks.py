@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from .._arrays import Array, Namespace, dtypes
 from .._arrays.shapes import is_number
-from .._libraries import is_lazy, placement_of
+from .._libraries import HOST, is_lazy, placement_of
 from .._libraries.inputs import on_host
 from .operation import Function, Result, Task
 from .rules import NUMBERS, Interval, Rules
-from .runner import is_transformed, run
+from .runner import is_transformed, run, runner_for
 
 
 def readable(value: Array) -> tuple[Namespace, Array]:
@@ -56,6 +57,14 @@ _EXTREMES = Function(
 )
 # From here on a kernel's threads make up for the cost of its launch.
 _MANY = 2**15
+_NATIVE_DTYPES = "float32", "float64", "int64"
+
+
+def extremes_capsule(value: Array) -> Any:
+    """The native launch that finds the extremes of arrays like this one on the host, or None."""
+    if is_number(value) or (dtype := dtypes.name_of(value.dtype)) not in _NATIVE_DTYPES:
+        return None
+    return getattr(runner_for(Task(_EXTREMES, dtype, (0, 1)), HOST).choice.launch, "capsule", None)
 
 
 def extremes(value: Array) -> tuple[float, ...] | None:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from .._arrays import Array, Namespace
 from .._libraries import Placement
 from .expansion import Expansion
-from .operation import Draw, Inputs, Task
+from .operation import Draw, Function, Inputs, Task
 from .runner import run
 
 Run: TypeAlias = Callable[[Task, Placement, Inputs], Sequence[Array]]
@@ -34,6 +34,16 @@ def moving_outputs(task: Task) -> int:
     return len(task.outputs) if getattr(task.operation, "cotangent", None) else 1
 
 
+def gradient_of(
+    function: Function, wrt: Sequence[str]
+) -> tuple[Function, tuple[int, ...], list[str]]:
+    """The operation of a function's gradients, its wanted outputs, and their inputs' names."""
+    assert function.derivative is not None
+    sources = enumerate(result.summed_to or "" for result in function.derivative.outputs)
+    wanted = {number: name for number, name in sources if name in wrt}
+    return function.derivative, tuple(wanted), list(wanted.values())
+
+
 def vjp(
     task: Task,
     placement: Placement,
@@ -57,11 +67,10 @@ def vjp(
         slopes = _draw_slopes(task, placement, inputs, wrt, drawn, run)
         product = product or partial(absorbing_product, placement.xp)
         return {name: product(slope, cotangent) for name, slope in slopes.items()}
-    derivative = operation.derivative
-    numbers = tuple(i for i, result in enumerate(derivative.outputs) if result.summed_to in wrt)
-    given = {**inputs, derivative.cotangent: cotangent}
+    derivative, numbers, names = gradient_of(operation, wrt)
+    given = {**inputs, str(derivative.cotangent): cotangent}
     found = run(task._replace(operation=derivative, outputs=numbers), placement, given)
-    return {derivative.outputs[i].summed_to: x for i, x in zip(numbers, found, strict=True)}
+    return dict(zip(names, found, strict=True))
 
 
 def _draw_slopes(

@@ -11,30 +11,43 @@ from .._libraries import HOST, locate
 from .._libraries.inputs import bare, float_result
 from .checks import check
 from .operation import Function, Inputs
+from .rules import Rules
 from .runner import run, runner_for
 
 _FINER_THAN_FLOAT32 = ("float64", "int32", "uint32", "int64", "uint64")
+# Rounding a number to float32 could cost a result more than its last digits if the number's size
+# lies in one of these open intervals: a tiny point, a probability near 1, or a large count. The
+# native entry keeps separate plans for each interval.
+FLOAT64_BANDS = (0.0, 2.0**-100), (1 - 2**-6, 1.0), (1.0, 1 + 2**-6), (4096.0, math.inf)
+
+
+def _is_rounded(value: Array) -> bool:
+    """Whether float32 may fail to hold an input exactly."""
+    return is_number(value) or dtypes.name_of(value.dtype) in _FINER_THAN_FLOAT32
 
 
 def _needs_float64(value: Array, is_checked: bool) -> bool:
-    """Whether rounding an input to float32 could cost a result more than its last digits.
-
-    A large count, or a probability near 1, is such a number. So is a tiny point, whereas the check
-    of a parameter refuses one that underflows. native/entry.h gives these numbers their own plans.
-    """
+    """A tiny parameter does not count, since its check refuses one that underflows."""
     if not is_number(value):
-        return dtypes.name_of(value.dtype) in _FINER_THAN_FLOAT32
-    size = abs(value)
-    is_tiny = 0 < size < 2**-100 and not is_checked
-    return bool(4096 < size < math.inf or 0 < abs(size - 1) < 2**-6 or is_tiny)
+        return _is_rounded(value)
+    return any(low < abs(value) < high for low, high in FLOAT64_BANDS[is_checked:])
+
+
+def _changed_by_rounding(rules: Rules, inputs: Inputs) -> Rules:
+    """The rules that inputs could break in float32, although they keep them in float64."""
+    related = {name for relation in rules.relations for name in relation.hardest}
+    kept = {
+        n: rule for n, rule in rules.intervals.items() if n in related or _is_rounded(inputs[n])
+    }
+    return rules._replace(intervals=kept)
 
 
 class FunctionPlan:
     """All that follows from a function's signature. Calling it takes the remaining steps in Python.
 
     Its options are "outputs", the numbers of the wanted ones; "keepdims"; and "validate", which is
-    the precision that the rules have yet to be checked in, if any. With no outputs it only checks,
-    and gives the inputs as they were read.
+    the precision that the rules have yet to be checked in, if any. A check in float32 follows one
+    in float64. With no outputs the plan only checks, and gives the inputs as they were read.
     """
 
     def __init__(self, function: Function, _: None, options: Mapping[str, Any], inputs: Inputs):
@@ -49,8 +62,11 @@ class FunctionPlan:
         fields = {"keepdims": options.get("keepdims", False), "is_wide": is_wide}
         self.task = function.task(dtype, inputs, outputs=outputs, **fields)
         self.runner = runner_for(self.task, self.placement)
-        self.precision = dtypes.precision_of(dtype) if outputs and not is_wide else "float64"
-        self.validate = options.get("validate") == self.precision
+        precision = dtypes.precision_of(dtype) if outputs and not is_wide else "float64"
+        self.validate = options.get("validate") == precision
+        self.rules = function.rules(dtype, precision) if self.validate else Rules({})
+        if precision == "float32":
+            self.rules = _changed_by_rounding(self.rules, inputs)
         # As in SciPy, NumPy's scalars stand in for its 0-d arrays.
         self.unwrap = itemgetter(()) if self.placement is HOST else None
 
@@ -68,7 +84,7 @@ class FunctionPlan:
             )
         if self.validate:
             with self.placement.selected():
-                check(inputs, function.rules(task.dtype, self.precision))
+                check(inputs, self.rules)
                 if function.check_rows:
                     function.check_rows(*inputs.values())
         if not task.outputs:

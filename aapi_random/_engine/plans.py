@@ -19,7 +19,7 @@ from .._libraries.wrappers import is_labelled, labels_of, require_aligned
 from . import _native, cache, dispatch
 from .compiling import stop_tracing_at
 from .draw_plan import DrawPlan
-from .function_plan import FunctionPlan
+from .function_plan import FLOAT64_BANDS, FunctionPlan
 from .key_source import KeySource
 from .operation import Operation
 from .replay import replay_of
@@ -101,6 +101,7 @@ draw: Callable[..., Any] = _native.entry(
     make_plan=_plan,
     former=_former,
     by_value=_BY_VALUE,
+    float64_bands=FLOAT64_BANDS,
     modules=sys.modules,
     watched=WATCHED,
     asked_backend=dispatch.asked_backend,

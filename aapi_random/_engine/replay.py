@@ -5,7 +5,7 @@ takes the same steps with the same launch, and names what is wrong.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -14,18 +14,19 @@ from .._libraries import HOST, HOST_DEVICE, library_of, placement_of
 from .._libraries.memory import DeviceMemory
 from ..plugin import DTYPES
 from . import _native
+from .checks import extremes_capsule
 from .draw_plan import DrawPlan, most_categories, picks_from_rows
 from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
 from .operation import Inputs
 from .rules import NUMBERS, Interval, Relation, Rules
-from .runner import is_transformed
+from .runner import is_transformed, transforms_of
 
 Range = tuple[float, float]
 
 
 class _Unreachable(Exception):
-    """The replay could not view an operand."""
+    """The replay cannot view an operand, or cannot serve the transform that is at work."""
 
 
 def replay_of(
@@ -38,15 +39,12 @@ def replay_of(
     capsule = getattr(runner.choice.launch, "capsule", None) if runner.is_on_host else launcher
     gpu = runner.memory if isinstance(runner.memory, DeviceMemory) else None
     gpu = gpu if gpu and launcher and gpu.is_replayed(options.get("out") is not None) else None
-    deciding = {**inputs, "key": key} if task.outputs else {}
-    if not (runner.is_on_host or (gpu and task.outputs)) or is_transformed(placement, deciding):
+    if not (runner.is_on_host or (gpu and task.outputs)) or options.get("region") is not None:
         return plan
-    if (task.outputs and capsule is None) or options.get("region") is not None:
+    if task.outputs and capsule is None:
         return plan
-    rules = Rules({})
-    if isinstance(plan, FunctionPlan):
-        rules = operation.rules(task.dtype, plan.precision) if plan.validate else rules
-    elif plan.validate or operation.values in ("integer", "index"):
+    rules = plan.rules if isinstance(plan, FunctionPlan) else Rules({})
+    if isinstance(plan, DrawPlan) and (plan.validate or operation.values in ("integer", "index")):
         rules = operation.rules(task.dtype, runner.precision)
     picks_indices = picks_from_rows(operation) or bool(getattr(operation, "unbroadcast", ()))
     names, out = list(inputs), options.get("out")
@@ -72,7 +70,7 @@ def replay_of(
             ],
             constants=tuple(dict(task.constants).values()),
             dtypes=DTYPES,
-            checks=_checks(rules, names),
+            checks=_checks(rules, inputs),
             check_rows=operation.check_rows if plan.validate else None,
             dtype=DTYPES.index(task.dtype),
             sources=[
@@ -87,9 +85,25 @@ def replay_of(
             else (_access(out, gpu)[1], None if placement is HOST else library.mark_written),
             unwrap=plan.unwrap,
             record=partial(runner.record, task, runner.choice.backend),
+            attach=_attacher(plan, key, inputs, out),
         )
     except _Unreachable:
         return plan
+
+
+def _attacher(plan: DrawPlan | FunctionPlan, key: Key, inputs: Inputs, out: Array) -> Any:
+    """What gives the results to a library's eager autograd, if they must take part in it."""
+    task, placement = plan.task, plan.placement
+    if not task.outputs or not is_transformed(placement, {**inputs, "key": key}):
+        return None
+    if not placement.library.only_records():
+        raise _Unreachable
+    if task.dtype not in dtypes.FLOATS:
+        return None
+    attach = transforms_of(placement.library.name).attacher(task, inputs)
+    if attach is None or out is not None or not (isinstance(key, KeySource) or _is_on_host(key)):
+        raise _Unreachable
+    return attach
 
 
 def _is_on_host(value: Array) -> bool:
@@ -143,33 +157,47 @@ def _wide(rule: Interval, precision: str) -> Range:
     return ends[0] if math.isinf(ends[0]) else low, ends[1] if math.isinf(ends[1]) else high
 
 
-def _checks(rules: Rules, names: Sequence[str]) -> tuple[Any, ...]:
-    """Each rule's input and two ranges, and each relation with whether the narrower leaves it open.
+class _Symbol:
+    """Stands in for a relation's input, to tell whether the relation is a bare comparison."""
+
+    def __lt__(self, other: object) -> object:
+        return self, other, 1
+
+    def __le__(self, other: object) -> object:
+        return self, other, 2
+
+
+def _order(relation: Relation) -> int:
+    """The ``Order`` of native/checks.h: 1 for ``first < second``, 2 for ``<=``, and else 0."""
+    symbols = _Symbol(), _Symbol()
+    try:
+        *compared, order = relation.holds(None, *symbols)
+    except (TypeError, AttributeError):
+        return 0
+    return int(order) if tuple(compared) == symbols else 0
+
+
+def _checks(rules: Rules, inputs: Inputs) -> tuple[Any, ...]:
+    """The rules as native/checks.h reads them, with a wider and a narrower range for each input.
 
     Within the wider range doubles compare integers rightly, and float32 takes no number to 0 or
     infinity. Most relations hold throughout the narrower, and then need no check.
     """
     intervals, relations, precision = rules
     wide = {name: _wide(rule, precision) for name, rule in intervals.items()}
-    modest = {name: _inside(rule, precision, 1e-6, 2.0**24) for name, rule in intervals.items()}
-
-    def is_open(relation: Relation) -> bool:
-        return not relation.holds(
-            NUMBERS, *(pick(modest[n]) for n, pick in relation.hardest.items())
+    usual = {name: _inside(rule, precision, 1e-6, 2.0**24) for name, rule in intervals.items()}
+    place = list(inputs).index
+    ranges = [
+        (place(n), rule.whole, *wide[n], *usual[n], rule.in_rows, extremes_capsule(inputs[n]))
+        for n, rule in intervals.items()
+    ]
+    related = [
+        (
+            partial(relation.holds, NUMBERS),
+            not relation.holds(NUMBERS, *(pick(usual[n]) for n, pick in relation.hardest.items())),
+            [(place(name), pick is max) for name, pick in relation.hardest.items()],
+            _order(relation),
         )
-
-    return (
-        [
-            (names.index(name), rule.whole, *wide[name], *modest[name], rule.in_rows)
-            for name, rule in intervals.items()
-        ],
-        [
-            (
-                partial(relation.holds, NUMBERS),
-                is_open(relation),
-                [(names.index(name), pick is max) for name, pick in relation.hardest.items()],
-            )
-            for relation in relations
-        ],
-        precision == "float32",
-    )
+        for relation in relations
+    ]
+    return ranges, related, precision == "float32"

@@ -290,6 +290,10 @@ class Library:
         """Whether a call with these of its arrays must go through its file in _transforms."""
         return False
 
+    def only_records(self) -> bool:
+        """Whether the one transform at work is eager reverse mode, which the replay can serve."""
+        return False
+
     def always_transforms(self, device: Any) -> bool:
         """Whether every call there is transformed: it is several devices, or holds no values."""
         return False

@@ -304,6 +304,9 @@ class Torch(Library):
         is_recording = torch.is_grad_enabled()
         return any(has_no_values(x) or (is_recording and x.requires_grad) for x in arrays)
 
+    def only_records(self) -> bool:
+        return not (is_in_func() or is_tracing())
+
     def always_transforms(self, device: Any) -> bool:
         return bool(device.type == "meta")
 

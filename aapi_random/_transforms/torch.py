@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,16 @@ from torch.autograd import forward_ad
 from .._arrays import Array
 from .._arrays.shapes import Part
 from .._engine.batching import run_batch
-from .._engine.derivatives import absorbing_product, has_derivative, jvp, moving_outputs, vjp
+from .._engine.derivatives import (
+    absorbing_product,
+    gradient_of,
+    has_derivative,
+    jvp,
+    moving_outputs,
+    vjp,
+)
 from .._engine.operation import OPERATIONS, Inputs, Task
+from .._engine.plans import evaluate
 from .._engine.runner import is_transformed
 from .._libraries import Placement
 from .._libraries.torch import has_no_values, is_in_func, is_tracing, library, vmap_levels
@@ -32,6 +42,7 @@ from .torch_operators import (
 # How a call is dispatched that has only ordinary CPU tensors, and no mode or transform.
 _KEYS = torch._C.DispatchKey
 _PLAIN_KEYS = (torch._C.DispatchKeySet(_KEYS.CPU).add(_KEYS.AutogradCPU)).raw_repr()
+_is_vectorized = torch._C._functorch.is_legacy_batchedtensor
 
 
 def run(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
@@ -111,9 +122,13 @@ def _run_in_backward(task: Task, placement: Placement, inputs: Inputs) -> Sequen
 def _vectorized_level(value: Array) -> int:
     """The innermost level at which ``vectorize=True`` has batched a value, or else 0."""
     level = 0
-    while value is not None and torch._C._functorch.is_legacy_batchedtensor(value):
+    while value is not None and _is_vectorized(value):
         value = torch._remove_batch_dim(value, level := level + 1, 1, 0)
     return level
+
+
+def _numbered(arrays: Sequence[Array]) -> Inputs:
+    return {str(number): x for number, x in enumerate(arrays)}
 
 
 def _apply_linear(function: Callable[..., Inputs], directions: Sequence[Array]) -> Inputs:
@@ -167,6 +182,59 @@ class _Node(torch.autograd.Function):  # type: ignore[misc]
     backward = staticmethod(_backward)
 
 
+class _PlainGradient:
+    """How the gradient of a replayed call is another plain call, which is replayed in its turn."""
+
+    def __init__(self, task: Task, inputs: Inputs) -> None:
+        self.is_tensor = list(map(torch.is_tensor, inputs.values()))
+        self.is_other = [not own for own in self.is_tensor]
+        tensors, others = (list(compress(inputs, own)) for own in (self.is_tensor, self.is_other))
+        wanted = [name for name in tensors if inputs[name].requires_grad]
+        self.derivative, numbers, found = gradient_of(task.operation, wanted)
+        self.options = {"outputs": numbers, "keepdims": task.keepdims}
+        # From the saved tensors and the other inputs to the operation's order, and from None and
+        # the gradients to what ``backward`` returns.
+        self.ordered = itemgetter(*map([*tensors, *others, ""].index, [*inputs, ""]))
+        self.returned = itemgetter(
+            0, 0, 0, *(found.index(n) + 1 if n in found else 0 for n in inputs)
+        )
+
+    def __call__(self, axis: Any, saved: Sequence[Array], cotangent: Array) -> Sequence[Array]:
+        operands = self.ordered((*saved, cotangent))
+        return evaluate(self.derivative, None, axis, self.options, *operands)  # type: ignore[no-any-return]
+
+
+class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
+    """Attaches the results that the native replay has already made."""
+
+    @staticmethod
+    def forward(ctx: Any, gradient: Any, results: Any, detail: Any, *values: Array) -> Any:
+        ctx.call = gradient, detail, *map(_kept, compress(values, gradient.is_other))
+        ctx.save_for_backward(*compress(values, gradient.is_tensor))
+        if len(results) > 1:
+            ctx.mark_non_differentiable(*results[1:])
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, cotangent: Array, *_: Array) -> Any:
+        gradient, detail, *others = ctx.call
+        saved = *ctx.saved_tensors, *others
+        if not _is_vectorized(cotangent):
+            return gradient.returned((None, *gradient(detail, saved, cotangent)))
+        found = _apply_linear(lambda x: _numbered(gradient(detail, saved, x)), [cotangent])
+        return gradient.returned((None, *found.values()))
+
+
+def attacher(task: Task, inputs: Inputs) -> Callable[..., Any] | None:
+    """What the native replay calls with its results and inputs, if a plain call differentiates."""
+    if not getattr(task.operation, "derivative", None) or moving_outputs(task) > 1:
+        return None
+    # Function.apply itself only looks for torch.func, which the replay's plan has ruled out.
+    return partial(
+        super(torch.autograd.Function, _ReplayedNode).apply, _PlainGradient(task, inputs)
+    )
+
+
 class _FuncNode(torch.autograd.Function):  # type: ignore[misc]
     """Its forward pass runs below every level of torch.func, on plain tensors."""
 
@@ -191,8 +259,7 @@ class _FuncNode(torch.autograd.Function):  # type: ignore[misc]
             def moved_results(*given: Array) -> Inputs:
                 named = dict(zip(moved, given, strict=True))
                 product = partial(absorbing_product, torch)
-                found = jvp(task, placement, inputs, named, results, product)
-                return {str(number): x for number, x in enumerate(found)}
+                return _numbered(jvp(task, placement, inputs, named, results, product))
 
             found = _apply_linear(moved_results, list(moved.values())).values()
         return *found, *[None] * (len(results) - len(found))
@@ -230,3 +297,9 @@ def _differentiated(
 
 for _name in RUNNING:
     OPERATORS.impl(_name, _differentiated, "Autograd", with_keyset=True)
+
+# Where a compiled function calls ``backward()``, the tracer would otherwise start on these frames.
+_frames = torch._C._dynamo.eval_frame
+for _function in _backward, _ReplayedNode.backward:
+    _skip = _frames._FrameAction.SKIP
+    _frames.set_code_exec_strategy(_function.__code__, _frames._FrameExecStrategy(_skip, _skip))

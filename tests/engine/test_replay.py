@@ -80,12 +80,13 @@ SERVED = [
     "multinomial(9, [0.2, 0.3, 0.1], 4)",
     "multinomial(9, np.broadcast_to(0.25, 4))",
     "multivariate_hypergeometric([4, 50, 6], 20)",
+    "poisson(np.linspace(0, 50, 300_000))",
+    "uniform(TABLE, TABLE + 0.5)",
     "permutation(TABLE)",
     "choice(TABLE, (2, 5))",
 ]
 OTHERS = [
     "normal(size=0)",
-    "poisson(np.linspace(0, 50, 300_000))",
     "normal(TABLE, size=4)",
     "normal([], [])",
     "normal(size=-1)",
@@ -234,6 +235,28 @@ def test_logsumexp_layouts(axis, keepdims):
     assert_both_ways_agree(*(shown(functions, a) for a in LAYOUTS))
 
 
+def test_a_large_parameter_is_not_planned_as_a_tiny_one():
+    x = np.float32([1e4])
+    plans.clear()
+    expected = ar.stats.Normal(1e4 + 2e-4, 1e-4).logpdf(x)
+    plans.clear()
+    ar.stats.Normal(1e-35, 1e-4).logpdf(x)
+    assert ar.stats.Normal(1e4 + 2e-4, 1e-4).logpdf(x) == expected
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("gap", [1.0, 1e-12, 0.0, -1.0])
+def test_overlapping_bounds_are_compared_element_by_element(dtype, gap):
+    low = np.arange(1, 100, dtype=dtype)
+    high = low + 1
+    high[70] = low[70] + gap
+    assert_both_ways_agree(
+        lambda rng: rng.uniform(low, high),
+        lambda _: ar.stats.Uniform(low, high).mean(),
+        lambda rng: rng.triangular(low, low, high, dtype="float32"),
+    )
+
+
 def test_parameters_are_still_checked_in_the_calls_precision():
     x = TABLE.astype("float32")
     ar.stats.Normal(0.0, 1.0).logpdf(x)
@@ -242,7 +265,7 @@ def test_parameters_are_still_checked_in_the_calls_precision():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("size", [15, 16, 37])
+@pytest.mark.parametrize("size", [15, 64, 101])
 def test_a_bad_element_is_found_anywhere_in_a_dense_array(dtype, size):
     for place, bad in itertools.product(range(size), (-0.5, 1.5, np.nan)):
         p = np.full(size, 0.5, dtype)

@@ -9,6 +9,8 @@ from support import libraries as cases
 from torch.autograd import gradcheck
 
 import aapi_random as ar
+from aapi_random._engine.draw_plan import DrawPlan
+from aapi_random._engine.function_plan import FunctionPlan
 
 # torch's forward mode scripts some functions on first use, and warns of that itself.
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
@@ -103,6 +105,32 @@ def test_densities(name, method):
     cases.assert_ran_on(served, "cpu")
     cases.assert_same(value.detach(), cases.density(name, method, given))
     assert gradcheck(function, leaves, check_forward_ad=True)
+
+
+@pytest.mark.parametrize("size", [3, 70_000])
+def test_both_passes_are_replayed(size, monkeypatch):
+    for planner in (DrawPlan, FunctionPlan):
+        monkeypatch.setattr(planner, "__call__", None)
+    loc = torch.zeros(size, requires_grad=True)
+    counts = ar.poisson(KEY, loc + 3)
+    ar.stats.Normal(loc, 2.0).logpdf(counts).sum().backward()
+    assert torch.equal(loc.grad, counts / 4)
+
+
+def test_a_listed_parameter_is_kept_as_it_was():
+    x, law = leaf([1.0, 2.0]), ar.stats.Normal([0.0, 1.0])
+    value = law.logpdf(x)
+    law.parameters["loc"][:] = 9
+    value.sum().backward()
+    assert x.grad.tolist() == [-1.0, -1.0]
+
+
+@pytest.mark.filterwarnings("ignore:The .grad attribute")
+def test_backward_inside_a_compiled_function_runs_eagerly():
+    loc = leaf([1.0, 2.0])
+    value = ar.stats.Normal(loc).logpdf(0.0).sum()
+    torch.compile(lambda y: (2 * y).backward(), backend="eager")(value)
+    assert loc.grad.tolist() == [-2.0, -4.0]
 
 
 def test_a_gradient_has_the_dtype_of_its_tensor():

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "operand.h"
+#include "launching.h"
 
 namespace ar {
 
@@ -15,31 +15,34 @@ class Checks {
         for (nb::handle rule : described[0]) {
             auto end = [&](int i) { return nb::cast<double>(rule[i]); };
             ranges.push_back({nb::cast<int>(rule[0]), nb::cast<bool>(rule[1]), end(2), end(3),
-                              end(4), end(5), nb::cast<bool>(rule[6])});
+                              end(4), end(5), nb::cast<bool>(rule[6]), rule[7]});
         }
         for (nb::handle rule : described[1]) {
             Relation& relation = relations.emplace_back();
             relation.holds = rule[0], relation.is_open = nb::cast<bool>(rule[1]);
+            relation.order = Order(nb::cast<int>(rule[3]));
             for (nb::handle corner : rule[2])
                 relation.corner.push_back({nb::cast<int>(corner[0]), nb::cast<bool>(corner[1])});
         }
     }
 
-    // False if the inputs may break a rule, or are better checked on threads.
-    bool pass(const plugin::View* inputs) const {
+    // False if the inputs may break a rule.
+    bool pass(const plugin::View* inputs, nb::handle get_threads) const {
         Ends ends[most_operands];
-        bool is_modest = true;
+        bool is_ordinary = true;
         for (const Range& range : ranges) {
             Ends& own = ends[range.input];
-            if (!own.find(inputs[range.input], range.is_whole)) return false;
+            if (!own.find(inputs[range.input], range.is_whole, range.extremes, get_threads))
+                return false;
             if (!(own.value[0] >= range.low && own.value[1] <= range.high)) return false;
             if (range.in_rows && own.value[0] == range.low &&
                 !leaves_low(inputs[range.input], range.low))
                 return false;
-            is_modest &= own.value[0] >= range.modest_low && own.value[1] <= range.modest_high;
+            is_ordinary &= own.value[0] >= range.usual_low && own.value[1] <= range.usual_high;
         }
         for (const Relation& relation : relations) {
-            if (is_modest && !relation.is_open) continue;
+            if (is_ordinary && !relation.is_open) continue;
+            if (relation.order != Order::none && is_ordered(relation, inputs)) continue;
             References<most_operands> corner;
             for (auto [input, is_largest] : relation.corner)
                 corner.add(ends[input].number(is_largest, rounds));
@@ -55,19 +58,17 @@ class Checks {
         i64 integer[2];
         bool is_integer;
 
-        bool find(const plugin::View& view, bool must_be_whole) {
+        bool find(const plugin::View& view, bool must_be_whole, nb::handle extremes,
+                  nb::handle get_threads) {
             if (view.rank == 0 && view.dtype == int(DType::float64) && !must_be_whole) {
                 value[0] = value[1] = read<double, double>(view.data), is_integer = false;
                 return true;  // No range holds a NaN.
             }
             const Length size = size_of(view);
-            if (size > 1 << 15) return false;
-            if (size >= 16 && !must_be_whole) {
-                if (view.dtype == int(DType::float64) && is_dense(view, 8))
-                    return find_dense<double>(view.data, size);
-                if (view.dtype == int(DType::float32) && is_dense(view, 4))
-                    return find_dense<float>(view.data, size);
-            }
+            is_integer = view.dtype == int(DType::int64);
+            if (size >= 64 && !extremes.is_none() && (is_integer || !must_be_whole))
+                return find_by_launch(view, launch_of(extremes), size, get_threads), true;
+            if (size > 1 << 17) return false;  // The loop below would hold the GIL for too long.
             bool is_good = true;
             with_storage(DType(view.dtype), [&](auto tag) {
                 using Stored = decltype(tag);
@@ -87,29 +88,18 @@ class Checks {
             return is_good;
         }
 
-        // In four registers at a time. The last four may overlap the ones before.
-        template <class Real> bool find_dense(const char* data, Length size) {
-            typedef Real Register __attribute__((vector_size(16)));
-            constexpr Length lanes = 16 / sizeof(Real);
-            Register least[4], most[4], x;
-            std::memcpy(least, data, sizeof least), std::memcpy(most, data, sizeof most);
-            auto is_number = least[0] == least[0];
-            for (Length at = 0; at < size; at += 4 * lanes)
-                for (int i = 0; i < 4; i++) {
-                    std::memcpy(&x, data + std::min(at, size - 4 * lanes) * sizeof(Real) + 16 * i,
-                                16);
-                    least[i] = least[i] < x ? least[i] : x, most[i] = most[i] > x ? most[i] : x;
-                    is_number &= x == x;
-                }
-            value[0] = value[1] = double(least[0][0]), is_integer = false;
-            for (int lane = 0; lane < lanes; lane++) {
-                if (!is_number[lane]) return false;
-                for (int i = 0; i < 4; i++) {
-                    value[0] = std::min(value[0], double(least[i][lane]));
-                    value[1] = std::max(value[1], double(most[i][lane]));
-                }
-            }
-            return true;
+        void find_by_launch(const plugin::View& view, const plugin::Launch* launch, Length size,
+                            nb::handle get_threads) {
+            const plugin::View found[] = {{reinterpret_cast<char*>(integer), view.dtype},
+                                          {reinterpret_cast<char*>(integer + 1), view.dtype}};
+            plugin::Call call = {&view, found};
+            // An element costs far less here than in a formula.
+            run(launch, call, size / 32, get_threads);
+            with_storage(DType(view.dtype), [&](auto tag) {
+                for (int end : {0, 1})
+                    value[end] = is_integer ? double(integer[end])
+                                            : read<double, decltype(tag)>(found[end].data);
+            });
         }
 
         nb::object number(int end, bool rounds) const {
@@ -159,15 +149,40 @@ class Checks {
     struct Range {
         int input;
         bool is_whole;
-        double low, high, modest_low, modest_high;
+        double low, high, usual_low, usual_high;
         bool in_rows;
+        // The capsule of the launch that finds this input's extremes, or None.
+        nb::object extremes;
     };
+    // Whether a relation says no more than that its first input is below, or at most, its second.
+    enum class Order { none, below, at_most };
     struct Relation {
         nb::object holds;
         bool is_open;
+        Order order;
         // For each argument its input, and whether the rule is hardest at the largest element.
         std::vector<std::pair<int, bool>> corner;
     };
+
+    // Confirms an order element by element, for two dense arrays of one shape and float dtype.
+    bool is_ordered(const Relation& relation, const plugin::View* inputs) const {
+        const plugin::View &a = inputs[relation.corner[0].first],
+                           &b = inputs[relation.corner[1].first];
+        if (a.dtype != b.dtype || !std::equal(a.shape, a.shape + a.rank, b.shape, b.shape + b.rank))
+            return false;
+        auto holds = [&](auto tag) {
+            using Real = decltype(tag);
+            if (!is_dense(a, sizeof tag) || !is_dense(b, sizeof tag)) return false;
+            int above = 0, equal = 0;
+            for (Length at = 0, end = size_of(a) * sizeof tag; at < end; at += sizeof tag) {
+                Real x = read<Real, Real>(a.data + at), y = read<Real, Real>(b.data + at);
+                above |= x > y, equal |= x == y;
+            }
+            return !above && !(equal && relation.order == Order::below);
+        };
+        if (a.dtype == int(DType::float32)) return holds(float());
+        return a.dtype == int(DType::float64) && !rounds && holds(double());
+    }
 
     std::vector<Range> ranges;
     std::vector<Relation> relations;

@@ -19,7 +19,10 @@ class Entry {
           modules(given["modules"]),
           asked_backend(given["asked_backend"]),
           watched(given["watched"]),
-          around{given["records"], given["get_threads"]} {}
+          around{given["records"], given["get_threads"]} {
+        for (nb::handle band : given["float64_bands"])
+            float64_bands.emplace_back(nb::cast<double>(band[0]), nb::cast<double>(band[1]));
+    }
 
     nb::object operator()(PyObject* const* arguments, std::size_t count) const {
         constexpr std::size_t fixed = offsetof(Arguments, inputs) / sizeof(PyObject*);
@@ -52,10 +55,12 @@ class Entry {
     }
 
   private:
-    using Tokens = References<4 * most_operands>;
+    static constexpr int most_options = 10;
+    using Tokens = References<3 * most_operands + 4 * most_options>;
 
     nb::object signature_of(const Arguments& given, std::size_t input_count) const {
-        if (PyDict_GET_SIZE(given.options) > 10) throw nb::type_error("too many keyword arguments");
+        if (PyDict_GET_SIZE(given.options) > most_options)
+            throw nb::type_error("too many keyword arguments");
         Tokens tokens;
         tokens.add(nb::borrow(given.operation));
         tokens.add(value_of(asked_backend));
@@ -84,21 +89,23 @@ class Entry {
         return imported_bits;
     }
 
-    // Whether function_plan.py may keep a number from being rounded to float32.
-    static bool needs_float64(PyObject* value) {
+    // The band of FLOAT64_BANDS in function_plan.py that holds a number's size, or else -1.
+    int band_of(PyObject* value) const {
         int overflow = 0;
         double size = 0;
         if (PyLong_CheckExact(value)) size = double(PyLong_AsLongLongAndOverflow(value, &overflow));
         else if (PyFloat_Check(value)) size = PyFloat_AS_DOUBLE(value);
-        size = std::abs(size);
-        return overflow || (size > 4096 && std::isfinite(size)) || (size > 0 && size < 0x1p-100) ||
-               (size != 1 && std::abs(size - 1) < 0x1p-6);
+        else return -1;
+        size = overflow ? 0x1p63 : std::abs(size);
+        for (std::size_t i = 0; i < float64_bands.size(); i++)
+            if (float64_bands[i].first < size && size < float64_bands[i].second) return int(i);
+        return -1;
     }
 
     void add_form(Tokens& tokens, PyObject* value) const {
         PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(value));
         tokens.add(nb::borrow(type));
-        if (needs_float64(value)) tokens.add(nb::borrow(Py_True));
+        if (int band = band_of(value); band >= 0) tokens.add(nb::int_(band));
         if (PyFloat_CheckExact(value) || PyLong_CheckExact(value) || value == Py_None) return;
         PyObject* form = PyDict_GetItem(formers.ptr(), type);
         if (!form) {
@@ -129,6 +136,7 @@ class Entry {
     const nb::object plans, make_plan, former, by_value, modules, asked_backend;
     const nb::tuple watched;
     const Surroundings around;
+    std::vector<std::pair<double, double>> float64_bands;
     // By type, what gives a value's form.
     const nb::dict formers;
     mutable nb::object imported_bits;

@@ -48,6 +48,7 @@ class Replay {
           finish(given["results"][2]),
           unwrap(given["unwrap"]),
           record(given["record"]),
+          attach(given["attach"]),
           result_access(dtype, given["results"][1]) {
         result_access.is_fresh = true;
         if (nb::object key = given["key"]; !key.is_none())
@@ -86,7 +87,7 @@ class Replay {
         } else if (!value_shape(given.extent, own, call.axes, shape, elements)) {
             return {};
         }
-        if (elements > 0x1p48 || !checks.pass(own)) return {};
+        if (elements > 0x1p48 || !checks.pass(own, around.get_threads)) return {};
         if (!check_rows.is_none()) ar::call(check_rows, given.inputs, inputs.size());
         References<most_operands> results;
         if (launch_owner.is_none()) {
@@ -112,6 +113,7 @@ class Replay {
             if (!held.take(result, result_access, true, outputs[i])) return {};
         }
 
+        nb::object made;
         auto complete = [&] {
             DeviceCall on_device = {call, int(outputs - views) + results.count, by_value};
             if (launch) run(launch, call, Length(elements), around.get_threads);
@@ -126,10 +128,12 @@ class Replay {
                     results.replace(i, ar::call(last_step, results.items + i, 1));
             }
             if (PyTuple_GET_SIZE(value_of(around.records).ptr())) ar::call(record, nullptr, 0);
+            if (!attach.is_none()) made = attached(results.into_tuple(), given, *views);
+            else made = is_draw ? nb::borrow(results.items[0]) : results.into_tuple();
         };
         if (is_draw && !has_key) with_next_key(given.key, around, held, *views, complete);
         else complete();
-        return is_draw ? nb::borrow(results.items[0]) : results.into_tuple();
+        return made;
     }
 
     const nb::object plan;
@@ -197,6 +201,19 @@ class Replay {
         return call(PyTuple_GET_ITEM(allocate.ptr(), 0), arguments, count);
     }
 
+    // Gives the results to a library's autograd, with a draw's key as bytes or a reduction's axes.
+    nb::object attached(nb::object results, const Arguments& given, const plugin::View& key) const {
+        nb::object detail = nb::borrow(given.extent);
+        if (is_draw) {
+            u32 words[] = {key_word(key, 0), key_word(key, 1), key_word(key, 2), key_word(key, 3)};
+            detail = nb::bytes(words, sizeof words);
+        }
+        PyObject* arguments[2 + most_operands] = {results.ptr(), detail.ptr()};
+        std::copy_n(given.inputs, inputs.size(), arguments + 2);
+        nb::object tracked = call(attach, arguments, 2 + inputs.size());
+        return is_draw ? tracked[0] : tracked;
+    }
+
     // For a launch that only Python can make: it gets the layout, and the operands themselves.
     void submit(const DeviceCall& device, const Arguments& given, PyObject* const* results) const {
         nb::list operands;
@@ -248,7 +265,7 @@ class Replay {
     const Length most_categories;
     const Checks checks;
     const nb::tuple constants, dtypes, allocate;
-    const nb::object check_rows, finish, unwrap, record;
+    const nb::object check_rows, finish, unwrap, record, attach;
     nb::object mark_written;
     bool has_out = false;
     Access result_access, key_access, out_access;
