@@ -1,23 +1,25 @@
 """The Cauchy distribution, by inversion."""
 
 import math
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
-from ..._formulas.control import branch
+from ..._formulas.control import patched
+from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._logarithms import log_ratio
-from .._base.density import Scores
-from .._base.distribution import draw_by_label
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
-from .._shared.location_scale import HeavyTailedDensity, with_location_and_scale
+from .._shared.location_scale import (
+    HeavyTailed,
+    log_distance,
+    placed,
+    standardized,
+    with_location_and_scale,
+)
 
 
 def _cauchy(draws: Draws) -> Array:
@@ -48,85 +50,7 @@ def standard_cauchy(key: Key, size: Size = None, **options: Unpack[Options]) -> 
     return draw(STANDARD_CAUCHY, key, size, options)
 
 
-_MOVED = with_location_and_scale(STANDARD_CAUCHY)
-
-
-class CauchyDensity(HeavyTailedDensity):
-    name = "cauchy"
-    kernels = MappingProxyType({"logpdf": "special/cauchy_logpdf"})
-
-    def standard_log_density(self) -> Array:
-        xp, z = self.xp, self.z
-        is_far = xp.abs(z) > 1e15
-        log_spread = branch(xp, is_far, lambda: 2 * self.log_distance(), lambda: xp.log1p(z * z))
-        return -math.log(math.pi) - log_spread
-
-    def scores(self) -> Scores:
-        xp, z, (loc, scale) = self.xp, self.z, self.parameters
-        is_far = xp.abs(z) > 1
-        u = xp.where(is_far, scale / (self.x - loc), z)
-        in_loc = 2 / (1 + u * u) * xp.where(is_far, 1 / (self.x - loc), z / scale)
-        in_scale = (u - 1) * (u + 1) / (1 + u * u) / scale
-        return {
-            "x": lambda: -in_loc,
-            "loc": lambda: in_loc,
-            "scale": lambda: xp.where(is_far, -in_scale, in_scale),
-        }
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, z = self.xp, self.z if upper else -self.z
-
-        def log_far() -> Array:
-            return -self.log_distance() - math.log(math.pi)
-
-        def beyond(z: Array) -> Array:
-            near = xp.atan2(xp.ones_like(z), z) / math.pi
-            return branch(xp, z == math.inf, lambda: xp.exp(log_far()), lambda: near)
-
-        if not log:
-            return beyond(z)
-        lesser = beyond(xp.abs(z))
-        near = xp.where(z < 0, xp.log1p(-lesser), xp.log(lesser))
-        return branch(xp, z > 1e15, log_far, lambda: near)
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        xp, sign = self.xp, -1 if upper else 1
-        lesser = xp.minimum(q, 1 - q)
-        far = xp.copysign(1 / xp.tan(math.pi * lesser), q - 0.5)
-        z = xp.where(lesser < 0.25, far, xp.tan(math.pi * (q - 0.5)))
-        is_subnormal = q < xp.finfo(q.dtype).smallest_normal
-
-        def offset(scale: Array) -> Array:
-            """At a subnormal level, z is -1 / (pi q), which may overflow."""
-            return branch(
-                xp,
-                is_subnormal,
-                lambda: -sign * xp.exp(log_ratio(xp, scale, q) - math.log(math.pi)),
-                lambda: sign * scale * z,
-            )
-
-        return self.placed(offset)
-
-    def mean(self) -> Array:
-        return math.nan
-
-    def variance(self) -> Array:
-        return math.nan
-
-    def entropy(self) -> Array:
-        return self.xp.log(self.parameters[1]) + math.log(4 * math.pi)
-
-    def kl(self, other: Law) -> Array:
-        """Chyzak and Nielsen (2019)."""
-        xp, (loc, scale), (other_loc, other_scale) = self.xp, self.parameters, other.parameters
-        unit = 2 * xp.sqrt(scale) * xp.sqrt(other_scale)
-        shift, stretch = loc - other_loc, scale - other_scale
-        square = (shift / unit) ** 2 + (stretch / unit) ** 2
-        far = 2 * log_ratio(xp, xp.hypot(shift, stretch), unit)
-        return xp.where(square < 1e30, xp.log1p(square), far)
-
-
-class Cauchy(ContinuousDistribution):
+class Cauchy(HeavyTailed):
     """The density ``1 / (pi scale (1 + z**2))``, with ``z = (x - loc) / scale``.
 
     Args:
@@ -141,10 +65,73 @@ class Cauchy(ContinuousDistribution):
         array([-1.,  1.])
     """
 
-    _densities = (CauchyDensity,)
+    _name, _sampler = "cauchy", with_location_and_scale(STANDARD_CAUCHY)
+    _kernels = {"logpdf": "special/cauchy_logpdf"}
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(CauchyDensity, validate, loc, scale)
+        super().__init__(loc, scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return draw_by_label(_MOVED.label, rng, size, *self._parameters, **options)
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
+        z, far = standardized(xp, x, loc, scale), 2 * log_distance(xp, x, loc, scale)
+        logarithm = patched(xp, xp.log(1 + z * z), xp.abs(z) > 1e15, far)
+        return -(xp.log(scale) + math.log(math.pi)) - logarithm
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Partials:
+        z = standardized(xp, x, loc, scale)
+        is_far = xp.abs(z) > 1e15
+        in_loc = patched(xp, 2 * z / (1 + z * z) / scale, is_far, 2 / (x - loc))
+        in_scale = patched(xp, (z - 1) * (z + 1) / (1 + z * z), is_far, 1.0) / scale
+        return {"x": lambda: -in_loc, "loc": lambda: in_loc, "scale": lambda: in_scale}
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        z = standardized(xp, x, loc, scale) * (1 if upper else -1)
+        log_far = -log_distance(xp, x, loc, scale) - math.log(math.pi)
+
+        def beyond(z: Array) -> Array:
+            near = xp.atan2(xp.ones_like(z), z) / math.pi
+            return patched(xp, near, z == math.inf, xp.exp(log_far))
+
+        if not log:
+            return beyond(z)
+        lesser = beyond(xp.abs(z))
+        return patched(xp, xp.where(z < 0, xp.log1p(-lesser), xp.log(lesser)), z > 1e15, log_far)
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, loc: Array, scale: Array, upper: bool) -> Array:
+        lesser = xp.minimum(q, 1 - q)
+        far = xp.copysign(1 / xp.tan(math.pi * lesser), q - 0.5)
+        z = xp.where(lesser < 0.25, far, xp.tan(math.pi * (q - 0.5)))
+
+        def offset(scale: Array) -> Array:
+            """At a subnormal level, z is -1 / (pi q), which may overflow."""
+            extreme = -xp.exp(log_ratio(xp, scale, q) - math.log(math.pi))
+            found = patched(xp, scale * z, q < xp.finfo(q.dtype).smallest_normal, extreme)
+            return -found if upper else found
+
+        return placed(xp, loc, scale, offset)
+
+    @staticmethod
+    def mean_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return math.nan
+
+    var_formula = mean_formula
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return xp.log(scale) + math.log(4 * math.pi)
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
+    ) -> Array:
+        """The closed form is that of Chyzak and Nielsen (2019)."""
+        unit = 2 * xp.sqrt(scale) * xp.sqrt(other_scale)
+        shift, stretch = loc - other_loc, scale - other_scale
+        square = (shift / unit) ** 2 + (stretch / unit) ** 2
+        far = 2 * log_ratio(xp, xp.hypot(shift, stretch), unit)
+        return patched(xp, xp.log1p(square), square >= 1e30, far)

@@ -1,15 +1,16 @@
 """The exponential distribution, by inversion."""
 
 import math
-from types import MappingProxyType
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, SCALE
+from ..._formulas.control import constant
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
@@ -20,11 +21,9 @@ from ...special._logarithms import (
     ratio_divergence,
     tail_of_exponential,
 )
-from .._base.density import Curvatures, Density, Scores, SteepScores
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
+from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
-from .._shared.rates import by_scale_or_rate, scale_of_rate
+from .._shared.rates import scale_of_rate, scale_or_rate
 
 
 def _exponential(draws: Draws, scale: Array) -> Array:
@@ -90,104 +89,7 @@ def exponential(
     return draw(EXPONENTIAL, key, size, options, scale)
 
 
-class ExponentialDensity(Density):
-    name = "exponential"
-    is_fused = True
-    intervals = MappingProxyType({"scale": POSITIVE})
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, math.inf
-
-    def _scale(self) -> tuple[Array, Array]:
-        """As a numerator and a denominator."""
-        (given,) = self.parameters
-        one = self.xp.ones_like(given)
-        return (one, given) if "rate" in self.intervals else (given, one)
-
-    def log_density(self) -> Array:
-        (scale,) = self.parameters
-        return -self.x / scale - self.xp.log(scale)
-
-    def scores(self) -> Scores:
-        (scale,) = self.parameters
-        return {"x": lambda: -1 / scale, "scale": lambda: (self.x / scale - 1) / scale}
-
-    def curvatures(self) -> Curvatures:
-        (scale,) = self.parameters
-        return {
-            ("x", "scale"): lambda: 1 / scale / scale,
-            ("scale", "scale"): lambda: (1 - 2 * (self.x / scale)) / scale / scale,
-        }
-
-    def steep_scores(self) -> SteepScores:
-        (scale,) = self.parameters
-        return {
-            "x": lambda: (self.xp.ones_like(scale), scale),
-            "scale": lambda: (self.x / scale - 1, scale),
-        }
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, (scale, rate) = self.xp, self._scale()
-        log_t = xp.log(self.x) + log_ratio(xp, rate, scale) if log and not upper else None
-        return tail_of_exponential(xp, self.x * rate / scale, upper, log, log_t)
-
-    def hazard(self, upper: bool) -> Array:
-        scale, rate = self._scale()
-        return (
-            rate / scale if upper else lower_hazard_ratio(self.xp, self.x * rate / scale) / self.x
-        )
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        scale, rate = self._scale()
-        return exponential_quantile(self.xp, q, upper) * scale / rate
-
-    def velocities(self) -> Partials:
-        relative = self.x / self.parameters[0]
-        return {"scale": lambda: relative, "rate": lambda: -relative}
-
-    def mean(self) -> Array:
-        scale, rate = self._scale()
-        return scale / rate
-
-    standard_deviation = mean
-
-    def variance(self) -> Array:
-        return self.mean() ** 2
-
-    def entropy(self) -> Array:
-        return 1 + log_ratio(self.xp, *self._scale())
-
-    def kl(self, other: Law) -> Array:
-        assert isinstance(other, ExponentialDensity)
-        (scale, rate), (other_scale, other_rate) = self._scale(), other._scale()
-        return ratio_divergence(self.xp, scale * other_rate, rate * other_scale)
-
-
-class ExponentialByRateDensity(ExponentialDensity):
-    header = "exponential_by_rate"
-    intervals = MappingProxyType({"rate": POSITIVE})
-
-    def log_density(self) -> Array:
-        (rate,) = self.parameters
-        return self.xp.log(rate) - self.x * rate
-
-    def scores(self) -> Scores:
-        (rate,) = self.parameters
-        return {"x": lambda: -rate, "rate": lambda: 1 / rate - self.x}
-
-    def curvatures(self) -> Curvatures:
-        (rate,) = self.parameters
-        return {
-            ("x", "rate"): lambda: -self.xp.ones_like(rate),
-            ("rate", "rate"): lambda: -1 / rate / rate,
-        }
-
-    def steep_scores(self) -> SteepScores:
-        (rate,) = self.parameters
-        return {"rate": lambda: (1 - self.x * rate, rate)}
-
-
-class Exponential(ContinuousDistribution):
+class Exponential(Continuous):
     """The density ``exp(-x / scale) / scale`` for x >= 0.
 
     Args:
@@ -203,13 +105,111 @@ class Exponential(ContinuousDistribution):
         array([   -2., -1000.])
     """
 
-    _densities = (ExponentialDensity, ExponentialByRateDensity)
+    _name, _sampler, _has_request = "exponential", EXPONENTIAL, True
+    domains = {"scale": POSITIVE}
+    _kernels = {"density": "densities/exponential"}
 
     def __init__(self, scale: Array = None, *, rate: Array = None, validate: bool = True) -> None:
-        density, given = by_scale_or_rate(scale, rate, *self._densities)
-        super().__init__(density, validate, given)
+        if rate is not None:
+            self._law = _ExponentialByRate
+        super().__init__(scale_or_rate(scale, rate), validate=validate)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         (given,) = self._parameters
-        scale = scale_of_rate(given) if self._density is ExponentialByRateDensity else given
+        scale = scale_of_rate(given) if self._law is _ExponentialByRate else given
         return exponential(rng, scale, size, **options)
+
+    @staticmethod
+    def _scale_and_rate(xp: Namespace, scale: Array) -> tuple[Array, Array]:
+        """The scale as a fraction, so that no reciprocal of a rate is rounded or overflows."""
+        return scale, constant(xp, 1.0)
+
+    @staticmethod
+    def support_formula(xp: Namespace, given: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:
+        return -x / scale - xp.log(scale)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, scale: Array) -> Partials:
+        return {"x": lambda: -1 / scale, "scale": lambda: (x / scale - 1) / scale}
+
+    @staticmethod
+    def _score_fraction_formula(
+        xp: Namespace, x: Array, scale: Array
+    ) -> Mapping[str, Callable[[], tuple[Array, Array]]]:
+        return {"x": lambda: (xp.ones_like(scale), scale), "scale": lambda: (x / scale - 1, scale)}
+
+    @classmethod
+    def _tail_formula(cls, xp: Namespace, x: Array, given: Array, upper: bool, log: bool) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        log_t = xp.log(x) + log_ratio(xp, rate, scale)
+        return tail_of_exponential(xp, x * rate / scale, upper, log, log_t)
+
+    @classmethod
+    def _hazard_formula(cls, xp: Namespace, x: Array, given: Array, upper: bool) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        return rate / scale if upper else lower_hazard_ratio(xp, x * rate / scale) / x
+
+    @classmethod
+    def _quantile_formula(cls, xp: Namespace, q: Array, given: Array, upper: bool) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        return exponential_quantile(xp, q, upper) * scale / rate
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, given: Array) -> Partials:
+        return {"scale": lambda: x / given, "rate": lambda: -x / given}
+
+    @classmethod
+    def mean_formula(cls, xp: Namespace, given: Array) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        return scale / rate
+
+    std_formula = mean_formula
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, scale: Array) -> Array:
+        return 1 + xp.log(scale)
+
+    @classmethod
+    def _mixed_kl_formula(
+        cls, xp: Namespace, other: "type[Exponential]", given: Array, other_given: Array
+    ) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        other_scale, other_rate = other._scale_and_rate(xp, other_given)
+        return ratio_divergence(xp, scale * other_rate, rate * other_scale)
+
+
+class _ExponentialByRate(Exponential):
+    _label, _has_request = "exponential_by_rate", True
+    domains = {"rate": POSITIVE}
+    _kernels = {"density": "densities/exponential_by_rate"}
+
+    @staticmethod
+    def _scale_and_rate(xp: Namespace, rate: Array) -> tuple[Array, Array]:
+        return constant(xp, 1.0), rate
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, rate: Array) -> Array:
+        return xp.log(rate) - x * rate
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, rate: Array) -> Partials:
+        return {"x": lambda: -rate, "rate": lambda: 1 / rate - x}
+
+    @staticmethod
+    def _score_fraction_formula(
+        xp: Namespace, x: Array, rate: Array
+    ) -> Mapping[str, Callable[[], tuple[Array, Array]]]:
+        return {"rate": lambda: (1 - x * rate, rate)}
+
+    @staticmethod
+    def _log_tail_gradient_formula(xp: Namespace, x: Array, rate: Array, upper: bool) -> Partials:
+        """The velocity ``-x / rate`` may underflow where the hazard would bring it back."""
+        return {"rate": lambda: -x if upper else lower_hazard_ratio(xp, x * rate) / rate}
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, rate: Array) -> Array:
+        return 1 - xp.log(rate)

@@ -1,12 +1,11 @@
 """The Gumbel distribution, by inversion."""
 
 import math
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -19,14 +18,13 @@ from ...special._logarithms import (
     lower_hazard_ratio,
     tail_of_exponential,
 )
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
 from .._shared.extreme_value import gumbel_divergence
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
-    LocationScaleDensity,
+    LocationScale,
     moved,
+    standardized,
 )
 
 
@@ -62,48 +60,7 @@ def gumbel(
     return draw(GUMBEL, key, size, options, loc, scale)
 
 
-class GumbelDensity(LocationScaleDensity):
-    """``exp(-z)`` is a standard exponential."""
-
-    name = "gumbel"
-    kernels = MappingProxyType({"logpdf": "special/gumbel_logpdf"})
-
-    def standard_log_density(self) -> Array:
-        xp, z = self.xp, self.z
-        return patched(xp, -z - xp.exp(-z), z == -math.inf, -math.inf)
-
-    def standard_score(self) -> Array:
-        return self.xp.expm1(-self.z)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return tail_of_exponential(self.xp, self.xp.exp(-self.z), not upper, log, -self.z)
-
-    def hazard(self, upper: bool) -> Array:
-        t = self.xp.exp(-self.z)
-        return (lower_hazard_ratio(self.xp, t) if upper else t) / self.parameters[1]
-
-    def standard_quantile(self, q: Array, upper: bool) -> Array:
-        return -self.xp.log(exponential_quantile(self.xp, q, not upper))
-
-    def mean(self) -> Array:
-        loc, scale = self.parameters
-        return loc + np.euler_gamma * scale
-
-    def variance(self) -> Array:
-        return self.standard_deviation() ** 2
-
-    def standard_deviation(self) -> Array:
-        return math.pi / math.sqrt(6) * self.parameters[1]
-
-    def entropy(self) -> Array:
-        return self.xp.log(self.parameters[1]) + (1 + np.euler_gamma)
-
-    def kl(self, other: Law) -> Array:
-        (loc, scale), (other_loc, other_scale) = self.parameters, other.parameters
-        return gumbel_divergence(self.xp, (loc - other_loc) / other_scale, scale, other_scale)
-
-
-class Gumbel(ContinuousDistribution):
+class Gumbel(LocationScale):
     """The distribution of maxima, with ``cdf(x) = exp(-exp(-(x - loc) / scale))``.
 
     Args:
@@ -118,11 +75,53 @@ class Gumbel(ContinuousDistribution):
         array([  -1.  , -403.43])
     """
 
-    _densities = (GumbelDensity,)
+    _name, _sampler = "gumbel", GUMBEL
+    _kernels = {"logpdf": "special/gumbel_logpdf"}
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(GumbelDensity, validate, loc, scale)
+        super().__init__(loc, scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        loc, scale = self._parameters
-        return gumbel(rng, loc, scale, size, **options)
+    @staticmethod
+    def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:
+        return patched(xp, -z - xp.exp(-z), z == -math.inf, -math.inf)
+
+    @staticmethod
+    def _standard_score_formula(xp: Namespace, z: Array) -> Array:
+        return xp.expm1(-z)
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        """``exp(-z)`` is a standard exponential variable."""
+        z = standardized(xp, x, loc, scale)
+        return tail_of_exponential(xp, xp.exp(-z), not upper, log, -z)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool) -> Array:
+        t = xp.exp(-standardized(xp, x, loc, scale))
+        return (lower_hazard_ratio(xp, t) if upper else t) / scale
+
+    @staticmethod
+    def _standard_quantile_formula(xp: Namespace, q: Array, upper: bool) -> Array:
+        return -xp.log(exponential_quantile(xp, q, not upper))
+
+    @staticmethod
+    def mean_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return loc + np.euler_gamma * scale
+
+    @staticmethod
+    def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return math.pi / math.sqrt(6) * scale
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return xp.log(scale) + (1 + np.euler_gamma)
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
+    ) -> Array:
+        return gumbel_divergence(
+            xp, standardized(xp, loc, other_loc, other_scale), scale, other_scale
+        )

@@ -1,29 +1,27 @@
 """The Laplace distribution, by inversion."""
 
 import math
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._formulas.control import patched
+from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._logarithms import (
     expm1_minus_x,
     ratio_divergence,
 )
-from ...special._truncation import standardised
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
-    LocationScaleDensity,
+    LocationScale,
     moved,
+    standardized,
 )
 
 
@@ -61,55 +59,7 @@ def laplace(
     return draw(LAPLACE, key, size, options, loc, scale)
 
 
-class LaplaceDensity(LocationScaleDensity):
-    name = "laplace"
-    kernels = MappingProxyType({"logpdf": "special/laplace_logpdf"})
-
-    def standard_log_density(self) -> Array:
-        return -self.xp.abs(self.z) - math.log(2)
-
-    def standard_score(self) -> Array:
-        return -self.xp.sign(self.x - self.parameters[0])
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, z = self.xp, self.z if upper else -self.z
-        lesser = xp.exp(-xp.abs(z)) / 2
-        if log:
-            return xp.where(z < 0, xp.log1p(-lesser), -z - math.log(2))
-        return xp.where(z < 0, 1 - lesser, lesser)
-
-    def hazard(self, upper: bool) -> Array:
-        xp, z = self.xp, self.z if upper else -self.z
-        return xp.where(z < 0, xp.exp(z) / (2 - xp.exp(z)), 1.0) / self.parameters[1]
-
-    def standard_quantile(self, q: Array, upper: bool) -> Array:
-        xp = self.xp
-        z = xp.where(q < 0.5, xp.log(2 * q), -xp.log(2 * (1 - q)))
-        return -z if upper else z
-
-    def mean(self) -> Array:
-        return self.parameters[0]
-
-    def variance(self) -> Array:
-        return 2 * self.parameters[1] ** 2
-
-    def standard_deviation(self) -> Array:
-        return math.sqrt(2) * self.parameters[1]
-
-    def entropy(self) -> Array:
-        return self.xp.log(self.parameters[1]) + (1 + math.log(2))
-
-    def kl(self, other: Law) -> Array:
-        xp, (loc, scale), (other_loc, other_scale) = self.xp, self.parameters, other.parameters
-        ratio, gap = scale / other_scale, xp.abs(loc - other_loc)
-        # Beyond one scale, the gap's quotient by it may overflow.
-        far = xp.abs(standardised(xp, loc, other_loc, other_scale)) + ratio * xp.expm1(-gap / scale)
-        of_shift = xp.where(gap > scale, far, ratio * expm1_minus_x(xp, -gap / scale))
-        found = ratio_divergence(xp, scale, other_scale) + of_shift
-        return patched(xp, found, ratio == math.inf, math.inf)
-
-
-class Laplace(ContinuousDistribution):
+class Laplace(LocationScale):
     """The density ``exp(-abs(x - loc) / scale) / (2 scale)``.
 
     Args:
@@ -124,11 +74,69 @@ class Laplace(ContinuousDistribution):
         array([0.5   , 0.1839])
     """
 
-    _densities = (LaplaceDensity,)
+    _name, _sampler = "laplace", LAPLACE
+    _kernels = {"logpdf": "special/laplace_logpdf"}
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(LaplaceDensity, validate, loc, scale)
+        super().__init__(loc, scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        loc, scale = self._parameters
-        return laplace(rng, loc, scale, size, **options)
+    @staticmethod
+    def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:
+        return -xp.abs(z) - math.log(2)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Partials:
+        """The sign comes from ``x - loc``, since its quotient by the scale may underflow."""
+        in_loc, z = xp.sign(x - loc) / scale, standardized(xp, x, loc, scale)
+        return {
+            "x": lambda: -in_loc,
+            "loc": lambda: in_loc,
+            "scale": lambda: (xp.abs(z) - 1) / scale,
+        }
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        z = standardized(xp, x, loc, scale) * (1 if upper else -1)
+        lesser = xp.exp(-xp.abs(z)) / 2
+        if log:
+            return xp.where(z < 0, xp.log1p(-lesser), -z - math.log(2))
+        return xp.where(z < 0, 1 - lesser, lesser)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool) -> Array:
+        z = standardized(xp, x, loc, scale) * (1 if upper else -1)
+        return xp.where(z < 0, xp.exp(z) / (2 - xp.exp(z)), 1.0) / scale
+
+    @staticmethod
+    def _standard_quantile_formula(xp: Namespace, q: Array, upper: bool) -> Array:
+        z = xp.log(2 * xp.where(q < 0.5, q, 1 - q))
+        return xp.where((q < 0.5) == upper, -z, z)
+
+    @staticmethod
+    def mean_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return loc
+
+    @staticmethod
+    def var_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return 2 * scale * scale
+
+    @staticmethod
+    def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return math.sqrt(2) * scale
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return xp.log(scale) + (1 + math.log(2))
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
+    ) -> Array:
+        ratio, gap = scale / other_scale, xp.abs(loc - other_loc)
+        # Beyond one scale, the gap's quotient by it may overflow.
+        far = xp.abs(standardized(xp, loc, other_loc, other_scale)) + ratio * xp.expm1(-gap / scale)
+        of_shift = xp.where(gap > scale, far, ratio * expm1_minus_x(xp, -gap / scale))
+        found = ratio_divergence(xp, scale, other_scale) + of_shift
+        return patched(xp, found, ratio == math.inf, math.inf)

@@ -1,10 +1,9 @@
 """The logistic distribution, by inversion."""
 
 import math
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -15,12 +14,12 @@ from ...special._logarithms import (
     log1pexp,
     sigmoid,
 )
-from .._base.univariate import ContinuousDistribution
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
-    LocationScaleDensity,
+    LocationScale,
     moved,
+    standardized,
 )
 
 
@@ -60,43 +59,7 @@ def logistic(
     return draw(LOGISTIC, key, size, options, loc, scale)
 
 
-class LogisticDensity(LocationScaleDensity):
-    name = "logistic"
-    kernels = MappingProxyType({"logpdf": "special/logistic_logpdf"})
-
-    def standard_log_density(self) -> Array:
-        xp, distance = self.xp, self.xp.abs(self.z)
-        return -distance - 2 * xp.log1p(xp.exp(-distance))
-
-    def standard_score(self) -> Array:
-        return -self.xp.tanh(self.z / 2)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        z = self.z if upper else -self.z
-        return -log1pexp(self.xp, z) if log else sigmoid(self.xp, -z)
-
-    def hazard(self, upper: bool) -> Array:
-        return self.tail(not upper, log=False) / self.parameters[1]
-
-    def standard_quantile(self, q: Array, upper: bool) -> Array:
-        xp = self.xp
-        z = xp.where(q < 0.25, xp.log(q / (1 - q)), xp.log1p((2 * q - 1) / (1 - q)))
-        return -z if upper else z
-
-    def mean(self) -> Array:
-        return self.parameters[0]
-
-    def variance(self) -> Array:
-        return self.standard_deviation() ** 2
-
-    def standard_deviation(self) -> Array:
-        return math.pi / math.sqrt(3) * self.parameters[1]
-
-    def entropy(self) -> Array:
-        return self.xp.log(self.parameters[1]) + 2
-
-
-class Logistic(ContinuousDistribution):
+class Logistic(LocationScale):
     """The distribution with ``cdf(x) = 1 / (1 + exp(-(x - loc) / scale))``.
 
     Args:
@@ -111,11 +74,46 @@ class Logistic(ContinuousDistribution):
         array([0.5   , 0.8808])
     """
 
-    _densities = (LogisticDensity,)
+    _name, _sampler = "logistic", LOGISTIC
+    _kernels = {"logpdf": "special/logistic_logpdf"}
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(LogisticDensity, validate, loc, scale)
+        super().__init__(loc, scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        loc, scale = self._parameters
-        return logistic(rng, loc, scale, size, **options)
+    @staticmethod
+    def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:
+        return -xp.abs(z) - 2 * xp.log1p(xp.exp(-xp.abs(z)))
+
+    @staticmethod
+    def _standard_score_formula(xp: Namespace, z: Array) -> Array:
+        return -xp.tanh(z / 2)
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        z = standardized(xp, x, loc, scale) * (1 if upper else -1)
+        return -log1pexp(xp, z) if log else sigmoid(xp, -z)
+
+    @classmethod
+    def _hazard_formula(
+        cls, xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool
+    ) -> Array:
+        return cls._tail_formula(xp, x, loc, scale, not upper, log=False) / scale
+
+    @staticmethod
+    def _standard_quantile_formula(xp: Namespace, q: Array, upper: bool) -> Array:
+        z = xp.where(q < 0.25, xp.log(q / (1 - q)), xp.log1p((2 * q - 1) / (1 - q)))
+        return -z if upper else z
+
+    @staticmethod
+    def mean_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return loc
+
+    @staticmethod
+    def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return math.pi / math.sqrt(3) * scale
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return xp.log(scale) + 2

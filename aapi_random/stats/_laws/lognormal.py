@@ -1,117 +1,26 @@
 """The log-normal distribution."""
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.operation import Slope
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._libraries import placement_of
 from ..._random.sampler import Sampler
 from ...special._gaussian import LOG2_HIGH, LOG2_LOW
+from ...special._logarithms import times_log
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
+from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
-from .._base.density import Density, Scores
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
-from .normal import normal_divergence, normals
-
-
-class LogNormalDensity(Density):
-    name = "lognormal"
-    intervals = MappingProxyType({"mean": FINITE, "sigma": POSITIVE})
-    kernels = MappingProxyType({"logpdf": "special/lognormal_logpdf"})
-
-    @cached_property
-    def _z(self) -> Array:
-        """A power of 2 near the median comes out first, so that log x is small when rounded."""
-        xp, (mean, sigma) = self.xp, self.parameters
-        finfo, power = xp.finfo(mean.dtype), xp.round(mean / math.log(2))
-        power = xp.where(xp.abs(power) < math.log2(finfo.max) - 2, power, 0.0)
-        scaled = self.x * 2.0**-power
-        # The mask keeps XLA from adding the two parts of log 2 first.
-        rest = xp.where(power == 0, mean, mean - power * LOG2_HIGH) - power * LOG2_LOW
-        fits = (scaled >= finfo.smallest_normal) & (scaled < math.inf)
-        return (
-            branch(xp, fits, lambda: xp.log(scaled) - rest, lambda: xp.log(self.x) - mean) / sigma
-        )
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, math.inf
-
-    def supported(self) -> Array:
-        return (self.x > 0) & (self.x < math.inf)
-
-    def log_density(self) -> Array:
-        xp, z = self.xp, self._z
-        return -0.5 * z * z - (xp.log(self.x) + (xp.log(self.parameters[1]) + LOG_ROOT_TWO_PI))
-
-    def scores(self) -> Scores:
-        z, sigma = self._z, self.parameters[1]
-        return {
-            "x": lambda: -(1 + z / sigma) / self.x,
-            "mean": lambda: z / sigma,
-            "sigma": lambda: (z - 1) * (z + 1) / sigma,
-        }
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return normal_tail(self._z, upper, log)
-
-    def _hazard_of_log(self, upper: bool) -> Array:
-        return NORMAL_HAZARD(self._z if upper else -self._z) / self.parameters[1]
-
-    def hazard(self, upper: bool) -> Array:
-        return self._hazard_of_log(upper) / self.x
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        def in_mean() -> Array:
-            return self._hazard_of_log(upper) * (1 if upper else -1)
-
-        def in_sigma() -> Array:
-            slope = in_mean()
-            return patched(self.xp, slope * self._z, (slope == 0) & self.xp.isinf(self._z), 0.0)
-
-        return {"mean": in_mean, "sigma": in_sigma}
-
-    def velocities(self) -> Partials:
-        return {
-            "mean": lambda: self.x,
-            "sigma": lambda: patched(self.xp, self.x * self._z, self.x == 0, 0.0),
-        }
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        mean, sigma = self.parameters
-        return self.xp.exp(mean + (sigma if upper else -sigma) * NORMAL_ISF(q))
-
-    def mean(self) -> Array:
-        mean, sigma = self.parameters
-        return self.xp.exp(mean + 0.5 * sigma * sigma)
-
-    def variance(self) -> Array:
-        return self.standard_deviation() ** 2
-
-    def standard_deviation(self) -> Array:
-        xp, (mean, sigma) = self.xp, self.parameters
-        square = sigma * sigma
-        spread = xp.where(sigma < 1e-8, sigma, xp.sqrt(-xp.expm1(-square)))
-        root = xp.exp(0.5 * (mean + square))
-        return root * spread * root
-
-    def entropy(self) -> Array:
-        mean, sigma = self.parameters
-        return mean + (self.xp.log(sigma) + (LOG_ROOT_TWO_PI + 0.5))
-
-    def kl(self, other: Law) -> Array:
-        return normal_divergence(self, other)
-
+from .._base.univariate import Continuous
+from .normal import Normal, normals
 
 LOGNORMAL = Sampler(
     "lognormal",
@@ -150,7 +59,20 @@ def lognormal(
     return draw(LOGNORMAL, key, size, options, mean, sigma)
 
 
-class LogNormal(ContinuousDistribution):
+def _standardized_log(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
+    """``(log(x) - mean) / sigma``.
+
+    A power of 2 near the median is taken out of x first, so that the rounded logarithm is small.
+    """
+    finfo, power = xp.finfo(mean.dtype), xp.round(mean / math.log(2))
+    power = xp.where(xp.abs(power) < math.log2(finfo.max) - 2, power, 0.0)
+    scaled = x * 2.0**-power
+    # The mask keeps XLA from adding the two parts of log 2 first.
+    rest = xp.where(power == 0, mean, mean - power * LOG2_HIGH) - power * LOG2_LOW
+    return patched(xp, xp.log(scaled) - rest, ~is_regular(xp, scaled), xp.log(x) - mean) / sigma
+
+
+class LogNormal(Continuous):
     """The distribution whose logarithm is ``Normal(mean, sigma)``.
 
     The density is ``exp(-z**2 / 2) / (x sigma sqrt(2 pi))`` for x > 0, with
@@ -170,11 +92,76 @@ class LogNormal(ContinuousDistribution):
         -3440.967
     """
 
-    _densities = (LogNormalDensity,)
+    _name, _sampler = "lognormal", LOGNORMAL
+    domains = {"mean": FINITE, "sigma": POSITIVE}
+    _kernels = {"logpdf": "special/lognormal_logpdf"}
 
     def __init__(self, mean: Array = 0.0, sigma: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(LogNormalDensity, validate, mean, sigma)
+        super().__init__(mean, sigma, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        mean, sigma = self._parameters
-        return lognormal(rng, mean, sigma, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, mean: Array, sigma: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @staticmethod
+    def _in_support_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
+        return (x > 0) & (x < math.inf)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
+        z = _standardized_log(xp, x, mean, sigma)
+        return -0.5 * z * z - (xp.log(x) + (xp.log(sigma) + LOG_ROOT_TWO_PI))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Partials:
+        z = _standardized_log(xp, x, mean, sigma)
+        return {
+            "x": lambda: -(1 + z / sigma) / x,
+            "mean": lambda: z / sigma,
+            "sigma": lambda: (z - 1) * (z + 1) / sigma,
+        }
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, mean: Array, sigma: Array, upper: bool, log: bool
+    ) -> Array:
+        return normal_tail(_standardized_log(xp, x, mean, sigma), upper, log)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, mean: Array, sigma: Array, upper: bool) -> Array:
+        z = _standardized_log(xp, x, mean, sigma)
+        return NORMAL_HAZARD(z if upper else -z) / sigma / x
+
+    @staticmethod
+    def _log_tail_gradient_formula(
+        xp: Namespace, x: Array, mean: Array, sigma: Array, upper: bool
+    ) -> Partials:
+        z = _standardized_log(xp, x, mean, sigma)
+        in_mean = (NORMAL_HAZARD(z) if upper else -NORMAL_HAZARD(-z)) / sigma
+        return {"mean": lambda: in_mean, "sigma": lambda: times_log(xp, in_mean, z)}
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, mean: Array, sigma: Array, upper: bool) -> Array:
+        return xp.exp(mean + (sigma if upper else -sigma) * NORMAL_ISF(q))
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Partials:
+        z = _standardized_log(xp, x, mean, sigma)
+        return {"mean": lambda: x, "sigma": lambda: patched(xp, x * z, x == 0, 0.0)}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, mean: Array, sigma: Array) -> Array:
+        return xp.exp(mean + 0.5 * sigma * sigma)
+
+    @staticmethod
+    def std_formula(xp: Namespace, mean: Array, sigma: Array) -> Array:
+        square = sigma * sigma
+        factor = patched(xp, xp.sqrt(-xp.expm1(-square)), sigma < 1e-8, sigma)
+        root = xp.exp(0.5 * (mean + square))
+        return root * factor * root
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, mean: Array, sigma: Array) -> Array:
+        return mean + Normal.entropy_formula(xp, mean, sigma)
+
+    kl_formula = staticmethod(Normal.kl_formula)

@@ -4,25 +4,27 @@ Box and Muller, "A note on the generation of random normal deviates" (1958).
 """
 
 import math
-from types import MappingProxyType
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
-from ..._engine.rules import FINITE, POSITIVE
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._logarithms import ratio_divergence
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._series import LOG_ROOT_TWO_PI
-from .._base.density import Curvatures, Density, Scores, SteepScores
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
-from .._shared.location_scale import LOCATION_AND_SCALE, LOCATION_AND_SCALE_SLOPES, moved
+from .._shared.location_scale import (
+    LOCATION_AND_SCALE,
+    LOCATION_AND_SCALE_SLOPES,
+    LocationScale,
+    moved,
+    standardized,
+)
 
 
 def standard_normals(draws: Draws, sub_draw: int) -> Array:
@@ -99,97 +101,7 @@ def normal(
     return draw(NORMAL, key, size, options, loc, scale)
 
 
-class NormalDensity(Density):
-    name = "normal"
-    is_fused = True
-    intervals = MappingProxyType({"loc": FINITE, "scale": POSITIVE})
-    kernels = MappingProxyType(
-        {"tail": "special/normal_tail", "quantile": "special/normal_quantile"}
-    )
-
-    def support(self) -> tuple[Array, Array]:
-        return -math.inf, math.inf
-
-    def _standardised(self) -> Array:
-        """``(x - loc) / scale``, in a unit that keeps the difference finite where it matters."""
-        xp, (loc, scale) = self.xp, self.parameters
-        unit = xp.where(scale > 1, 0.125, xp.ones_like(scale))
-        return (self.x * unit - loc * unit) / (scale * unit)
-
-    def log_density(self) -> Array:
-        z = self._standardised()
-        return -0.5 * z * z - (self.xp.log(self.parameters[1]) + LOG_ROOT_TWO_PI)
-
-    def scores(self) -> Scores:
-        xp, z, scale = self.xp, self._standardised(), self.parameters[1]
-        return {
-            "x": lambda: -z / scale,
-            "loc": lambda: z / scale,
-            "scale": lambda: xp.where(
-                scale < 1, (z - 1) * (z + 1) / scale, (z - 1) / scale * (z + 1)
-            ),
-        }
-
-    def curvatures(self) -> Curvatures:
-        z, scale = self._standardised(), self.parameters[1]
-        return {
-            ("x", "x"): lambda: -1 / scale / scale,
-            ("x", "loc"): lambda: 1 / scale / scale,
-            ("x", "scale"): lambda: 2 * z / scale / scale,
-            ("loc", "loc"): lambda: -1 / scale / scale,
-            ("loc", "scale"): lambda: -2 * z / scale / scale,
-            ("scale", "scale"): lambda: (1 - 3 * z * z) / scale / scale,
-        }
-
-    def steep_scores(self) -> SteepScores:
-        z, scale = self._standardised(), self.parameters[1]
-        return {
-            "x": lambda: (z, scale),
-            "loc": lambda: (z, scale),
-            "scale": lambda: ((z - 1) * (z + 1), scale),
-        }
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return normal_tail(self._standardised(), upper, log)
-
-    def hazard(self, upper: bool) -> Array:
-        z = self._standardised()
-        return NORMAL_HAZARD(z if upper else -z) / self.parameters[1]
-
-    def velocities(self) -> Partials:
-        return {"loc": lambda: 1.0, "scale": self._standardised}
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        xp, (loc, scale), z = self.xp, self.parameters, NORMAL_ISF(q)
-        unit = xp.where(scale > 1, 0.125, xp.ones_like(scale))
-        return (loc * unit + scale * unit * (z if upper else -z)) / unit
-
-    def mean(self) -> Array:
-        return self.parameters[0]
-
-    def variance(self) -> Array:
-        return self.parameters[1] ** 2
-
-    def standard_deviation(self) -> Array:
-        return self.parameters[1]
-
-    def entropy(self) -> Array:
-        return self.xp.log(self.parameters[1]) + (LOG_ROOT_TWO_PI + 0.5)
-
-    def kl(self, other: Law) -> Array:
-        return normal_divergence(self, other)
-
-
-def normal_divergence(first: Law, second: Law) -> Array:
-    """Of two laws whose parameters are a normal's mean and standard deviation."""
-    (loc, scale), (other_loc, other_scale) = first.parameters, second.parameters
-    shift, excess = (loc / 2 - other_loc / 2) / other_scale, (scale - other_scale) / other_scale
-    return (
-        ratio_divergence(first.xp, scale, other_scale) + 0.5 * excess * excess + 2 * shift * shift
-    )
-
-
-class Normal(ContinuousDistribution):
+class Normal(LocationScale):
     """The normal distribution.
 
     The density is ``exp(-((x - loc) / scale)**2 / 2) / (scale sqrt(2 pi))`` on the real line.
@@ -206,11 +118,76 @@ class Normal(ContinuousDistribution):
         [-2455.168, -0.693]
     """
 
-    _densities = (NormalDensity,)
+    _name, _sampler, _has_request = "normal", NORMAL, True
+    _kernels = {
+        "density": "densities/normal",
+        "tail": "special/normal_tail",
+        "quantile": "special/normal_quantile",
+    }
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(NormalDensity, validate, loc, scale)
+        super().__init__(loc, scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        loc, scale = self._parameters
-        return normal(rng, loc, scale, size, **options)
+    @staticmethod
+    def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:
+        return -0.5 * z * z - LOG_ROOT_TWO_PI
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Partials:
+        z = standardized(xp, x, loc, scale)
+        # The division comes first, lest a square overflow that a large scale would bring back.
+        return {
+            "x": lambda: -z / scale,
+            "loc": lambda: z / scale,
+            "scale": lambda: (z - 1) / scale * (z + 1),
+        }
+
+    @staticmethod
+    def _score_fraction_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array
+    ) -> Mapping[str, Callable[[], tuple[Array, Array]]]:
+        z = standardized(xp, x, loc, scale)
+        return {
+            "x": lambda: (z, scale),
+            "loc": lambda: (z, scale),
+            "scale": lambda: ((z - 1) * (z + 1), scale),
+        }
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        return normal_tail(standardized(xp, x, loc, scale), upper, log)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool) -> Array:
+        z = standardized(xp, x, loc, scale)
+        return NORMAL_HAZARD(z if upper else -z) / scale
+
+    @staticmethod
+    def _standard_quantile_formula(xp: Namespace, q: Array, upper: bool) -> Array:
+        return NORMAL_ISF(q) if upper else -NORMAL_ISF(q)
+
+    @staticmethod
+    def mean_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return loc
+
+    @staticmethod
+    def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return scale
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
+        return xp.log(scale) + (LOG_ROOT_TWO_PI + 0.5)
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
+    ) -> Array:
+        shift, excess = (
+            standardized(xp, loc, other_loc, other_scale),
+            (scale - other_scale) / other_scale,
+        )
+        return (
+            ratio_divergence(xp, scale, other_scale) + 0.5 * excess * excess + 0.5 * shift * shift
+        )

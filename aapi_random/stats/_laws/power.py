@@ -1,9 +1,8 @@
 """The power distribution, by inversion."""
 
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -21,76 +20,15 @@ from ...special._logarithms import (
     tail_of_exponential,
     times_log,
 )
-from .._base.density import Density, Scores, power_derivative_at_zero
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
-
-
-class PowerDensity(Density):
-    """``-a log(x)`` is a standard exponential."""
-
-    name = "power"
-    kernels = MappingProxyType({"logpdf": "special/power_logpdf"})
-    intervals = MappingProxyType({"a": POSITIVE})
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, 1.0
-
-    def log_density(self) -> Array:
-        xp, (a,) = self.xp, self.parameters
-        return xp.log(a) + times_log(xp, a - 1, xp.log(self.x))
-
-    def scores(self) -> Scores:
-        xp, x, (a,) = self.xp, self.x, self.parameters
-        return {
-            "x": lambda: patched(xp, (a - 1) / x, (x == 0) & (a == 1), 0.0),
-            "a": lambda: 1 / a + xp.log(x),
-        }
-
-    def boundary_derivative(self) -> Array:
-        (a,) = self.parameters
-        return power_derivative_at_zero(self.xp, self.x == 0, a - 1, a)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, (a,), size = self.xp, self.parameters, -self.xp.log(self.x)
-        log_t = xp.log(a) + xp.log(size) if log and upper else None
-        return tail_of_exponential(xp, a * size, not upper, log, log_t)
-
-    def hazard(self, upper: bool) -> Array:
-        xp, (a,), size = self.xp, self.parameters, -self.xp.log(self.x)
-        return (lower_hazard_ratio(xp, a * size) / size if upper else a) / self.x
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        xp, (a,) = self.xp, self.parameters
-        return {"a": lambda: log_tail_elasticity(xp, -a * xp.log(self.x), not upper) / a}
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        return self.xp.exp(-exponential_quantile(self.xp, q, not upper) / self.parameters[0])
-
-    def velocities(self) -> Partials:
-        return {"a": lambda: -times_log(self.xp, self.x, self.xp.log(self.x)) / self.parameters[0]}
-
-    def mean(self) -> Array:
-        (a,) = self.parameters
-        return self.xp.where(a < 1, a / (a + 1), 1 - 1 / (a + 1))
-
-    def variance(self) -> Array:
-        (a,) = self.parameters
-        return self.mean() / (a + 1) / (a + 2)
-
-    def entropy(self) -> Array:
-        (a,) = self.parameters
-        return -ratio_divergence(self.xp, self.xp.ones_like(a), a)
-
-    def kl(self, other: Law) -> Array:
-        return ratio_divergence(self.xp, other.parameters[0], self.parameters[0])
+from .._base.hooks import power_derivative_at_zero, velocities_of
+from .._base.univariate import Continuous
 
 
 def _power(draws: Draws, a: Array) -> Array:
     return draws.xp.exp(-draws.exponentials(0) / a)
 
 
-POWER = Sampler("power", {"a": POSITIVE}, _power, velocities=PowerDensity.of_draws())
+POWER = Sampler("power", {"a": POSITIVE}, _power, velocities=velocities_of(lambda: Power))
 
 
 @public
@@ -115,7 +53,7 @@ def power(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> 
     return draw(POWER, key, size, options, a)
 
 
-class Power(ContinuousDistribution):
+class Power(Continuous):
     """The distribution with ``cdf(x) = x**a`` on [0, 1].
 
     Args:
@@ -129,11 +67,67 @@ class Power(ContinuousDistribution):
         array([0.01, 0.25])
     """
 
-    _densities = (PowerDensity,)
+    _name, _sampler = "power", POWER
+    domains = {"a": POSITIVE}
+    _kernels = {"logpdf": "special/power_logpdf"}
 
     def __init__(self, a: Array, *, validate: bool = True) -> None:
-        super().__init__(PowerDensity, validate, a)
+        super().__init__(a, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        (a,) = self._parameters
-        return power(rng, a, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, a: Array) -> tuple[Array, Array]:
+        return 0.0, 1.0
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, a: Array) -> Array:
+        return xp.log(a) + times_log(xp, a - 1, xp.log(x))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, a: Array) -> Partials:
+        return {
+            "x": lambda: patched(xp, (a - 1) / x, (x == 0) & (a == 1), 0.0),
+            "a": lambda: 1 / a + xp.log(x),
+        }
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, a: Array) -> Partials:
+        return {"x": lambda: power_derivative_at_zero(xp, x == 0, a - 1, a)}
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, x: Array, a: Array, upper: bool, log: bool) -> Array:
+        """``-a log(x)`` is a standard exponential variable."""
+        size = -xp.log(x)
+        return tail_of_exponential(xp, a * size, not upper, log, xp.log(a) + xp.log(size))
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, a: Array, upper: bool) -> Array:
+        size = -xp.log(x)
+        return (lower_hazard_ratio(xp, a * size) / size if upper else a) / x
+
+    @staticmethod
+    def _log_tail_gradient_formula(xp: Namespace, x: Array, a: Array, upper: bool) -> Partials:
+        return {"a": lambda: log_tail_elasticity(xp, -a * xp.log(x), not upper) / a}
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, a: Array, upper: bool) -> Array:
+        return xp.exp(-exponential_quantile(xp, q, not upper) / a)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, a: Array) -> Partials:
+        return {"a": lambda: -times_log(xp, x, xp.log(x)) / a}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, a: Array) -> Array:
+        return xp.where(a < 1, a / (a + 1), 1 - 1 / (a + 1))
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, a: Array) -> Array:
+        return cls.mean_formula(xp, a) / (a + 1) / (a + 2)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, a: Array) -> Array:
+        return -ratio_divergence(xp, xp.ones_like(a), a)
+
+    @staticmethod
+    def kl_formula(xp: Namespace, a: Array, other_a: Array) -> Array:
+        return ratio_divergence(xp, other_a, a)

@@ -1,32 +1,28 @@
 """The Rayleigh distribution, by inversion."""
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, SCALE
-from ..._formulas.control import branch
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
-    log_ratio,
     lower_hazard_ratio,
     ratio_divergence,
     tail_of_exponential,
 )
-from .._base.density import Density, Scores
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
+from ...special._saddle_point import log_quotient
+from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
 
 
@@ -59,75 +55,12 @@ def rayleigh(key: Key, scale: Array = 1.0, size: Size = None, **options: Unpack[
     return draw(RAYLEIGH, key, size, options, scale)
 
 
-class RayleighDensity(Density):
-    """``(x / scale)**2 / 2`` is a standard exponential."""
-
-    name = "rayleigh"
-    kernels = MappingProxyType({"logpdf": "special/rayleigh_logpdf"})
-    intervals = MappingProxyType({"scale": POSITIVE})
-
-    @cached_property
-    def _t(self) -> Array:
-        z = self.x / self.parameters[0]
-        return z / 2 * z
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, math.inf
-
-    def log_density(self) -> Array:
-        xp, (scale,) = self.xp, self.parameters
-        return log_ratio(xp, self.x, scale) - xp.log(scale) - self._t
-
-    def scores(self) -> Scores:
-        x, (scale,) = self.x, self.parameters
-
-        def in_x() -> Array:
-            """For a subnormal scale, both terms may overflow."""
-            plain = 1 / x - x / scale / scale
-            return branch(
-                self.xp, self.xp.isnan(plain), lambda: (1 - 2 * self._t) / x, lambda: plain
-            )
-
-        return {"x": in_x, "scale": lambda: 2 * (self._t - 1) / scale}
-
-    def boundary_derivative(self) -> Array:
-        (scale,) = self.parameters
-        return self.xp.where(self.x == 0, 1 / scale / scale, 0.0)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, (scale,) = self.xp, self.parameters
-        log_t = 2 * log_ratio(xp, self.x, scale) - math.log(2) if log and not upper else None
-        return tail_of_exponential(xp, self._t, upper, log, log_t)
-
-    def hazard(self, upper: bool) -> Array:
-        x, (scale,) = self.x, self.parameters
-        return x / scale / scale if upper else 2 * lower_hazard_ratio(self.xp, self._t) / x
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        return self.parameters[0] * self.xp.sqrt(2 * exponential_quantile(self.xp, q, upper))
-
-    def velocities(self) -> Partials:
-        return {"scale": lambda: self.x / self.parameters[0]}
-
-    def mean(self) -> Array:
-        return math.sqrt(math.pi / 2) * self.parameters[0]
-
-    def variance(self) -> Array:
-        return self.standard_deviation() ** 2
-
-    def standard_deviation(self) -> Array:
-        return math.sqrt(2 - math.pi / 2) * self.parameters[0]
-
-    def entropy(self) -> Array:
-        return self.xp.log(self.parameters[0]) + (1 + (np.euler_gamma - math.log(2)) / 2)
-
-    def kl(self, other: Law) -> Array:
-        (scale,), (other_scale,) = self.parameters, other.parameters
-        excess = (scale - other_scale) / other_scale
-        return 2 * ratio_divergence(self.xp, scale, other_scale) + excess * excess
+def _as_exponential(x: Array, scale: Array) -> Array:
+    """``(x / scale)**2 / 2``, which is a standard exponential variable."""
+    return 0.5 * (x / scale) * (x / scale)
 
 
-class Rayleigh(ContinuousDistribution):
+class Rayleigh(Continuous):
     """The distribution with ``sf(x) = exp(-(x / scale)**2 / 2)`` for x >= 0.
 
     Args:
@@ -141,11 +74,66 @@ class Rayleigh(ContinuousDistribution):
         array([  -0.5, -200. ])
     """
 
-    _densities = (RayleighDensity,)
+    _name, _sampler = "rayleigh", RAYLEIGH
+    domains = {"scale": POSITIVE}
+    _kernels = {"logpdf": "special/rayleigh_logpdf"}
 
     def __init__(self, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(RayleighDensity, validate, scale)
+        super().__init__(scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        (scale,) = self._parameters
-        return rayleigh(rng, scale, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, scale: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:
+        return log_quotient(xp, x, scale) - xp.log(scale) - _as_exponential(x, scale)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, scale: Array) -> Partials:
+        t, in_x = _as_exponential(x, scale), 1 / x - x / scale / scale
+        return {
+            # For a subnormal scale, both terms may overflow.
+            "x": lambda: patched(xp, in_x, xp.isnan(in_x), (1 - 2 * t) / x),
+            "scale": lambda: 2 * (t - 1) / scale,
+        }
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, scale: Array) -> Partials:
+        return {"x": lambda: xp.where(x == 0, 1 / scale / scale, 0.0)}
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, x: Array, scale: Array, upper: bool, log: bool) -> Array:
+        log_t = 2 * log_quotient(xp, x, scale) - math.log(2)
+        return tail_of_exponential(xp, _as_exponential(x, scale), upper, log, log_t)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, scale: Array, upper: bool) -> Array:
+        if upper:
+            return x / scale / scale
+        return 2 * lower_hazard_ratio(xp, _as_exponential(x, scale)) / x
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, scale: Array, upper: bool) -> Array:
+        return scale * xp.sqrt(2 * exponential_quantile(xp, q, upper))
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, scale: Array) -> Partials:
+        return {"scale": lambda: x / scale}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, scale: Array) -> Array:
+        return math.sqrt(math.pi / 2) * scale
+
+    @staticmethod
+    def std_formula(xp: Namespace, scale: Array) -> Array:
+        return math.sqrt(2 - math.pi / 2) * scale
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, scale: Array) -> Array:
+        return xp.log(scale) + (1 + (np.euler_gamma - math.log(2)) / 2)
+
+    @staticmethod
+    def kl_formula(xp: Namespace, scale: Array, other_scale: Array) -> Array:
+        excess = (scale - other_scale) / other_scale
+        return 2 * ratio_divergence(xp, scale, other_scale) + excess * excess

@@ -1,26 +1,23 @@
 """The triangular distribution, by inversion."""
 
 import math
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FINITE, Relation
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
-from ...special._logarithms import (
-    log_ratio,
-)
-from ...special._saddle_point import log_quotient
-from .._base.density import Density, Scores
-from .._base.univariate import ContinuousDistribution
+from ...special._saddle_point import is_regular, log_quotient
+from .._base.hooks import velocities_of
+from .._base.univariate import Continuous
 
-_CORNERS = MappingProxyType({"left": FINITE, "mode": FINITE, "right": FINITE})
+_CORNERS = {"left": FINITE, "mode": FINITE, "right": FINITE}
 _ORDERED = [
     Relation(
         "left must not be above mode",
@@ -45,106 +42,6 @@ _ORDERED = [
 ]
 
 
-class TriangularDensity(Density):
-    name = "triangular"
-    kernels = MappingProxyType({"logpdf": "special/triangular_logpdf"})
-    intervals = _CORNERS
-    relations = _ORDERED
-
-    def support(self) -> tuple[Array, Array]:
-        return self.parameters[0], self.parameters[2]
-
-    def _side(self) -> tuple[Array, Array, Array]:
-        """Whether x is on the rising side, its distance from that side's foot, and the mode's."""
-        xp, x, (left, mode, right) = self.xp, self.x, self.parameters
-        rises = (x < mode) | (mode == right)
-        return (
-            rises,
-            xp.where(rises, x - left, right - x),
-            xp.where(rises, mode - left, right - mode),
-        )
-
-    def log_density(self) -> Array:
-        xp, (left, _, right), (_, distance, span) = self.xp, self.parameters, self._side()
-        return log_ratio(xp, distance, span) + (math.log(2) - xp.log(right - left))
-
-    def scores(self) -> Scores:
-        xp, (left, mode, right), (rises, distance, span) = self.xp, self.parameters, self._side()
-        across, at_foot = 1 / (right - left), (mode - self.x) / span / distance
-        return {
-            "x": lambda: xp.where(rises, 1 / distance, -1 / distance),
-            "left": lambda: across - xp.where(rises, at_foot, 0.0),
-            "mode": lambda: xp.where(rises, -1 / span, 1 / span),
-            "right": lambda: -across - xp.where(rises, 0.0, at_foot),
-        }
-
-    def boundary_derivative(self) -> Array:
-        xp, (left, _, right), (rises, distance, span) = self.xp, self.parameters, self._side()
-        slope = 2 / (right - left) / xp.where(rises, span, -span)
-        return xp.where(distance == 0, slope, 0.0)
-
-    def edge_slopes(self) -> Partials:
-        """At a foot, the density falls as that foot moves inwards."""
-        xp, (left, _, right) = self.xp, self.parameters
-        return {
-            "left": lambda: xp.where(self.x == left, -self.boundary_derivative(), 0.0),
-            "right": lambda: xp.where(self.x == right, -self.boundary_derivative(), 0.0),
-        }
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, (left, mode, right), (rises, distance, span) = self.xp, self.parameters, self._side()
-        width, is_outer = right - left, rises != upper
-        outer = distance / width * (distance / span)
-        far_side = xp.where(rises, right - mode, mode - left)
-        reach = far_side + xp.abs(self.x - mode) * (1 + distance / span)
-        inner = reach / width
-        tail, rest = xp.where(is_outer, outer, inner), xp.where(is_outer, inner, outer)
-        if not log:
-            return xp.where(rest < 0.5, 1 - rest, tail)
-        log_outer = log_ratio(xp, distance, width) + log_ratio(xp, distance, span)
-        logarithm = xp.where(is_outer, log_outer, log_quotient(xp, reach, width))
-        return xp.where(rest < 0.5, xp.log1p(-rest), logarithm)
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        """From the end whose tail is the lesser."""
-        xp, (left, mode, right) = self.xp, self.parameters
-        from_left, lesser = (q < 0.5) != upper, xp.minimum(q, 1 - q)
-        near, sign = xp.where(from_left, left, right), 2 * xp.astype(from_left, q.dtype) - 1
-        width, side = right - left, xp.abs(mode - near)
-        rest = xp.where(from_left, (right - mode) / width, (mode - left) / width)
-        before = near + sign * xp.sqrt(lesser) * (xp.sqrt(width) * xp.sqrt(side))
-        # The mass beyond the mode, times the width. The side's own share may underflow.
-        excess = width * lesser - side
-        beyond = mode + sign * excess / (1 + xp.sqrt((1 - lesser) / rest))
-        return xp.where(excess > 0, beyond, before)
-
-    def velocities(self) -> Partials:
-        xp, (left, mode, right), (rises, distance, span) = self.xp, self.parameters, self._side()
-        of_left, of_right = ((end - self.x) / (right - left) / 2 for end in (right, left))
-        to_mode = (mode - self.x) / span / 2
-        return {
-            "left": lambda: of_left + xp.where(rises, to_mode, 0.0),
-            "mode": lambda: distance / span / 2,
-            "right": lambda: -of_right - xp.where(rises, 0.0, to_mode),
-        }
-
-    def mean(self) -> Array:
-        left, mode, right = self.parameters
-        return (left / 4 + right / 4 + mode / 4) / 0.75
-
-    def variance(self) -> Array:
-        return self.standard_deviation() ** 2
-
-    def standard_deviation(self) -> Array:
-        left, mode, right = self.parameters
-        width = right - left
-        return width * self.xp.sqrt((1 - (mode - left) / width * ((right - mode) / width)) / 18)
-
-    def entropy(self) -> Array:
-        left, _, right = self.parameters
-        return self.xp.log(right - left) + (0.5 - math.log(2))
-
-
 def _triangular(draws: Draws, left: Array, mode: Array, right: Array) -> Array:
     xp, u, width = draws.xp, draws.uniforms(0), right - left
     rising, falling = (mode - left) / width, (right - mode) / width
@@ -153,7 +50,11 @@ def _triangular(draws: Draws, left: Array, mode: Array, right: Array) -> Array:
 
 
 TRIANGULAR = Sampler(
-    "triangular", _CORNERS, _triangular, relations=_ORDERED, velocities=TriangularDensity.of_draws()
+    "triangular",
+    _CORNERS,
+    _triangular,
+    relations=_ORDERED,
+    velocities=velocities_of(lambda: Triangular),
 )
 
 
@@ -184,7 +85,14 @@ def triangular(
     return draw(TRIANGULAR, key, size, options, left, mode, right)
 
 
-class Triangular(ContinuousDistribution):
+def _side(xp: Namespace, x: Array, left: Array, mode: Array, right: Array) -> tuple[Array, ...]:
+    """Whether x is left of the mode, and the distances of x and the mode from that side's end."""
+    is_left = (x < mode) | (mode == right)
+    end = xp.where(is_left, left, right)
+    return is_left, xp.where(is_left, x - end, end - x), xp.where(is_left, mode - end, end - mode)
+
+
+class Triangular(Continuous):
     """The density that rises in a line from ``left`` to ``mode``, and falls to 0 at ``right``.
 
     Args:
@@ -200,11 +108,104 @@ class Triangular(ContinuousDistribution):
         array([0.25  , 0.6667])
     """
 
-    _densities = (TriangularDensity,)
+    _name, _sampler = "triangular", TRIANGULAR
+    domains, _relations = _CORNERS, _ORDERED
+    _kernels = {"logpdf": "special/triangular_logpdf"}
 
     def __init__(self, left: Array, mode: Array, right: Array, *, validate: bool = True) -> None:
-        super().__init__(TriangularDensity, validate, left, mode, right)
+        super().__init__(left, mode, right, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        left, mode, right = self._parameters
-        return triangular(rng, left, mode, right, size, **options)
+    @staticmethod
+    def support_formula(
+        xp: Namespace, left: Array, mode: Array, right: Array
+    ) -> tuple[Array, Array]:
+        return left, right
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, left: Array, mode: Array, right: Array) -> Array:
+        _, distance, base = _side(xp, x, left, mode, right)
+        return log_quotient(xp, distance, base) + (math.log(2) - xp.log(right - left))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, left: Array, mode: Array, right: Array) -> Partials:
+        is_left, distance, base = _side(xp, x, left, mode, right)
+        of_width, of_side = 1 / (right - left), (mode - x) / base / distance
+        return {
+            "x": lambda: 1 / xp.where(is_left, distance, -distance),
+            "left": lambda: of_width - xp.where(is_left, of_side, 0.0),
+            "mode": lambda: 1 / xp.where(is_left, -base, base),
+            "right": lambda: -of_width - xp.where(is_left, 0.0, of_side),
+        }
+
+    @staticmethod
+    def _edge_gradient_formula(
+        xp: Namespace, x: Array, left: Array, mode: Array, right: Array
+    ) -> Partials:
+        """To move an end has the opposite effect on the density there as to move x."""
+        is_left, distance, base = _side(xp, x, left, mode, right)
+        slope = xp.where(distance == 0, 2 / (right - left) / xp.where(is_left, base, -base), 0.0)
+        return {
+            "x": lambda: slope,
+            "left": lambda: xp.where(x == left, -slope, 0.0),
+            "right": lambda: xp.where(x == right, -slope, 0.0),
+        }
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, left: Array, mode: Array, right: Array, upper: bool, log: bool
+    ) -> Array:
+        """The outer tail is a triangle, and the inner one holds the mode."""
+        is_left, distance, base = _side(xp, x, left, mode, right)
+        width, is_outer = right - left, is_left != upper
+        outer = distance / width * (distance / base)
+        other_base = xp.where(is_left, right - mode, mode - left)
+        inner_length = other_base + xp.abs(x - mode) * (1 + distance / base)
+        inner = inner_length / width
+        tail, rest = xp.where(is_outer, outer, inner), xp.where(is_outer, inner, outer)
+        if not log:
+            return xp.where(rest < 0.5, 1 - rest, tail)
+        log_outer = log_quotient(xp, distance, width) + log_quotient(xp, distance, base)
+        underflowed = xp.where(is_outer, log_outer, log_quotient(xp, inner_length, width))
+        plain = patched(xp, xp.log(tail), ~is_regular(xp, tail), underflowed)
+        return xp.where(rest < 0.5, xp.log1p(-rest), plain)
+
+    @staticmethod
+    def _quantile_formula(
+        xp: Namespace, q: Array, left: Array, mode: Array, right: Array, upper: bool
+    ) -> Array:
+        """The quantile is measured from the end whose tail is the lesser."""
+        from_left, lesser = (q < 0.5) != upper, xp.minimum(q, 1 - q)
+        end, sign = xp.where(from_left, left, right), 2 * xp.astype(from_left, q.dtype) - 1
+        width, base = right - left, xp.abs(mode - end)
+        rest = xp.where(from_left, right - mode, mode - left) / width
+        before = end + sign * xp.sqrt(lesser) * (xp.sqrt(width) * xp.sqrt(base))
+        # The mass beyond the mode, times the width, since the mass before it may underflow.
+        excess = width * lesser - base
+        beyond = mode + sign * excess / (1 + xp.sqrt((1 - lesser) / rest))
+        return xp.where(excess > 0, beyond, before)
+
+    @staticmethod
+    def _velocity_formula(
+        xp: Namespace, x: Array, left: Array, mode: Array, right: Array
+    ) -> Partials:
+        is_left, distance, base = _side(xp, x, left, mode, right)
+        of_left, of_right = ((end - x) / (right - left) / 2 for end in (right, left))
+        to_mode = (mode - x) / base / 2
+        return {
+            "left": lambda: of_left + xp.where(is_left, to_mode, 0.0),
+            "mode": lambda: distance / base / 2,
+            "right": lambda: -of_right - xp.where(is_left, 0.0, to_mode),
+        }
+
+    @staticmethod
+    def mean_formula(xp: Namespace, left: Array, mode: Array, right: Array) -> Array:
+        return (left / 4 + right / 4 + mode / 4) / 0.75
+
+    @staticmethod
+    def std_formula(xp: Namespace, left: Array, mode: Array, right: Array) -> Array:
+        width = right - left
+        return width * xp.sqrt((1 - (mode - left) / width * ((right - mode) / width)) / 18)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, left: Array, mode: Array, right: Array) -> Array:
+        return xp.log(right - left) + (0.5 - math.log(2))

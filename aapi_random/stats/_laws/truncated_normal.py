@@ -1,8 +1,12 @@
-"""The normal distribution held to an interval, by inversion."""
+"""The normal distribution held to an interval, by inversion.
+
+The formulas measure from the mode, so nothing cancels however far out or narrow the interval is.
+The part of the law on one side of a point is again such a law, which gives tails and velocities.
+"""
 
 import math
 from functools import partial
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
@@ -10,14 +14,24 @@ from ..._engine.key_source import Key
 from ..._engine.operation import Inputs
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
-from ..._engine.rules import FINITE, NON_NEGATIVE, Relation
-from ..._formulas.control import branch
+from ..._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, Interval, Relation
+from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
-from ...special._truncation import truncated_quantile
-from .._base.univariate import ContinuousDistribution
-from .truncated_density import BOUNDS, TruncatedNormalDensity
+from ...special._logarithms import expm1_minus_x, log1mexp
+from ...special._quadrature import integral
+from ...special._truncated_moments import is_remote, mode_of, slope_at
+from ...special._truncated_normal import TRUNCATED_QUANTILE, TRUNCATED_SUMMARY
+from ...special._truncation import standardised, truncated_quantile
+from .._base.univariate import Continuous
+
+_BOUNDS = {
+    "low": Interval(-math.inf, math.inf, includes="low", text="finite or -inf"),
+    "high": Interval(-math.inf, math.inf, includes="high", text="finite or inf"),
+}
+# A quadrature stops where the log-density has dropped by this much.
+_DEPTH = 55
 
 
 def _truncated_normal(draws: Draws, *parameters: Array) -> Array:
@@ -31,13 +45,13 @@ def _velocities(xp: Namespace, inputs: Inputs) -> Partials:
     x, loc, scale, low, high = (inputs[name] for name in ("x", "loc", "scale", "low", "high"))
     # A half may have been rounded past a bound.
     x = xp.where(x < low, low, xp.where(x > high, high, x))
-    found = TruncatedNormalDensity(xp, {**inputs, "x": x}).velocities()
+    found = TruncatedNormal._velocity_formula(xp, x, loc, scale, low, high)
 
     def at_point(name: str) -> Array:
         holds = {"loc": (low <= loc) & (loc <= high), "low": loc < low, "high": loc > high}
         if name == "scale":
             return 0.0
-        return xp.where(low == high, 0.5 * (name in BOUNDS), xp.astype(holds[name], x.dtype))
+        return xp.where(low == high, 0.5 * (name in _BOUNDS), xp.astype(holds[name], x.dtype))
 
     is_point = (scale == 0) | (low == high)
     return {n: partial(branch, xp, is_point, partial(at_point, n), found[n]) for n in found}
@@ -45,7 +59,7 @@ def _velocities(xp: Namespace, inputs: Inputs) -> Partials:
 
 TRUNCATED_NORMAL = Sampler(
     "truncated_normal",
-    {"loc": FINITE, "scale": NON_NEGATIVE, **BOUNDS},
+    {"loc": FINITE, "scale": NON_NEGATIVE, **_BOUNDS},
     _truncated_normal,
     relations=[
         Relation(
@@ -96,7 +110,97 @@ def truncated_normal(
     return draw(TRUNCATED_NORMAL, key, size, options, loc, scale, low, high)
 
 
-class TruncatedNormal(ContinuousDistribution):
+class _Truncation(NamedTuple):
+    """The terms that the formulas share, for one set of parameters."""
+
+    xp: Namespace
+    loc: Array
+    scale: Array
+    low: Array
+    high: Array
+
+    @property
+    def mode(self) -> Array:
+        return mode_of(self.xp, self.loc, self.low, self.high)
+
+    @property
+    def slope(self) -> Array:
+        """The mode in standard units."""
+        return slope_at(self.xp, self.mode, self.loc, self.scale)
+
+    @property
+    def log_normalizer(self) -> Array:
+        """Minus the log-density at the mode."""
+        return TRUNCATED_SUMMARY(*self[1:])
+
+    @property
+    def offset(self) -> Array:
+        """The mean less the mode."""
+        return TRUNCATED_SUMMARY(*self[1:], offset=True)
+
+    @property
+    def std(self) -> Array:
+        """Beside a huge scale, the deviation is found in a unit that keeps its square finite."""
+        xp, _, scale, low, high = self
+        is_huge = (scale > float(xp.finfo(scale.dtype).max) / 4) & (high - low > 1)
+        unit = xp.where(is_huge, 0.25, xp.ones_like(scale))
+        return TRUNCATED_SUMMARY(*(x * unit for x in self[1:]), deviation=True) / unit
+
+    def split(self, x: Array) -> tuple["_Truncation", "_Truncation"]:
+        """The laws below and above x."""
+        return self._replace(high=x), self._replace(low=x)
+
+    def drop(self, x: Array) -> Array:
+        """The log-density at the mode, less that at x."""
+        (xp, loc, scale, _, _), mode = self, self.mode
+        step = standardised(xp, x, mode, scale)
+        # Where the mode in standard units is beyond the floats, the law is exponential.
+        log_rate = xp.log(xp.abs(mode / 2 - loc / 2)) + math.log(2) - 2 * xp.log(scale)
+        remote = xp.exp(xp.log(xp.abs(x - mode)) + log_rate)
+        return patched(xp, step * (self.slope + step / 2), is_remote(xp, self.slope), remote)
+
+    def decayed(self, bound: Array, log_factor: Array) -> Array:
+        """A factor, times the density at a bound over that at the mode."""
+        exponent = log_factor - self.drop(bound)
+        return self.xp.where(exponent > -math.inf, self.xp.exp(exponent), 0.0)
+
+    def mean_drop(self, law: "_Truncation") -> Array:
+        """The mean of ``drop`` under a law on the same interval."""
+        step, std = ((law.mode - self.mode) + law.offset) / self.scale, law.std / self.scale
+        return step * (self.slope + step / 2) + std * std / 2
+
+    def log_mass(self, part: "_Truncation") -> Array:
+        """The log-probability of a part of the interval."""
+        return (part.log_normalizer - self.log_normalizer) - self.drop(part.mode)
+
+
+def _small_divergence(law: _Truncation, other: _Truncation, needed: Array) -> Array:
+    """``log E[exp(h - E[h])]`` by quadrature, where h is the log of the densities' ratio."""
+    (xp, loc, scale, low, high), z = law, law.slope
+    ratio = scale / other.scale
+    # h is s (linear + s quadratic / 2), at s standard units from the mode.
+    quadratic = (other.scale - scale) / other.scale * (1 + ratio)
+    apart = z - ratio * standardised(xp, law.mode, other.loc, other.scale)
+    linear = xp.where(ratio < 2, z * quadratic - ratio * (loc - other.loc) / other.scale, apart)
+    step, std = law.offset / scale, law.std / scale
+    mean = step * linear + (step * step + std * std) * quadratic / 2
+
+    def side(sign: int, width: Array) -> Array:
+        a = xp.where(sign * z < 0, 0.0, sign * z)
+        limit = 2 * _DEPTH / (a + xp.hypot(a, xp.full_like(a, math.sqrt(2 * _DEPTH))))
+        length = xp.where(width / scale < limit, width, limit * scale)
+
+        def integrand(t: Array) -> Array:
+            s = length / scale * t
+            h = s * (sign * linear + s * quadratic / 2)
+            return xp.exp(-s * (a + s / 2)) * expm1_minus_x(xp, h - mean)
+
+        return xp.exp(xp.log(length) - law.log_normalizer) * integral(xp, 32, integrand, needed)
+
+    return xp.log1p(side(-1, law.mode - low) + side(1, high - law.mode))
+
+
+class TruncatedNormal(Continuous):
     """A normal distribution that is held to the interval [low, high].
 
     The density is proportional to ``exp(-((x - loc) / scale)**2 / 2)`` on the interval. Every
@@ -119,7 +223,14 @@ class TruncatedNormal(ContinuousDistribution):
         8.333333e-14
     """
 
-    _densities = (TruncatedNormalDensity,)
+    _name, _sampler = "truncated_normal", TRUNCATED_NORMAL
+    domains = {"loc": FINITE, "scale": POSITIVE, **_BOUNDS}
+    _relations = (
+        Relation(
+            "low must be below high", {"low": max, "high": min}, lambda xp, low, high: low < high
+        ),
+    )
+    _kernels = {"logpdf": "special/truncated_normal_logpdf"}
 
     def __init__(
         self,
@@ -130,8 +241,98 @@ class TruncatedNormal(ContinuousDistribution):
         *,
         validate: bool = True,
     ) -> None:
-        super().__init__(TruncatedNormalDensity, validate, loc, scale, low, high)
+        super().__init__(loc, scale, low, high, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        loc, scale, low, high = self._parameters
-        return truncated_normal(rng, loc, scale, low, high, size, **options)
+    @staticmethod
+    def support_formula(
+        xp: Namespace, loc: Array, scale: Array, low: Array, high: Array
+    ) -> tuple[Array, Array]:
+        return low, high
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, *parameters: Array) -> Array:
+        law = _Truncation(xp, *parameters)
+        return -law.drop(x) - law.log_normalizer
+
+    @staticmethod
+    def _score_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, low: Array, high: Array
+    ) -> Partials:
+        law = _Truncation(xp, loc, scale, low, high)
+        step, center = ((x - law.mode) - law.offset) / scale, law.slope + law.offset / scale
+        return {
+            "x": lambda: -standardised(xp, x, loc, scale) / scale,
+            "loc": lambda: step / scale,
+            "scale": lambda: (step * (step + 2 * center) - (law.std / scale) ** 2) / scale,
+            "low": lambda: law.decayed(low, -law.log_normalizer),
+            "high": lambda: -law.decayed(high, -law.log_normalizer),
+        }
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, x: Array, *parameters: Array, upper: bool, log: bool) -> Array:
+        law = _Truncation(xp, *parameters)
+        own, rest = (law.log_mass(law.split(x)[side]) for side in (upper, not upper))
+        if not log:
+            return xp.exp(xp.where(own > 0, 0.0, own))
+        return xp.where(own < -0.5, own, log1mexp(xp, rest))
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, *parameters: Array, upper: bool) -> Array:
+        part = _Truncation(xp, *parameters).split(x)[upper]
+        return xp.exp(-part.drop(x) - part.log_normalizer)
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, *parameters: Array, upper: bool) -> Array:
+        # The level's product with the interval's mass must not underflow to 0.
+        floats = xp.finfo(q.dtype)
+        q = xp.clip(q, 64 * float(floats.eps) * float(floats.smallest_normal), 1.0)
+        return TRUNCATED_QUANTILE(q, *parameters, upper=upper)
+
+    @staticmethod
+    def _velocity_formula(
+        xp: Namespace, x: Array, loc: Array, scale: Array, low: Array, high: Array
+    ) -> Partials:
+        """In loc and scale it is ``cdf sf / pdf``, times the mean score above x less that below."""
+        law, z = _Truncation(xp, loc, scale, low, high), standardised(xp, x, loc, scale)
+        lower, upper = law.split(x)
+        log_lower, log_upper = (part.log_normalizer - law.log_normalizer for part in (lower, upper))
+        weight = xp.exp(lower.log_normalizer + log_upper - xp.log(scale))
+        # The distances from x to the mean of each part.
+        down, up = (((part.mode - x) + part.offset) / scale for part in (lower, upper))
+        variances = (upper.std / scale) ** 2 - (lower.std / scale) ** 2
+        return {
+            "loc": lambda: weight * (up - down),
+            "scale": lambda: weight * ((up - down) * (z + (up + down) / 2) * 2 + variances),
+            "low": lambda: lower.decayed(low, log_upper),
+            "high": lambda: upper.decayed(high, log_lower),
+        }
+
+    @staticmethod
+    def mean_formula(xp: Namespace, *parameters: Array) -> Array:
+        law = _Truncation(xp, *parameters)
+        return law.mode + law.offset
+
+    @staticmethod
+    def std_formula(xp: Namespace, *parameters: Array) -> Array:
+        return _Truncation(xp, *parameters).std
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, *parameters: Array) -> Array:
+        law = _Truncation(xp, *parameters)
+        return law.log_normalizer + law.mean_drop(law)
+
+    @classmethod
+    def kl_formula(cls, xp: Namespace, *parameters: Array) -> Array:
+        """The divergence from the other law held to this interval, less its log-mass here."""
+        law, other = _Truncation(xp, *parameters[:4]), _Truncation(xp, *parameters[4:])
+        held = other._replace(low=law.low, high=law.high)
+        plain = (held.log_normalizer - law.log_normalizer) + (
+            held.mean_drop(law) - law.mean_drop(law)
+        )
+        inner = xp.where(plain < 0.02, _small_divergence(law, held, plain < 0.02), plain)
+        outside = cls._formula("cdf")(law.low, *other[1:]) + cls._formula("sf")(
+            law.high, *other[1:]
+        )
+        log_mass = xp.where(outside < 0.5, xp.log1p(-outside), other.log_mass(held))
+        is_inside = (other.low <= law.low) & (law.high <= other.high)
+        return xp.where(is_inside, inner - log_mass, math.inf)

@@ -1,23 +1,21 @@
 """The uniform distribution of floats."""
 
 import math
-from types import MappingProxyType
 from typing import Any, Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.operation import Slope
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NOT_NAN, RangeError, Relation
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
-from ...special._logarithms import log_ratio
-from .._base.density import Curvatures, Density, Scores
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
+from ...special._saddle_point import is_regular
+from .._base.univariate import Continuous
 
 
 def _random(draws: Draws) -> Array:
@@ -108,92 +106,24 @@ def uniform(
     return draw(UNIFORM, key, size, options, low, high)
 
 
-class UniformDensity(Density):
-    name = "uniform"
-    is_fused = True
-    intervals = MappingProxyType({"low": FINITE, "high": FINITE})
-    relations = (
-        Relation(
-            "high must be above low", {"low": max, "high": min}, lambda xp, low, high: low < high
-        ),
-    )
-
-    def support(self) -> tuple[Array, Array]:
-        return self.parameters[0], self.parameters[1]
-
-    def _width(self) -> tuple[Array, Array]:
-        """The width in a unit that keeps it finite, and that unit."""
-        xp, (low, high) = self.xp, self.parameters
-        unit = xp.where(high - low == math.inf, 4.0, xp.ones_like(low))
-        return high / unit - low / unit, unit
-
-    def log_density(self) -> Array:
-        width, unit = self._width()
-        return -self.xp.log(width) - self.xp.log(unit)
-
-    def scores(self) -> Scores:
-        width, unit = self._width()
-        return {"low": lambda: 1 / width / unit, "high": lambda: -1 / width / unit}
-
-    def curvatures(self) -> Curvatures:
-        square = self.scores()["low"]() ** 2
-        return {
-            ("low", "low"): lambda: square,
-            ("low", "high"): lambda: -square,
-            ("high", "high"): lambda: square,
-        }
-
-    def _shares(self) -> tuple[Array, Array]:
-        """The lower and the upper tail."""
-        (low, high), (width, unit) = self.parameters, self._width()
-        return (self.x / unit - low / unit) / width, (high / unit - self.x / unit) / width
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, shares, (width, unit) = self.xp, self._shares(), self._width()
-        if not log:
-            return shares[upper]
-        distance = xp.abs(self.x / unit - self.parameters[upper] / unit)
-        rest = shares[not upper]
-        return xp.where(rest < 0.5, xp.log1p(-rest), log_ratio(xp, distance, width))
-
-    def hazard(self, upper: bool) -> Array:
-        return 1 / self.xp.abs(self.x - self.parameters[upper])
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        """From the end whose tail is the lesser."""
-        xp, (low, high), (width, unit) = self.xp, self.parameters, self._width()
-        distance = xp.minimum(q, 1 - q) * width * unit
-        return xp.where((q < 0.5) != upper, low + distance, high - distance)
-
-    def velocities(self) -> Partials:
-        below, above = self._shares()
-        return {"low": lambda: above, "high": lambda: below}
-
-    def mean(self) -> Array:
-        low, high = self.parameters
-        return low / 2 + high / 2
-
-    def variance(self) -> Array:
-        width, unit = self._width()
-        return width / 12 * width * unit * unit
-
-    def standard_deviation(self) -> Array:
-        width, unit = self._width()
-        return width / math.sqrt(12) * unit
-
-    def entropy(self) -> Array:
-        return -self.log_density()
-
-    def kl(self, other: Law) -> Array:
-        xp, (low, high), (other_low, other_high) = self.xp, self.parameters, other.parameters
-        width, unit = self._width()
-        margin = ((low - other_low) + (other_high - high)) / unit
-        far = self.log_density() - other.log_density()
-        inside = xp.where(margin / width < math.inf, xp.log1p(margin / width), far)
-        return xp.where((other_low <= low) & (high <= other_high), inside, math.inf)
+# Each of these halves the ends where the width, ``high - low``, overflows.
+def _log_width(xp: Namespace, low: Array, high: Array) -> Array:
+    halved = xp.log(high / 2 - low / 2) + math.log(2)
+    return patched(xp, xp.log(high - low), high - low == math.inf, halved)
 
 
-class Uniform(ContinuousDistribution):
+def _times_width(xp: Namespace, factor: Array, low: Array, high: Array) -> Array:
+    halved = factor * (high / 2 - low / 2) * 2
+    return patched(xp, factor * (high - low), high - low == math.inf, halved)
+
+
+def _fraction(xp: Namespace, start: Array, end: Array, low: Array, high: Array) -> Array:
+    """The distance from start to end, over the width."""
+    halved = (end / 2 - start / 2) / (high / 2 - low / 2)
+    return patched(xp, (end - start) / (high - low), high - low == math.inf, halved)
+
+
+class Uniform(Continuous):
     """The density ``1 / (high - low)`` on [low, high].
 
     Args:
@@ -208,11 +138,75 @@ class Uniform(ContinuousDistribution):
         array([1., 2.])
     """
 
-    _densities = (UniformDensity,)
+    _name, _sampler, _has_request = "uniform", UNIFORM, True
+    domains = {"low": FINITE, "high": FINITE}
+    _relations = (
+        Relation(
+            "high must be above low", {"low": max, "high": min}, lambda xp, low, high: low < high
+        ),
+    )
+    _kernels = {"density": "densities/uniform"}
 
     def __init__(self, low: Array = 0.0, high: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(UniformDensity, validate, low, high)
+        super().__init__(low, high, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        low, high = self._parameters
-        return uniform(rng, low, high, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, low: Array, high: Array) -> tuple[Array, Array]:
+        return low, high
+
+    @classmethod
+    def logpdf_formula(cls, xp: Namespace, x: Array, low: Array, high: Array) -> Array:
+        return -cls.entropy_formula(xp, low, high)
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, low: Array, high: Array, upper: bool, log: bool
+    ) -> Array:
+        start, end = (x, high) if upper else (low, x)
+        tail = _fraction(xp, start, end, low, high)
+        if not log:
+            return tail
+        rest = _fraction(xp, *((low, x) if upper else (x, high)), low, high)
+        underflowed = _log_width(xp, start, end) - _log_width(xp, low, high)
+        plain = patched(xp, xp.log(tail), ~is_regular(xp, tail), underflowed)
+        return xp.where(rest < 0.5, xp.log1p(-rest), plain)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, low: Array, high: Array, upper: bool) -> Array:
+        return 1 / (high - x if upper else x - low)
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, low: Array, high: Array, upper: bool) -> Array:
+        """The quantile is measured from the end whose tail is the lesser."""
+        distance = _times_width(xp, xp.minimum(q, 1 - q), low, high)
+        return xp.where((q < 0.5) != upper, low + distance, high - distance)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, low: Array, high: Array) -> Partials:
+        return {
+            "low": lambda: _fraction(xp, x, high, low, high),
+            "high": lambda: _fraction(xp, low, x, low, high),
+        }
+
+    @staticmethod
+    def mean_formula(xp: Namespace, low: Array, high: Array) -> Array:
+        return low / 2 + high / 2
+
+    @staticmethod
+    def std_formula(xp: Namespace, low: Array, high: Array) -> Array:
+        return _times_width(xp, 1 / math.sqrt(12), low, high)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, low: Array, high: Array) -> Array:
+        return _log_width(xp, low, high)
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, low: Array, high: Array, other_low: Array, other_high: Array
+    ) -> Array:
+        margin = _fraction(xp, other_low, low, low, high) + _fraction(
+            xp, high, other_high, low, high
+        )
+        far = _log_width(xp, other_low, other_high) - _log_width(xp, low, high)
+        inside = patched(xp, xp.log1p(margin), margin == math.inf, far)
+        return patched(xp, inside, (low < other_low) | (other_high < high), math.inf)

@@ -1,18 +1,34 @@
-"""The von Mises distribution, by the rejection that kernels/samplers/vonmises.h explains."""
+"""The von Mises distribution, by the rejection that kernels/samplers/vonmises.h explains.
+
+Angles in the formulas are offsets from the mode, within [-pi, pi].
+"""
 
 import math
 from collections.abc import Sequence
-from typing import Unpack
+from functools import reduce
+from typing import TypeAlias, Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
+from ..._engine.operation import Inputs
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
+from ..._engine.rules import FINITE, NON_NEGATIVE
+from ..._formulas.control import branch, constant, iterate
+from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
-from .._base.univariate import ContinuousDistribution
-from .vonmises_density import VonMisesDensity, draw_velocities
+from ...special._bessel import BESSEL_COMPLEMENT, BESSEL_RATIO, BESSEL_SLOPE, LOG_SCALED_I0
+from ...special._exact import two_sum
+from ...special._logarithms import log1mexp
+from ...special._normal import NORMAL_ISF
+from ...special._quadrature import bregman_divergence
+from ...special._vonmises import ARC, mean_square_angle, versine
+from .._base.univariate import Continuous
+
+_DOMAINS = {"mu": FINITE, "kappa": NON_NEGATIVE}
+_Arcs: TypeAlias = list[tuple[Array, Array]]
 
 
 def _attempt(draws: Draws, block: Sequence[Word], kappa: Array) -> tuple[Array, Array]:
@@ -41,7 +57,73 @@ def _vonmises(draws: Draws, mu: Array, kappa: Array) -> Array:
     return wrapped(wrapped(mu) + draws.reject(0, _attempt, kappa))
 
 
-VONMISES = Sampler("vonmises", VonMisesDensity.intervals, _vonmises, velocities=draw_velocities)
+def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
+    """``x - mu``, wrapped. The sine and the cosine reduce an angle of any size exactly."""
+    high, low = two_sum(x / 2, -mu / 2)
+    sine, cosine, ratio = xp.sin(high), xp.cos(high), xp.tan(low)
+    return 2 * xp.atan((sine + cosine * ratio) / (cosine - sine * ratio))
+
+
+def _offset_of_pi(xp: Namespace, mu: Array) -> Array:
+    """``pi - mu``, wrapped, which is the offset of both ends of the support."""
+    return 2 * xp.atan(1 / xp.tan(mu / 2))
+
+
+def _log_normalizer(kappa: Array) -> Array:
+    """Minus the log-density at the mode."""
+    return LOG_SCALED_I0(kappa) + math.log(2 * math.pi)
+
+
+def _log_density_drop(xp: Namespace, kappa: Array, start: Array, end: Array) -> Array:
+    """``kappa (cos(start) - cos(end))``."""
+    return kappa * xp.sin((end + start) / 2) * (2 * xp.sin((end - start) / 2))
+
+
+def _first_guess(xp: Namespace, kappa: Array, mass: Array, target: Array) -> tuple[Array, Array]:
+    """For a large kappa, 2 sqrt(kappa) sin(angle / 2) is normal. Near pi the density is level."""
+    root = xp.sqrt(xp.abs(kappa))
+    sine = NORMAL_ISF(mass) / (2 * root)
+    angle = 2 * xp.asin(xp.where(sine < 1, sine, 1.0))
+    level = xp.maximum(xp.minimum(xp.exp(target + 2 * kappa), 1 / root), 2 * math.pi * mass)
+    level = xp.where(level < math.pi, level, math.pi)
+    is_level = level > math.pi - angle
+    return xp.where(is_level, math.pi - level, angle), xp.where(is_level, level, math.pi - angle)
+
+
+def _outward_angle(xp: Namespace, kappa: Array, mass: Array) -> Array:
+    """The angle with a given mass, of at most 1/2, between it and pi.
+
+    Newton's steps are in the logarithms of that mass and of the arc's width.
+    """
+    finfo, target = xp.finfo(kappa.dtype), xp.log(mass) + _log_normalizer(kappa)
+
+    def step(_: Array, angle: Array, width: Array) -> list[Array]:
+        arc = ARC(angle, width, kappa, 1.0, 0.0)
+        miss = target - (xp.log(arc) - kappa * versine(xp, angle))
+        move = width * xp.expm1(miss * (arc / width))
+        move = xp.where(move < angle, move, angle)
+        return [xp.abs(miss) > math.sqrt(finfo.eps) / 8, angle - move, width + move]
+
+    return iterate(xp, 30, step, mass > 0, *_first_guess(xp, kappa, mass, target))[0]
+
+
+def _velocities(xp: Namespace, inputs: Inputs) -> Partials:
+    """A draw turns with ``mu``, and its offset keeps its probability as ``kappa`` moves."""
+
+    def in_kappa() -> Array:
+        kappa, offset = inputs["kappa"], _offset(xp, inputs["x"], inputs["mu"])
+        angle, mean = xp.abs(offset), BESSEL_COMPLEMENT(kappa)
+        # The score has the integral 0 over [0, pi]. The side on which it keeps its sign is taken.
+        inner = versine(xp, angle) < mean
+        start, width = xp.where(inner, 0.0, angle), xp.where(inner, angle, math.pi - angle)
+        arc = ARC(start, width, kappa, mean, 1.0)
+        velocity = xp.where(inner, -arc * xp.exp(kappa * versine(xp, angle)), arc)
+        return xp.where(offset < 0, -velocity, velocity)
+
+    return {"mu": lambda: 1.0, "kappa": in_kappa}
+
+
+VONMISES = Sampler("vonmises", _DOMAINS, _vonmises, velocities=_velocities)
 
 
 @public
@@ -71,7 +153,40 @@ def vonmises(
     return draw(VONMISES, key, size, options, mu, kappa)
 
 
-class VonMises(ContinuousDistribution):
+def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arcs:
+    """A tail as three arcs on which the density decreases: the start and ``ARC`` of each.
+
+    The upper tail is the mirror image of a lower one. That runs from ``first`` to ``last``, and
+    may pass the point opposite the mode. A short arc takes its width from x itself.
+    """
+    pi, sign = math.pi, -1 if upper else 1
+    first, last = sign * _offset_of_pi(xp, mu), sign * _offset(xp, x, mu)
+    length = (sign * x + pi) + xp.sin(constant(xp, pi))
+    passes, starts_past, ends_past = first + length - last > pi, first >= 0, last > 0
+    after, before = xp.where(starts_past, first, 0.0), xp.where(ends_past, 0.0, -last)
+    beyond = xp.where(ends_past, last, 0.0)
+    falling = xp.where(
+        passes, xp.minimum(pi - after, length), xp.where(starts_past, length, beyond)
+    )
+    rising = xp.where(
+        passes,
+        xp.where(ends_past, pi, xp.where(starts_past, length - falling, pi + last)),
+        xp.where(starts_past, 0.0, xp.where(ends_past, -first, length)),
+    )
+    central = xp.where(passes, xp.where(starts_past, beyond, -first), 0.0)
+    arcs = (after, falling), (before, rising), (constant(xp, 0.0), central)
+    return [(start, ARC(start, width, kappa, 1.0, 0.0)) for start, width in arcs]
+
+
+def _mass_over_density(xp: Namespace, arcs: _Arcs, angle: Array, kappa: Array) -> Array:
+    """The arcs' mass over the density at an angle."""
+    return sum(
+        xp.where(arc > 0, arc * xp.exp(_log_density_drop(xp, kappa, start, angle)), arc)
+        for start, arc in arcs
+    )
+
+
+class VonMises(Continuous):
     """The von Mises distribution of an angle.
 
     The density is ``exp(kappa cos(x - mu)) / (2 pi I0(kappa))``. It is periodic, so ``pdf``,
@@ -96,11 +211,93 @@ class VonMises(ContinuousDistribution):
         [-1.5813 -1.5813]
     """
 
-    _densities = (VonMisesDensity,)
+    _name, _sampler = "vonmises", VONMISES
+    domains = _DOMAINS
+    _kernels = {"logpdf": "special/vonmises_logpdf"}
 
     def __init__(self, mu: Array, kappa: Array, *, validate: bool = True) -> None:
-        super().__init__(VonMisesDensity, validate, mu, kappa)
+        super().__init__(mu, kappa, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        mu, kappa = self._parameters
-        return vonmises(rng, mu, kappa, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, mu: Array, kappa: Array) -> tuple[Array, Array]:
+        return -math.pi, math.pi
+
+    @staticmethod
+    def _in_support_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Array:
+        """The density is periodic, and so takes any angle."""
+        return xp.isfinite(x)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Array:
+        return -kappa * versine(xp, _offset(xp, x, mu)) - _log_normalizer(kappa)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Partials:
+        angle = _offset(xp, x, mu)
+        return {
+            "x": lambda: -kappa * xp.sin(angle),
+            "mu": lambda: kappa * xp.sin(angle),
+            "kappa": lambda: BESSEL_COMPLEMENT(kappa) - versine(xp, angle),
+        }
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool, log: bool
+    ) -> Array:
+        def log_tail(upper: bool) -> Array:
+            arcs = _arcs(xp, x, mu, kappa, upper)
+            nearest = reduce(xp.minimum, (xp.where(arc > 0, start, math.pi) for start, arc in arcs))
+            scaled = xp.log(_mass_over_density(xp, arcs, nearest, kappa))
+            return (scaled - _log_normalizer(kappa)) - kappa * versine(xp, nearest)
+
+        own = log_tail(upper)
+        # A tail near 1 comes from the other tail.
+        own = branch(xp, own > -0.1, lambda: log1mexp(xp, log_tail(not upper)), lambda: own)
+        return own if log else xp.exp(own)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> Array:
+        return 1 / _mass_over_density(xp, _arcs(xp, x, mu, kappa, upper), _offset(xp, x, mu), kappa)
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, mu: Array, kappa: Array, upper: bool) -> Array:
+        sign = -1 if upper else 1
+        size, mode = xp.abs(_offset_of_pi(xp, mu)), -sign * _offset(xp, constant(xp, 0.0), mu)
+        log_scale = -kappa * versine(xp, size) - _log_normalizer(kappa)
+        outer = ARC(size, xp.abs(mode), kappa, 1.0, 0.0) * xp.exp(log_scale)
+        # The masses below and above the quantile, as far as the point opposite the mode.
+        shift = xp.where(mode > 0, -outer, outer)
+        below, above = q + shift, (1 - q) - shift
+        is_low = below <= above
+        mass = xp.where(is_low, below, above)
+        angle = _outward_angle(xp, kappa, xp.abs(mass))
+        angle = xp.where(mass < 0, 2 * math.pi - angle, angle)
+        return sign * (mode + xp.where(is_low, -angle, angle))
+
+    @staticmethod
+    def mean_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
+        return mu
+
+    @staticmethod
+    def var_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
+        return mean_square_angle(xp, kappa)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
+        return _log_normalizer(kappa) + kappa * BESSEL_COMPLEMENT(kappa)
+
+    @staticmethod
+    def kl_formula(
+        xp: Namespace, mu: Array, kappa: Array, other_mu: Array, other_kappa: Array
+    ) -> Array:
+        change = other_kappa - kappa
+        # The Bregman divergence of log I0. Nearby it is an integral of the second derivative, which
+        # would underflow for a huge kappa. There the divergence depends on the ratio alone.
+        plain = LOG_SCALED_I0(other_kappa) - LOG_SCALED_I0(kappa)
+        plain = plain + BESSEL_COMPLEMENT(kappa) * change
+        unit = xp.where(kappa > 1e17, 1e17 / kappa, 1.0)
+        is_near = xp.abs(change) < 0.3 * (1 + kappa)
+        of_kappa = bregman_divergence(
+            xp, lambda step: BESSEL_SLOPE(kappa * unit + step), change * unit, is_near, plain
+        )
+        return of_kappa + BESSEL_RATIO(kappa) * other_kappa * versine(xp, _offset(xp, other_mu, mu))
