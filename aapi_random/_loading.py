@@ -6,6 +6,7 @@ This module names no other. The package's ``__init__`` says where everything is 
 import os
 import sys
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
 from threading import RLock
 from types import ModuleType
@@ -31,7 +32,7 @@ def load(module: str) -> ModuleType:
     with LOCK:
         loaded = importer(module)
         for package, name, home in _exports:
-            if home == module and callable(found := getattr(loaded, name, None)):
+            if home in sys.modules and callable(found := vars(sys.modules[home]).get(name)):
                 found.__module__ = package  # Pickles and help() name the public path.
         return loaded
 
@@ -42,6 +43,7 @@ def load_all() -> None:
         load(module)
 
 
+@cache
 def transforms_of(library: str) -> Any:
     # The lock is not taken: these import their libraries, whose own locks a fork takes first.
     return importer(TRANSFORMS[library])

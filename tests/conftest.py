@@ -2,6 +2,10 @@ import pytest
 from hypothesis import settings
 
 import aapi_random as ar
+from aapi_random._loading import load_all
+
+# Some tests list the operations. tests/engine/test_loading.py has those of a fresh process.
+load_all()
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

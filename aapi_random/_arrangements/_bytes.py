@@ -7,7 +7,7 @@ import numpy as np
 
 from .._engine.compiling import compiled_as
 from .._engine.key_source import Key, reserved
-from ..stats._laws import integers
+from ..stats._laws.integers import integers
 
 
 @compiled_as("outside")

@@ -1,11 +1,11 @@
 """The one route from an operation's arguments to its results."""
 
+import os
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 
 _is_compiled = find_spec("._native", __name__) is not None
-if not _is_compiled and Path(__file__).with_name("native").is_dir():
+if not _is_compiled and os.path.isdir(os.path.join(__path__[0], "native")):
     raise ImportError(
         "aapi_random was imported from its sources, which have no compiled code. In a checkout, "
         "start Python with -P, or install with `pip install -e .`, which needs GCC or Clang"

@@ -2,11 +2,10 @@
 
 import copyreg
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .. import _arrangements
 from .._arrays import Array, Namespace, dtypes
 from .._engine.compiling import announce, compiled_as
 from .._engine.draw_plan import guard
@@ -19,16 +18,22 @@ from .._libraries import (
     placement_of,
     watched,
 )
-from ..stats import _laws
+from .._loading import LOCK, load
+from .._registry import SAMPLERS
 from .host_bits import HostBits, StreamSeeds
 from .keys import Seed, derive, is_typed_key
 from .philox import Purpose
 from .stream import Stream, follow_worker
 
+if TYPE_CHECKING:
+    from .methods import GeneratorMethods
+else:
+    GeneratorMethods = np.random.Generator
+
 _DEFAULTS = Settings()
 
 
-class Generator(KeySource, np.random.Generator):
+class Generator(KeySource, GeneratorMethods):
     """A source of random arrays with the methods of ``numpy.random.Generator``.
 
     One seed gives the same numbers on every device and thread count, though not NumPy's numbers.
@@ -36,8 +41,8 @@ class Generator(KeySource, np.random.Generator):
 
     Args:
         seed: None for fresh entropy, an int, a sequence of ints, a ``SeedSequence``, or a NumPy
-            ``BitGenerator`` or ``Generator``, which gives up 128 bits. One of JAX's typed keys
-            is taken as by ``from_key``.
+            ``BitGenerator`` or ``Generator``, from which 128 bits are drawn. A typed key of JAX
+            is used as ``from_key`` would use it.
         device: "cpu" for NumPy, "cuda" or "cuda:1" for CuPy, "sycl", "sycl:cpu" or "sycl:gpu" for
             dpnp, or a library's own device. By default results follow the arguments of each call.
         xp: Any Array API namespace. ``device`` is then one of that library's.
@@ -240,54 +245,26 @@ class Generator(KeySource, np.random.Generator):
         settings = Settings(placement, stored["float_dtype"], stored["validate"])
         self._attach(Stream.opened(stored["stream"]), settings)
 
-    # Each method is the stateless function itself, with the generator in place of its key.
-    bernoulli = _laws.bernoulli
-    beta = _laws.beta
-    binomial = _laws.binomial
-    bytes = _arrangements.bytes
-    categorical = _laws.categorical
-    chisquare = _laws.chisquare
-    choice = _arrangements.choice
-    dirichlet = _laws.dirichlet
-    exponential = _laws.exponential
-    f = _laws.f
-    gamma = _laws.gamma
-    generalized_negative_binomial = _laws.generalized_negative_binomial
-    geometric = _laws.geometric
-    gumbel = _laws.gumbel
-    hypergeometric = _laws.hypergeometric
-    integers = _laws.integers
-    laplace = _laws.laplace
-    logistic = _laws.logistic
-    lognormal = _laws.lognormal
-    logseries = _laws.logseries
-    multinomial = _laws.multinomial
-    multivariate_hypergeometric = _laws.multivariate_hypergeometric
-    multivariate_normal = _laws.multivariate_normal
-    negative_binomial = _laws.negative_binomial
-    noncentral_chisquare = _laws.noncentral_chisquare
-    noncentral_f = _laws.noncentral_f
-    normal = _laws.normal
-    pareto = _laws.pareto
-    permutation = _arrangements.permutation
-    permuted = _arrangements.permuted
-    poisson = _laws.poisson
-    power = _laws.power
-    random = _laws.random
-    rayleigh = _laws.rayleigh
-    shuffle = _arrangements.shuffle
-    standard_cauchy = _laws.standard_cauchy
-    standard_exponential = _laws.standard_exponential
-    standard_gamma = _laws.standard_gamma
-    standard_normal = _laws.standard_normal
-    standard_t = _laws.standard_t
-    triangular = _laws.triangular
-    truncated_normal = _laws.truncated_normal
-    uniform = _laws.uniform
-    vonmises = _laws.vonmises
-    wald = _laws.wald
-    weibull = _laws.weibull
-    zipf = _laws.zipf
+
+class _UnloadedMethod:
+    """Loads a sampler at its first use, and leaves it in the class in its own place.
+
+    Each method is the stateless function itself, with the generator in place of its key.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @compiled_as("outside")
+    def __get__(self, generator: Generator | None, kind: type | None = None) -> Any:
+        with LOCK:
+            if vars(Generator)[self.name] is self:
+                setattr(Generator, self.name, getattr(load(SAMPLERS[self.name]), self.name))
+        return vars(Generator)[self.name].__get__(generator, kind)
+
+
+for _name in SAMPLERS:
+    setattr(Generator, _name, _UnloadedMethod(_name))
 
 
 def default_rng(

@@ -1,4 +1,4 @@
-"""What torch.compile's bytecode tracer sees of a call. _engine/compiling.py leads it here.
+"""What torch.compile's bytecode tracer sees of a call. torch_hooks.py leads it here.
 
 It only packs the arguments, and puts ``_unpacked_call`` into its graph. The next stage runs that on
 fake tensors, through the usual plans, and so records the operators of torch_operators.py.
@@ -21,8 +21,9 @@ from torch._dynamo.types import FrameAction, FrameExecStrategy
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
+from .. import _loading
 from .._arrays import Array
-from .._engine.compiling import FUNCTIONS, on_each_announced
+from .._engine.compiling import MARKED, on_each_announced
 from .._engine.key_source import KeySource, Settings
 from .._libraries import Placement, Portable, import_library
 from .._libraries.torch import GENERATOR_REFUSAL, is_tracing, library, require_randomness
@@ -31,6 +32,8 @@ from ..stats._base.distribution import Distribution
 from .torch_operators import OPERATORS, give_handle, next_key, outside_transforms, source_of
 
 _SKIP_ALL = FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP)
+# The functions that have a stand-in, by their qualified names.
+FUNCTIONS: dict[str, Any] = {}
 
 
 def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,14 +45,17 @@ def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _substitute() -> None:
-    for function in FUNCTIONS.values():
+    _loading.load_all()
+    for function in (function for function, way in MARKED.items() if way):
+        FUNCTIONS[function.__qualname__] = function
         substitute = torch.compiler.substitute_in_graph(function, skip_signature_check=True)
         substitute(function._torchdynamo_orig_callable)
         # Where the graph is broken at a call, all of that call runs as it does eagerly.
         set_code_exec_strategy(function.__code__, _SKIP_ALL)
-        # The tracer does not substitute a method, but only the functions that it calls.
-        if function in vars(Generator).values():
-            setattr(Generator, function.__name__, _as_method(function))
+    # The tracer does not substitute a method, but only the functions that it calls.
+    for name in list(vars(Generator)):
+        if hasattr(method := getattr(Generator, name), "_torchdynamo_orig_callable"):
+            setattr(Generator, name, _as_method(method))
 
 
 class _Listed:

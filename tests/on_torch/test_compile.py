@@ -2,13 +2,12 @@
 
 import functools
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 from support import libraries as cases
+from support.processes import run_python
 from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
@@ -289,12 +288,35 @@ def test_constants_are_checked_and_tensors_are_marked(compiled):
     ],
 )
 def test_the_first_call_of_a_program(imports, function):
-    script = f"""import sys; {imports}
+    run_python(f"""import sys; {imports}
 assert "torch._dynamo" not in sys.modules
 is_whole = {function.startswith("lambda")}  # A method by itself runs eagerly.
 found = torch.compile({function}, backend="aot_eager", fullgraph=is_whole)(torch.zeros(4))
-assert torch.equal(found, ar.normal(ar.key(1), like=found))"""
-    subprocess.run([sys.executable, "-P", "-c", script], check=True)
+assert torch.equal(found, ar.normal(ar.key(1), like=found))""")
+
+
+def test_a_law_that_loads_while_a_function_is_traced():
+    run_python("""import torch, aapi_random as ar
+x = torch.ones(4)
+for function in (
+    lambda x: ar.stats.Gamma(x, rate=2.0).logpdf(x),
+    lambda x: ar.stats.Weibull(x).sample(ar.key(1)),
+    lambda x: ar.logsumexp(x),
+):
+    found = torch.compile(function, backend="aot_eager", fullgraph=True)(x)
+    torch.testing.assert_close(found, function(x))""")
+
+
+def test_a_module_that_loads_after_a_graph_break_is_not_traced():
+    run_python("""import sys, torch, aapi_random as ar
+from torch._dynamo.utils import counters
+
+@torch.compiler.disable(recursive=False)
+def classes():
+    return [getattr(ar.stats, name) for name in ar.stats.__all__]
+
+torch.compile(lambda: classes(), backend="eager")()
+assert counters["frames"]["total"] < 20, counters["frames"]""")
 
 
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])

@@ -1,0 +1,54 @@
+# Written by scripts/write_stubs.py from _registry.py.
+# ruff: noqa
+# fmt: off
+# mypy: disable-error-code="assignment"
+import numpy as np
+import aapi_random as ar
+class GeneratorMethods(np.random.Generator):
+    bernoulli = ar.bernoulli
+    beta = ar.beta
+    binomial = ar.binomial
+    bytes = ar.bytes
+    categorical = ar.categorical
+    chisquare = ar.chisquare
+    choice = ar.choice
+    dirichlet = ar.dirichlet
+    exponential = ar.exponential
+    f = ar.f
+    gamma = ar.gamma
+    generalized_negative_binomial = ar.generalized_negative_binomial
+    geometric = ar.geometric
+    gumbel = ar.gumbel
+    hypergeometric = ar.hypergeometric
+    integers = ar.integers
+    laplace = ar.laplace
+    logistic = ar.logistic
+    lognormal = ar.lognormal
+    logseries = ar.logseries
+    multinomial = ar.multinomial
+    multivariate_hypergeometric = ar.multivariate_hypergeometric
+    multivariate_normal = ar.multivariate_normal
+    negative_binomial = ar.negative_binomial
+    noncentral_chisquare = ar.noncentral_chisquare
+    noncentral_f = ar.noncentral_f
+    normal = ar.normal
+    pareto = ar.pareto
+    permutation = ar.permutation
+    permuted = ar.permuted
+    poisson = ar.poisson
+    power = ar.power
+    random = ar.random
+    rayleigh = ar.rayleigh
+    shuffle = ar.shuffle
+    standard_cauchy = ar.standard_cauchy
+    standard_exponential = ar.standard_exponential
+    standard_gamma = ar.standard_gamma
+    standard_normal = ar.standard_normal
+    standard_t = ar.standard_t
+    triangular = ar.triangular
+    truncated_normal = ar.truncated_normal
+    uniform = ar.uniform
+    vonmises = ar.vonmises
+    wald = ar.wald
+    weibull = ar.weibull
+    zipf = ar.zipf
