@@ -13,7 +13,8 @@ def _defined_in(module: str, names: str) -> dict[str, str]:
 
 
 def _find_laws() -> tuple[dict[str, str], dict[str, str]]:
-    samplers, classes = {}, {}
+    samplers: dict[str, str] = {}
+    classes: dict[str, str] = {}
     folder = os.path.join(os.path.dirname(__file__), "stats", "_laws")
     definition = re.compile(rb"\n(?:@public\s+def (\w+)|class (\w+))")
     for stem in (file[:-3] for file in os.listdir(folder) if file.endswith(".py")):
@@ -45,7 +46,12 @@ TOP_LEVEL = {
     **_defined_in("_registry", "operations"),
     **{name: f"{__package__}.{name}" for name in ("plugin", "special", "stats")},
 }
-STATS = {**CLASSES}
+STATS = {
+    **CLASSES,
+    **_defined_in("_engine.rules", "Interval"),
+    **_defined_in("stats._base.distribution", "Distribution"),
+    **_defined_in("stats._base.univariate", "Continuous Discrete"),
+}
 
 
 def operations() -> tuple[str, ...]:

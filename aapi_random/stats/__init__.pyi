@@ -7,7 +7,9 @@ from aapi_random.stats._laws.binomial import Binomial as Binomial
 from aapi_random.stats._laws.categorical import Categorical as Categorical
 from aapi_random.stats._laws.cauchy import Cauchy as Cauchy
 from aapi_random.stats._laws.chisquare import ChiSquare as ChiSquare
+from aapi_random.stats._base.univariate import Continuous as Continuous, Discrete as Discrete
 from aapi_random.stats._laws.dirichlet import Dirichlet as Dirichlet
+from aapi_random.stats._base.distribution import Distribution as Distribution
 from aapi_random.stats._laws.exponential import Exponential as Exponential
 from aapi_random.stats._laws.f import F as F
 from aapi_random.stats._laws.gamma import Gamma as Gamma
@@ -15,6 +17,7 @@ from aapi_random.stats._laws.generalized_negative_binomial import GeneralizedNeg
 from aapi_random.stats._laws.geometric import Geometric as Geometric
 from aapi_random.stats._laws.gumbel import Gumbel as Gumbel
 from aapi_random.stats._laws.hypergeometric import Hypergeometric as Hypergeometric
+from aapi_random._engine.rules import Interval as Interval
 from aapi_random.stats._laws.laplace import Laplace as Laplace
 from aapi_random.stats._laws.lognormal import LogNormal as LogNormal
 from aapi_random.stats._laws.logseries import LogSeries as LogSeries

@@ -103,7 +103,7 @@ assert os.waitpid(child, 0)[1] == 0""")
 
 @pytest.mark.parametrize("label", ["standard_t", "gamma_by_rate.logpdf_vjp", "weibull.cdf"])
 def test_another_process_finds_an_operation_by_its_label(label):
-    code = f"import pickle; print(pickle.loads({pickle.dumps(OPERATIONS[label])!r}))"
+    code = f"import pickle; print(pickle.loads({pickle.dumps(OPERATIONS[label])!r}).label)"
     assert run_python(code).strip() == label
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import aapi_random as ar
+from aapi_random import _registry
 
 pytestmark = pytest.mark.skipif("MANUAL_LIBRARY" in os.environ, reason="needs no other library")
 
@@ -19,11 +20,14 @@ NEVER_RAISE = {"operations", "record_backends"}
 def own_methods(kind):
     """The public methods that this package gives a class, each under its defining class."""
     members = (x for name, x in inspect.getmembers(kind, inspect.isroutine) if name[0] != "_")
+    # A formula is what a subclass states, and no method for users to call.
+    members = (x for x in members if not x.__name__.endswith("_formula"))
     is_ours = lambda x: (getattr(x, "__module__", None) or "").startswith("aapi_random")  # noqa: E731
     return {x.__qualname__: x for x in members if is_ours(x) and "." in x.__qualname__}
 
 
-CLASSES = {name: getattr(ar.stats, name) for name in ar.stats.__all__}
+CLASSES = {name: getattr(ar.stats, name) for name in _registry.CLASSES}
+BASES = {name: getattr(ar.stats, name) for name in ar.stats.__all__ if name not in CLASSES}
 TOP_LEVEL = {name: x for name in ar.__all__ if callable(x := getattr(ar, name))} | CLASSES
 METHODS = {
     name: method
@@ -32,6 +36,8 @@ METHODS = {
 }
 PUBLIC = TOP_LEVEL | METHODS
 PROTOCOL = {name: x for name in ar.plugin.__all__ if inspect.isclass(x := getattr(ar.plugin, name))}
+# A base class needs help, but may leave its example to the others.
+WITH_EXAMPLES = {name: x for name, x in BASES.items() if ">>>" in x.__doc__}
 
 
 def sections(member):
@@ -53,9 +59,9 @@ def test_the_sections(name):
     assert wanted <= {"Returns" if title == "Yields" else title for title in found}
 
 
-@pytest.mark.parametrize("name", PUBLIC | PROTOCOL)
+@pytest.mark.parametrize("name", PUBLIC | PROTOCOL | WITH_EXAMPLES)
 def test_the_example(name, set_threads):
-    text, report = inspect.getdoc((PUBLIC | PROTOCOL)[name]), []
+    text, report = inspect.getdoc((PUBLIC | PROTOCOL | WITH_EXAMPLES)[name]), []
     test = doctest.DocTestParser().get_doctest(text, {"ar": ar, "np": np}, name, None, None)
     result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(
         test, out=report.append
