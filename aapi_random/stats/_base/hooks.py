@@ -27,6 +27,8 @@ __all__ = ["is_count", "log_curvature", "power_derivative_at_zero"]
 
 # Second derivatives, by one order of each pair of names.
 Hessian: TypeAlias = Mapping[tuple[str, str], Callable[[], Array]]
+# Scores up to their signs, each as a numerator and a denominator.
+Fractions: TypeAlias = Mapping[str, Callable[[], tuple[Array, Array]]]
 Hook: TypeAlias = Callable[..., Any]
 
 
@@ -74,6 +76,11 @@ class Hooks:
         return {}
 
     @classmethod
+    def _hazard_formula(cls, xp: Namespace, x: Array, *parameters: Array, upper: bool) -> Array:
+        log_tail = cls._formula("logsf" if upper else "logcdf")(x, *parameters)
+        return xp.exp(cls._formula("logpdf")(x, *parameters) - log_tail)
+
+    @classmethod
     def _valid_formula(cls, xp: Namespace, *parameters: Array) -> Array:
         return Law.valid(cls._kind()(xp, dict(zip(cls.domains, parameters, strict=True))))
 
@@ -100,7 +107,7 @@ class Hooks:
             "formulas": _Lazy(cls._formula),
             "operations": _Lazy(cls._operation),
         }
-        if not hasattr(cls, "_edge_ratio_formula"):
+        if not getattr(cls, "_edge_ratio_formula", None):
             fields["edge_step"] = Law.edge_step
         return type(cls.__name__, (Stated,), fields)
 

@@ -15,7 +15,7 @@ class Stated(Law):
         return getattr(self.stated, f"{hook}_formula")(self.xp, *points, *self.parameters, **flags)
 
     def _has(self, hook: str) -> bool:
-        return hasattr(self.stated, f"{hook}_formula")
+        return getattr(self.stated, f"{hook}_formula", None) is not None
 
     def _or(self, hook: str, default: Any, *points: Array, **flags: Any) -> Any:
         return self._call(hook, *points, **flags) if self._has(hook) else default()

@@ -148,10 +148,7 @@ class HeavyTailed(LocationScale):
         def in_scale() -> Array:
             log_tail = cls._formula("logsf" if upper else "logcdf")(x, *parameters)
             log_hazard = cls._formula("logpdf")(x, *parameters) - log_tail
-            if hasattr(cls, "_hazard_formula"):
-                hazard = cls._hazard_formula(xp, x, *parameters, upper=upper)
-            else:
-                hazard = xp.exp(log_hazard)
+            hazard = cls._hazard_formula(xp, x, *parameters, upper=upper)
             size = xp.exp(log_hazard + log_distance(xp, x, loc, scale))
             by_logarithms = xp.where(log_tail > -math.inf, size, 0.0) * xp.sign(x - loc)
             z = standardized(xp, x, loc, scale)
