@@ -40,7 +40,7 @@ def run_batch(
         summed = [operation.outputs[number].summed_to for number in task.outputs]
         for name in filter(None, summed):
             if name not in batched:
-                # In torch, asarray warns of a tensor in a graph.
+                # A library's asarray may warn of an array that has a gradient.
                 x = inputs[name]
                 x = xp.asarray(x) if placement_of(x) is HOST else x
                 batched[name] = xp.broadcast_to(x, (size, *x.shape))

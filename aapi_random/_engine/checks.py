@@ -32,7 +32,7 @@ def is_short_row(weights: Array) -> bool:
 def _item(element: Array) -> float:
     if dtypes.name_of(element.dtype) in dtypes.FLOATS:
         return float(element)
-    # torch's int() stops at 2**63.
+    # A library's int() may stop at 2**63.
     return int(element.item() if hasattr(element, "item") else element)
 
 

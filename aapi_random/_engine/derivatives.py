@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeAlias
 
 from .._arrays import Array, Namespace
-from .._libraries import Placement
+from .._libraries import Library, Placement
 from .expansion import Expansion
 from .operation import Draw, Function, Inputs, Task
 from .runner import run
@@ -13,13 +13,13 @@ from .runner import run
 Run: TypeAlias = Callable[[Task, Placement, Inputs], Sequence[Array]]
 
 
-def refuse_gradient(draw: Draw, wanted: Iterable[str]) -> None:
+def refuse_gradient(draw: Draw, wanted: Iterable[str], library: Library) -> None:
     """Raise for those of these parameters that move a draw in jumps."""
     known = {*draw.slopes, *draw.velocity}
     if listed := " or ".join(name for name in wanted if name not in known):
         raise NotImplementedError(
             f"{draw.name} cannot pass a gradient on to {listed}. To draw without one, use "
-            "detach() in torch or jax.lax.stop_gradient in JAX"
+            f"{library.how_to_detach}"
         )
 
 
@@ -77,7 +77,7 @@ def _draw_slopes(
     task: Task, placement: Placement, inputs: Inputs, wrt: Sequence[str], drawn: Array, run: Run
 ) -> Inputs:
     xp, draw, found = placement.xp, task.operation, {}
-    refuse_gradient(draw, wrt)
+    refuse_gradient(draw, wrt, placement.library)
     if affine := [name for name in wrt if name in draw.slopes]:
         standard = {name: slope.standard for name, slope in draw.slopes.items()}
         (z,) = run(task, placement, {**inputs, **standard})
@@ -145,7 +145,7 @@ def _vjp_of_gradients(
     found = task.operation.hessian(at, tangents, wanted) if wanted else {}
     terms = {name: [found[name]] for name in wanted}
     if task.operation.cotangent in wrt:
-        # A NaN that a cotangent of 0 hides stays hidden, since torch's nansum masks by a product.
+        # A NaN that a cotangent of 0 hides stays hidden, since a nansum may mask by a product.
         xp, is_masked = at.xp, at.cotangent == 0
         slopes = {
             n: xp.where(is_masked & xp.isnan(x), 0.0, x) for n, x in at.slopes(tangents).items()

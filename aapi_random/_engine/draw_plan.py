@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Part, Shape, Size, as_shape, broadcast, require_broadcast_to, shape_of
 from .._libraries import (
+    CHUNKED_LIBRARIES,
     HOST,
     Placement,
     is_array,
@@ -42,7 +43,7 @@ def settle(key: Key, options: Options, inputs: Inputs, accepted: Collection[str]
         arrays["key"] = words
     placement = locate(asked, arrays) or placement_of(key)
     if not placement.library.is_chunked and options.get("chunks") is not None:
-        raise TypeError(f"chunks is only for Dask and Cubed, but the result is in {placement}")
+        raise TypeError(f"chunks is only for {CHUNKED_LIBRARIES}, but the result is in {placement}")
     return Settings(placement, float_dtype, validates(key, options))
 
 
@@ -235,7 +236,7 @@ class DrawPlan:
             for name, x in inputs.items()
             if library_of(x) is library and library.has_gradient(x)
         ]
-        refuse_gradient(draw, wanted)
+        refuse_gradient(draw, wanted, library)
         if wanted and out is not None:
             raise ValueError(f"out cannot take part in autograd, but {wanted[0]} requires grad")
 

@@ -155,6 +155,8 @@ class Draw(Operation):
         options: The keywords that a call may have.
         has_regions: Whether a part of it can be drawn without the rest.
         unbroadcast: Inputs with a core axis that the result knows nothing of.
+        stages: If it has no kernel of its own: a sampler of its first inputs, and the map of
+            the other inputs and then that sampler's draw.
     """
 
     kind: Literal["draw"] = "draw"
@@ -168,6 +170,7 @@ class Draw(Operation):
     )
     has_regions: bool = True
     unbroadcast: Collection[str] = ()
+    stages: "tuple[Draw, Function] | None" = None
 
     @property
     def has_gradient_from_draw(self) -> bool:
@@ -296,6 +299,11 @@ class Task(NamedTuple):
     def precision_in(self, placement: Placement) -> str:
         """The dtype that the generic path rounds a function's inputs to."""
         return placement.widest()[0] if self.is_wide else dtypes.precision_of(self.dtype)
+
+    def stages(self) -> tuple["Task", "Task"]:
+        """The tasks of a draw's two stages, which compute a half in float32."""
+        (sampler, function), precision = self.operation.stages, dtypes.precision_of(self.dtype)
+        return self._replace(operation=sampler, dtype=precision), function.task(precision, {})
 
     def has_core(self, name: str) -> bool:
         return name == "key" or name in self.operation.cores

@@ -27,7 +27,7 @@ from .runner import transforms_of
 from .threads import get_num_threads
 
 # The other options count by their type and form, as operands do.
-_BY_VALUE = frozenset({"dtype", "xp", "device", "validate", "outputs", "keepdims"})
+_BY_VALUE = frozenset({"dtype", "xp", "device", "validate", "outputs", "keepdims", "confirm"})
 
 clear = cache.entries.clear
 stop_tracing_at(find_library, library_of, is_sparse, bare, read)

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .._arrays import Array, dtypes
 from .._libraries import HOST, HOST_DEVICE, library_of, placement_of
 from .._libraries.memory import DeviceMemory
@@ -20,7 +22,7 @@ from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
 from .operation import Inputs
 from .rules import NUMBERS, Interval, Relation, Rules
-from .runner import is_transformed, transforms_of
+from .runner import is_transformed, runner_for, transforms_of
 
 Range = tuple[float, float]
 
@@ -35,6 +37,14 @@ def replay_of(
     """The plan's native replay, or the plan if it can have none."""
     task, runner, placement = plan.task, plan.runner, plan.placement
     operation, library = task.operation, placement.library
+    launched, then = task, None
+    if getattr(operation, "stages", None) and runner.is_on_host and task.dtype not in dtypes.HALVES:
+        launched, last = task.stages()
+        runner, mapper = runner_for(launched, placement), runner_for(last, placement).choice.launch
+        if not hasattr(mapper, "capsule"):
+            return plan
+        then = mapper.capsule, len(launched.operation.inputs)
+        task = task._replace(constants=last.constants)
     launcher = getattr(runner.choice.launch, "launcher", None)
     capsule = getattr(runner.choice.launch, "capsule", None) if runner.is_on_host else launcher
     gpu = runner.memory if isinstance(runner.memory, DeviceMemory) else None
@@ -57,6 +67,7 @@ def replay_of(
         return _native.Replay(
             plan=plan,
             launch=capsule,
+            then=then,
             by_value=sum(_is_on_host(x) << i for i, x in enumerate(listed)) if gpu else 0,
             kind=operation.kind,
             key=None if operation.kind != "draw" or isinstance(key, KeySource) else _key(key, gpu),
@@ -84,7 +95,7 @@ def replay_of(
             if out is None
             else (_access(out, gpu)[1], None if placement is HOST else library.mark_written),
             unwrap=plan.unwrap,
-            record=partial(runner.record, task, runner.choice.backend),
+            record=partial(runner.record, launched, runner.choice.backend),
             attach=_attacher(plan, key, inputs, out),
         )
     except _Unreachable:
@@ -138,13 +149,14 @@ def _key(key: Key, gpu: DeviceMemory | None) -> tuple[int, Any]:
     return DTYPES.index("uint32"), _access(key, None if _is_on_host(key) else gpu)[1]
 
 
+@np.errstate(over="ignore")
 def _inside(rule: Interval, precision: str, least: float, most: float) -> Range:
     """The rule's range, with sizes up to ``most``, and from ``least`` on if it excludes 0."""
     low, high = rule.closed()
-    low, high = max(low, least if low > 0 else -most), min(high, most)
-    if precision == "float32":  # Rounding must not reach an open end.
-        low = low * (1 + 2**-22) if rule.open_low and low > 0 else low
-        high = high * (1 - 2**-22) if rule.open_high and high > 0 else high
+    low, high = max(low, least if low > 0 else -most), min(high, -least if high < 0 else most)
+    if precision == "float32":  # The floats next to an open end are no float32s.
+        low += abs(low) * 2**-22 * (float(np.float32(low)) != low)
+        high -= abs(high) * 2**-22 * (float(np.float32(high)) != high)
     return low, high
 
 

@@ -24,6 +24,7 @@ __all__ = ["HOST", "HOST_DEVICE", "Library", "Memory", "Placement", "Rerun", "im
 _KNOWN = ("numpy", "cupy", "dpnp", "torch", "jax", "dask", "cubed")
 # Their transforms can spoil a generator's draws even in another library.
 WATCHED = ("jax", "torch")
+CHUNKED_LIBRARIES = "Dask and Cubed"
 # Whose arrays a device's name stands for, and whose arrays the kernels of a DLPack device take.
 _BY_DEVICE_NAME = {"cpu": "numpy", "cuda": "cupy", "sycl": "dpnp"}
 _BY_DEVICE_TYPE = {CPU: "numpy", CUDA: "cupy", ONEAPI: "dpnp"}

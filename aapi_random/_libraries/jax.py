@@ -170,6 +170,7 @@ class Jax(Library):
     has_static_shapes = True
     takes_numpy_arrays = True
     compiles_launches = True
+    how_to_detach = "jax.lax.stop_gradient"
     generator_probes = (lambda: not trace_state_clean(),)
     probes = (
         trace_state_clean,

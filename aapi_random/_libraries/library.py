@@ -115,6 +115,8 @@ class Library:
     allocates = False
     # Whether on CUDA only its compiler may launch kernels, since it shows no stream.
     compiles_launches = False
+    # What takes an array out of its derivatives, for a message.
+    how_to_detach = ""
     probes: tuple[Probe, ...] = ()
     generator_probes: tuple[Probe, ...] = ()
 

@@ -193,6 +193,7 @@ def _traced_numbers(value: Any) -> Array:
 
 class Torch(Library):
     allocates = True
+    how_to_detach = "detach()"
     compares_unsigned = False
     generator_probes = (*_IS_TRANSFORMING, _C._current_autograd_node, _is_new_worker)
     probes = (torch.get_default_dtype, _default_device, *_IS_DIFFERENTIATING, *_IS_TRANSFORMING)

@@ -3,18 +3,19 @@ in cache, on any namespace.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Part, is_number
-from .._engine.operation import Draw, Inputs, Task
-from .._engine.rules import FLOAT32_COUNT_LIMIT
+from .._engine.operation import Draw, Function, Inputs, Task
+from .._engine.rules import FLOAT32_COUNT_LIMIT, Interval
+from .._engine.runner import run
 from .._formulas.velocity import Velocities, velocity_operations
 from .._libraries import HOST, Placement, placement_of
 from .draws import Draws, Positions
@@ -81,6 +82,29 @@ class Sampler(Draw):
             else:
                 flat[start:stop] = values
         return [xp.reshape(flat, shape)]
+
+
+def staged_draw(
+    name: str,
+    inputs: Mapping[str, Interval],
+    stages: tuple[Draw, Function],
+    velocities: Velocities | None,
+    **fields: Any,
+) -> Draw:
+    """A draw of floats that is a map of a sampler's draws. ``Draw`` describes the arguments."""
+    draw = Draw(name, inputs, _run_stages, stages=stages, is_internal=True, **fields)
+    if velocities:
+        draw.velocity.update(velocity_operations(draw, velocities))
+    return draw
+
+
+def _run_stages(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+    first, second = task.stages()
+    others = dict(inputs)
+    own = {name: others.pop(name) for name in ("key", *first.operation.inputs)}
+    given = *others.values(), *run(first, placement, own)
+    (x,) = run(second, placement, dict(zip(second.operation.inputs, given, strict=True)))
+    return [placement.convert(x, task.dtype)]
 
 
 def _marked_if_too_wide(count: Array, integer: str) -> Array:

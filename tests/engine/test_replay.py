@@ -13,6 +13,9 @@ import aapi_random as ar
 from aapi_random._engine import cache, plans
 from aapi_random._engine.draw_plan import DrawPlan
 from aapi_random._engine.function_plan import FunctionPlan
+from aapi_random._engine.operation import OPERATIONS
+from aapi_random._engine.rules import NOT_NAN
+from aapi_random._random.sampler import staged_draw
 
 
 def outcome(call):
@@ -233,6 +236,32 @@ def test_logsumexp_layouts(axis, keepdims):
         return value, signed, ar.logsumexp_vjp(a, value, axis, 2.0, keepdims)
 
     assert_both_ways_agree(*(shown(functions, a) for a in LAYOUTS))
+
+
+@pytest.mark.parametrize(
+    ("domain", "value"),
+    [(ar.stats.Interval(-np.inf, 0), -1e-50), (ar.stats.Interval(0.7, 2, includes="low"), 0.7)],
+)
+def test_a_value_that_rounds_out_of_any_domain_is_refused(domain, value):
+    stages = OPERATIONS["standard_cauchy"], OPERATIONS["affine"]
+    draw = staged_draw(f"draw in {domain}", {"loc": NOT_NAN, "scale": domain}, stages, None)
+    with pytest.raises(ValueError, match="in float32"):
+        plans.draw(draw, ar.key(0), 3, {"dtype": "float32"}, 0.0, value)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16"])
+def test_a_draw_in_two_stages(dtype, monkeypatch):
+    calls = [
+        lambda rng: ar.stats.StudentT(TABLE[0], 1.0, TABLE[:, :1]).sample(rng, dtype=dtype),
+        lambda rng: ar.stats.Cauchy(-3, 2).sample(rng, 5000, dtype=dtype),
+        lambda rng: ar.stats.Weibull(2, TABLE.T).sample(rng, out=np.empty((4, 3), dtype, "F")),
+        lambda rng: ar.stats.Pareto(2, 3).sample(rng, dtype=dtype),
+    ]
+    assert_both_ways_agree(*calls)
+    if dtype != "float16":
+        for planner in (DrawPlan, FunctionPlan):
+            monkeypatch.setattr(planner, "__call__", None)
+        assert all(np.isfinite(call(ar.Generator(5))).all() for call in calls)
 
 
 def test_a_large_parameter_is_not_planned_as_a_tiny_one():

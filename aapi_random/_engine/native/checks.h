@@ -43,6 +43,11 @@ class Checks {
         for (const Relation& relation : relations) {
             if (is_ordinary && !relation.is_open) continue;
             if (relation.order != Order::none && is_ordered(relation, inputs)) continue;
+            if (relation.order == Order::below) {
+                auto [low, high] = std::pair(relation.corner[0].first, relation.corner[1].first);
+                if (rounded(ends[high].value[0]) - rounded(ends[low].value[1]) > margin) continue;
+                return false;
+            }
             References<most_operands> corner;
             for (auto [input, is_largest] : relation.corner)
                 corner.add(ends[input].number(is_largest, rounds));
@@ -164,6 +169,11 @@ class Checks {
         std::vector<std::pair<int, bool>> corner;
     };
 
+    // As with the open end of a range, a strict order is confirmed only with this much to spare.
+    static constexpr double margin = 1e-30;
+
+    double rounded(double value) const { return rounds ? double(float(value)) : value; }
+
     // Confirms an order element by element, for two dense arrays of one shape and float dtype.
     bool is_ordered(const Relation& relation, const plugin::View* inputs) const {
         const plugin::View &a = inputs[relation.corner[0].first],
@@ -173,12 +183,12 @@ class Checks {
         auto holds = [&](auto tag) {
             using Real = decltype(tag);
             if (!is_dense(a, sizeof tag) || !is_dense(b, sizeof tag)) return false;
-            int above = 0, equal = 0;
+            int above = 0, near = 0;
             for (Length at = 0, end = size_of(a) * sizeof tag; at < end; at += sizeof tag) {
                 Real x = read<Real, Real>(a.data + at), y = read<Real, Real>(b.data + at);
-                above |= x > y, equal |= x == y;
+                above |= x > y, near |= !(y - x > Real(margin));
             }
-            return !above && !(equal && relation.order == Order::below);
+            return !above && !(near && relation.order == Order::below);
         };
         if (a.dtype == int(DType::float32)) return holds(float());
         return a.dtype == int(DType::float64) && !rounds && holds(double());

@@ -51,6 +51,8 @@ class Replay {
           attach(given["attach"]),
           result_access(dtype, given["results"][1]) {
         result_access.is_fresh = true;
+        if (nb::object then = given["then"]; !then.is_none())
+            second_stage = then[0], first_stage_inputs = nb::cast<int>(then[1]);
         if (nb::object key = given["key"]; !key.is_none())
             key_access = {nb::cast<int>(key[0]), key[1]};
         if (nb::object out = given["out"]; !out.is_none())
@@ -119,6 +121,7 @@ class Replay {
             if (launch) run(launch, call, Length(elements), around.get_threads);
             else if (on_cuda) (*on_cuda)(on_device);
             else submit(on_device, given, results.items);
+            if (second_stage.is_valid()) map_in_place(own, *outputs, Length(elements), around);
 
             if (out && !mark_written.is_none()) ar::call(mark_written, &out, 1);
             for (int i = 0; i < results.count && !out; i++) {
@@ -201,6 +204,17 @@ class Replay {
         return call(PyTuple_GET_ITEM(allocate.ptr(), 0), arguments, count);
     }
 
+    // A draw's second stage takes the inputs that the first has left, the draws, and the constants.
+    void map_in_place(const plugin::View* own, const plugin::View& drawn, Length elements,
+                      const Surroundings& around) const {
+        plugin::View taken[most_operands];
+        plugin::View* next = std::copy(own + first_stage_inputs, own + inputs.size(), taken);
+        *next++ = drawn;
+        std::copy_n(own + inputs.size(), constants.size(), next);
+        plugin::Call call = {taken, &drawn};
+        run(launch_of(second_stage), call, elements, around.get_threads);
+    }
+
     // Gives the results to a library's autograd, with a draw's key as bytes or a reduction's axes.
     nb::object attached(nb::object results, const Arguments& given, const plugin::View& key) const {
         nb::object detail = nb::borrow(given.extent);
@@ -266,7 +280,8 @@ class Replay {
     const Checks checks;
     const nb::tuple constants, dtypes, allocate;
     const nb::object check_rows, finish, unwrap, record, attach;
-    nb::object mark_written;
+    nb::object mark_written, second_stage;
+    int first_stage_inputs = 0;
     bool has_out = false;
     Access result_access, key_access, out_access;
     std::vector<Input> inputs;

@@ -6,27 +6,29 @@ since the gradient of its log-density would overflow.
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
 from ..._arrays.shapes import is_number
-from ..._engine.checks import extremes, first_failure
 from ..._engine.compiling import compiled_as
-from ..._engine.operation import Inputs
+from ..._engine.operation import OPERATIONS, Function, Inputs
 from ..._engine.plans import evaluate
+from ..._engine.rules import Interval, Relation
 from ..._formulas.control import as_array, branch, patched, rarely
 from ..._formulas.formula import Formula, Partials
 from ..._libraries import Portable, is_array, placement_of
-from ..._libraries.inputs import bare, is_on_host, on_host
-from .composed import composed
-from .density import DENSITIES
+from ..._libraries.inputs import bare
+from ..._loading import LOCK
 from .law import Law
+from .registry import LAWS
 
 _LIMITS = ("least normal", "epsilon", "largest")
 _VALUE = {"outputs": (0,), "validate": None}
+_CONFIRM = {"outputs": (), "confirm": True}
 
 
 def _inner_ends(law: Law) -> tuple[Array, Array]:
@@ -80,31 +82,60 @@ def _inside_formula(kind: type[Law]) -> Formula:
     )
 
 
-def _are_clear(x: Array, least: Array, greatest: Array, dtype: str) -> bool:
-    """Whether a look at draws in host memory shows that none is near an edge."""
-    if (view := on_host(x)) is None:
-        return False
-    if (ends := extremes(view)) is None:
-        return True
-    epsilon = dtypes.EPSILON[dtype]
-    least = dtypes.LEAST_NORMAL[dtype] if is_number(least) and least == 0 else least
+def _interior(low: float, high: float, ends: Sequence[str] = ()) -> Function:
+    """The rules of draws "x" that lie strictly between two constants, and between these inputs."""
+    orders = {"least": {"least": max, "x": min}, "greatest": {"x": max, "greatest": min}}
+    reals, label = Interval(-math.inf, math.inf), f"interior of {low}, {high}, {ends}"
+    relations = [Relation("", orders[end], lambda _, a, b: a < b) for end in ends]
+    inputs = {"x": Interval(low, high), **dict.fromkeys(ends, reals)}
+    with LOCK:
+        return OPERATIONS.get(label) or Function(label, inputs, _interior, relations=relations)  # type: ignore[return-value]
 
-    def is_clear(_: Namespace, low: Array, high: Array, least: Array, greatest: Array) -> Array:
-        return (low - least > abs(low) * epsilon) & (greatest - high > abs(high) * epsilon)
 
-    if is_number(least) and is_number(greatest):
-        return bool(is_clear(None, *ends, least, greatest))  # type: ignore[call-arg]
-    if not (is_on_host(least) and is_on_host(greatest)):
-        return False
-    return first_failure(is_clear, [view, view, least, greatest], "float64") is None
+class _Support(NamedTuple):
+    """How to see at a glance that no draw of a law is near an edge.
+
+    Attributes:
+        interior: What the native replay must confirm, or None if an end takes a formula.
+        places: The places of the parameters that are ends.
+        is_unbounded: Whether the law has only a location and a scale, so that only an overflow can
+            reach an edge.
+    """
+
+    interior: Function | None = None
+    places: Sequence[int] = ()
+    is_unbounded: bool = False
+
+
+@cache
+def _support_of(label: str) -> _Support:
+    law = LAWS[label]
+    symbols = {name: object() for name in law.domains}
+    try:
+        ends = dict(zip(("least", "greatest"), law._bound(np, symbols).support(), strict=True))
+        places = {n: [*symbols.values()].index(x) for n, x in ends.items() if not is_number(x)}
+    except (TypeError, AttributeError, ValueError):
+        return _Support()
+    low = -math.inf if "least" in places else ends["least"]
+    high = math.inf if "greatest" in places else ends["greatest"]
+    # The names that users give their parameters say nothing of the support.
+    is_unbounded = [*symbols] == ["loc", "scale"] and not label.startswith("<")
+    return _Support(_interior(low, high, [*places]), [*places.values()], is_unbounded)
+
+
+_POSITIVE = _interior(0.0, math.inf)
+
+
+def _portable(parameter: Array) -> Array:
+    """A draw may have been sent to a device that its NumPy parameters are not on."""
+    return parameter.view(Portable) if isinstance(parameter, np.ndarray) else parameter
 
 
 def _moved(label: str, x: Array, parameters: Any, dtype: str) -> Array:
     limits = dtypes.LEAST_NORMAL[dtype], dtypes.EPSILON[dtype], dtypes.limits(dtype)[1]
-    # A draw may have been sent to a device that its NumPy parameters are not on.
-    given = (own.view(Portable) if isinstance(own, np.ndarray) else own for own in parameters)
-    operation = _inside_formula(DENSITIES[label]._kind()).operation
-    return evaluate(operation, None, None, _VALUE, x, *given, *limits)[0]
+    x = np.float64(x) if is_number(x) else x  # A bare number would take the parameters' dtype.
+    operation = _inside_formula(LAWS[label]._kind()).operation
+    return evaluate(operation, None, None, _VALUE, x, *map(_portable, parameters), *limits)[0]
 
 
 def _in_place_of(x: Array, moved: Array, dtype: str, out: Array) -> Array:
@@ -120,24 +151,27 @@ def _in_place_of(x: Array, moved: Array, dtype: str, out: Array) -> Array:
 @compiled_as("call")
 def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
     """The draws x of a law of one variable, with none left where its density is 0 or infinite."""
-    if not (is_number(x) or is_array(x)):  # A sparse result is left as it is.
+    if not (is_array(x) or is_number(x)):  # A sparse result is left as it is.
         return x
-    kind, dtype = DENSITIES[label]._kind(), "float64" if is_number(x) else dtypes.name_of(x.dtype)
-    # On the whole line, a draw with only a location and a scale can reach no edge but by overflow.
-    if list(kind.intervals) == ["loc", "scale"] and dtype != "float16":
-        return x
-    law = kind(placement_of(x).xp, dict(zip(kind.intervals, map(bare, parameters), strict=True)))
-    if _are_clear(x, *law.support(), dtype):
-        return x
+    dtype = dtypes.name_of(x.dtype) if hasattr(x, "dtype") else "float64"
+    interior, places, is_unbounded = _support_of(label)
+    # The subnormals of float16 lie beyond the replay's margin, and its draws overflow early.
+    if interior and dtype != "float16":
+        ends = [_portable(parameters[at]) for at in places] if places else ()
+        if is_unbounded or evaluate(interior, None, None, _CONFIRM, x, *ends):
+            return x
     return _in_place_of(x, _moved(label, x, parameters, dtype), dtype, out)
 
 
 @compiled_as("call")
 def inside_simplex(x: Array, out: Array, alpha: Any) -> Array:
-    """Dirichlet draws with no share left at 0. Each share by itself follows a beta law."""
+    """Dirichlet draws with no entry left at 0. Each entry by itself follows a beta law."""
     dtype = dtypes.name_of(x.dtype)
-    if _are_clear(x, 0.0, math.inf, dtype):
+    if dtype != "float16" and evaluate(_POSITIVE, None, None, _CONFIRM, x):
         return x
-    rest = composed(lambda xp, a: xp.sum(a["a"], axis=-1, keepdims=True) - a["a"], {"a": alpha})
-    moved = placement_of(x).convert(_moved("beta", x, (alpha, rest), dtype), dtype)
-    return _in_place_of(x, placement_of(x).xp.where(x < 0.5, moved, x), dtype, out)
+    placement, home = placement_of(x), placement_of(alpha)
+    with placement.selected():
+        wide = home.convert(bare(alpha), dtypes.precision_of(dtype))
+        rest = home.xp.sum(wide, axis=-1, keepdims=True) - wide
+        moved = placement.convert(_moved("beta", x, (wide, rest), dtype), dtype)
+        return _in_place_of(x, placement.xp.where(x < 0.5, moved, x), dtype, out)

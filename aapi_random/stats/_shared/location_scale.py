@@ -6,14 +6,14 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar
 
-from ..._arrays import Array, Namespace, dtypes
+from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs, Slope, Task
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE, Interval
-from ..._engine.runner import run
 from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
-from ..._formulas.velocity import Velocities, velocity_operations
+from ..._formulas.velocity import Velocities
 from ..._libraries import Placement
+from ..._random.sampler import staged_draw
 from ...special._logarithms import log_ratio
 from ...special._saddle_point import is_regular
 from .._base.density import Density, Scores
@@ -54,24 +54,14 @@ _AFFINE = Function(
 def with_location_and_scale(standard: Draw, velocities: Velocities | None = None) -> Draw:
     """``loc + scale * z`` for a sampler's draw z. Its inputs are the sampler's, loc and scale."""
 
-    def compute(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
-        precision, own = dtypes.precision_of(task.dtype), ("key", *standard.inputs)
-        first = task._replace(operation=standard, dtype=precision)
-        (z,) = run(first, placement, {name: inputs[name] for name in own})
-        moved = {"loc": inputs["loc"], "scale": inputs["scale"], "z": z}
-        return [placement.convert(run(Task(_AFFINE, precision), placement, moved)[0], task.dtype)]
-
-    draw = Draw(
+    return staged_draw(
         standard.name,
         {**standard.inputs, **LOCATION_AND_SCALE},
-        compute,
+        (standard, _AFFINE),
+        velocities,
         label=f"{standard.name} with loc and scale",
         slopes=LOCATION_AND_SCALE_SLOPES,
-        is_internal=True,
     )
-    if velocities:
-        draw.velocity.update(velocity_operations(draw, velocities))
-    return draw
 
 
 def standardized(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
