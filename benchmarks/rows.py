@@ -31,6 +31,26 @@ class Row(NamedTuple):
     is_compiled: bool = False
     # In place of a lead: the most nanoseconds that ours should take.
     budget: float | None = None
+    # For every_method.py: the part of the work that a slow peer does, and whether targets apply.
+    peer_fraction: float = 1.0
+    is_judged: bool = True
+
+
+class Job(NamedTuple):
+    """A row that is built only if it is chosen. ``build(label)`` gives None if it has no peer."""
+
+    label: str
+    build: Callable[[str], Row | None]
+
+
+def figure(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2f}"
+
+
+def markdown(head, lines):
+    """A table whose first column has labels, and whose others have numbers."""
+    rule = ["---", *["---:"] * (len(head) - 1)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *lines))
 
 
 def looped(statement, names, repeats):

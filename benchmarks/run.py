@@ -1,8 +1,9 @@
 """Times aapi_random beside its peers, and writes the tables and the chart of docs/performance.md.
 
-    python benchmarks/run.py [--write] [--only TEXT] [GROUP ...]
+    python benchmarks/run.py [--write] [--only TEXT] [--law CLASS] [--busy] [GROUP ...]
 
-Contenders take turns within each round, and each keeps its best time.
+Contenders take turns within each round, and each keeps its best time. The group "laws"
+stands for all those of every_method.py, which alone take --law and --busy.
 """
 
 import argparse
@@ -22,7 +23,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from rows import LIMIT, OURS
+import every_method
+from rows import LIMIT, OURS, figure, markdown
 
 import aapi_random as ar
 from aapi_random.backends.cpu import targets
@@ -43,6 +45,7 @@ GROUPS = [
     "compiled_jax",
     "compiled_torch",
     "cuda_launch",
+    *every_method.GROUPS,
 ]
 ONE_THREAD, AVX2 = "one thread", "AVX2"
 NOT_PEERS = (OURS, ONE_THREAD, AVX2, LIMIT)
@@ -153,10 +156,6 @@ def take_turns(row, contenders, rounds):
     return best
 
 
-def figure(value):
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}" if value >= 1 else f"{value:.2f}"
-
-
 def summary(timings, target):
     leads = [timing.lead for timing in timings]
     met = sum(lead >= target for lead in leads)
@@ -178,7 +177,7 @@ def table(timings, target, unit):
     columns = list(dict.fromkeys([*(name for name in NOT_PEERS if name in peers), *peers]))
     judged = [timing for timing in timings if timing.target or timing.budget]
     head = [unit, *columns, "lead over the fastest", *["target"] * bool(judged)]
-    lines = [head, ["---", *["---:"] * (len(head) - 1)]]
+    lines = []
     for timing in timings:
         times = [
             figure(timing.nanoseconds[name]) if name in timing.nanoseconds else ""
@@ -187,7 +186,7 @@ def table(timings, target, unit):
         label = timing.label.replace("*", "\\*") + " †" * bool(timing.note)
         lead = f"**{figure(timing.lead)}x**"
         lines.append([label, *times, lead, *[timing.verdict] * bool(judged)])
-    text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    text = markdown(head, lines)
     text += "".join(f"\n† {note}\n" for note in dict.fromkeys(t.note for t in timings) if note)
     text += summary(timings, target) if target else ""
     if judged:
@@ -248,29 +247,51 @@ def keep_freed_memory():
             ctypes.CDLL(None).mallopt(option, value)
 
 
+def use_one_core():
+    """torch follows our count of threads, and XLA counts the cores that the process may use."""
+    ar.set_num_threads(1)
+    if hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[os.getpid() % len(cores)]])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=GROUPS, help=f"of {GROUPS}, or devices")
     parser.add_argument("--only", default="", help="run the rows whose label has this text")
+    parser.add_argument("--law", default="", help="run the rows of these classes, as in Beta,F")
+    parser.add_argument("--busy", action="store_true", help="use one core, and count CPU time")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--write", action="store_true", help="replace the figures in the docs")
     arguments = parser.parse_args()
+    groups = [
+        group
+        for name in arguments.groups
+        for group in (every_method.GROUPS if name == "laws" else [name])
+    ]
 
     def report(name, text):
         print(f"\n## {name}\n\n{text}", flush=True)
         if arguments.write:
             (RESULTS / f"{name}.md").write_text(text)
 
-    if len(arguments.groups) > 1:
+    if len(groups) > 1:
         # A process for each, so that none inherits another's threads and imports.
         options = ["--only", arguments.only, "--rounds", str(arguments.rounds)]
+        options += ["--law", arguments.law, *["--busy"] * arguments.busy]
         options += ["--write"] * arguments.write
-        for group in arguments.groups:
-            subprocess.run([sys.executable, __file__, group, *options], check=True)
-        return
+        runs = [subprocess.run([sys.executable, __file__, group, *options]) for group in groups]
+        sys.exit(any(run.returncode for run in runs))
 
-    (group,) = arguments.groups
+    (group,) = groups
     keep_freed_memory()
+    if group in every_method.GROUPS:
+        if arguments.busy:
+            use_one_core()
+        text, failures = every_method.run(group, arguments)
+        if text:
+            report(group, text + "".join(f"\n`{label}` **failed**.\n" for label in failures))
+        sys.exit(f"{group}: these rows failed: {', '.join(failures)}" if failures else 0)
     module = importlib.import_module(group)
     rows = (row for row in module.rows() if arguments.only in row.label)
     if timings := [measure(row, arguments.rounds) for row in rows]:
