@@ -82,6 +82,10 @@ def test_hard_corners_match_mpmath(name, method, row):
         (lambda: stats.Pareto(20, 1e300).logcdf_vjp(1e-200)["x"], 1e200),
         (lambda: stats.Weibull(1e-10, 1e-10).logsf_vjp(1e300)["scale"], 10 ** (310 * 1e-10)),
         (lambda: stats.Weibull(1e20, 2).logpdf_vjp(2)["x"], -0.5),
+        (
+            lambda: stats.Exponential(rate=1e200).logcdf_vjp(3e-199)["rate"],
+            3e-199 / math.expm1(30),
+        ),
         (lambda: stats.Power(1e10).logcdf_vjp(1e-300)["a"], np.log(1e-300)),
         (lambda: stats.Laplace(0, 2).logpdf_vjp(LEAST)["x"], -0.5),
         (lambda: stats.F(1e-3, MOST).logpdf_vjp(1e20)["x"], -5e-4),

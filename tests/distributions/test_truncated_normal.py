@@ -119,6 +119,21 @@ def test_divergences(parameters, change):
     )
 
 
+@pytest.mark.parametrize(("loc", "scale"), [(-1, 1e-200), (-1e200, 1e-200), (1e120, 1e-120)])
+def test_a_law_whose_moments_underflow_is_exponential(preferred, loc, scale):
+    law, other = (TruncatedNormal(own, scale, -0.5, 0) for own in (loc, 3 * loc))
+    distance, others = (mp.mpf(own if loc > 0 else -0.5 - own) for own in (loc, 3 * loc))
+    assert_allclose(law.entropy(), float(1 - mp.log(distance / scale / scale)), 1e-12)
+    assert_allclose(law.kl(other), float(others / distance - 1 - mp.log(others / distance)), 1e-11)
+
+
+@pytest.mark.parametrize("width", [1e-10, 1e-200])
+def test_a_law_whose_scale_dwarfs_its_interval_is_uniform(preferred, width):
+    expected = mp.log(mp.quad(lambda t: mp.exp(-t * t / 2), [0, 1])) + mp.mpf(1) / 6
+    found = TruncatedNormal(0, 1e200, 0, width).kl(TruncatedNormal(0, width, 0, width))
+    assert_allclose(found, float(expected), 1e-12)
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32", "float16"])
 def test_draws_keep_within_any_interval(backend, dtype):
     largest, least = float(np.finfo(dtype).max), float(np.finfo(dtype).smallest_subnormal)

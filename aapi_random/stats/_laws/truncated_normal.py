@@ -146,18 +146,30 @@ class _Truncation(NamedTuple):
         unit = xp.where(is_huge, 0.25, xp.ones_like(scale))
         return TRUNCATED_SUMMARY(*(x * unit for x in self[1:]), deviation=True) / unit
 
+    @property
+    def is_pinned(self) -> Array:
+        """Where the law is exponential, and so close to a bound that its moments underflow."""
+        xp, floats = self.xp, self.xp.finfo(self.scale.dtype)
+        log_limit = xp.minimum(xp.log(self.high - self.low) - 4, xp.log(self.scale) - 20)
+        return (self.log_normalizer < math.log(floats.smallest_normal / floats.eps)) & (
+            self.log_normalizer < log_limit
+        )
+
     def split(self, x: Array) -> tuple["_Truncation", "_Truncation"]:
         """The laws below and above x."""
         return self._replace(high=x), self._replace(low=x)
 
     def drop(self, x: Array) -> Array:
         """The log-density at the mode, less that at x."""
-        (xp, loc, scale, _, _), mode = self, self.mode
-        step = standardised(xp, x, mode, scale)
+        xp, step = self.xp, standardised(self.xp, x, self.mode, self.scale)
         # Where the mode in standard units is beyond the floats, the law is exponential.
-        log_rate = xp.log(xp.abs(mode / 2 - loc / 2)) + math.log(2) - 2 * xp.log(scale)
-        remote = xp.exp(xp.log(xp.abs(x - mode)) + log_rate)
+        remote = self._linear_drop(self.mode, xp.log(xp.abs(x - self.mode)))
         return patched(xp, step * (self.slope + step / 2), is_remote(xp, self.slope), remote)
+
+    def _linear_drop(self, x: Array, log_step: Array) -> Array:
+        """The size of the log-density's derivative at x, times a step, from their logarithms."""
+        xp, loc, scale, _, _ = self
+        return xp.exp(log_step + xp.log(xp.abs(x / 2 - loc / 2)) + math.log(2) - 2 * xp.log(scale))
 
     def decayed(self, bound: Array, log_factor: Array) -> Array:
         """A factor, times the density at a bound over that at the mode."""
@@ -166,8 +178,15 @@ class _Truncation(NamedTuple):
 
     def mean_drop(self, law: "_Truncation") -> Array:
         """The mean of ``drop`` under a law on the same interval."""
-        step, std = ((law.mode - self.mode) + law.offset) / self.scale, law.std / self.scale
-        return step * (self.slope + step / 2) + std * std / 2
+        xp, distance = self.xp, (law.mode - self.mode) + law.offset
+        step, std = distance / self.scale, law.std / self.scale
+        remote = self._linear_drop(self.mode, xp.log(xp.abs(distance)))
+        found = patched(
+            xp, step * (self.slope + step / 2) + std * std / 2, is_remote(xp, self.slope), remote
+        )
+        sign = xp.sign(law.slope) * xp.sign(law.mode - self.loc)
+        pinned = self.drop(law.mode) + sign * self._linear_drop(law.mode, law.log_normalizer)
+        return patched(xp, found, law.is_pinned, pinned)
 
     def log_mass(self, part: "_Truncation") -> Array:
         """The log-probability of a part of the interval."""
@@ -177,12 +196,13 @@ class _Truncation(NamedTuple):
 def _small_divergence(law: _Truncation, other: _Truncation, needed: Array) -> Array:
     """``log E[exp(h - E[h])]`` by quadrature, where h is the log of the densities' ratio."""
     (xp, loc, scale, low, high), z = law, law.slope
-    ratio = scale / other.scale
-    # h is s (linear + s quadratic / 2), at s standard units from the mode.
-    quadratic = (other.scale - scale) / other.scale * (1 + ratio)
-    apart = z - ratio * standardised(xp, law.mode, other.loc, other.scale)
-    linear = xp.where(ratio < 2, z * quadratic - ratio * (loc - other.loc) / other.scale, apart)
-    step, std = law.offset / scale, law.std / scale
+    # At s units from the mode, h is s (linear + s quadratic / 2). Neither coefficient overflows.
+    unit, ratio = xp.where(high - low < scale, high - low, scale), scale / other.scale
+    own, others, change = unit / scale, unit / other.scale, other.scale - scale
+    quadratic = xp.where(ratio < 2, change / other.scale * own, own - others) * (own + others)
+    near = z * own * (change / other.scale) * (1 + ratio) - others * (loc - other.loc) / other.scale
+    apart = z * own - others * standardised(xp, law.mode, other.loc, other.scale)
+    linear, step, std = xp.where(ratio < 2, near, apart), law.offset / unit, law.std / unit
     mean = step * linear + (step * step + std * std) * quadratic / 2
 
     def side(sign: int, width: Array) -> Array:
@@ -191,9 +211,9 @@ def _small_divergence(law: _Truncation, other: _Truncation, needed: Array) -> Ar
         length = xp.where(width / scale < limit, width, limit * scale)
 
         def integrand(t: Array) -> Array:
-            s = length / scale * t
+            s = length / unit * t
             h = s * (sign * linear + s * quadratic / 2)
-            return xp.exp(-s * (a + s / 2)) * expm1_minus_x(xp, h - mean)
+            return xp.exp(-s * own * (a + s * own / 2)) * expm1_minus_x(xp, h - mean)
 
         return xp.exp(xp.log(length) - law.log_normalizer) * integral(xp, 32, integrand, needed)
 
@@ -329,7 +349,8 @@ class TruncatedNormal(Continuous):
         plain = (held.log_normalizer - law.log_normalizer) + (
             held.mean_drop(law) - law.mean_drop(law)
         )
-        inner = xp.where(plain < 0.02, _small_divergence(law, held, plain < 0.02), plain)
+        is_small = (plain < 0.02) & ~law.is_pinned
+        inner = xp.where(is_small, _small_divergence(law, held, is_small), plain)
         outside = cls._formula("cdf")(law.low, *other[1:]) + cls._formula("sf")(
             law.high, *other[1:]
         )
