@@ -1,71 +1,49 @@
 """Plots each class in ``stats`` over a histogram of its own draws, for docs/gallery.md."""
 
+import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 import aapi_random as ar
+from aapi_random.conformance._cases.distributions import CONTINUOUS, COUNTS, ROWS
+from aapi_random.conformance._cases.scores import stored_values
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 DRAWS = 100_000
 
-# Each class's range of x, and its parameters for each curve.
-CONTINUOUS = {
-    "Beta": ((0, 1), (2, 5), (0.5, 0.5), (8, 3)),
-    "Cauchy": ((-6, 6), (0, 1), (2, 0.5)),
-    "ChiSquare": ((0, 15), (2,), (4,), (8,)),
-    "Exponential": ((0, 5), (0.5,), (1,), (2,)),
-    "F": ((0, 4), (2, 5), (10, 10), (60, 60)),
-    "Gamma": ((0, 10), (1, 2), (2.5, 1), (20, 0.3)),
-    "Gumbel": ((-4, 10), (0, 1), (2, 2)),
-    "Laplace": ((-6, 6), (0, 1), (1, 2)),
-    "LogNormal": ((0, 4), (0, 0.25), (0, 0.5), (0, 1)),
-    "Logistic": ((-6, 8), (0, 1), (2, 0.5)),
-    "NoncentralChiSquare": ((0, 25), (3, 1), (3, 5), (3, 12)),
-    "NoncentralF": ((0, 8), (5, 20, 1), (5, 20, 10)),
-    "Normal": ((-4, 5), (0, 1), (2, 0.5)),
-    "Pareto": ((0, 3), (1, 1), (3, 1)),
-    "Power": ((0, 1), (0.6,), (2,), (4,)),
-    "Rayleigh": ((0, 7), (0.5,), (1,), (2,)),
-    "StudentT": ((-5, 5), (0.5,), (2,), (30,)),
-    "Triangular": ((-0.5, 4.5), (0, 3, 4), (1, 1, 3)),
-    "TruncatedNormal": ((-3.5, 1.5), (0, 1, -1, 1), (0, 1, -np.inf, -1.5)),
-    "Uniform": ((-1.5, 3.5), (0, 1), (-1, 3)),
-    "VonMises": ((-np.pi, np.pi), (0, 0.5), (0, 4), (2.5, 2)),
-    "Wald": ((0, 3), (1, 1), (1, 5), (2, 30)),
-    "Weibull": ((0, 3), (0.7,), (1.5,), (5,)),
-}
-COUNTS = {
-    "Bernoulli": ((0, 1), (0.2,), (0.6,)),
-    "Binomial": ((0, 20), (20, 0.2), (20, 0.7)),
-    "Categorical": ((0, 3), ([1, 2, 3, 4],), ([5, 0, 1, 2],)),
-    "GeneralizedNegativeBinomial": ((0, 20), (6, 0.05), (6, 1)),
-    "Geometric": ((1, 12), (0.2,), (0.5,)),
-    "Hypergeometric": ((0, 15), (10, 40, 15), (30, 15, 15)),
-    "LogSeries": ((1, 10), (0.5,), (0.9,)),
-    "NegativeBinomial": ((0, 20), (2, 0.5), (10, 0.5)),
-    "Poisson": ((0, 20), (2,), (10,)),
-    "Zipf": ((1, 10), (1.5,), (3,)),
-}
-ROWS = {
-    "Dirichlet": ([2, 3, 4],),
-    "Multinomial": (20, [0.2, 0.5, 0.3]),
-    "MultivariateHypergeometric": ([10, 25, 15], 20),
-    "MultivariateNormal": ([0, 1], [[2, 0.8], [0.8, 1]]),
-}
+# Each curve's parameters are a weighted mean of the first three points of the class's case.
+WEIGHTS = [(1, 0, 0), (0.25, 0.75, 0), (0.875, 0, 0.125)]
 
 
-def _curves(name, sets):
-    for i, parameters in enumerate(sets):
-        law = getattr(ar.stats, name)(*parameters)
-        label = ", ".join(map(str, parameters))
-        yield law, law.sample(ar.key(i), DRAWS), {"color": f"C{i}", "label": label}
+def _curves(case, count):
+    """A law, its draws and the style of its curve, for each of ``count`` sets of parameters."""
+    points = [record["inputs"] for record in stored_values(case.name, "float64")[:3]]
+    for i, weights in enumerate(WEIGHTS[:count]):
+        given = {}
+        for name in case.parameters:
+            mean = np.tensordot(weights, [point[name] for point in points], 1)
+            given[name] = mean.round() if name in case.whole else mean
+        law = getattr(ar.stats, case.class_name)(**given)
+        shown = str([value.round(2).tolist() for value in given.values()])[1:-1]
+        style = {"color": f"C{i}", "label": re.sub(r"\.0\b", "", shown)}
+        yield law, law.sample(ar.key(i), DRAWS), style
 
 
-def continuous(axes, name, ends, *sets):
+def _ends(curves):
+    """A range that holds the bulk of each law, within their supports."""
+    low, high = np.array([(law.ppf(0.1), law.ppf(0.9)) for law, _, _ in curves], float).T
+    least, greatest = np.array([law.support() for law, _, _ in curves], float).T
+    margin = (high.max() - low.min()) / 3
+    return max(low.min() - margin, least.min()), min(high.max() + margin, greatest.max())
+
+
+def continuous(axes, case):
+    curves = list(_curves(case, 3))
+    ends = _ends(curves)
     x, edges = np.linspace(*ends, 400), np.linspace(*ends, 41)
-    for law, draws, style in _curves(name, sets):
+    for law, draws, style in curves:
         heights = np.histogram(draws, edges)[0] / (DRAWS * np.diff(edges))
         axes.stairs(heights, edges, fill=True, alpha=0.2, color=style["color"])
         axes.plot(x, law.pdf(x), linewidth=1.2, **style)
@@ -73,36 +51,37 @@ def continuous(axes, name, ends, *sets):
     axes.set(xlim=ends, ylim=(0, 1.3 * tallest))
 
 
-def count(axes, name, ends, *sets):
-    k = np.arange(ends[0], ends[1] + 1)
-    for law, draws, style in _curves(name, sets):
+def count(axes, case):
+    curves = list(_curves(case, 2))
+    low, high = _ends(curves)
+    k = np.arange(int(low), np.ceil(high) + 1)
+    for law, draws, style in curves:
         axes.bar(k, (draws[:, None] == k).mean(axis=0), alpha=0.2, color=style["color"])
         axes.plot(k, law.pmf(k), "o", markersize=3, **style)
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.margins(y=0.25)
 
 
-def row(axes, name, *parameters):
-    ((law, draws, style),) = _curves(name, [parameters])
+def row(axes, case):
+    ((law, draws, style),) = _curves(case, 1)
     few = draws[:3000]
     axes.scatter(few[:, 0], few[:, 1], 8, law.pdf(few), linewidths=0, label=style["label"])
     axes.margins(y=0.2)
 
 
-def figure(file, plot, table):
-    height = -(-len(table) // 4)
+def figure(file, plot, cases):
+    height = -(-len(cases) // 4)
     _, grid = plt.subplots(height, 4, figsize=(11, 2.1 * height), layout="constrained")
-    for axes, (name, given) in zip(grid.flat, table.items(), strict=False):
-        plot(axes, name, *given)
-        axes.set_title(name)
-        axes.legend(frameon=False, fontsize=7, loc="upper right")
-    for axes in grid.flat[len(table) :]:
+    for axes, case in zip(grid.flat, sorted(cases, key=lambda case: case.name), strict=False):
+        plot(axes, case)
+        axes.set_title(case.class_name)
+        axes.legend(frameon=False, fontsize=7, loc="best")
+    for axes in grid.flat[len(cases) :]:
         axes.remove()
     plt.savefig(IMAGES / f"gallery_{file}.png", dpi=90)
 
 
 def main():
-    assert sorted([*CONTINUOUS, *COUNTS, *ROWS]) == sorted(ar.stats.__all__)
     plt.rcParams.update({"font.size": 8, "axes.spines.top": False, "axes.spines.right": False})
     figure("continuous", continuous, CONTINUOUS)
     figure("counts", count, COUNTS)
