@@ -209,7 +209,7 @@ def test_slopes_of_the_log_tails(name, place):
     (*parameters, x), slopes = exact_slopes(name, place)
     law = made(name, parameters)
     for method, expected in zip(("logcdf", "logsf"), slopes, strict=True):
-        formula = law._density.formulas[method].derivative(list(law.parameters)[place])
+        formula = law._law._formula(method).derivative(list(law.parameters)[place])
         with formulas_in(HOST):
             assert_allclose(formula(x, *parameters), expected, 1e-10, 1e-290, err_msg=method)
 
@@ -237,7 +237,7 @@ def test_curvatures_of_the_log_tails(name, place, row):
         moved = ([*own[:place], own[place] + h, *own[place + 1 :]] for h in (-step, 0, step))
         expected = np.diff([exact_logs(name, each)[1:] for each in moved], 2, axis=0)[0] / step**2
     for method, value in zip(("logcdf", "logsf"), expected, strict=True):
-        formula = law._density.formulas[method].derivative(label).derivative(label)
+        formula = law._law._formula(method).derivative(label).derivative(label)
         with formulas_in(HOST):
             assert_allclose(formula(*map(float, np.roll(row, 1))), float(value), 1e-9, floor)
 
@@ -270,7 +270,7 @@ def test_slopes_at_a_subnormal_point(name, row):
             found = getattr(law, f"log{method}_vjp")(row[2])[label]
             assert_allclose(found, float(slope), 1e-11)
             with formulas_in(HOST):
-                found = law._density.formulas[method].derivative(label)(row[2], *row[:2])
+                found = law._law._formula(method).derivative(label)(row[2], *row[:2])
             assert_allclose(found, float(slope * tail), 1e-11)
 
 
@@ -367,7 +367,7 @@ def test_equal_shapes_each_have_their_own_slope(name):
         return mp.log(mp.betainc(*shapes, x, 1, regularized=True))
 
     law = DENSITIES[name.lower()]
-    formula, (first, second) = law.formulas["logsf"], law.intervals
+    formula, (first, second) = law._formula("logsf"), law.domains
     with mp.workdps(DIGITS):
         expected = float(mp.diff(logsf, (3, 3), (1, 1)))
     with formulas_in(HOST):

@@ -93,7 +93,7 @@ def slope(function, t, order=1):
 @pytest.mark.parametrize(("kind", "t"), LAWS)
 def test_scores_and_curvatures(kind, t):
     name, k = next(iter(kind(t).parameters)), np.array([1.0, 7.0])
-    formula = kind._densities[0].formulas["logpdf"]
+    formula = kind._formula("logpdf")
     for order in (1, 2) if t > 1e-100 else (1,):
         formula = formula.derivative(name)
         with formulas_in(HOST), mp.workdps(digits(kind, t) + 30):
@@ -113,7 +113,7 @@ def test_slopes_of_the_tails(kind, t):
         expected = {"cdf": lower, "logcdf": lower / (1 - upper), "logsf": -lower / upper}
     for method, value in expected.items():
         with formulas_in(HOST):
-            found = kind._densities[0].formulas[method].derivative(name)(k, t)
+            found = kind._formula(method).derivative(name)(k, t)
         assert_allclose(found, float(value), rtol=1e-12, err_msg=method)
 
 

@@ -1,10 +1,8 @@
 """The Bernoulli distribution, from a probability or from its log-odds."""
 
-from functools import cached_property
-from types import MappingProxyType
 from typing import ClassVar, Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -16,12 +14,9 @@ from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ..._random.words import shift_right
 from ...special._logarithms import sigmoid, times_log
-from .._base.density import Density, Scores
-from .._base.distribution import draw_by_label
-from .._base.law import Law
-from .._base.univariate import CountDistribution
-from .._shared.by_logits import ByLogits, require_one_form
-from .binomial import BinomialByLogitsDensity, BinomialDensity
+from .._base.univariate import Discrete
+from .._shared.by_logits import ByLogits, p_or_logits, require_one_form
+from .binomial import Binomial, BinomialByLogits
 
 
 def _trials(draws: Draws, chance: Array) -> Array:
@@ -93,86 +88,7 @@ def bernoulli(
     return draw(BERNOULLI_BY_LOGITS, key, size, options, logits)
 
 
-class _Trial(Density):
-    """A binomial of one trial, whose tails and moments need no special function."""
-
-    name = "bernoulli"
-    is_discrete = True
-    binomial: ClassVar[type[BinomialDensity | BinomialByLogitsDensity]]
-
-    @cached_property
-    def as_binomial(self) -> BinomialDensity | BinomialByLogitsDensity:
-        return self.binomial(self.xp, {**self.inputs, "n": constant(self.xp, 1.0)})
-
-    def support(self) -> tuple[Array, Array]:
-        return self.as_binomial.support()
-
-    def log_density(self) -> Array:
-        success, failure = self.as_binomial.chances
-        return self.xp.where(self.x == 1, success.log, failure.log)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        chance = self.as_binomial.chances[not upper]
-        return chance.log if log else chance.value
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        tail = self.tail(upper, log=False)
-        return self.xp.astype(tail > q if upper else tail < q, q.dtype)
-
-    def mean(self) -> Array:
-        return self.as_binomial.chances[0].value
-
-    def variance(self) -> Array:
-        success, failure = self.as_binomial.chances
-        return success.value * failure.value
-
-    def entropy(self) -> Array:
-        return sum(-times_log(self.xp, *chance) for chance in self.as_binomial.chances)
-
-    def kl(self, other: Law) -> Array:
-        assert isinstance(other, _Trial)
-        return self.as_binomial.kl(other.as_binomial)
-
-
-class BernoulliDensity(_Trial):
-    binomial = BinomialDensity
-    intervals = MappingProxyType({"p": PROBABILITY})
-    kernels = MappingProxyType({"logpdf": "special/bernoulli_logpdf"})
-
-    def scores(self) -> Scores:
-        (p,) = self.parameters
-        return {"p": lambda: 1 / self.xp.where(self.x == 1, p, p - 1)}
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        return self.as_binomial.edge_step(steps)
-
-    def velocities(self) -> Partials:
-        return {"p": lambda: 1 / (1 - self.parameters[0])}
-
-
-class BernoulliByLogitsDensity(_Trial):
-    header = "bernoulli_by_logits"
-    binomial = BinomialByLogitsDensity
-    intervals = MappingProxyType({"logits": NOT_NAN})
-    kernels = MappingProxyType({"logpdf": "special/bernoulli_by_logits_logpdf"})
-
-    def scores(self) -> Scores:
-        sign = 2 * self.x - 1
-        return {"logits": lambda: sign * sigmoid(self.xp, -sign * self.parameters[0])}
-
-    def standard_deviation(self) -> Array:
-        success, failure = self.as_binomial.chances
-        return self.xp.exp((success.log + failure.log) / 2)
-
-    def velocities(self) -> Partials:
-        return {"logits": self.mean}
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        success, failure = self.as_binomial.chances
-        return {"logits": lambda: failure.value if upper else -success.value}
-
-
-class Bernoulli(CountDistribution):
+class Bernoulli(Discrete):
     """The distribution that is 1 with the probability ``p``, and else 0.
 
     Args:
@@ -189,14 +105,92 @@ class Bernoulli(CountDistribution):
         [-800.0, -inf]
     """
 
-    _densities = (BernoulliDensity, BernoulliByLogitsDensity)
+    _name = "bernoulli"
+    domains = {"p": PROBABILITY}
+    _kernels = {"logpdf": "special/bernoulli_logpdf"}
+    _sampler = BERNOULLI
+    # This is the binomial of one trial, whose tails and moments need no special function.
+    _binomial: ClassVar[type[Binomial]] = Binomial
 
     def __init__(self, p: Array = None, *, logits: Array = None, validate: bool = True) -> None:
-        require_one_form(p, logits)
-        super().__init__(
-            self._densities[1 if p is None else 0], validate, logits if p is None else p
-        )
+        if logits is not None:
+            self._law = _BernoulliByLogits
+        super().__init__(p_or_logits(p, logits), validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        sampler = BERNOULLI if self._density is BernoulliDensity else BERNOULLI_BY_LOGITS
-        return draw_by_label(sampler.label, rng, size, *self._parameters, **options)
+    # A formula that takes ``given``, which is p or the logits, serves both.
+
+    @classmethod
+    def support_formula(cls, xp: Namespace, given: Array) -> tuple[Array, Array]:
+        return cls._binomial.support_formula(xp, constant(xp, 1.0), given)
+
+    @classmethod
+    def logpdf_formula(cls, xp: Namespace, k: Array, given: Array) -> Array:
+        success, failure = cls._binomial._probabilities(xp, given)
+        return xp.where(k == 1, success.log, failure.log)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, p: Array) -> Partials:
+        return {"p": lambda: 1 / xp.where(k == 1, p, p - 1)}
+
+    @staticmethod
+    def _edge_ratio_formula(xp: Namespace, p: Array, steps: int) -> tuple[Array | float, Array]:
+        return Binomial._edge_ratio_formula(xp, 1.0, p, steps)
+
+    @classmethod
+    def _tail_formula(cls, xp: Namespace, k: Array, given: Array, upper: bool, log: bool) -> Array:
+        probability = cls._binomial._probabilities(xp, given)[not upper]
+        return probability.log if log else probability.value
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, p: Array) -> Partials:
+        return {"p": lambda: 1 / (1 - p)}
+
+    @classmethod
+    def _quantile_guess_formula(cls, xp: Namespace, q: Array, given: Array, upper: bool) -> Array:
+        tail = cls._tail_formula(xp, 0.0, given, upper, log=False)
+        return xp.astype(tail > q if upper else tail < q, q.dtype)
+
+    @classmethod
+    def mean_formula(cls, xp: Namespace, given: Array) -> Array:
+        return cls._binomial.mean_formula(xp, 1.0, given)
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, given: Array) -> Array:
+        return cls._binomial.var_formula(xp, 1.0, given)
+
+    @classmethod
+    def entropy_formula(cls, xp: Namespace, given: Array) -> Array:
+        return sum(-times_log(xp, *own) for own in cls._binomial._probabilities(xp, given))
+
+    @classmethod
+    def _mixed_kl_formula(
+        cls, xp: Namespace, other: type["Bernoulli"], given: Array, others: Array
+    ) -> Array:
+        return cls._binomial._trial_kl(xp, other._binomial, given, others)
+
+
+class _BernoulliByLogits(Bernoulli):
+    _label = "bernoulli_by_logits"
+    domains = {"logits": NOT_NAN}
+    _kernels = {"logpdf": "special/bernoulli_by_logits_logpdf"}
+    _sampler = BERNOULLI_BY_LOGITS
+    _binomial = BinomialByLogits
+    _edge_ratio_formula = None
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, logits: Array) -> Partials:
+        sign = 2 * k - 1
+        return {"logits": lambda: sign * sigmoid(xp, -sign * logits)}
+
+    @staticmethod
+    def std_formula(xp: Namespace, logits: Array) -> Array:
+        success, failure = BinomialByLogits._probabilities(xp, logits)
+        return xp.exp((success.log + failure.log) / 2)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, logits: Array) -> Partials:
+        return {"logits": lambda: sigmoid(xp, logits)}
+
+    @staticmethod
+    def _log_tail_gradient_formula(xp: Namespace, k: Array, logits: Array, upper: bool) -> Partials:
+        return {"logits": lambda: sigmoid(xp, -logits) if upper else -sigmoid(xp, logits)}

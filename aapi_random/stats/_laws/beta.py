@@ -1,11 +1,10 @@
 """The beta distribution: one gamma draw over the sum of two, scaled before either can underflow."""
 
 import math
-from functools import cached_property, partial
-from types import MappingProxyType
+from functools import partial
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -29,15 +28,11 @@ from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
 from ...special._saddle_point import Ratio, log_quotient
 from ...special._trigamma import trigamma, trigamma_drop
 from .._base.density import (
-    Curvatures,
-    Density,
-    Scores,
-    SteepScores,
     log_curvature,
     power_derivative_at_zero,
 )
-from .._base.law import Law
-from .._base.univariate import ContinuousDistribution
+from .._base.hooks import Fractions, Hessian, velocities_of
+from .._base.univariate import Continuous
 from .._shared.components import Component, log_normaliser
 from .gamma import GAMMA_SUB_DRAWS, gamma_parts, join
 
@@ -52,132 +47,9 @@ def _beta(draws: Draws, a: Array, b: Array) -> Array:
     return first * halve / (first * halve + second * halve)
 
 
-class BetaDensity(Density):
-    name = "beta"
-    is_fused = True
-    intervals = MappingProxyType({"a": POSITIVE, "b": POSITIVE})
-    relations = (
-        Relation("a + b must be finite", {"a": max, "b": max}, lambda xp, a, b: xp.isfinite(a + b)),
-    )
-
-    @cached_property
-    def _components(self) -> tuple[Component, Component]:
-        xp, x, (a, b) = self.xp, self.x, self.parameters
-        residual = binomial_residual(xp, a, b, x)
-        return Component(xp, x, a, a + b, b, residual), Component(xp, 1 - x, b, a + b, a, -residual)
-
-    def log_density(self) -> Array:
-        xp, (first, second) = self.xp, self._components
-        factors = first.log_factor(xp.log(first.x)) + second.log_factor(xp.log(second.x))
-        return factors + log_normaliser(xp, first.total, 2)
-
-    def scores(self) -> Scores:
-        xp, x, (a, b), (first, second) = self.xp, self.x, self.parameters, self._components
-
-        def in_x() -> Array:
-            plain = first.score_in_x() - second.score_in_x()
-            near_mode = (first.residual + (2 * x - 1)) / xp.abs(x * (1 - x))
-            return xp.where((a < 2) | (b < 2), plain, near_mode)
-
-        def in_shape(own: Component) -> Array:
-            return patched(xp, own.score_in_shape(), own.x == 0, -math.inf)
-
-        return {"x": in_x, "a": partial(in_shape, first), "b": partial(in_shape, second)}
-
-    def curvatures(self) -> Curvatures:
-        xp, x, (a, b) = self.xp, self.x, self.parameters
-        return {
-            ("x", "x"): lambda: log_curvature(xp, a - 1, x) + log_curvature(xp, b - 1, 1 - x),
-            ("x", "a"): lambda: 1 / xp.abs(x),
-            ("x", "b"): lambda: -1 / (1 - x),
-            ("a", "a"): lambda: -trigamma_drop(xp, a, b),
-            ("a", "b"): lambda: trigamma(xp, a + b),
-            ("b", "b"): lambda: -trigamma_drop(xp, b, a),
-        }
-
-    def boundary_derivative(self) -> Array:
-        xp, x, (a, b) = self.xp, self.x, self.parameters
-        from_zero = power_derivative_at_zero(xp, x == 0, a - 1, b * (b + 1))
-        return from_zero - power_derivative_at_zero(xp, x == 1, b - 1, a * (a + 1))
-
-    def steep_scores(self) -> SteepScores:
-        x, (a, b), (first, second) = self.x, self.parameters, self._components
-        return {
-            "x": lambda: ((a - 1) * (1 - x) - (b - 1) * x, self.xp.abs(x * (1 - x))),
-            "a": first.steep_score_in_shape,
-            "b": second.steep_score_in_shape,
-        }
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, 1.0
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        a, b = self.parameters
-        return beta_tail(a, b, self.x, Form.PROBABILITY, upper, log)
-
-    def hazard(self, upper: bool) -> Array:
-        x, (a, b) = self.x, self.parameters
-        return beta_hazard(a, b, x, Form.PROBABILITY, upper) / (x * (1 - x))
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        a, b = self.parameters
-        return beta_quantile(a, b, q, Form.PROBABILITY, upper)
-
-    def velocities(self) -> Partials:
-        x, (a, b) = self.x, self.parameters
-
-        def velocity(shape: Array, in_b: bool) -> Array:
-            slope = x * (1 - x)
-            found = slope * beta_velocity(a, b, x, Form.PROBABILITY, in_b) / shape
-            return patched(self.xp, found, slope == 0, 0.0)
-
-        return {"a": lambda: velocity(a, False), "b": lambda: velocity(b, True)}
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        a, b = self.parameters
-        slope = partial(beta_log_tail_slope, a, b, self.x, Form.PROBABILITY, upper)
-        return {"a": partial(slope, False), "b": partial(slope, True)}
-
-    def mean(self) -> Array:
-        a, b = self.parameters
-        return a / (a + b)
-
-    def variance(self) -> Array:
-        a, b = self.parameters
-        return (a / (a + b)) * (b / (a + b)) / (a + b + 1)
-
-    def standard_deviation(self) -> Array:
-        root, (a, b) = self.xp.sqrt, self.parameters
-        return root(a) * root(b) / (a + b) / root(a + b + 1)
-
-    def entropy(self) -> Array:
-        xp, (a, b) = self.xp, self.parameters
-        own = (a - 1) * LOG_MINUS_DIGAMMA(a) + (b - 1) * LOG_MINUS_DIGAMMA(b)
-        remainder = own - (a + b - 2) * LOG_MINUS_DIGAMMA(a + b)
-        logs = log_quotient(xp, a, a + b) + log_quotient(xp, b, a + b)
-        return (logs - log_peak(xp, a, b)) + patched(xp, remainder, own == -math.inf, own)
-
-    def kl(self, other: Law) -> Array:
-        """The deviance between the two means, and then what the shapes alone add."""
-        xp, (a, b), (c, d) = self.xp, self.parameters, other.parameters
-        # c less its share of c + d under this mean. A power of 2 scales exactly.
-        unit = 2.0 ** -xp.round(xp.log2(xp.maximum(a, b)))
-        first, second = a * unit, b * unit
-        product = d * first
-        cross = product_less(xp, c, second, product) - product_less(xp, d, first, product)
-        residual = cross / (first + second)
-
-        def deviance(own: Array, rest: Array, given: Array, residual: Array) -> Array:
-            far_log = log_quotient(xp, own, own + rest) + log_quotient(xp, c + d, given)
-            ratio = Ratio(xp, own / (own + rest) * ((c + d) / given), -residual / given, far_log)
-            return ratio.deviance(given, residual)
-
-        shapes = shape_divergence(xp, a, c) + shape_divergence(xp, b, d)
-        means = deviance(a, b, c, residual) + deviance(b, a, d, -residual)
-        return means + (shapes - shape_divergence(xp, a + b, c + d, (c - a) + (d - b)))
-
-
-BETA = Sampler("beta", {"a": POSITIVE, "b": POSITIVE}, _beta, velocities=BetaDensity.of_draws())
+BETA = Sampler(
+    "beta", {"a": POSITIVE, "b": POSITIVE}, _beta, velocities=velocities_of(lambda: Beta)
+)
 
 
 @public
@@ -204,7 +76,12 @@ def beta(key: Key, a: Array, b: Array, size: Size = None, **options: Unpack[Opti
     return draw(BETA, key, size, options, a, b)
 
 
-class Beta(ContinuousDistribution):
+def _components(xp: Namespace, x: Array, a: Array, b: Array) -> tuple[Component, Component]:
+    residual = binomial_residual(xp, a, b, x)
+    return Component(xp, x, a, a + b, b, residual), Component(xp, 1 - x, b, a + b, a, -residual)
+
+
+class Beta(Continuous):
     """The density ``x**(a - 1) (1 - x)**(b - 1) / B(a, b)`` on [0, 1].
 
     If both shapes are tiny, the cdf is nearly flat inside the support, and a quantile there has a
@@ -224,11 +101,129 @@ class Beta(ContinuousDistribution):
         [0.261719, 0.6875]
     """
 
-    _densities = (BetaDensity,)
+    _name = "beta"
+    domains = {"a": POSITIVE, "b": POSITIVE}
+    _relations = (
+        Relation("a + b must be finite", {"a": max, "b": max}, lambda xp, a, b: xp.isfinite(a + b)),
+    )
+    _kernels = {"density": "densities/beta"}
+    _has_request = True
+    _sampler = BETA
 
     def __init__(self, a: Array, b: Array, *, validate: bool = True) -> None:
-        super().__init__(BetaDensity, validate, a, b)
+        super().__init__(a, b, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        a, b = self._parameters
-        return beta(rng, a, b, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, a: Array, b: Array) -> tuple[Array, Array]:
+        return 0.0, 1.0
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Array:
+        first, second = _components(xp, x, a, b)
+        factors = first.log_factor(xp.log(first.x)) + second.log_factor(xp.log(second.x))
+        return factors + log_normaliser(xp, a + b, 2)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Partials:
+        first, second = _components(xp, x, a, b)
+
+        def in_x() -> Array:
+            plain = first.score_in_x() - second.score_in_x()
+            near_mode = (first.residual + (2 * x - 1)) / xp.abs(x * (1 - x))
+            return xp.where((a < 2) | (b < 2), plain, near_mode)
+
+        def in_shape(own: Component) -> Array:
+            return patched(xp, own.score_in_shape(), own.x == 0, -math.inf)
+
+        return {"x": in_x, "a": partial(in_shape, first), "b": partial(in_shape, second)}
+
+    @staticmethod
+    def _hessian_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Hessian:
+        return {
+            ("x", "x"): lambda: log_curvature(xp, a - 1, x) + log_curvature(xp, b - 1, 1 - x),
+            ("x", "a"): lambda: 1 / xp.abs(x),
+            ("x", "b"): lambda: -1 / (1 - x),
+            ("a", "a"): lambda: -trigamma_drop(xp, a, b),
+            ("a", "b"): lambda: trigamma(xp, a + b),
+            ("b", "b"): lambda: -trigamma_drop(xp, b, a),
+        }
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Partials:
+        at_zero = power_derivative_at_zero(xp, x == 0, a - 1, b * (b + 1))
+        return {"x": lambda: at_zero - power_derivative_at_zero(xp, x == 1, b - 1, a * (a + 1))}
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Fractions:
+        first, second = _components(xp, x, a, b)
+        return {
+            "x": lambda: ((a - 1) * (1 - x) - (b - 1) * x, xp.abs(x * (1 - x))),
+            "a": first.steep_score_in_shape,
+            "b": second.steep_score_in_shape,
+        }
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, x: Array, a: Array, b: Array, upper: bool, log: bool) -> Array:
+        return beta_tail(a, b, x, Form.PROBABILITY, upper, log)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, x: Array, a: Array, b: Array, upper: bool) -> Array:
+        return beta_hazard(a, b, x, Form.PROBABILITY, upper) / (x * (1 - x))
+
+    @staticmethod
+    def _quantile_formula(xp: Namespace, q: Array, a: Array, b: Array, upper: bool) -> Array:
+        return beta_quantile(a, b, q, Form.PROBABILITY, upper)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Partials:
+        def velocity(shape: Array, in_b: bool) -> Array:
+            slope = x * (1 - x)
+            found = slope * beta_velocity(a, b, x, Form.PROBABILITY, in_b) / shape
+            return patched(xp, found, slope == 0, 0.0)
+
+        return {"a": lambda: velocity(a, False), "b": lambda: velocity(b, True)}
+
+    @staticmethod
+    def _log_tail_gradient_formula(
+        xp: Namespace, x: Array, a: Array, b: Array, upper: bool
+    ) -> Partials:
+        slope = partial(beta_log_tail_slope, a, b, x, Form.PROBABILITY, upper)
+        return {"a": partial(slope, False), "b": partial(slope, True)}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        return a / (a + b)
+
+    @staticmethod
+    def var_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        return (a / (a + b)) * (b / (a + b)) / (a + b + 1)
+
+    @staticmethod
+    def std_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        return xp.sqrt(a) * xp.sqrt(b) / (a + b) / xp.sqrt(a + b + 1)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        own = (a - 1) * LOG_MINUS_DIGAMMA(a) + (b - 1) * LOG_MINUS_DIGAMMA(b)
+        remainder = own - (a + b - 2) * LOG_MINUS_DIGAMMA(a + b)
+        logs = log_quotient(xp, a, a + b) + log_quotient(xp, b, a + b)
+        return (logs - log_peak(xp, a, b)) + patched(xp, remainder, own == -math.inf, own)
+
+    @staticmethod
+    def kl_formula(xp: Namespace, a: Array, b: Array, c: Array, d: Array) -> Array:
+        """The divergence is the deviance between the two means, plus what the shapes alone add."""
+        # The residual is c - (c + d) a / (a + b). A power of 2 scales exactly.
+        unit = 2.0 ** -xp.round(xp.log2(xp.maximum(a, b)))
+        first, second = a * unit, b * unit
+        product = d * first
+        cross = product_less(xp, c, second, product) - product_less(xp, d, first, product)
+        residual = cross / (first + second)
+
+        def deviance(own: Array, rest: Array, given: Array, residual: Array) -> Array:
+            far_log = log_quotient(xp, own, own + rest) + log_quotient(xp, c + d, given)
+            ratio = Ratio(xp, own / (own + rest) * ((c + d) / given), -residual / given, far_log)
+            return ratio.deviance(given, residual)
+
+        shapes = shape_divergence(xp, a, c) + shape_divergence(xp, b, d)
+        means = deviance(a, b, c, residual) + deviance(b, a, d, -residual)
+        return means + (shapes - shape_divergence(xp, a + b, c + d, (c - a) + (d - b)))

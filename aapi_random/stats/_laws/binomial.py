@@ -5,8 +5,7 @@ Hörmann, "The generation of binomial random variates" (1993).
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
-from types import MappingProxyType
+from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
@@ -15,7 +14,7 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import COUNT, NON_NEGATIVE, NOT_NAN, PROBABILITY, Relation
-from ..._formulas.control import branch, iterate
+from ..._formulas.control import branch, iterate, patched
 from ..._formulas.formula import Partials
 from ..._random import counts
 from ..._random.draws import Draws, Word
@@ -27,15 +26,14 @@ from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1pexp, sigmoid
 from ...special._saddle_point import Ratio, is_regular, log_factorial_remainder, mean_ratio
 from ...special._series import deviance, stirling_error
-from .._base.density import Curvatures, Scores, SteepScores, is_count, log_curvature
-from .._base.distribution import draw_by_label
-from .._base.law import Law
-from .._base.univariate import CountDistribution
-from .._shared.beta_counts import BetaCountDensity
-from .._shared.by_logits import ByLogits, require_one_form
+from .._base.density import log_curvature
+from .._base.hooks import Fractions, Hessian
+from .._shared.beta_counts import BetaCount
+from .._shared.by_logits import ByLogits, p_or_logits
 
 # In strides on either side of the mean.
 _KL_REACH = 56
+_TRIALS = replace(NON_NEGATIVE, whole=True)
 
 
 def _search(draws: Draws, n: Array, p: Array) -> Array:
@@ -146,7 +144,7 @@ def binomial(key: Key, n: Array, p: Array, size: Size = None, **options: Unpack[
     return draw(BINOMIAL, key, size, options, n, p)
 
 
-class _Chance(NamedTuple):
+class Probability(NamedTuple):
     value: Array
     log: Array
 
@@ -157,178 +155,7 @@ def _log_coefficient(xp: Namespace, n: Array, k: Array) -> Array:
     return remainder - log_factorial_remainder(xp, k)
 
 
-class _Trials(BetaCountDensity):
-    """What the two ways to give the chance of a success share."""
-
-    whole = ("n",)
-
-    @property
-    def chances(self) -> tuple[_Chance, _Chance]:
-        """Of a success and of a failure."""
-        raise NotImplementedError
-
-    def support(self) -> tuple[Array, Array]:
-        xp, n, (success, failure) = self.xp, self.parameters[0], self.chances
-        return xp.where(failure.log > -math.inf, 0.0, n), xp.where(success.log > -math.inf, n, 0.0)
-
-    def as_beta(self) -> tuple[Array, Array, Array]:
-        n, chance = self.parameters
-        return self.x + 1, n - self.x, chance
-
-    def logit_density_ratio(self) -> Array:
-        return (self.parameters[0] - self.x) * self.chances[0].value
-
-    def mean(self) -> Array:
-        return self.parameters[0] * self.chances[0].value
-
-    def dispersion(self) -> Array:
-        return self.chances[1].value
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        """The Cornish-Fisher expansion."""
-        z, skew = normal_isf(self.xp, q), 2 * self.dispersion() - 1
-        deviation = self.standard_deviation() * (z if upper else -z)
-        return self.mean() + deviation + (z * z - 1) * (skew / 6) - 0.5
-
-    def kl(self, other: Law) -> Array:
-        assert isinstance(other, _Trials)
-        xp, (n, given), (m, others) = self.xp, self.parameters, other.parameters
-        (p, q), (r, s) = self.chances, other.chances
-        if self.form != other.form:
-            gap = p.value * s.value - q.value * r.value
-        elif self.form == Form.PROBABILITY:
-            gap = given - others
-        else:
-            step = xp.where(xp.isinf(given) & (given == others), 0.0, given - others)
-            rising, falling = p.value * s.value, q.value * r.value
-            gap = xp.where(step > 0, -rising * xp.expm1(-step), falling * xp.expm1(step))
-
-        def deviance(own: _Chance, other: _Chance, gap: Array) -> Array:
-            ratio = Ratio(xp, other.value / own.value, -gap / own.value, other.log - own.log)
-            return ratio.deviance(own.value, gap)
-
-        found = xp.where(n == m, n * (deviance(p, r, gap) + deviance(q, s, -gap)), math.inf)
-        # A count that is always 0 is possible under any number of trials.
-        is_zero = (n > m) & (p.log == -math.inf)
-        found = xp.where(is_zero, xp.where(m == 0, 0.0, -m * s.log), found)
-        return branch(
-            xp, n < m, lambda: self._summed_kl(other), lambda: xp.where(n == 0, 0.0, found)
-        )
-
-    def _summed_kl(self, other: "_Trials") -> Array:
-        """Over the counts near the mean. If those are many, every h-th stands for h of them."""
-        xp, variance, centre = self.xp, self.variance(), self.xp.floor(self.mean())
-        stride = xp.floor(xp.sqrt(xp.where(variance > 4.5, variance / 4.5, 1.0)))
-
-        def step(i: Array, total: Array) -> tuple[Array, Array]:
-            k = centre + stride * (i - _KL_REACH)
-            own, others = self.evaluate("logpdf", k), other.evaluate("logpdf", k)
-            term = xp.where(others == -math.inf, math.inf, xp.exp(own) * (own - others))
-            return is_wanted, total + xp.where(own == -math.inf, 0.0, term)
-
-        is_wanted = self.parameters[0] < other.parameters[0]
-        start = xp.zeros_like(centre + other.mean())
-        return stride * iterate(xp, 2 * _KL_REACH + 1, step, is_wanted, start)[0]
-
-
-class BinomialDensity(_Trials):
-    name = "binomial"
-    is_fused = True
-    form = Form.PROBABILITY
-    intervals = MappingProxyType({"n": NON_NEGATIVE, "p": PROBABILITY})
-    kernels = MappingProxyType(
-        {"tail": "special/binomial_tail", "quantile": "special/binomial_quantile"}
-    )
-
-    @cached_property
-    def chances(self) -> tuple[_Chance, _Chance]:
-        xp, p = self.xp, self.parameters[1]
-        return _Chance(p, xp.log(p)), _Chance(1 - p, xp.log1p(-p))
-
-    def supported(self) -> Array:
-        k, (n, p) = self.x, self.parameters
-        return is_count(self.xp, k) & (k <= n) & ((p > 0) | (k == 0)) & ((p < 1) | (k == n))
-
-    def log_density(self) -> Array:
-        xp, k, (n, p) = self.xp, self.x, self.parameters
-        residual = -product_less(xp, n, p, k)
-        successes = mean_ratio(xp, k, n, p, residual).deviance(k, residual)
-        failures = mean_ratio(xp, n - k, n, 1 - p, -residual).deviance(n - k, -residual)
-        return _log_coefficient(xp, n, k) - (successes + failures)
-
-    def scores(self) -> Scores:
-        xp, k, (n, p) = self.xp, self.x, self.parameters
-
-        def in_p() -> Array:
-            inner = -product_less(xp, n, p, k) / (p * (1 - p))
-            at_end = xp.where(k == 0, -n / (1 - p), n / p)
-            return xp.where(n == 0, 0.0, xp.where((k == 0) | (k == n), at_end, inner))
-
-        return {"p": in_p}
-
-    def curvatures(self) -> Curvatures:
-        xp, p = self.xp, self.parameters[1]
-        k, n = xp.floor(self.x), xp.floor(self.parameters[0])
-        return {("p", "p"): lambda: log_curvature(xp, k, p) + log_curvature(xp, n - k, 1 - p)}
-
-    def steep_scores(self) -> SteepScores:
-        n, p = self.parameters
-        return {"p": lambda: (product_less(self.xp, n, p, self.x), p * (1 - p))}
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        xp, (n, p) = self.xp, self.parameters
-        is_low, ones = p < 0.5, xp.ones_like(p)
-        rarer = xp.where(is_low, p, 1 - p)
-        return xp.where(is_low, ones, -ones), (n - steps) / (steps + 1) * (rarer / (1 - rarer))
-
-    def velocities(self) -> Partials:
-        n, p = self.parameters
-        return {"p": lambda: (n - self.x) / (1 - p)}
-
-
-class BinomialByLogitsDensity(_Trials):
-    name = "binomial"
-    header = "binomial_by_logits"
-    form = Form.LOGIT
-    intervals = MappingProxyType({"n": NON_NEGATIVE, "logits": NOT_NAN})
-
-    @cached_property
-    def chances(self) -> tuple[_Chance, _Chance]:
-        xp, logits = self.xp, self.parameters[1]
-        success, failure = (_Chance(sigmoid(xp, x), -log1pexp(xp, -x)) for x in (logits, -logits))
-        return success, failure
-
-    @cached_property
-    def _residual(self) -> Array:
-        """``k - n p``."""
-        xp, k, (n, logits), (p, q) = self.xp, self.x, self.parameters, self.chances
-        from_even = (k - n / 2) - n / 2 * xp.tanh(logits / 2)
-        return xp.where(xp.abs(logits) < 0.25, from_even, k * q.value - (n - k) * p.value)
-
-    def log_density(self) -> Array:
-        xp, k, n, (p, q) = self.xp, self.x, self.parameters[0], self.chances
-
-        def deviance(count: Array, chance: _Chance, residual: Array) -> Array:
-            far_log = chance.log + xp.log(n / count)
-            ratio = xp.where(is_regular(xp, chance.value), n / count * chance.value, 0.0)
-            return Ratio(xp, ratio, -residual / count, far_log).deviance(count, residual)
-
-        inside = deviance(k, p, self._residual) + deviance(n - k, q, -self._residual)
-        return _log_coefficient(xp, n, k) - inside
-
-    def scores(self) -> Scores:
-        return {"logits": lambda: self._residual}
-
-    def velocities(self) -> Partials:
-        return {"logits": self.logit_density_ratio}
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        """The velocity may underflow where the hazard overflows."""
-        sign = 1 if upper else -1
-        return {"logits": lambda: sign * beta_hazard(*self.as_beta(), self.form, not upper)}
-
-
-class Binomial(CountDistribution):
+class Binomial(BetaCount):
     """The number of successes in ``n`` trials that each succeed with probability ``p``.
 
     The probability of k = 0, ..., n is ``C(n, k) p**k (1 - p)**(n - k)``. With logits, results are
@@ -355,17 +182,198 @@ class Binomial(CountDistribution):
         -800.0
     """
 
-    _densities = (BinomialDensity, BinomialByLogitsDensity)
+    _name = "binomial"
+    domains = {"n": _TRIALS, "p": PROBABILITY}
+    _kernels = {
+        "density": "densities/binomial",
+        "tail": "special/binomial_tail",
+        "quantile": "special/binomial_quantile",
+    }
+    _has_request = True
+    _sampler = BINOMIAL
+    _form = Form.PROBABILITY
 
     def __init__(
         self, n: Array, p: Array = None, *, logits: Array = None, validate: bool = True
     ) -> None:
-        require_one_form(p, logits)
-        if logits is None:
-            super().__init__(BinomialDensity, validate, n, p)
-        else:
-            super().__init__(BinomialByLogitsDensity, validate, n, logits)
+        if logits is not None:
+            self._law = BinomialByLogits
+        super().__init__(n, p_or_logits(p, logits), validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        sampler = BINOMIAL if self._density is BinomialDensity else _BY_LOGITS
-        return draw_by_label(sampler.label, rng, size, *self._parameters, **options)
+    # A formula that takes ``given``, which is p or the logits, serves both.
+
+    @staticmethod
+    def _probabilities(xp: Namespace, p: Array) -> tuple[Probability, Probability]:
+        """The probabilities of a success and of a failure."""
+        return Probability(p, xp.log(p)), Probability(1 - p, xp.log1p(-p))
+
+    @classmethod
+    def support_formula(cls, xp: Namespace, n: Array, given: Array) -> tuple[Array, Array]:
+        success, failure = cls._probabilities(xp, given)
+        return xp.where(failure.log > -math.inf, 0.0, n), xp.where(success.log > -math.inf, n, 0.0)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Array:
+        residual = -product_less(xp, n, p, k)
+        successes = mean_ratio(xp, k, n, p, residual).deviance(k, residual)
+        failures = mean_ratio(xp, n - k, n, 1 - p, -residual).deviance(n - k, -residual)
+        return _log_coefficient(xp, n, k) - (successes + failures)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Partials:
+        inner = -product_less(xp, n, p, k) / (p * (1 - p))
+        at_end = xp.where(k == 0, -n / (1 - p), n / p)
+        return {"p": lambda: xp.where(n == 0, 0.0, xp.where((k == 0) | (k == n), at_end, inner))}
+
+    @staticmethod
+    def _hessian_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Hessian:
+        k, n = xp.floor(k), xp.floor(n)
+        return {("p", "p"): lambda: log_curvature(xp, k, p) + log_curvature(xp, n - k, 1 - p)}
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Fractions:
+        return {"p": lambda: (product_less(xp, n, p, k), p * (1 - p))}
+
+    @staticmethod
+    def _edge_ratio_formula(
+        xp: Namespace, n: Array, p: Array, steps: int
+    ) -> tuple[Array | float, Array]:
+        is_low, ones = p < 0.5, xp.ones_like(p)
+        rarer = xp.where(is_low, p, 1 - p)
+        return xp.where(is_low, ones, -ones), (n - steps) / (steps + 1) * (rarer / (1 - rarer))
+
+    @staticmethod
+    def _as_beta(xp: Namespace, k: Array, n: Array, given: Array) -> tuple[Array, Array, Array]:
+        return k + 1, n - k, given
+
+    @classmethod
+    def _logit_density_ratio(cls, xp: Namespace, k: Array, n: Array, given: Array) -> Array:
+        return (n - k) * cls._probabilities(xp, given)[0].value
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Partials:
+        return {"p": lambda: (n - k) / (1 - p)}
+
+    @classmethod
+    def mean_formula(cls, xp: Namespace, n: Array, given: Array) -> Array:
+        return n * cls._probabilities(xp, given)[0].value
+
+    @classmethod
+    def _dispersion(cls, xp: Namespace, n: Array, given: Array) -> Array:
+        return cls._probabilities(xp, given)[1].value
+
+    @classmethod
+    def _quantile_guess_formula(
+        cls, xp: Namespace, q: Array, n: Array, given: Array, upper: bool
+    ) -> Array:
+        """The Cornish-Fisher expansion."""
+        z, skew = normal_isf(xp, q), 2 * cls._dispersion(xp, n, given) - 1
+        deviation = cls.std_formula(xp, n, given) * (z if upper else -z)
+        return cls.mean_formula(xp, n, given) + deviation + (z * z - 1) * (skew / 6) - 0.5
+
+    @classmethod
+    def _trial_kl(
+        cls, xp: Namespace, other: type["Binomial"], given: Array, others: Array
+    ) -> Array:
+        """The divergence between one trial of each distribution."""
+        (p, q), (r, s) = cls._probabilities(xp, given), other._probabilities(xp, others)
+        if cls._form != other._form:
+            gap = p.value * s.value - q.value * r.value
+        elif cls._form == Form.PROBABILITY:
+            gap = given - others
+        else:
+            step = xp.where(xp.isinf(given) & (given == others), 0.0, given - others)
+            rising, falling = p.value * s.value, q.value * r.value
+            gap = xp.where(step > 0, -rising * xp.expm1(-step), falling * xp.expm1(step))
+
+        def deviance(own: Probability, other: Probability, gap: Array) -> Array:
+            ratio = Ratio(xp, other.value / own.value, -gap / own.value, other.log - own.log)
+            return ratio.deviance(own.value, gap)
+
+        return deviance(p, r, gap) + deviance(q, s, -gap)
+
+    @classmethod
+    def _mixed_kl_formula(
+        cls, xp: Namespace, other: type["Binomial"], n: Array, given: Array, m: Array, others: Array
+    ) -> Array:
+        def summed() -> Array:
+            """The sum runs over the counts near the mean, in strides if those are many."""
+            variance, centre = (
+                cls.var_formula(xp, n, given),
+                xp.floor(cls.mean_formula(xp, n, given)),
+            )
+            stride = xp.floor(xp.sqrt(xp.where(variance > 4.5, variance / 4.5, 1.0)))
+
+            def step(i: Array, total: Array) -> tuple[Array, Array]:
+                k = centre + stride * (i - _KL_REACH)
+                own, second = (
+                    cls._formula("logpdf")(k, n, given),
+                    other._formula("logpdf")(k, m, others),
+                )
+                term = xp.where(second == -math.inf, math.inf, xp.exp(own) * (own - second))
+                return n < m, total + xp.where(own == -math.inf, 0.0, term)
+
+            start = xp.zeros_like(centre + m + others)
+            return stride * iterate(xp, 2 * _KL_REACH + 1, step, n < m, start)[0]
+
+        found = xp.where(n == m, n * cls._trial_kl(xp, other, given, others), math.inf)
+        # A count that is always 0 is possible under any number of trials.
+        is_zero = (n > m) & (cls._probabilities(xp, given)[0].log == -math.inf)
+        at_zero = xp.where(m == 0, 0.0, -m * other._probabilities(xp, others)[1].log)
+        found = xp.where(n == 0, 0.0, patched(xp, found, is_zero, at_zero))
+        return branch(xp, n < m, summed, lambda: found)
+
+
+class BinomialByLogits(Binomial):
+    _label = "binomial_by_logits"
+    domains = {"n": _TRIALS, "logits": NOT_NAN}
+    _sampler = _BY_LOGITS
+    _form = Form.LOGIT
+    # Logits have no edge at a finite value, and their score is bounded.
+    _hessian_formula = _score_fraction_formula = _edge_ratio_formula = None
+
+    @staticmethod
+    def _probabilities(xp: Namespace, logits: Array) -> tuple[Probability, Probability]:
+        success, failure = (
+            Probability(sigmoid(xp, x), -log1pexp(xp, -x)) for x in (logits, -logits)
+        )
+        return success, failure
+
+    @classmethod
+    def _residual(cls, xp: Namespace, k: Array, n: Array, logits: Array) -> Array:
+        """``k - n p``."""
+        p, q = cls._probabilities(xp, logits)
+        from_even = (k - n / 2) - n / 2 * xp.tanh(logits / 2)
+        return xp.where(xp.abs(logits) < 0.25, from_even, k * q.value - (n - k) * p.value)
+
+    @classmethod
+    def logpdf_formula(cls, xp: Namespace, k: Array, n: Array, logits: Array) -> Array:
+        (p, q), residual = cls._probabilities(xp, logits), cls._residual(xp, k, n, logits)
+
+        def deviance(count: Array, chance: Probability, residual: Array) -> Array:
+            far_log = chance.log + xp.log(n / count)
+            ratio = xp.where(is_regular(xp, chance.value), n / count * chance.value, 0.0)
+            return Ratio(xp, ratio, -residual / count, far_log).deviance(count, residual)
+
+        return _log_coefficient(xp, n, k) - (
+            deviance(k, p, residual) + deviance(n - k, q, -residual)
+        )
+
+    @classmethod
+    def _score_formula(cls, xp: Namespace, k: Array, n: Array, logits: Array) -> Partials:
+        return {"logits": lambda: cls._residual(xp, k, n, logits)}
+
+    @classmethod
+    def _velocity_formula(cls, xp: Namespace, k: Array, n: Array, logits: Array) -> Partials:
+        return {"logits": lambda: cls._logit_density_ratio(xp, k, n, logits)}
+
+    @staticmethod
+    def _log_tail_gradient_formula(
+        xp: Namespace, k: Array, n: Array, logits: Array, upper: bool
+    ) -> Partials:
+        """The velocity may underflow where the hazard overflows."""
+        sign = 1 if upper else -1
+        return {"logits": lambda: sign * beta_hazard(k + 1, n - k, logits, Form.LOGIT, not upper)}
+
+
+BinomialDensity = Binomial._kind()

@@ -5,22 +5,36 @@ Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
-from ..._engine.rules import NON_NEGATIVE, SCALE
+from ..._engine.rules import NON_NEGATIVE, POSITIVE, SCALE
+from ..._formulas.control import constant, patched
+from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
-from ...special._gamma import GAMMA_DRAW_VELOCITY
-from ...special._series import log_minus_excess
-from .._base.univariate import ContinuousDistribution
+from ...special._digamma import digamma_parts
+from ...special._exact import product_less
+from ...special._gamma import (
+    GAMMA_DRAW_VELOCITY,
+    GAMMA_LOG_TAIL_SLOPE,
+    GAMMA_QUANTILE,
+    GAMMA_TAIL,
+    GAMMA_VELOCITY,
+)
+from ...special._polygamma import LOG_MINUS_DIGAMMA, STIRLING_ERROR, shape_divergence
+from ...special._saddle_point import Ratio, centre, is_regular, log_gamma_density_at_centre
+from ...special._series import LOG_ROOT_TWO_PI, log_minus_excess
+from ...special._trigamma import trigamma
+from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero
+from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
-from .._shared.rates import by_scale_or_rate, scale_of_rate
-from .gamma_density import GammaByRateDensity, GammaDensity
+from .._shared.rates import scale_of_rate, scale_or_rate
 from .normal import standard_normals
 
 GAMMA_SUB_DRAWS = 4
@@ -173,7 +187,7 @@ def gamma(
     return draw(GAMMA, key, size, options, shape, scale)
 
 
-class Gamma(ContinuousDistribution):
+class Gamma(Continuous):
     """The density ``x**(shape - 1) exp(-x / scale) / (Gamma(shape) scale**shape)`` for x >= 0.
 
     Its tails are the regularised incomplete gamma functions of ``x / scale``.
@@ -195,15 +209,234 @@ class Gamma(ContinuousDistribution):
         array([-4987.509])
     """
 
-    _densities = (GammaDensity, GammaByRateDensity)
+    _name = "gamma"
+    domains = {"shape": POSITIVE, "scale": POSITIVE}
+    _kernels = {"density": "densities/gamma", "tail": "special/gamma_tail_by_scale"}
+    _has_request = True
 
     def __init__(
         self, shape: Array, scale: Array = None, *, rate: Array = None, validate: bool = True
     ) -> None:
-        density, given = by_scale_or_rate(scale, rate, *self._densities)
-        super().__init__(density, validate, shape, given)
+        if rate is not None:
+            self._law = _GammaByRate
+        super().__init__(shape, scale_or_rate(scale, rate), validate=validate)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         shape, given = self._parameters
-        scale = given if self._density is GammaDensity else scale_of_rate(given)
+        scale = scale_of_rate(given) if self._law is _GammaByRate else given
         return gamma(rng, shape, scale, size, **options)
+
+    # The formulas are written in y = x / scale. Their ``given`` is the scale or the rate, and the
+    # next six methods are all that tells the two apart.
+
+    @staticmethod
+    def _scale_and_rate(xp: Namespace, scale: Array) -> tuple[Array, Array]:
+        """The one that is not given is 1."""
+        return scale, constant(xp, 1.0)
+
+    @staticmethod
+    def _over_scale(value: Array, scale: Array) -> Array:
+        return value / scale
+
+    @staticmethod
+    def _log_rate(xp: Namespace, scale: Array) -> Array:
+        return -xp.log(scale)
+
+    @staticmethod
+    def _deviation(xp: Namespace, x: Array, scale: Array, point: Array) -> Array:
+        """``y - point``, without the rounding of y."""
+        # A product that is split exactly must keep clear of both ends of the range.
+        unit = xp.where(scale > 2.0**64, 2.0**-64, xp.ones_like(scale))
+        unit = xp.where(scale < 2.0**-64, 2.0**64, unit)
+        exact = -product_less(xp, point, scale * unit, x * unit) / (scale * unit)
+        return xp.where(xp.isfinite(exact), exact, x / scale - point)
+
+    @classmethod
+    def _scale_score(cls, xp: Namespace, x: Array, shape: Array, scale: Array) -> Array:
+        return cls._deviation(xp, x, scale, shape) / scale
+
+    @staticmethod
+    def _scale_hessian(xp: Namespace, x: Array, shape: Array, scale: Array) -> Hessian:
+        return {
+            ("x", "scale"): lambda: 1 / scale / scale,
+            ("shape", "scale"): lambda: -1 / scale,
+            ("scale", "scale"): lambda: (shape - 2 * (x / scale)) / scale / scale,
+        }
+
+    @classmethod
+    def _ratio(cls, xp: Namespace, x: Array, given: Array, point: Array) -> Ratio:
+        """The ratio of y to a point."""
+        y, deviation = cls._over_scale(x, given), cls._deviation(xp, x, given, point)
+        far_log = xp.log(x) + cls._log_rate(xp, given) - xp.log(point)
+        # Beside a large point, y may overflow while the ratio does not.
+        excess = xp.where(xp.isfinite(deviation), deviation / point, xp.expm1(far_log))
+        return Ratio(xp, xp.where(xp.isfinite(y), y / point, 1 + excess), excess, far_log)
+
+    @classmethod
+    def _times_scale(cls, xp: Namespace, value: Array, given: Array) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        return value * scale / rate
+
+    @staticmethod
+    def support_formula(xp: Namespace, shape: Array, given: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @classmethod
+    def logpdf_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Array:
+        point = centre(xp, shape)
+        ratio, deviation = cls._ratio(xp, x, given, point), cls._deviation(xp, x, given, point)
+        log_normaliser = log_gamma_density_at_centre(xp, shape) + cls._log_rate(xp, given)
+        return ratio.log_kernel(shape, deviation) + log_normaliser
+
+    @classmethod
+    def _score_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Partials:
+        def in_x() -> Array:
+            power = xp.where(shape == 1, 0.0, (shape - 1) / xp.abs(x))
+            plain = power - cls._over_scale(1.0, given)
+            # Both terms may overflow, and their difference not.
+            fits = xp.isfinite(plain) | (x == 0)
+            plain = xp.where(fits, plain, -cls._deviation(xp, x, given, shape - 1) / x)
+            plain = patched(xp, plain, (x == 0) & (shape > 1), math.inf)
+            deviation = cls._deviation(xp, x, given, shape)
+            return xp.where((shape < 2) | (deviation > shape), plain, -(deviation + 1) / xp.abs(x))
+
+        def in_shape() -> Array:
+            base, rest = digamma_parts(xp, shape)
+            found = cls._ratio(xp, x, given, base).log() + (1 / shape - rest)
+            return patched(xp, found, x == 0, -math.inf)
+
+        in_given = partial(cls._scale_score, xp, x, shape, given)
+        return dict(zip(("x", *cls.domains), (in_x, in_shape, in_given), strict=True))
+
+    @classmethod
+    def _hessian_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Hessian:
+        return {
+            ("x", "x"): lambda: log_curvature(xp, shape - 1, x),
+            ("x", "shape"): lambda: 1 / xp.abs(x),
+            ("shape", "shape"): lambda: -trigamma(xp, shape),
+            **cls._scale_hessian(xp, x, shape, given),
+        }
+
+    @classmethod
+    def _edge_gradient_formula(
+        cls, xp: Namespace, x: Array, shape: Array, given: Array
+    ) -> Partials:
+        rate = cls._over_scale(1.0, given)
+        return {"x": lambda: power_derivative_at_zero(xp, x == 0, shape - 1, rate * rate)}
+
+    @classmethod
+    def _score_fraction_formula(
+        cls, xp: Namespace, x: Array, shape: Array, given: Array
+    ) -> Fractions:
+        return {
+            "x": lambda: (cls._deviation(xp, x, given, shape - 1), xp.abs(x)),
+            "shape": lambda: (xp.ones_like(shape), xp.where(x == 0, 0.0, shape)),
+            list(cls.domains)[1]: lambda: (cls._deviation(xp, x, given, shape), given),
+        }
+
+    @classmethod
+    def _tail_formula(
+        cls, xp: Namespace, x: Array, shape: Array, given: Array, upper: bool, log: bool
+    ) -> Array:
+        return GAMMA_TAIL(x, shape, *cls._scale_and_rate(xp, given), upper=upper, log=log)
+
+    @classmethod
+    def _hazard_formula(
+        cls, xp: Namespace, x: Array, shape: Array, given: Array, upper: bool
+    ) -> Array:
+        return GAMMA_TAIL(x, shape, *cls._scale_and_rate(xp, given), upper=upper, hazard=True)
+
+    @classmethod
+    def _velocity_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Partials:
+        in_shape = partial(GAMMA_VELOCITY, x, shape, *cls._scale_and_rate(xp, given))
+        return {"shape": in_shape, "scale": lambda: x / given, "rate": lambda: -x / given}
+
+    @classmethod
+    def _log_tail_gradient_formula(
+        cls, xp: Namespace, x: Array, shape: Array, given: Array, upper: bool
+    ) -> Partials:
+        units = cls._scale_and_rate(xp, given)
+        return {"shape": lambda: GAMMA_LOG_TAIL_SLOPE(x, shape, *units, upper=upper)}
+
+    @classmethod
+    def _quantile_formula(
+        cls, xp: Namespace, q: Array, shape: Array, given: Array, upper: bool
+    ) -> Array:
+        return GAMMA_QUANTILE(q, shape, *cls._scale_and_rate(xp, given), upper=upper)
+
+    @classmethod
+    def mean_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
+        return cls._times_scale(xp, shape, given)
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
+        return cls._times_scale(xp, cls.mean_formula(xp, shape, given), given)
+
+    @classmethod
+    def std_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
+        return cls._times_scale(xp, xp.sqrt(shape), given)
+
+    @classmethod
+    def entropy_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
+        normal = xp.log(shape) / 2 + LOG_ROOT_TWO_PI - cls._log_rate(xp, given)
+        return normal + (STIRLING_ERROR(shape) + (shape - 1) * LOG_MINUS_DIGAMMA(shape))
+
+    @classmethod
+    def _mixed_kl_formula(
+        cls, xp: Namespace, other: type["Gamma"], a: Array, given: Array, b: Array, others: Array
+    ) -> Array:
+        """The divergence has one term for the shapes and one for the means, neither negative."""
+        scale, rate = cls._scale_and_rate(xp, given)
+        other_scale, other_rate = other._scale_and_rate(xp, others)
+        top, bottom = scale * other_rate, other_scale * rate
+        first, second = a * top, b * bottom
+        # The means' difference, with what rounding took from each of these four products.
+        lost = product_less(xp, a, top, first) + a * product_less(xp, scale, other_rate, top)
+        lost -= product_less(xp, b, bottom, second) + b * product_less(
+            xp, other_scale, rate, bottom
+        )
+        far_log = (xp.log(a) - xp.log(b)) + (other._log_rate(xp, others) - cls._log_rate(xp, given))
+        fits = is_regular(xp, top) & is_regular(xp, bottom)
+        fits = fits & is_regular(xp, first) & is_regular(xp, second)
+        ratio = xp.where(fits, first / second, a / b * (top / bottom))
+        ratio = xp.where(is_regular(xp, ratio), ratio, xp.exp(far_log))
+        excess = xp.where(fits, ((first - second) + lost) / second, ratio - 1)
+        residual = b - xp.exp(far_log + xp.log(b))
+        of_means = Ratio(xp, ratio, excess, far_log).deviance(b, residual)
+        return shape_divergence(xp, a, b) + patched(xp, of_means, xp.isnan(of_means), math.inf)
+
+
+class _GammaByRate(Gamma):
+    _label = "gamma_by_rate"
+    domains = {"shape": POSITIVE, "rate": POSITIVE}
+    _kernels = {"density": "densities/gamma_by_rate", "tail": "special/gamma_tail_by_rate"}
+    _has_request = True
+
+    @staticmethod
+    def _scale_and_rate(xp: Namespace, rate: Array) -> tuple[Array, Array]:
+        return constant(xp, 1.0), rate
+
+    @staticmethod
+    def _over_scale(value: Array, rate: Array) -> Array:
+        return value * rate
+
+    @staticmethod
+    def _log_rate(xp: Namespace, rate: Array) -> Array:
+        return xp.log(rate)
+
+    @staticmethod
+    def _deviation(xp: Namespace, x: Array, rate: Array, point: Array) -> Array:
+        return product_less(xp, x, rate, point)
+
+    @classmethod
+    def _scale_score(cls, xp: Namespace, x: Array, shape: Array, rate: Array) -> Array:
+        deviation = cls._deviation(xp, x, rate, shape)
+        return xp.where(deviation < math.inf, -deviation / rate, shape / rate - x)
+
+    @staticmethod
+    def _scale_hessian(xp: Namespace, x: Array, shape: Array, rate: Array) -> Hessian:
+        return {
+            ("x", "rate"): lambda: -xp.ones_like(rate),
+            ("shape", "rate"): lambda: 1 / rate,
+            ("rate", "rate"): lambda: -shape / rate / rate,
+        }

@@ -1,8 +1,6 @@
 """The negative binomial distribution by its mean and its dispersion."""
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
@@ -11,7 +9,7 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, Relation
-from ..._formulas.control import branch
+from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
 from ..._random.counts import MEAN, fit_message, stays_below
 from ..._random.draws import Draws
@@ -22,9 +20,9 @@ from ...special._incomplete_beta.point import Form
 from ...special._saddle_point import Ratio, log_quotient
 from ...special._series import log1p_cubic_part, log_minus_excess
 from ...special._trigamma import trigamma_drop
-from .._base.density import Curvatures, Scores, SteepScores, is_count, log_curvature
-from .._base.univariate import CountDistribution
-from .._shared.beta_counts import BetaCountDensity
+from .._base.density import log_curvature
+from .._base.hooks import Fractions, Hessian
+from .._shared.beta_counts import BetaCount
 from .gamma import gammas
 from .negative_binomial import digamma_remainder, log_binomial_remainder
 from .poisson import POISSON_SUB_DRAWS, marked_poissons
@@ -108,150 +106,30 @@ def _slope_of_remainder(xp: Namespace, k: Array, alpha: Array) -> Array:
     return xp.where(is_small, series, -n * (n * (n * scaled)))
 
 
-class GeneralizedNegativeBinomialDensity(BetaCountDensity):
-    """The same terms with n = 1 / alpha, in forms that stay finite as alpha goes to 0."""
-
-    name = "generalized_negative_binomial"
-    is_fused = True
-    form = Form.A_TIMES_RATIO
-    intervals = MappingProxyType({"mu": NON_NEGATIVE, "alpha": NON_NEGATIVE})
-
-    @cached_property
-    def _line(self) -> tuple[Array, Array, Array]:
-        """``1 + alpha * t`` at t = 0, mu and k, over ``max(alpha, 1)`` to keep them finite."""
-        xp, (mu, alpha) = self.xp, self.parameters
-        start, rate = xp.where(alpha > 1, 1 / alpha, 1.0), xp.where(alpha > 1, 1.0, alpha)
-        return start, start + rate * mu, start + rate * self.x
-
-    @cached_property
-    def _residual(self) -> Array:
-        """The failures, less the mean number in n + k trials."""
-        start, at_mu, _ = self._line
-        return (self.x - self.parameters[0]) * (start / at_mu)
-
-    def _successes(self) -> tuple[Ratio, Array]:
-        """The successes' ratio and deviance."""
-        xp, (mu, alpha), (_, at_mu, at_k) = self.xp, self.parameters, self._line
-        excess = xp.where(alpha > 1, 1.0, alpha) * (self.x - mu) / at_mu
-        ratio = Ratio(xp, at_k / at_mu, excess, xp.log(at_k) - xp.log(at_mu))
-        n = xp.where(xp.isfinite(1 / alpha), 1 / alpha, 0.0)
-        overflows = (alpha > 0) & (n == 0)
-        by_alpha = -log_minus_excess(xp, ratio.value, excess) / alpha
-        return ratio, xp.where(overflows, by_alpha, ratio.deviance(n, -self._residual))
-
-    def supported(self) -> Array:
-        return is_count(self.xp, self.x) & ((self.parameters[0] > 0) | (self.x == 0))
-
-    def log_density(self) -> Array:
-        xp, k, (mu, alpha), residual = self.xp, self.x, self.parameters, self._residual
-        growth, successes = self._successes()
-        start, at_mu, at_k = self._line
-        far_log = xp.log(mu) - xp.log(k) + growth.far_log
-        ratio = Ratio(xp, (mu / at_mu) * (at_k / k), -residual / k, far_log)
-        failures = ratio.deviance(k, residual)
-        coefficient = log_binomial_remainder(
-            xp, 1 / xp.abs(alpha), k, log_quotient(xp, at_k, start)
-        )
-        return coefficient - (successes + failures)
-
-    def scores(self) -> Scores:
-        xp, k, (mu, alpha), residual = self.xp, self.x, self.parameters, self._residual
-        start, at_mu, at_k = self._line
-
-        def in_alpha() -> Array:
-            n, (growth, deviance) = 1 / xp.abs(alpha), self._successes()
-            is_quadratic = xp.abs(growth.excess) < float(xp.finfo(k.dtype).eps)
-            from_deviance = xp.where(is_quadratic, residual * residual / 2, n * deviance)
-            series = k / at_k * divided_difference(alpha, alpha / at_k)
-            # The difference is below 1 / n, which may overflow.
-            scaled = n * digamma_remainder(xp, n, k)
-            direct = n * xp.where(scaled > 1, 1.0, scaled)
-            return from_deviance - xp.where(n < series_start(xp, n), direct, series)
-
-        return {"mu": lambda: xp.where(k == 0, -start / at_mu, residual / mu), "alpha": in_alpha}
-
-    def curvatures(self) -> Curvatures:
-        xp, k, (mu, alpha) = self.xp, self.xp.floor(self.x), self.parameters
-        inverse = 1 / (1 + alpha * mu)
-
-        def in_mu() -> Array:
-            return (alpha * inverse + log_curvature(xp, k, mu) * (2 - inverse)) * inverse
-
-        def in_alpha() -> Array:
-            # At a count of 1 the two slopes cancel, so it is reached from 0.
-            start, step = xp.where(k == 1, 0.0, k), xp.where(k == 1, (mu * inverse) ** 2, 0.0)
-            remainder = _slope_of_remainder(xp, start, alpha)
-            return _slope_of_deviance(xp, start, mu, alpha) - remainder + step
-
-        return {
-            ("mu", "mu"): in_mu,
-            ("mu", "alpha"): lambda: (mu - k) * inverse * inverse,
-            ("alpha", "alpha"): in_alpha,
-        }
-
-    def steep_scores(self) -> SteepScores:
-        return {"mu": lambda: (self._residual, self.parameters[0])}
-
-    def support(self) -> tuple[Array, Array]:
-        mu = self.parameters[0]
-        return 0.0, self.xp.where(mu > 0, math.inf, self.xp.zeros_like(mu))
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        mu, alpha = self.parameters
-        # In this order no factor overflows, for any alpha.
-        return 1.0, (1 / (steps + 1) + alpha * (steps / (steps + 1))) * (mu / self.dispersion())
-
-    def as_beta(self) -> tuple[Array, Array, Array]:
-        mu, alpha = self.parameters
-        # A smaller alpha changes no Poisson tail.
-        least = float(self.xp.finfo(alpha.dtype).smallest_normal) ** 0.45
-        return self.x + 1, 1 / self.xp.where(alpha > least, alpha, least), mu
-
-    def logit_density_ratio(self) -> Array:
-        _, at_mu, at_k = self._line
-        return self.parameters[0] * (at_k / at_mu)
-
-    def has_beta_hazard(self) -> Array:
-        """Nearer to the Poisson distribution, derivatives in 1 / alpha cancel."""
-        mu, alpha = self.parameters
-        return alpha * (1 + mu + self.x) > 1e-5
-
-    def velocities(self) -> Partials:
-        k, (mu, alpha), (_, at_mu, at_k) = self.x, self.parameters, self._line
-
-        def by_series() -> Array:
-            """In powers of alpha, from the equation of continuity."""
-            w = k - mu
-            first = (mu * (3 * w + 1) + w * (2 * w + 1)) / 6
-            second = (2 * mu * mu * (3 * w + 1) + w * (mu * (8 * w + 5) + 3 * w * (w + 1))) / 12
-            return w / 2 + alpha * (alpha * second - first)
-
-        def by_beta() -> Array:
-            return beta_velocity(*self.as_beta(), self.form, True) / alpha
-
-        def in_general() -> Array:
-            found = branch(self.xp, self.has_beta_hazard(), by_beta, by_series)
-            return self.logit_density_ratio() * found
-
-        def at_zero() -> Array:
-            """The cdf is ``(1 + u)**(-1 / alpha)``, whose slope starts only with mu**2."""
-            u = alpha * mu
-            return mu * mu * (0.5 - 1 / (1 + u) - u * log1p_cubic_part(u))
-
-        def in_alpha() -> Array:
-            return branch(self.xp, (k == 0) & (alpha * mu < 0.4), at_zero, in_general)
-
-        return {"mu": lambda: at_k / at_mu, "alpha": in_alpha}
-
-    def mean(self) -> Array:
-        return self.parameters[0]
-
-    def dispersion(self) -> Array:
-        mu, alpha = self.parameters
-        return 1 + alpha * mu
+def _line(xp: Namespace, k: Array, mu: Array, alpha: Array) -> tuple[Array, Array, Array]:
+    """``1 + alpha * t`` at t = 0, mu and k, over ``max(alpha, 1)`` to keep them finite."""
+    start, rate = xp.where(alpha > 1, 1 / alpha, 1.0), xp.where(alpha > 1, 1.0, alpha)
+    return start, start + rate * mu, start + rate * k
 
 
-class GeneralizedNegativeBinomial(CountDistribution):
+def _residual(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
+    """The k failures, less their mean number in n + k trials."""
+    start, at_mu, _ = _line(xp, k, mu, alpha)
+    return (k - mu) * (start / at_mu)
+
+
+def _successes(xp: Namespace, k: Array, mu: Array, alpha: Array) -> tuple[Ratio, Array]:
+    """The ratio of the successes' mean number to n, and their deviance."""
+    _, at_mu, at_k = _line(xp, k, mu, alpha)
+    excess = xp.where(alpha > 1, 1.0, alpha) * (k - mu) / at_mu
+    ratio = Ratio(xp, at_k / at_mu, excess, xp.log(at_k) - xp.log(at_mu))
+    n = xp.where(xp.isfinite(1 / alpha), 1 / alpha, 0.0)
+    deviance = ratio.deviance(n, -_residual(xp, k, mu, alpha))
+    by_alpha = -log_minus_excess(xp, ratio.value, excess) / alpha
+    return ratio, patched(xp, deviance, (alpha > 0) & (n == 0), by_alpha)
+
+
+class GeneralizedNegativeBinomial(BetaCount):
     """Counts k = 0, 1, ... with mean ``mu`` and variance ``mu + alpha * mu**2``.
 
     This is the negative binomial with ``n = 1 / alpha`` and ``p = 1 / (1 + alpha * mu)``, and at
@@ -269,11 +147,125 @@ class GeneralizedNegativeBinomial(CountDistribution):
         [9.0, 15.0]
     """
 
-    _densities = (GeneralizedNegativeBinomialDensity,)
+    _name = "generalized_negative_binomial"
+    domains = {"mu": NON_NEGATIVE, "alpha": NON_NEGATIVE}
+    _kernels = {"density": "densities/generalized_negative_binomial"}
+    _has_request = True
+    _sampler = GENERALIZED_NEGATIVE_BINOMIAL
+    _form = Form.A_TIMES_RATIO
 
     def __init__(self, mu: Array, alpha: Array, *, validate: bool = True) -> None:
-        super().__init__(GeneralizedNegativeBinomialDensity, validate, mu, alpha)
+        super().__init__(mu, alpha, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        mu, alpha = self._parameters
-        return generalized_negative_binomial(rng, mu, alpha, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, mu: Array, alpha: Array) -> tuple[Array, Array]:
+        return 0.0, xp.where(mu > 0, math.inf, xp.zeros_like(mu))
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
+        """The negative binomial's terms, in forms that stay finite as alpha goes to 0."""
+        (start, at_mu, at_k), residual = _line(xp, k, mu, alpha), _residual(xp, k, mu, alpha)
+        growth, successes = _successes(xp, k, mu, alpha)
+        far_log = xp.log(mu) - xp.log(k) + growth.far_log
+        ratio = Ratio(xp, (mu / at_mu) * (at_k / k), -residual / k, far_log)
+        log_growth = log_quotient(xp, at_k, start)
+        coefficient = log_binomial_remainder(xp, 1 / xp.abs(alpha), k, log_growth)
+        return coefficient - (successes + ratio.deviance(k, residual))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Partials:
+        (start, at_mu, at_k), residual = _line(xp, k, mu, alpha), _residual(xp, k, mu, alpha)
+
+        def in_alpha() -> Array:
+            n, (growth, deviance) = 1 / xp.abs(alpha), _successes(xp, k, mu, alpha)
+            is_quadratic = xp.abs(growth.excess) < float(xp.finfo(k.dtype).eps)
+            from_deviance = xp.where(is_quadratic, residual * residual / 2, n * deviance)
+            series = k / at_k * divided_difference(alpha, alpha / at_k)
+            # The difference is below 1 / n, which may overflow.
+            scaled = n * digamma_remainder(xp, n, k)
+            direct = n * xp.where(scaled > 1, 1.0, scaled)
+            return from_deviance - xp.where(n < series_start(xp, n), direct, series)
+
+        return {"mu": lambda: xp.where(k == 0, -start / at_mu, residual / mu), "alpha": in_alpha}
+
+    @staticmethod
+    def _hessian_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Hessian:
+        k, inverse = xp.floor(k), 1 / (1 + alpha * mu)
+
+        def in_mu() -> Array:
+            return (alpha * inverse + log_curvature(xp, k, mu) * (2 - inverse)) * inverse
+
+        def in_alpha() -> Array:
+            # At a count of 1 the two slopes cancel, so it is reached from 0.
+            start, step = xp.where(k == 1, 0.0, k), xp.where(k == 1, (mu * inverse) ** 2, 0.0)
+            remainder = _slope_of_remainder(xp, start, alpha)
+            return _slope_of_deviance(xp, start, mu, alpha) - remainder + step
+
+        return {
+            ("mu", "mu"): in_mu,
+            ("mu", "alpha"): lambda: (mu - k) * inverse * inverse,
+            ("alpha", "alpha"): in_alpha,
+        }
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Fractions:
+        return {"mu": lambda: (_residual(xp, k, mu, alpha), mu)}
+
+    @staticmethod
+    def _edge_ratio_formula(
+        xp: Namespace, mu: Array, alpha: Array, steps: int
+    ) -> tuple[Array | float, Array]:
+        # In this order no factor overflows, for any alpha.
+        return 1.0, (1 / (steps + 1) + alpha * (steps / (steps + 1))) * (mu / (1 + alpha * mu))
+
+    @staticmethod
+    def _as_beta(xp: Namespace, k: Array, mu: Array, alpha: Array) -> tuple[Array, Array, Array]:
+        # A smaller alpha changes no Poisson tail.
+        least = float(xp.finfo(alpha.dtype).smallest_normal) ** 0.45
+        return k + 1, 1 / xp.where(alpha > least, alpha, least), mu
+
+    @staticmethod
+    def _logit_density_ratio(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
+        _, at_mu, at_k = _line(xp, k, mu, alpha)
+        return mu * (at_k / at_mu)
+
+    @staticmethod
+    def _has_beta_hazard(k: Array, mu: Array, alpha: Array) -> Array:
+        """Nearer to the Poisson distribution, derivatives in 1 / alpha cancel."""
+        return alpha * (1 + mu + k) > 1e-5
+
+    @classmethod
+    def _velocity_formula(cls, xp: Namespace, k: Array, mu: Array, alpha: Array) -> Partials:
+        _, at_mu, at_k = _line(xp, k, mu, alpha)
+
+        def by_series() -> Array:
+            """In powers of alpha, from the equation of continuity."""
+            w = k - mu
+            first = (mu * (3 * w + 1) + w * (2 * w + 1)) / 6
+            second = (2 * mu * mu * (3 * w + 1) + w * (mu * (8 * w + 5) + 3 * w * (w + 1))) / 12
+            return w / 2 + alpha * (alpha * second - first)
+
+        def by_beta() -> Array:
+            return beta_velocity(*cls._as_beta(xp, k, mu, alpha), cls._form, True) / alpha
+
+        def in_general() -> Array:
+            found = branch(xp, cls._has_beta_hazard(k, mu, alpha), by_beta, by_series)
+            return cls._logit_density_ratio(xp, k, mu, alpha) * found
+
+        def at_zero() -> Array:
+            """The cdf is ``(1 + u)**(-1 / alpha)``, whose slope starts only with mu**2."""
+            u = alpha * mu
+            return mu * mu * (0.5 - 1 / (1 + u) - u * log1p_cubic_part(u))
+
+        def in_alpha() -> Array:
+            return branch(xp, (k == 0) & (alpha * mu < 0.4), at_zero, in_general)
+
+        return {"mu": lambda: at_k / at_mu, "alpha": in_alpha}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, mu: Array, alpha: Array) -> Array:
+        return mu
+
+    @staticmethod
+    def _dispersion(xp: Namespace, mu: Array, alpha: Array) -> Array:
+        return 1 + alpha * mu

@@ -1,10 +1,9 @@
 """The geometric distribution: the whole part of an exponential draw."""
 
 import math
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -21,9 +20,7 @@ from ...special._logarithms import (
     tail_of_exponential,
     times_log,
 )
-from .._base.density import Density, Scores
-from .._base.law import Law
-from .._base.univariate import CountDistribution
+from .._base.univariate import Discrete
 
 
 def _geometric(draws: Draws, p: Array) -> Array:
@@ -56,71 +53,7 @@ def geometric(key: Key, p: Array, size: Size = None, **options: Unpack[Options])
     return draw(GEOMETRIC, key, size, options, p)
 
 
-class GeometricDensity(Density):
-    name = "geometric"
-    kernels = MappingProxyType({"logpdf": "special/geometric_logpdf"})
-    intervals = MappingProxyType({"p": POSITIVE_PROBABILITY})
-    is_discrete = True
-
-    def support(self) -> tuple[Array, Array]:
-        (p,) = self.parameters
-        return 1.0, self.xp.where(p == 1, self.xp.ones_like(p), math.inf)
-
-    def log_density(self) -> Array:
-        xp, (p,) = self.xp, self.parameters
-        return xp.log(p) + times_log(xp, self.x - 1, xp.log1p(-p))
-
-    def scores(self) -> Scores:
-        xp, (p,) = self.xp, self.parameters
-        return {"p": lambda: 1 / p - patched(xp, (self.x - 1) / (1 - p), self.x == 1, 0.0)}
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        return 1.0, 1 - self.parameters[0]
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, k, (p,) = self.xp, self.x, self.parameters
-        tail = tail_of_exponential(xp, -k * xp.log1p(-p), upper, log)
-        if log:
-            return tail
-        # Where the true tail is a float, as for a fair coin, a quantile depends on its last bit.
-        power, is_exact = (1 - p) ** k, 1 - (1 - p) == p
-        if upper:
-            return xp.where(is_exact | (k == 1), power, tail)
-        return xp.where(k == 1, p, xp.where(is_exact & (power < 0.99), 1 - power, tail))
-
-    def hazard(self, upper: bool) -> Array:
-        (p,) = self.parameters
-        return p / (1 - p) if upper else super().hazard(upper)
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        xp = self.xp
-        return xp.ceil(exponential_quantile(xp, q, upper) / -xp.log1p(-self.parameters[0]))
-
-    def velocities(self) -> Partials:
-        return {"p": lambda: -self.x / self.parameters[0]}
-
-    def mean(self) -> Array:
-        return 1 / self.parameters[0]
-
-    def variance(self) -> Array:
-        (p,) = self.parameters
-        return (1 - p) / p / p
-
-    def standard_deviation(self) -> Array:
-        (p,) = self.parameters
-        return self.xp.sqrt(1 - p) / p
-
-    def entropy(self) -> Array:
-        xp, (p,) = self.xp, self.parameters
-        return -times_log(xp, 1 - p, xp.log1p(-p)) / p - xp.log(p)
-
-    def kl(self, other: Law) -> Array:
-        xp, (p,), (other_p,) = self.xp, self.parameters, other.parameters
-        failures = (1 - p) * ratio_divergence(xp, 1 - other_p, 1 - p, p - other_p)
-        return ratio_divergence(xp, other_p, p) + xp.where(p == 1, 1 - other_p, failures) / p
-
-
-class Geometric(CountDistribution):
+class Geometric(Discrete):
     """The trials up to the first success: ``p (1 - p)**(k - 1)`` for k = 1, 2, ...
 
     Args:
@@ -134,11 +67,70 @@ class Geometric(CountDistribution):
         array([0.5  , 0.125])
     """
 
-    _densities = (GeometricDensity,)
+    _name = "geometric"
+    domains = {"p": POSITIVE_PROBABILITY}
+    _kernels = {"logpdf": "special/geometric_logpdf"}
+    _sampler = GEOMETRIC
 
     def __init__(self, p: Array, *, validate: bool = True) -> None:
-        super().__init__(GeometricDensity, validate, p)
+        super().__init__(p, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        (p,) = self._parameters
-        return geometric(rng, p, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, p: Array) -> tuple[Array, Array]:
+        return 1.0, xp.where(p == 1, xp.ones_like(p), math.inf)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, p: Array) -> Array:
+        return xp.log(p) + times_log(xp, k - 1, xp.log1p(-p))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, p: Array) -> Partials:
+        return {"p": lambda: 1 / p - xp.where(k == 1, 0.0, (k - 1) / (1 - p))}
+
+    @staticmethod
+    def _edge_ratio_formula(xp: Namespace, p: Array, steps: int) -> tuple[Array | float, Array]:
+        return 1.0, 1 - p
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, k: Array, p: Array, upper: bool, log: bool) -> Array:
+        tail = tail_of_exponential(xp, -k * xp.log1p(-p), upper, log)
+        if log:
+            return tail
+        # Where the true tail is a float, as for a fair coin, a quantile depends on its last bit.
+        power, is_exact = (1 - p) ** k, 1 - (1 - p) == p
+        if upper:
+            return xp.where(is_exact | (k == 1), power, tail)
+        return xp.where(k == 1, p, xp.where(is_exact & (power < 0.99), 1 - power, tail))
+
+    @classmethod
+    def _hazard_formula(cls, xp: Namespace, k: Array, p: Array, upper: bool) -> Array:
+        return p / (1 - p) if upper else super()._hazard_formula(xp, k, p, upper=upper)
+
+    @staticmethod
+    def _quantile_guess_formula(xp: Namespace, q: Array, p: Array, upper: bool) -> Array:
+        return xp.ceil(exponential_quantile(xp, q, upper) / -xp.log1p(-p))
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, p: Array) -> Partials:
+        return {"p": lambda: -k / p}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, p: Array) -> Array:
+        return 1 / p
+
+    @staticmethod
+    def var_formula(xp: Namespace, p: Array) -> Array:
+        return (1 - p) / p / p
+
+    @staticmethod
+    def std_formula(xp: Namespace, p: Array) -> Array:
+        return xp.sqrt(1 - p) / p
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, p: Array) -> Array:
+        return -times_log(xp, 1 - p, xp.log1p(-p)) / p - xp.log(p)
+
+    @staticmethod
+    def kl_formula(xp: Namespace, p: Array, other_p: Array) -> Array:
+        failures = (1 - p) * ratio_divergence(xp, 1 - other_p, 1 - p, p - other_p)
+        return ratio_divergence(xp, other_p, p) + patched(xp, failures, p == 1, 1 - other_p) / p

@@ -5,10 +5,9 @@ Stadlober, "The ratio of uniforms approach for generating discrete random variat
 
 import math
 from collections.abc import Sequence
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -20,10 +19,9 @@ from ..._random.sampler import Sampler
 from ...special._gaussian import normal_isf
 from ...special._hypergeometric import determinant, log_probability, tail_sum
 from ...special._series import deviance, stirling_error
-from .._base.density import Density, Scores
-from .._base.univariate import CountDistribution
+from .._base.univariate import Discrete
 
-POPULATION = Interval("a whole number from 0 to 2**61", 0, 2**61, whole=True)
+POPULATION = Interval(0, 2**61, includes="both", whole=True, text="a whole number from 0 to 2**61")
 _FITS_POPULATION = Relation(
     "nsample must not be above ngood + nbad",
     {"ngood": min, "nbad": min, "nsample": max},
@@ -31,64 +29,6 @@ _FITS_POPULATION = Relation(
     lambda xp, ngood, nbad, nsample: (nsample <= ngood) | (nsample - ngood <= nbad),
     exact=True,
 )
-
-
-class HypergeometricDensity(Density):
-    """k is the first cell of the table of good and bad items, in the sample and out of it."""
-
-    name = "hypergeometric"
-    intervals = MappingProxyType({"ngood": POPULATION, "nbad": POPULATION, "nsample": COUNT})
-    relations = (_FITS_POPULATION,)
-    whole = ("ngood", "nbad", "nsample")
-    is_discrete = True
-    kernels = MappingProxyType(
-        {"logpdf": "special/hypergeometric_log_density", "tail": "special/hypergeometric_tail"}
-    )
-
-    def _cells(self) -> tuple[Array, ...]:
-        """The diagonal of k, and then the other."""
-        k, (good, bad, n) = self.x, self.parameters
-        return k, self.xp.where(bad > n - k, bad - (n - k), 0.0), good - k, n - k
-
-    def support(self) -> tuple[Array, Array]:
-        good, bad, n = self.parameters
-        return self.xp.where(n > bad, n - bad, 0.0), self.xp.minimum(good, n)
-
-    def log_density(self) -> Array:
-        return log_probability(self.xp, *self._cells())
-
-    def scores(self) -> Scores:
-        return {}
-
-    def _outer_tail(self) -> tuple[Array, Array]:
-        """Which tail leads away from the mean, as whether it is the lower, and its logarithm."""
-        xp, (good, bad, _), (a, d, b, c) = self.xp, self.parameters, self._cells()
-        is_low = determinant(xp, a, d, b, c) < -(good + bad) / 2
-        first = self.evaluate("logpdf", xp.where(is_low, a, a + 1))
-        a, b = xp.where(is_low, a, b - 1), xp.where(is_low, b, a + 1)
-        d, c = xp.where(is_low, d, c - 1), xp.where(is_low, c, d + 1)
-        return is_low, first + xp.log(tail_sum(xp, a, d, b, c))
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        """The other tail is large, and so loses nothing as a complement."""
-        xp, (is_low, logarithm) = self.xp, self._outer_tail()
-        is_summed, summed = ~is_low if upper else is_low, xp.exp(logarithm)
-        if log:
-            return xp.where(is_summed, logarithm, xp.log1p(-summed))
-        return xp.where(is_summed, summed, 1 - summed)
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        z = normal_isf(self.xp, q)
-        return self.mean() + self.standard_deviation() * (z if upper else -z)
-
-    def mean(self) -> Array:
-        good, bad, n = self.parameters
-        return self.xp.where(n == 0, 0.0, n * good / (good + bad))
-
-    def variance(self) -> Array:
-        xp, (good, bad, n) = self.xp, self.parameters
-        total, left = good + bad, (xp.maximum(good, bad) - n) + xp.minimum(good, bad)
-        return xp.where(total > 1, self.mean() * (bad / total) * (left / (total - 1)), 0.0)
 
 
 def _search(draws: Draws, marked: Array, drawn: Array, total: Array) -> Array:
@@ -161,7 +101,7 @@ def _hypergeometric(draws: Draws, good: Array, bad: Array, sample: Array) -> Arr
 
 HYPERGEOMETRIC = Sampler(
     "hypergeometric",
-    HypergeometricDensity.intervals,
+    {"ngood": POPULATION, "nbad": POPULATION, "nsample": COUNT},
     _hypergeometric,
     values="count",
     relations=[_FITS_POPULATION],
@@ -205,7 +145,12 @@ def hypergeometric(
     return draw(HYPERGEOMETRIC, key, size, options, ngood, nbad, nsample)
 
 
-class Hypergeometric(CountDistribution):
+def _cells(xp: Namespace, k: Array, good: Array, bad: Array, n: Array) -> tuple[Array, ...]:
+    """The table of good and bad items, in the sample and out of it. The diagonal of k is first."""
+    return k, xp.where(bad > n - k, bad - (n - k), 0.0), good - k, n - k
+
+
+class Hypergeometric(Discrete):
     """How many good items are in a sample that is taken without replacement.
 
     The probability of k is ``C(ngood, k) C(nbad, nsample - k) / C(ngood + nbad, nsample)``. It is
@@ -226,11 +171,55 @@ class Hypergeometric(CountDistribution):
         array([0.6962, 0.0026])
     """
 
-    _densities = (HypergeometricDensity,)
+    _name = "hypergeometric"
+    domains = {"ngood": POPULATION, "nbad": POPULATION, "nsample": COUNT}
+    _relations = (_FITS_POPULATION,)
+    _kernels = {
+        "logpdf": "special/hypergeometric_log_density",
+        "tail": "special/hypergeometric_tail",
+    }
+    _sampler = HYPERGEOMETRIC
 
     def __init__(self, ngood: Array, nbad: Array, nsample: Array, *, validate: bool = True) -> None:
-        super().__init__(HypergeometricDensity, validate, ngood, nbad, nsample)
+        super().__init__(ngood, nbad, nsample, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        ngood, nbad, nsample = self._parameters
-        return hypergeometric(rng, ngood, nbad, nsample, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, good: Array, bad: Array, n: Array) -> tuple[Array, Array]:
+        return xp.where(n > bad, n - bad, 0.0), xp.minimum(good, n)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, good: Array, bad: Array, n: Array) -> Array:
+        return log_probability(xp, *_cells(xp, k, good, bad, n))
+
+    @classmethod
+    def _tail_formula(
+        cls, xp: Namespace, k: Array, good: Array, bad: Array, n: Array, upper: bool, log: bool
+    ) -> Array:
+        """The tail that leads away from the mean is summed. The other is its large complement."""
+        a, d, b, c = _cells(xp, k, good, bad, n)
+        is_low = determinant(xp, a, d, b, c) < -(good + bad) / 2
+        first = cls._formula("logpdf")(xp.where(is_low, a, a + 1), good, bad, n)
+        a, b = xp.where(is_low, a, b - 1), xp.where(is_low, b, a + 1)
+        d, c = xp.where(is_low, d, c - 1), xp.where(is_low, c, d + 1)
+        logarithm = first + xp.log(tail_sum(xp, a, d, b, c))
+        is_summed, summed = ~is_low if upper else is_low, xp.exp(logarithm)
+        if log:
+            return xp.where(is_summed, logarithm, xp.log1p(-summed))
+        return xp.where(is_summed, summed, 1 - summed)
+
+    @classmethod
+    def _quantile_guess_formula(
+        cls, xp: Namespace, q: Array, good: Array, bad: Array, n: Array, upper: bool
+    ) -> Array:
+        deviation = xp.sqrt(cls.var_formula(xp, good, bad, n)) * normal_isf(xp, q)
+        return cls.mean_formula(xp, good, bad, n) + (deviation if upper else -deviation)
+
+    @staticmethod
+    def mean_formula(xp: Namespace, good: Array, bad: Array, n: Array) -> Array:
+        return xp.where(n == 0, 0.0, n * good / (good + bad))
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, good: Array, bad: Array, n: Array) -> Array:
+        total, left = good + bad, (xp.maximum(good, bad) - n) + xp.minimum(good, bad)
+        mean = cls.mean_formula(xp, good, bad, n)
+        return xp.where(total > 1, mean * (bad / total) * (left / (total - 1)), 0.0)

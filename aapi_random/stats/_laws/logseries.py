@@ -4,8 +4,6 @@ Kemp, "Efficient generation of logarithmically distributed pseudo-random variabl
 """
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
@@ -25,11 +23,9 @@ from ...special._logarithms import log_ratio, times_log
 from ...special._quadrature import bregman_divergence
 from ...special._series import log1p_cubic_part
 from ...special._zeta import LERCH
-from .._base.density import Density, Scores
-from .._base.law import Law
-from .._base.univariate import CountDistribution
+from .._base.univariate import Discrete
 
-_PROBABILITY = Interval("at least 0 and below 1", 0.0, 1.0, open_high=True)
+_PROBABILITY = Interval(0.0, 1.0, includes="low", text="at least 0 and below 1")
 
 
 def _from_second_term(xp: Namespace, p: Array, log_rest: Array) -> Array:
@@ -39,94 +35,19 @@ def _from_second_term(xp: Namespace, p: Array, log_rest: Array) -> Array:
     )
 
 
-class LogSeriesDensity(Density):
-    """The weights ``p**(k - 1) / k`` sum to ``1 + odds``, with the odds against k = 1."""
+def _odds(xp: Namespace, p: Array) -> Array:
+    """The odds against k = 1. The weights ``p**(k - 1) / k`` sum to 1 more than this."""
+    return p * _from_second_term(xp, p, xp.log1p(-p))
 
-    name = "logseries"
-    intervals = MappingProxyType({"p": _PROBABILITY})
-    is_discrete = True
-    kernels = MappingProxyType({"logpdf": "special/logseries_log_density"})
 
-    @cached_property
-    def _p(self) -> Array:
-        return self.parameters[0]
+def _mean_excess_over_p(xp: Namespace, p: Array) -> Array:
+    """``(mean - 1) / p``."""
+    return (1 - _from_second_term(xp, p, xp.log1p(-p)) * (1 - p)) * LogSeries.mean_formula(xp, p)
 
-    @cached_property
-    def _odds_over_p(self) -> Array:
-        return _from_second_term(self.xp, self._p, self.xp.log1p(-self._p))
 
-    @cached_property
-    def _odds(self) -> Array:
-        return self._p * self._odds_over_p
-
-    @cached_property
-    def _mean_excess_over_p(self) -> Array:
-        return (1 - self._odds_over_p * (1 - self._p)) * self.mean()
-
-    @cached_property
-    def _scaled_tail(self) -> Array:
-        """The upper tail over ``p**k``."""
-        return LERCH(self._p, self.x + 1) / (1 + self._odds)
-
-    def support(self) -> tuple[Array, Array]:
-        return 1.0, self.xp.where(self._p == 0, self.xp.ones_like(self._p), math.inf)
-
-    def log_density(self) -> Array:
-        xp, k = self.xp, self.x
-        return times_log(xp, k - 1, xp.log(self._p)) - (xp.log(k) + xp.log1p(self._odds))
-
-    def scores(self) -> Scores:
-        xp, k, p = self.xp, self.x, self._p
-        return {"p": lambda: xp.where(k == 1, 0.0, (k - 1) / p) - self._mean_excess_over_p}
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        return 1.0, self._p * ((steps + 1) / (steps + 2))
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        """The cdf is at least 1/37 in float64, so it loses little as a complement."""
-        xp, k, p = self.xp, self.x, self._p
-        if upper and log:
-            return k * xp.log(p) + xp.log(self._scaled_tail)
-        rest = p**k * self._scaled_tail
-        return rest if upper else xp.log1p(-rest) if log else 1 - rest
-
-    def hazard(self, upper: bool) -> Array:
-        if not upper:
-            return super().hazard(upper)
-        return 1 / (self._p * (self.x * self._scaled_tail) * (1 + self._odds))
-
-    def velocities(self) -> Partials:
-        return {"p": lambda: self.x * (1 - self._scaled_tail) / (1 - self._p)}
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        """The tail's sum is about the exponential integral of ``-k log p``, roughly inverted."""
-        xp, p = self.xp, self._p
-        level = -xp.log1p(-p) * (q if upper else 1 - q)
-        near = -xp.log1p(-xp.exp(-float(np.euler_gamma) - level))
-        far = -xp.log(level) - xp.log1p(-xp.log(level))
-        return xp.where(level > 0.2, near, far) / -xp.log(p)
-
-    def mean(self) -> Array:
-        return 1 / ((1 - self._p) * (1 + self._odds))
-
-    def variance(self) -> Array:
-        return self.mean() ** 2 * self._odds
-
-    def kl(self, other: Law) -> Array:
-        """An exponential family in log p, whose log-normaliser's curvature is the variance."""
-        xp, p, (r,) = self.xp, self._p, other.parameters
-        step, odds = log_ratio(xp, r, p), r * _from_second_term(xp, r, xp.log1p(-r))
-        linear = patched(xp, step * (p * self._mean_excess_over_p), p == 0, 0.0)
-        far = (xp.log1p(odds) - xp.log1p(self._odds)) - linear
-
-        def variance(shift: Array) -> Array:
-            # Near 1, the moved p would round away the digits of 1 - p.
-            moved, rest = p * xp.exp(shift), (1 - p) - p * xp.expm1(shift)
-            own = moved * _from_second_term(xp, moved, xp.log(rest))
-            return own / (rest * (1 + own)) ** 2
-
-        is_near = (xp.abs(step) < -xp.log(p) / 2) & (xp.abs(step) < 1)
-        return bregman_divergence(xp, variance, step, is_near, far)
+def _scaled_tail(xp: Namespace, k: Array, p: Array) -> Array:
+    """The upper tail over ``p**k``."""
+    return LERCH(p, k + 1) / (1 + _odds(xp, p))
 
 
 def _logseries(draws: Draws, p: Array) -> Array:
@@ -170,7 +91,7 @@ def logseries(key: Key, p: Array, size: Size = None, **options: Unpack[Options])
     return draw(LOGSERIES, key, size, options, p)
 
 
-class LogSeries(CountDistribution):
+class LogSeries(Discrete):
     """The probability ``-p**k / (k log(1 - p))`` of k = 1, 2, ...
 
     Its entropy has no closed form.
@@ -189,10 +110,76 @@ class LogSeries(CountDistribution):
         1.4427
     """
 
-    _densities = (LogSeriesDensity,)
+    _name = "logseries"
+    domains = {"p": _PROBABILITY}
+    _kernels = {"logpdf": "special/logseries_log_density"}
+    _sampler = LOGSERIES
 
     def __init__(self, p: Array, *, validate: bool = True) -> None:
-        super().__init__(LogSeriesDensity, validate, p)
+        super().__init__(p, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return logseries(rng, self._parameters[0], size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, p: Array) -> tuple[Array, Array]:
+        return 1.0, xp.where(p == 0, xp.ones_like(p), math.inf)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, p: Array) -> Array:
+        return times_log(xp, k - 1, xp.log(p)) - (xp.log(k) + xp.log1p(_odds(xp, p)))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, p: Array) -> Partials:
+        return {"p": lambda: xp.where(k == 1, 0.0, (k - 1) / p) - _mean_excess_over_p(xp, p)}
+
+    @staticmethod
+    def _edge_ratio_formula(xp: Namespace, p: Array, steps: int) -> tuple[Array | float, Array]:
+        return 1.0, p * ((steps + 1) / (steps + 2))
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, k: Array, p: Array, upper: bool, log: bool) -> Array:
+        """The cdf is at least 1/37 in float64, so it loses little as a complement."""
+        if upper and log:
+            return k * xp.log(p) + xp.log(_scaled_tail(xp, k, p))
+        rest = p**k * _scaled_tail(xp, k, p)
+        return rest if upper else xp.log1p(-rest) if log else 1 - rest
+
+    @classmethod
+    def _hazard_formula(cls, xp: Namespace, k: Array, p: Array, upper: bool) -> Array:
+        if not upper:
+            return super()._hazard_formula(xp, k, p, upper=upper)
+        return 1 / (p * (k * _scaled_tail(xp, k, p)) * (1 + _odds(xp, p)))
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, p: Array) -> Partials:
+        return {"p": lambda: k * (1 - _scaled_tail(xp, k, p)) / (1 - p)}
+
+    @staticmethod
+    def _quantile_guess_formula(xp: Namespace, q: Array, p: Array, upper: bool) -> Array:
+        """The tail's sum is about the exponential integral of ``-k log p``, roughly inverted."""
+        level = -xp.log1p(-p) * (q if upper else 1 - q)
+        near = -xp.log1p(-xp.exp(-float(np.euler_gamma) - level))
+        far = -xp.log(level) - xp.log1p(-xp.log(level))
+        return xp.where(level > 0.2, near, far) / -xp.log(p)
+
+    @staticmethod
+    def mean_formula(xp: Namespace, p: Array) -> Array:
+        return 1 / ((1 - p) * (1 + _odds(xp, p)))
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, p: Array) -> Array:
+        return cls.mean_formula(xp, p) ** 2 * _odds(xp, p)
+
+    @staticmethod
+    def kl_formula(xp: Namespace, p: Array, other_p: Array) -> Array:
+        """In log p this is an exponential family: its log-normaliser's curvature is the variance."""
+        step = log_ratio(xp, other_p, p)
+        linear = patched(xp, step * (p * _mean_excess_over_p(xp, p)), p == 0, 0.0)
+        far = (xp.log1p(_odds(xp, other_p)) - xp.log1p(_odds(xp, p))) - linear
+
+        def variance(shift: Array) -> Array:
+            # Near 1, the moved p would round away the digits of 1 - p.
+            moved, rest = p * xp.exp(shift), (1 - p) - p * xp.expm1(shift)
+            own = moved * _from_second_term(xp, moved, xp.log(rest))
+            return own / (rest * (1 + own)) ** 2
+
+        is_near = (xp.abs(step) < -xp.log(p) / 2) & (xp.abs(step) < 1)
+        return bregman_divergence(xp, variance, step, is_near, far)

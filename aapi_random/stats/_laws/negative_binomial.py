@@ -1,8 +1,6 @@
 """The negative binomial distribution: Poisson, with a rate drawn from a gamma distribution."""
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
@@ -22,9 +20,9 @@ from ...special._incomplete_beta.point import Form
 from ...special._saddle_point import Ratio, log_factorial_remainder, log_quotient
 from ...special._series import stirling_error
 from ...special._trigamma import trigamma_drop
-from .._base.density import Curvatures, Scores, SteepScores, is_count, log_curvature
-from .._base.univariate import CountDistribution
-from .._shared.beta_counts import BetaCountDensity
+from .._base.density import log_curvature
+from .._base.hooks import Fractions, Hessian
+from .._shared.beta_counts import BetaCount
 from .gamma import gammas
 from .poisson import POISSON_SUB_DRAWS, marked_poissons
 
@@ -96,78 +94,7 @@ def _mean_ratio(xp: Namespace, count: Array, others: Array, p: Array, residual: 
     return Ratio(xp, (1 + others / count) * p, excess, far_log)
 
 
-class NegativeBinomialDensity(BetaCountDensity):
-    name = "negative_binomial"
-    is_fused = True
-    form, is_mirrored = Form.PROBABILITY, False
-    intervals = MappingProxyType({"n": POSITIVE, "p": POSITIVE_PROBABILITY})
-
-    @cached_property
-    def _residual(self) -> Array:
-        """The successes, less the mean number in n + k trials."""
-        n, p = self.parameters
-        return binomial_residual(self.xp, n, self.x, p)
-
-    def supported(self) -> Array:
-        return is_count(self.xp, self.x) & ((self.parameters[1] < 1) | (self.x == 0))
-
-    def log_density(self) -> Array:
-        xp, k, (n, p), residual = self.xp, self.x, self.parameters, self._residual
-        successes = _mean_ratio(xp, n, k, p, residual).deviance(n, residual)
-        failures = _mean_ratio(xp, k, n, 1 - p, -residual).deviance(k, -residual)
-        return log_binomial_remainder(xp, n, k, _log_growth(xp, n, k)) - (successes + failures)
-
-    def scores(self) -> Scores:
-        xp, k, (n, p), residual = self.xp, self.x, self.parameters, self._residual
-        return {
-            "n": lambda: _mean_ratio(xp, n, k, p, residual).log() + digamma_remainder(xp, n, k),
-            "p": lambda: xp.where(k == 0, n / p, residual / (p * (1 - p))),
-        }
-
-    def curvatures(self) -> Curvatures:
-        xp, k, (n, p) = self.xp, self.xp.floor(self.x), self.parameters
-        return {
-            ("n", "n"): lambda: -trigamma_drop(xp, n, k),
-            ("n", "p"): lambda: 1 / p,
-            ("p", "p"): lambda: log_curvature(xp, n, p) + log_curvature(xp, k, 1 - p),
-        }
-
-    def steep_scores(self) -> SteepScores:
-        n, p = self.parameters
-        return {"n": lambda: (self.xp.ones_like(n), n), "p": lambda: (self._residual, p * (1 - p))}
-
-    def support(self) -> tuple[Array, Array]:
-        p = self.parameters[1]
-        return 0.0, self.xp.where(p < 1, math.inf, self.xp.zeros_like(p))
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        n, p = self.parameters
-        return 1.0, (n + steps) / (steps + 1) * (1 - p)
-
-    def as_beta(self) -> tuple[Array, Array, Array]:
-        n, p = self.parameters
-        return n, self.x + 1, p
-
-    def logit_density_ratio(self) -> Array:
-        n, p = self.parameters
-        return (n + self.x) * (1 - p)
-
-    def velocities(self) -> Partials:
-        n, p = self.parameters
-        return {
-            "n": lambda: self.logit_density_ratio() / n * beta_velocity(*self.as_beta(), self.form),
-            "p": lambda: -(n + self.x) / p,
-        }
-
-    def mean(self) -> Array:
-        n, p = self.parameters
-        return n * (1 - p) / p
-
-    def dispersion(self) -> Array:
-        return 1 / self.parameters[1]
-
-
-class NegativeBinomial(CountDistribution):
+class NegativeBinomial(BetaCount):
     """The number of failures before ``n`` successes, each of probability ``p``.
 
     The probability of k = 0, 1, ... is ``Gamma(k + n) / (k! Gamma(n)) p**n (1 - p)**k``. There is
@@ -185,11 +112,76 @@ class NegativeBinomial(CountDistribution):
         [0.125, 0.3125, 0.5]
     """
 
-    _densities = (NegativeBinomialDensity,)
+    _name = "negative_binomial"
+    domains = {"n": POSITIVE, "p": POSITIVE_PROBABILITY}
+    _kernels = {"density": "densities/negative_binomial"}
+    _has_request = True
+    _sampler = NEGATIVE_BINOMIAL
+    _form, _is_mirrored = Form.PROBABILITY, False
 
     def __init__(self, n: Array, p: Array, *, validate: bool = True) -> None:
-        super().__init__(NegativeBinomialDensity, validate, n, p)
+        super().__init__(n, p, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        n, p = self._parameters
-        return negative_binomial(rng, n, p, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, n: Array, p: Array) -> tuple[Array, Array]:
+        return 0.0, xp.where(p < 1, math.inf, xp.zeros_like(p))
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Array:
+        residual = binomial_residual(xp, n, k, p)
+        successes = _mean_ratio(xp, n, k, p, residual).deviance(n, residual)
+        failures = _mean_ratio(xp, k, n, 1 - p, -residual).deviance(k, -residual)
+        return log_binomial_remainder(xp, n, k, _log_growth(xp, n, k)) - (successes + failures)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Partials:
+        residual = binomial_residual(xp, n, k, p)
+        return {
+            "n": lambda: _mean_ratio(xp, n, k, p, residual).log() + digamma_remainder(xp, n, k),
+            "p": lambda: xp.where(k == 0, n / p, residual / (p * (1 - p))),
+        }
+
+    @staticmethod
+    def _hessian_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Hessian:
+        k = xp.floor(k)
+        return {
+            ("n", "n"): lambda: -trigamma_drop(xp, n, k),
+            ("n", "p"): lambda: 1 / p,
+            ("p", "p"): lambda: log_curvature(xp, n, p) + log_curvature(xp, k, 1 - p),
+        }
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Fractions:
+        return {
+            "n": lambda: (xp.ones_like(n), n),
+            "p": lambda: (binomial_residual(xp, n, k, p), p * (1 - p)),
+        }
+
+    @staticmethod
+    def _edge_ratio_formula(
+        xp: Namespace, n: Array, p: Array, steps: int
+    ) -> tuple[Array | float, Array]:
+        return 1.0, (n + steps) / (steps + 1) * (1 - p)
+
+    @staticmethod
+    def _as_beta(xp: Namespace, k: Array, n: Array, p: Array) -> tuple[Array, Array, Array]:
+        return n, k + 1, p
+
+    @staticmethod
+    def _logit_density_ratio(xp: Namespace, k: Array, n: Array, p: Array) -> Array:
+        return (n + k) * (1 - p)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Partials:
+        return {
+            "n": lambda: (n + k) * (1 - p) / n * beta_velocity(n, k + 1, p, Form.PROBABILITY),
+            "p": lambda: -(n + k) / p,
+        }
+
+    @staticmethod
+    def mean_formula(xp: Namespace, n: Array, p: Array) -> Array:
+        return n * (1 - p) / p
+
+    @staticmethod
+    def _dispersion(xp: Namespace, n: Array, p: Array) -> Array:
+        return 1 / p

@@ -2,10 +2,9 @@
 
 import math
 from functools import partial
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
@@ -18,8 +17,8 @@ from ..._random.sampler import Sampler
 from ...special._gamma import GAMMA_QUANTILE, NONCENTRAL_LOG_DENSITY, NONCENTRAL_TAIL
 from ...special._noncentral import half_df
 from ...special._series import log_factorial
-from .._base.density import Density, Scores, power_derivative_at_zero
-from .._base.univariate import ContinuousDistribution
+from .._base.density import power_derivative_at_zero
+from .._base.univariate import Continuous
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, join
 from .normal import standard_normals
@@ -77,106 +76,7 @@ def noncentral_chisquare(
     return draw(NONCENTRAL_CHISQUARE, key, size, options, df, nonc)
 
 
-class NoncentralChiSquareDensity(Density):
-    name = "noncentral_chisquare"
-    intervals = MappingProxyType({"df": POSITIVE, "nonc": NON_NEGATIVE})
-    kernels = MappingProxyType({"logpdf": "special/noncentral_log_density"})
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, math.inf
-
-    def log_density(self) -> Array:
-        return NONCENTRAL_LOG_DENSITY(self.x, *self.parameters)
-
-    def scores(self) -> Scores:
-        xp, x, (df, nonc) = self.xp, self.x, self.parameters
-        # At 0 the density is that of the mixture's first term.
-        at_zero = {
-            "x": xp.where(df == 2, nonc / 4 - 0.5, (df - 2) * math.inf),
-            "df": -math.inf,
-            "nonc": -0.5,
-        }
-
-        def score(name: str) -> Array:
-            slope = NONCENTRAL_LOG_DENSITY.formula().derivative(name)(x, df, nonc)
-            return patched(xp, slope, x == 0, at_zero[name])
-
-        return {name: partial(score, name) for name in at_zero}
-
-    def boundary_derivative(self) -> Array:
-        xp, (df, nonc) = self.xp, self.parameters
-        return power_derivative_at_zero(xp, self.x == 0, df / 2 - 1, xp.exp(-nonc / 2) / 4)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return NONCENTRAL_TAIL(self.x, *self.parameters, float(upper), log=log)
-
-    def velocities(self) -> Partials:
-        """The upper tail's slope in nonc is the density with two more degrees of freedom."""
-        xp, x, (df, nonc) = self.xp, self.x, self.parameters
-
-        def small() -> Array:
-            return xp.exp(NONCENTRAL_LOG_DENSITY(x, df + 2, nonc) - self.log_density())
-
-        def in_nonc() -> Array:
-            ratio = 1 + 2 * self.scores()["nonc"]()
-            return patched(xp, branch(xp, ratio < 1e-3, small, lambda: ratio), x == 0, 0.0)
-
-        return {"nonc": in_nonc}
-
-    def _bracket(self, q: Array, upper: bool) -> tuple[Array, Array, Array]:
-        """A guess between two bounds, which meet where it is the quantile."""
-        xp, (df, nonc) = self.xp, self.parameters
-        log_cdf, log_sf = (xp.log1p(-q), xp.log(q)) if upper else (xp.log(q), xp.log1p(-q))
-        shape, mean, spread = half_df(xp, df), self.mean(), self.standard_deviation()
-        # Below the edge the cdf is exp(-nonc / 2) (x / 2)**shape / Gamma(shape + 1).
-        first = 2 * xp.exp((log_cdf + nonc / 2 + log_factorial(xp, shape)) / shape)
-        edge = float(xp.finfo(q.dtype).eps) * (shape / (shape + nonc))
-        edge = xp.clip(edge, float(xp.finfo(q.dtype).smallest_normal), 1.0)
-        # Birge, "An alternative point of view on Lepski's method" (2001), lemma 8.1.
-        low = xp.maximum(mean - spread * xp.sqrt(-2 * log_cdf), edge / 2)
-        high = mean + spread * xp.sqrt(-2 * log_sf) - 2 * log_sf
-        # Patnaik's gamma distribution has the same mean and variance.
-        scale = 2 * (1 + nonc / mean)
-        guess = GAMMA_QUANTILE(q, mean / scale, scale, 1.0, upper=upper)
-        low, high = xp.where(first > edge, low, first), xp.where(first > edge, high, first)
-        return xp.where(guess > low, xp.minimum(guess, high), low), low, high
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        """Newton's steps in log x on the lesser tail's logarithm, kept within a bracket."""
-        xp, (df, nonc), epsilon = self.xp, self.parameters, float(self.xp.finfo(q.dtype).eps)
-        is_upper, spread = (q > 0.5) != upper, self.standard_deviation()
-
-        def newton(x: Array) -> Array:
-            found = NONCENTRAL_TAIL(x, df, nonc, xp.astype(is_upper, q.dtype), log=True)
-            miss = found - xp.log(xp.minimum(q, 1 - q))
-            log_slope = NONCENTRAL_LOG_DENSITY(x, df, nonc) + xp.log(x) - found
-            return xp.where(is_upper, miss, -miss) * xp.exp(-xp.clip(log_slope, -80.0, 80.0))
-
-        def step(_: Array, x: Array, low: Array, high: Array, last: Array) -> tuple[Array, ...]:
-            change = newton(x)
-            low, high = xp.where(change > 0, x, low), xp.where(change < 0, x, high)
-            x, change = x + x * xp.expm1(change), xp.abs(change)
-            is_done = change * change * (1 + spread) < epsilon
-            is_good = is_done | ((low < x) & (x < high) & (change < last / 2))
-            x = xp.where(is_good, x, xp.sqrt(low) * xp.sqrt(high))
-            goes_on = ~is_done & (high - low > 2 * epsilon * high)
-            return goes_on, x, low, high, xp.where(is_good, change, xp.log(high / low))
-
-        guess, low, high = self._bracket(q, upper)
-        is_searched = (low < high) & (high < math.inf) & self.valid()
-        return iterate(xp, _MOST_STEPS, step, is_searched, guess, low, high, math.inf)[0]
-
-    def mean(self) -> Array:
-        return self.parameters[0] + self.parameters[1]
-
-    def variance(self) -> Array:
-        return 2 * self.parameters[0] + 4 * self.parameters[1]
-
-    def standard_deviation(self) -> Array:
-        return 4 * self.xp.sqrt(self.parameters[0] / 8 + self.parameters[1] / 4)
-
-
-class NoncentralChiSquare(ContinuousDistribution):
+class NoncentralChiSquare(Continuous):
     """The distribution of a sum of ``df`` squared normals whose squared means add up to ``nonc``.
 
     It is the mixture of ``ChiSquare(df + 2 N)`` over N from ``Poisson(nonc / 2)``. Its tails and
@@ -196,11 +96,118 @@ class NoncentralChiSquare(ContinuousDistribution):
         array([0.05, 0.44, 0.8 ])
     """
 
-    _densities = (NoncentralChiSquareDensity,)
+    _name = "noncentral_chisquare"
+    domains = {"df": POSITIVE, "nonc": NON_NEGATIVE}
+    _kernels = {"logpdf": "special/noncentral_log_density"}
+    _sampler = NONCENTRAL_CHISQUARE
 
     def __init__(self, df: Array, nonc: Array, *, validate: bool = True) -> None:
-        super().__init__(NoncentralChiSquareDensity, validate, df, nonc)
+        super().__init__(df, nonc, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        df, nonc = self._parameters
-        return noncentral_chisquare(rng, df, nonc, size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, df: Array, nonc: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, df: Array, nonc: Array) -> Array:
+        return NONCENTRAL_LOG_DENSITY(x, df, nonc)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, df: Array, nonc: Array) -> Partials:
+        # At 0 the density is that of the mixture's first term.
+        at_zero = {
+            "x": xp.where(df == 2, nonc / 4 - 0.5, (df - 2) * math.inf),
+            "df": -math.inf,
+            "nonc": -0.5,
+        }
+
+        def score(name: str) -> Array:
+            slope = NONCENTRAL_LOG_DENSITY.formula().derivative(name)(x, df, nonc)
+            return patched(xp, slope, x == 0, at_zero[name])
+
+        return {name: partial(score, name) for name in at_zero}
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, df: Array, nonc: Array) -> Partials:
+        factor = xp.exp(-nonc / 2) / 4
+        return {"x": lambda: power_derivative_at_zero(xp, x == 0, df / 2 - 1, factor)}
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, df: Array, nonc: Array, upper: bool, log: bool
+    ) -> Array:
+        return NONCENTRAL_TAIL(x, df, nonc, float(upper), log=log)
+
+    @classmethod
+    def _velocity_formula(cls, xp: Namespace, x: Array, df: Array, nonc: Array) -> Partials:
+        """The upper tail's slope in nonc is the density with two more degrees of freedom."""
+
+        def small() -> Array:
+            log_density = partial(NONCENTRAL_LOG_DENSITY, x)
+            return xp.exp(log_density(df + 2, nonc) - log_density(df, nonc))
+
+        def in_nonc() -> Array:
+            ratio = 1 + 2 * cls._score_formula(xp, x, df, nonc)["nonc"]()
+            return patched(xp, branch(xp, ratio < 1e-3, small, lambda: ratio), x == 0, 0.0)
+
+        return {"nonc": in_nonc}
+
+    @classmethod
+    def _bracket(
+        cls, xp: Namespace, q: Array, df: Array, nonc: Array, upper: bool
+    ) -> tuple[Array, Array, Array]:
+        """A guess at the quantile and two bounds on it. The bounds meet if the guess is exact."""
+        log_cdf, log_sf = (xp.log1p(-q), xp.log(q)) if upper else (xp.log(q), xp.log1p(-q))
+        shape, mean, deviation = half_df(xp, df), df + nonc, cls.std_formula(xp, df, nonc)
+        # Below the edge the cdf is exp(-nonc / 2) (x / 2)**shape / Gamma(shape + 1).
+        first = 2 * xp.exp((log_cdf + nonc / 2 + log_factorial(xp, shape)) / shape)
+        edge = float(xp.finfo(q.dtype).eps) * (shape / (shape + nonc))
+        edge = xp.clip(edge, float(xp.finfo(q.dtype).smallest_normal), 1.0)
+        # Birge, "An alternative point of view on Lepski's method" (2001), lemma 8.1.
+        low = xp.maximum(mean - deviation * xp.sqrt(-2 * log_cdf), edge / 2)
+        high = mean + deviation * xp.sqrt(-2 * log_sf) - 2 * log_sf
+        # Patnaik's gamma distribution has the same mean and variance.
+        scale = 2 * (1 + nonc / mean)
+        guess = GAMMA_QUANTILE(q, mean / scale, scale, 1.0, upper=upper)
+        low, high = xp.where(first > edge, low, first), xp.where(first > edge, high, first)
+        return xp.where(guess > low, xp.minimum(guess, high), low), low, high
+
+    @classmethod
+    def _quantile_formula(
+        cls, xp: Namespace, q: Array, df: Array, nonc: Array, upper: bool
+    ) -> Array:
+        """Newton's steps in log x on the lesser tail's logarithm, kept within a bracket."""
+        epsilon, deviation = float(xp.finfo(q.dtype).eps), cls.std_formula(xp, df, nonc)
+        is_upper = q <= 0.5 if upper else q > 0.5
+
+        def newton(x: Array) -> Array:
+            found = NONCENTRAL_TAIL(x, df, nonc, xp.astype(is_upper, q.dtype), log=True)
+            miss = found - xp.log(xp.minimum(q, 1 - q))
+            log_slope = NONCENTRAL_LOG_DENSITY(x, df, nonc) + xp.log(x) - found
+            return xp.where(is_upper, miss, -miss) * xp.exp(-xp.clip(log_slope, -80.0, 80.0))
+
+        def step(_: Array, x: Array, low: Array, high: Array, last: Array) -> tuple[Array, ...]:
+            change = newton(x)
+            low, high = xp.where(change > 0, x, low), xp.where(change < 0, x, high)
+            x, change = x + x * xp.expm1(change), xp.abs(change)
+            is_done = change * change * (1 + deviation) < epsilon
+            is_good = is_done | ((low < x) & (x < high) & (change < last / 2))
+            x = xp.where(is_good, x, xp.sqrt(low) * xp.sqrt(high))
+            goes_on = ~is_done & (high - low > 2 * epsilon * high)
+            return goes_on, x, low, high, xp.where(is_good, change, xp.log(high / low))
+
+        guess, low, high = cls._bracket(xp, q, df, nonc, upper)
+        is_searched = (low < high) & (high < math.inf) & cls._valid_formula(xp, df, nonc)
+        return iterate(xp, _MOST_STEPS, step, is_searched, guess, low, high, math.inf)[0]
+
+    @staticmethod
+    def mean_formula(xp: Namespace, df: Array, nonc: Array) -> Array:
+        return df + nonc
+
+    @staticmethod
+    def var_formula(xp: Namespace, df: Array, nonc: Array) -> Array:
+        return 2 * df + 4 * nonc
+
+    @staticmethod
+    def std_formula(xp: Namespace, df: Array, nonc: Array) -> Array:
+        return 4 * xp.sqrt(df / 8 + nonc / 4)

@@ -1,27 +1,24 @@
 """The noncentral F distribution."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE
-from ..._formulas.control import branch, iterate, patched
+from ..._formulas.control import iterate, patched
+from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._beta import NONCENTRAL_F_TAIL, beta_quantile
 from ...special._incomplete_beta.mixture import Mixture
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1mexp
-from .._base.density import Density, Scores
-from .._base.univariate import ContinuousDistribution
-from .f import FDensity, variance_ratio
+from .._base.univariate import Continuous
+from .f import F, beta_shapes, variance_ratio
 from .gamma import GAMMA_SUB_DRAWS
 from .noncentral_chisquare import noncentral_halves
 
@@ -32,110 +29,7 @@ def _noncentral_f(draws: Draws, dfnum: Array, dfden: Array, nonc: Array) -> Arra
     )
 
 
-class NoncentralFDensity(Density):
-    name = "noncentral_f"
-    intervals = MappingProxyType({**FDensity.intervals, "nonc": NON_NEGATIVE})
-    kernels = MappingProxyType({"logpdf": "special/noncentral_f_logpdf"})
-
-    @cached_property
-    def _central(self) -> FDensity:
-        return FDensity(self.xp, self.inputs)
-
-    @cached_property
-    def _mixture(self) -> Mixture:
-        return Mixture(self.xp, self.x, *self._central.shapes, self.parameters[2] / 2)
-
-    @cached_property
-    def _scores(self) -> list[Array]:
-        return self._mixture.scores()
-
-    def support(self) -> tuple[Array, Array]:
-        return 0.0, math.inf
-
-    def log_density(self) -> Array:
-        return branch(
-            self.xp,
-            self.x == 0,
-            lambda: self._central.log_density() - self._mixture.mu,
-            self._mixture.log_density,
-        )
-
-    def scores(self) -> Scores:
-        xp, is_zero, (_, _, a, b, mu) = self.xp, self.x == 0, self._mixture
-        central = self._central.scores()
-
-        def score(place: int, unit: float, at_zero: Callable[[], Array]) -> Callable[[], Array]:
-            return lambda: branch(xp, is_zero, at_zero, lambda: unit * self._scores[place])
-
-        return {
-            "x": score(0, 1.0, lambda: central["x"]() + mu * (1 + a / b)),
-            "dfnum": score(1, 0.5, central["dfnum"]),
-            "dfden": score(2, 0.5, central["dfden"]),
-            "nonc": score(3, 0.5, lambda: -0.5),
-        }
-
-    def boundary_derivative(self) -> Array:
-        slope = self._central.boundary_derivative()
-        return self.xp.where(slope < math.inf, slope * self.xp.exp(-self._mixture.mu), slope)
-
-    def _log_tail(self, is_upper: Array) -> Array:
-        return NONCENTRAL_F_TAIL(*self._mixture[1:], self.xp.astype(is_upper, self.x.dtype))
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp = self.xp
-        is_upper = self.x > self._approximate_quantile(xp.full_like(self._mixture.mu, 0.5), False)
-        own = self._log_tail(is_upper)
-        own, is_own = xp.where(own > 0, 0.0, own), is_upper if upper else ~is_upper
-        if log:
-            return xp.where(is_own, own, log1mexp(xp, own))
-        return xp.where(is_own, xp.exp(own), -xp.expm1(own))
-
-    def _approximate_quantile(self, q: Array, upper: bool) -> Array:
-        """With a gamma variable of the same mean and variance for a numerator (Patnaik 1949)."""
-        _, _, a, b, mu = self._mixture
-        shape = (a + mu) / (1 + mu / (a + mu))
-        ratio = beta_quantile(shape, b, q, Form.RATIO, upper)
-        return self.xp.where(mu / a < math.inf, (1 + mu / a) * ratio, (a + mu) * (ratio / a))
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        """Newton's method in the logarithms of x and of the lesser tail, within a bracket."""
-        xp, floats = self.xp, self.xp.finfo(q.dtype)
-        least, largest, epsilon = map(float, (floats.smallest_normal, floats.max, floats.eps))
-        is_upper, log_q = q <= 0.5 if upper else q > 0.5, xp.log(xp.minimum(q, 1 - q))
-
-        def step(_: Array, x: Array, low: Array, high: Array) -> tuple[Array, ...]:
-            x = xp.clip(x, least, largest)
-            log_tail = self.at(x)._log_tail(is_upper)
-            miss = xp.where(is_upper, log_tail - log_q, log_q - log_tail)
-            low, high = xp.where(miss > 0, x, low), xp.where(miss > 0, high, x)
-            length = miss * xp.exp(log_tail - self.evaluate("logpdf", x) - xp.log(x))
-            newton = x * xp.exp(length)
-            is_close = (xp.abs(miss) < epsilon**0.6) & (xp.abs(length) < epsilon**0.6)
-            # Far out, the two logarithms cancel, and the step's length may be lost.
-            is_stuck = (newton == x) & (log_tail * epsilon > -1e-3)
-            is_done = is_close | is_stuck | (low == largest) | (high == least)
-            held = xp.clip(newton, least, largest)
-            middle = xp.sqrt(xp.clip(low, least, largest)) * xp.sqrt(xp.clip(high, least, largest))
-            x = xp.where(is_done, newton, xp.where((low < held) & (held < high), held, middle))
-            return ~is_done & (low < high * (1 - 4 * epsilon)), x, low, high
-
-        is_wanted, start = (q > 0) & (q < 1) & self.valid(), self._approximate_quantile(q, upper)
-        # A numerator of so large a mean is normal, and the approximation is exact to rounding.
-        is_wanted = is_wanted & (self._mixture.a + self._mixture.mu < 1e4 / epsilon)
-        return iterate(xp, 100, step, is_wanted, start, 0.0, math.inf)[0]
-
-    def mean(self) -> Array:
-        dfnum, _, nonc = self.parameters
-        return self._central.mean() * (1 + nonc / dfnum)
-
-    def variance(self) -> Array:
-        (dfnum, dfden, nonc), inflation = self.parameters, self._central.mean()
-        growth = 1 + nonc / dfnum
-        spread = (2 * growth - 1) / dfnum * (1 + 2 / (dfden - 4)) + growth / (dfden - 4) * growth
-        return patched(self.xp, 2 * inflation * inflation * spread, dfden <= 4, math.inf)
-
-
-NONCENTRAL_F = Sampler("noncentral_f", NoncentralFDensity.intervals, _noncentral_f)
+NONCENTRAL_F = Sampler("noncentral_f", {**F.domains, "nonc": NON_NEGATIVE}, _noncentral_f)
 
 
 @public
@@ -164,7 +58,20 @@ def noncentral_f(
     return draw(NONCENTRAL_F, key, size, options, dfnum, dfden, nonc)
 
 
-class NoncentralF(ContinuousDistribution):
+def _halves(xp: Namespace, dfnum: Array, dfden: Array, nonc: Array) -> tuple[Array, Array, Array]:
+    """The beta distribution's shapes a and b, and the Poisson mean mu."""
+    return *beta_shapes(xp, dfnum, dfden), nonc / 2
+
+
+def _approximate_quantile(
+    xp: Namespace, q: Array, a: Array, b: Array, mu: Array, upper: bool
+) -> Array:
+    """The numerator is taken as a gamma variable of its mean and variance (Patnaik 1949)."""
+    ratio = beta_quantile((a + mu) / (1 + mu / (a + mu)), b, q, Form.RATIO, upper)
+    return xp.where(mu / a < math.inf, (1 + mu / a) * ratio, (a + mu) * (ratio / a))
+
+
+class NoncentralF(Continuous):
     """The F distribution with a noncentral chi-square in its numerator, on x >= 0.
 
     It is the mixture of ``(1 + 2 j / dfnum) F(dfnum + 2 j, dfden)`` over j from
@@ -187,11 +94,96 @@ class NoncentralF(ContinuousDistribution):
         0.799
     """
 
-    _densities = (NoncentralFDensity,)
+    _name = "noncentral_f"
+    domains = {**F.domains, "nonc": NON_NEGATIVE}
+    _kernels = {"logpdf": "special/noncentral_f_logpdf"}
+    _sampler = NONCENTRAL_F
 
     def __init__(self, dfnum: Array, dfden: Array, nonc: Array, *, validate: bool = True) -> None:
-        super().__init__(NoncentralFDensity, validate, dfnum, dfden, nonc)
+        super().__init__(dfnum, dfden, nonc, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        dfnum, dfden, nonc = self._parameters
-        return noncentral_f(rng, dfnum, dfden, nonc, size, **options)
+    @staticmethod
+    def support_formula(
+        xp: Namespace, dfnum: Array, dfden: Array, nonc: Array
+    ) -> tuple[Array, Array]:
+        return 0.0, math.inf
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array) -> Array:
+        inside = Mixture(xp, x, *_halves(xp, dfnum, dfden, nonc)).log_density()
+        return patched(xp, inside, x == 0, F.logpdf_formula(xp, x, dfnum, dfden) - nonc / 2)
+
+    @staticmethod
+    def _score_formula(
+        xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array
+    ) -> Partials:
+        a, b, mu = _halves(xp, dfnum, dfden, nonc)
+        in_x, in_a, in_b, in_mu = Mixture(xp, x, a, b, mu).scores()
+        central = F._score_formula(xp, x, dfnum, dfden)
+        return {
+            "x": lambda: patched(xp, in_x, x == 0, central["x"]() + mu * (1 + a / b)),
+            "dfnum": lambda: patched(xp, in_a / 2, x == 0, central["dfnum"]()),
+            "dfden": lambda: patched(xp, in_b / 2, x == 0, central["dfden"]()),
+            "nonc": lambda: patched(xp, in_mu / 2, x == 0, -0.5),
+        }
+
+    @staticmethod
+    def _edge_gradient_formula(
+        xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array
+    ) -> Partials:
+        slope = F._edge_gradient_formula(xp, x, dfnum, dfden)["x"]()
+        return {"x": lambda: xp.where(slope < math.inf, slope * xp.exp(-nonc / 2), slope)}
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array, upper: bool, log: bool
+    ) -> Array:
+        halves = _halves(xp, dfnum, dfden, nonc)
+        is_upper = x > _approximate_quantile(xp, xp.full_like(nonc, 0.5), *halves, False)
+        own = NONCENTRAL_F_TAIL(x, *halves, xp.astype(is_upper, x.dtype))
+        own, is_own = xp.where(own > 0, 0.0, own), is_upper if upper else ~is_upper
+        if log:
+            return xp.where(is_own, own, log1mexp(xp, own))
+        return xp.where(is_own, xp.exp(own), -xp.expm1(own))
+
+    @classmethod
+    def _quantile_formula(
+        cls, xp: Namespace, q: Array, dfnum: Array, dfden: Array, nonc: Array, upper: bool
+    ) -> Array:
+        """Newton's method in the logarithms of x and of the lesser tail, within a bracket."""
+        floats, (a, b, mu) = xp.finfo(q.dtype), _halves(xp, dfnum, dfden, nonc)
+        least, largest, epsilon = map(float, (floats.smallest_normal, floats.max, floats.eps))
+        is_upper, log_q = q <= 0.5 if upper else q > 0.5, xp.log(xp.minimum(q, 1 - q))
+
+        def step(_: Array, x: Array, low: Array, high: Array) -> tuple[Array, ...]:
+            x = xp.clip(x, least, largest)
+            log_tail = NONCENTRAL_F_TAIL(x, a, b, mu, xp.astype(is_upper, x.dtype))
+            miss = xp.where(is_upper, log_tail - log_q, log_q - log_tail)
+            low, high = xp.where(miss > 0, x, low), xp.where(miss > 0, high, x)
+            log_density = cls._formula("logpdf")(x, dfnum, dfden, nonc)
+            length = miss * xp.exp(log_tail - log_density - xp.log(x))
+            newton = x * xp.exp(length)
+            is_close = (xp.abs(miss) < epsilon**0.6) & (xp.abs(length) < epsilon**0.6)
+            # Far out, the two logarithms cancel, and the step's length may be lost.
+            is_stuck = (newton == x) & (log_tail * epsilon > -1e-3)
+            is_done = is_close | is_stuck | (low == largest) | (high == least)
+            held = xp.clip(newton, least, largest)
+            middle = xp.sqrt(xp.clip(low, least, largest)) * xp.sqrt(xp.clip(high, least, largest))
+            x = xp.where(is_done, newton, xp.where((low < held) & (held < high), held, middle))
+            return ~is_done & (low < high * (1 - 4 * epsilon)), x, low, high
+
+        is_wanted = (q > 0) & (q < 1) & cls._valid_formula(xp, dfnum, dfden, nonc)
+        # A numerator of so large a mean is normal, and the approximation is exact to rounding.
+        is_wanted = is_wanted & (a + mu < 1e4 / epsilon)
+        start = _approximate_quantile(xp, q, a, b, mu, upper)
+        return iterate(xp, 100, step, is_wanted, start, 0.0, math.inf)[0]
+
+    @staticmethod
+    def mean_formula(xp: Namespace, dfnum: Array, dfden: Array, nonc: Array) -> Array:
+        return F.mean_formula(xp, dfnum, dfden) * (1 + nonc / dfnum)
+
+    @staticmethod
+    def var_formula(xp: Namespace, dfnum: Array, dfden: Array, nonc: Array) -> Array:
+        central_mean, growth = F.mean_formula(xp, dfnum, dfden), 1 + nonc / dfnum
+        factor = (2 * growth - 1) / dfnum * (1 + 2 / (dfden - 4)) + growth / (dfden - 4) * growth
+        return patched(xp, 2 * central_mean * central_mean * factor, dfden <= 4, math.inf)

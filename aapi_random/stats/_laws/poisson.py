@@ -5,7 +5,6 @@ Hörmann, "The transformed rejection method for generating Poisson random variab
 
 import math
 from collections.abc import Sequence
-from types import MappingProxyType
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
@@ -22,9 +21,9 @@ from ...special._gamma import GAMMA_TAIL
 from ...special._gaussian import normal_isf
 from ...special._saddle_point import Ratio, log_factorial_remainder
 from ...special._series import deviance, stirling_error
-from .._base.density import Curvatures, Density, Scores, SteepScores, is_count, log_curvature
-from .._base.law import Law
-from .._base.univariate import CountDistribution
+from .._base.density import log_curvature
+from .._base.hooks import Fractions, Hessian
+from .._base.univariate import Discrete
 
 POISSON_SUB_DRAWS = 3
 
@@ -105,70 +104,7 @@ def _deviance(xp: Namespace, k: Array, lam: Array) -> Array:
     return Ratio(xp, lam / k, (lam - k) / k, xp.log(lam) - xp.log(k)).deviance(k, k - lam)
 
 
-class PoissonDensity(Density):
-    """There are at most k events by the time lam if the gamma wait for k + 1 of them is longer."""
-
-    name = "poisson"
-    is_fused = True
-    is_discrete = True
-    intervals = MappingProxyType({"lam": NON_NEGATIVE})
-    kernels = MappingProxyType(
-        {"tail": "special/poisson_tail", "quantile": "special/poisson_quantile"}
-    )
-
-    def support(self) -> tuple[Array, Array]:
-        xp, (lam,) = self.xp, self.parameters
-        return 0.0, xp.where(lam == 0, xp.zeros_like(lam), math.inf)
-
-    def supported(self) -> Array:
-        return is_count(self.xp, self.x) & ((self.parameters[0] > 0) | (self.x == 0))
-
-    def log_density(self) -> Array:
-        xp, k, (lam,) = self.xp, self.x, self.parameters
-        return -_deviance(xp, k, lam) - log_factorial_remainder(xp, k)
-
-    def scores(self) -> Scores:
-        k, (lam,) = self.x, self.parameters
-        return {"lam": lambda: self.xp.where(k == 0, -1.0, (k - lam) / lam)}
-
-    def curvatures(self) -> Curvatures:
-        xp, (lam,) = self.xp, self.parameters
-        return {("lam", "lam"): lambda: log_curvature(xp, xp.floor(self.x), lam)}
-
-    def steep_scores(self) -> SteepScores:
-        (lam,) = self.parameters
-        return {"lam": lambda: (self.x - lam, lam)}
-
-    def edge_step(self, steps: int) -> tuple[Array | float, Array]:
-        return 1.0, self.parameters[0] / (steps + 1)
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return GAMMA_TAIL(self.parameters[0], self.x + 1, 1.0, 1.0, upper=not upper, log=log)
-
-    def hazard(self, upper: bool) -> Array:
-        return GAMMA_TAIL(self.parameters[0], self.x + 1, 1.0, 1.0, upper=not upper, hazard=True)
-
-    def velocities(self) -> Partials:
-        return {"lam": lambda: 1.0}
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        """Cornish and Fisher's, with its last term held back. One too few costs no more steps."""
-        xp, (lam,) = self.xp, self.parameters
-        z, root = normal_isf(xp, q) if upper else -normal_isf(xp, q), xp.sqrt(lam)
-        skew = (z * z + 2) * (1 - xp.clip(z / (12 * root), -0.25, 0.5)) / 6
-        return (lam - 1) + (root * z + skew)
-
-    def mean(self) -> Array:
-        return self.parameters[0]
-
-    def variance(self) -> Array:
-        return self.parameters[0]
-
-    def kl(self, other: Law) -> Array:
-        return _deviance(self.xp, self.parameters[0], other.parameters[0])
-
-
-class Poisson(CountDistribution):
+class Poisson(Discrete):
     """The probability ``lam**k exp(-lam) / k!`` of k = 0, 1, ...
 
     Args:
@@ -185,10 +121,71 @@ class Poisson(CountDistribution):
         array([10., 62.])
     """
 
-    _densities = (PoissonDensity,)
+    _name = "poisson"
+    domains = {"lam": NON_NEGATIVE}
+    _kernels = {
+        "density": "densities/poisson",
+        "tail": "special/poisson_tail",
+        "quantile": "special/poisson_quantile",
+    }
+    _has_request = True
+    _sampler = POISSON
 
     def __init__(self, lam: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(PoissonDensity, validate, lam)
+        super().__init__(lam, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return poisson(rng, self._parameters[0], size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, lam: Array) -> tuple[Array, Array]:
+        return 0.0, xp.where(lam == 0, xp.zeros_like(lam), math.inf)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, lam: Array) -> Array:
+        return -_deviance(xp, k, lam) - log_factorial_remainder(xp, k)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, lam: Array) -> Partials:
+        return {"lam": lambda: xp.where(k == 0, -1.0, (k - lam) / lam)}
+
+    @staticmethod
+    def _hessian_formula(xp: Namespace, k: Array, lam: Array) -> Hessian:
+        return {("lam", "lam"): lambda: log_curvature(xp, xp.floor(k), lam)}
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, k: Array, lam: Array) -> Fractions:
+        return {"lam": lambda: (k - lam, lam)}
+
+    @staticmethod
+    def _edge_ratio_formula(xp: Namespace, lam: Array, steps: int) -> tuple[Array | float, Array]:
+        return 1.0, lam / (steps + 1)
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, k: Array, lam: Array, upper: bool, log: bool) -> Array:
+        """There are at most k events by the time lam if the gamma wait for k + 1 is longer."""
+        return GAMMA_TAIL(lam, k + 1, 1.0, 1.0, upper=not upper, log=log)
+
+    @staticmethod
+    def _hazard_formula(xp: Namespace, k: Array, lam: Array, upper: bool) -> Array:
+        return GAMMA_TAIL(lam, k + 1, 1.0, 1.0, upper=not upper, hazard=True)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, k: Array, lam: Array) -> Partials:
+        return {"lam": lambda: 1.0}
+
+    @staticmethod
+    def _quantile_guess_formula(xp: Namespace, q: Array, lam: Array, upper: bool) -> Array:
+        """The Cornish-Fisher expansion, with its last term held back. One too few costs no step."""
+        z, root = normal_isf(xp, q) if upper else -normal_isf(xp, q), xp.sqrt(lam)
+        skew = (z * z + 2) * (1 - xp.clip(z / (12 * root), -0.25, 0.5)) / 6
+        return (lam - 1) + (root * z + skew)
+
+    @staticmethod
+    def mean_formula(xp: Namespace, lam: Array) -> Array:
+        return lam
+
+    @staticmethod
+    def var_formula(xp: Namespace, lam: Array) -> Array:
+        return lam
+
+    @staticmethod
+    def kl_formula(xp: Namespace, lam: Array, other_lam: Array) -> Array:
+        return _deviance(xp, lam, other_lam)

@@ -1,17 +1,15 @@
 """Student's t distribution: a normal draw over the root of a chi-square."""
 
 import math
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
-from ..._arrays import Array
+from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FINITE, POSITIVE
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
@@ -21,18 +19,22 @@ from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1pexp, scaled
 from ...special._noncentral import half_df
 from ...special._series import LOG_ROOT_TWO_PI, stirling_error
-from .._base.density import Density, Scores
-from .._base.distribution import draw_by_label
-from .._base.univariate import ContinuousDistribution
-from .._shared.location_scale import HeavyTailedDensity, with_location_and_scale
-from .chisquare import central_halves, half_of
+from .._base.hooks import velocities_of
+from .._shared.location_scale import (
+    HeavyTailed,
+    log_distance,
+    placed,
+    standardized,
+    with_location_and_scale,
+)
+from .chisquare import central_halves
 from .gamma import join, join_logs
 from .normal import standard_normals
 
 
 def _standard_t(draws: Draws, df: Array) -> Array:
     xp, (base, boost) = draws.xp, central_halves(draws, 1, df)
-    unboosted = standard_normals(draws, 0) * (xp.sqrt(half_of(draws, df)) / xp.sqrt(base))
+    unboosted = standard_normals(draws, 0) * (xp.sqrt(half_df(xp, df)) / xp.sqrt(base))
 
     def from_logs(part: Draws, unboosted: Array, boost: Array) -> Array:
         return xp.sign(unboosted) * join_logs(part, xp.log(xp.abs(unboosted)), -boost / 2)
@@ -41,171 +43,13 @@ def _standard_t(draws: Draws, df: Array) -> Array:
     return draws.amend(plain, ~xp.isfinite(plain), from_logs, unboosted, boost)
 
 
-class StudentTDensity(HeavyTailedDensity):
-    """The square of ``z = (x - loc) / scale`` has the F distribution with 1 and df degrees."""
-
-    name = "student_t"
-    intervals = MappingProxyType({"df": POSITIVE, "loc": FINITE, "scale": POSITIVE})
-    kernels = MappingProxyType(
-        {method: f"special/student_t_{method}" for method in ("logpdf", "tail", "quantile")}
-    )
-
-    @cached_property
-    def _shapes(self) -> tuple[Array, Array]:
-        return 0.5, half_df(self.xp, self.parameters[0])
-
-    def _log_growth(self) -> Array:
-        """``log(1 + z**2 / df)``."""
-        xp, df = self.xp, self.parameters[0]
-        excess = self.z / df * self.z
-        return branch(
-            xp,
-            excess < math.inf,
-            lambda: xp.log1p(excess),
-            lambda: log1pexp(xp, 2 * self.log_distance() - xp.log(df)),
-        )
-
-    def _log_density_at_zero(self) -> Array:
-        xp, df, b = self.xp, self.parameters[0], self._shapes[1]
-        errors = stirling_error(xp, b + 0.5) - stirling_error(xp, b)
-        found = b * log1pmx(xp, 0.5 / b) + (errors - LOG_ROOT_TWO_PI)
-        return branch(xp, df < 1e-30, lambda: xp.log(df) / 2 - math.log(2), lambda: found)
-
-    def _log_power_law(self) -> Array:
-        """Far out, both tails together are the exponential of this, times (df / z**2)**(df / 2)."""
-        return self._log_density_at_zero() + (math.log(2) - self.xp.log(self.parameters[0]) / 2)
-
-    def log_density(self) -> Array:
-        df, _, scale = self.parameters
-        at_centre = self._log_density_at_zero() - self.xp.log(scale)
-        return at_centre - (df + 1) / 2 * self._log_growth()
-
-    def scores(self) -> Scores:
-        xp, z, (df, loc, scale), (a, b) = self.xp, self.z, self.parameters, self._shapes
-        # Beyond 1, each quotient is taken over z**2, which may overflow.
-        is_large = xp.abs(z) > 1
-        u = xp.where(is_large, 1 / z, z)
-        spread = xp.where(is_large, df * u * u + 1, df + u * u)
-        lack, signed_spread = (1 - u) * (1 + u), xp.where(is_large, -spread, spread)
-        excess = lack / signed_spread
-
-        def in_x() -> Array:
-            return branch(
-                xp,
-                xp.isinf(z),
-                lambda: (df + 1) / 2 / (loc / 2 - self.x / 2),
-                lambda: -(df + 1) * u / spread / scale,
-            )
-
-        def in_df() -> Array:
-            curved = branch(
-                xp,
-                excess > -0.5,
-                lambda: log1pmx(xp, excess),
-                lambda: xp.log1p(1 / df) - self._log_growth() - excess,
-            )
-            found = (curved + digamma_rise(xp, b, a) / b) / 2
-            # For a subnormal df, both of those terms may overflow.
-            return branch(
-                xp,
-                df < xp.finfo(df.dtype).smallest_normal,
-                lambda: (1 - df / signed_spread * lack / 2) / df,
-                lambda: found,
-            )
-
-        return {
-            "x": in_x,
-            "df": in_df,
-            "loc": lambda: -in_x(),
-            "scale": lambda: -(df / signed_spread) * lack / scale,
-        }
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        xp, z = self.xp, self.z
-
-        def far() -> Array:
-            logarithm = self._log_power_law() - self._shapes[1] * self._log_growth()
-            return logarithm if log else xp.exp(logarithm)
-
-        both = branch(
-            xp, xp.isinf(z), far, lambda: beta_tail(*self._shapes, z, Form.ROOT, True, log)
-        )
-        is_small = z > 0 if upper else z < 0
-        if log:
-            return branch(
-                xp, is_small, lambda: both - math.log(2), lambda: xp.log1p(xp.exp(both) / -2)
-            )
-        # A mask that changes from one element to the next makes ``where`` slow.
-        return xp.abs(xp.astype(~is_small, z.dtype) - both / 2)
-
-    def hazard(self, upper: bool) -> Array:
-        xp, z, (df, loc, scale) = self.xp, self.z if upper else -self.z, self.parameters
-
-        def outer() -> Array:
-            return branch(
-                xp,
-                z == math.inf,
-                lambda: df / 2 / xp.abs(self.x / 2 - loc / 2),
-                lambda: 2 * beta_hazard(*self._shapes, z, Form.ROOT, True) / z / scale,
-            )
-
-        return branch(xp, z > 1, outer, lambda: Density.hazard(self, upper))
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        xp, df, both = self.xp, self.parameters[0], 2 * self.xp.minimum(q, 1 - q)
-        size = beta_quantile(*self._shapes, both, Form.ROOT, True)
-
-        def log_size() -> Array:
-            """For a tiny df, rounding could take the power law's answer back into range."""
-            far = xp.log(df) / 2 + (self._log_power_law() - xp.log(both)) / df
-            least = math.log(xp.finfo(q.dtype).max)
-            return xp.where(size < math.inf, xp.log(size), xp.clip(far, least, math.inf))
-
-        sign = xp.sign(0.5 - q if upper else q - 0.5)
-        return self.placed(lambda scale: sign * scaled(xp, scale, size, log_size))
-
-    def velocities(self) -> Partials:
-        df, loc, _ = self.parameters
-
-        def in_df() -> Array:
-            """Where z overflows, a tail is the density times ``|x - loc| / df``."""
-            elasticity = branch(
-                self.xp,
-                self.xp.isinf(self.z),
-                lambda: self.scores()["df"]() - 1 / df,
-                lambda: beta_velocity(*self._shapes, self.z, Form.ROOT, True) / 2,
-            )
-            return (self.x - loc) * elasticity / df
-
-        return {"df": in_df, **super().velocities()}
-
-    def mean(self) -> Array:
-        df, loc, _ = self.parameters
-        return self.xp.where(df > 1, loc, math.inf)
-
-    def _standard_variance(self) -> Array:
-        xp, df = self.xp, self.parameters[0]
-        return patched(xp, xp.where(df > 2, 1 + 2 / (df - 2), math.inf), df <= 1, math.nan)
-
-    def variance(self) -> Array:
-        return self._standard_variance() * self.parameters[2] * self.parameters[2]
-
-    def standard_deviation(self) -> Array:
-        return self.xp.sqrt(self._standard_variance()) * self.parameters[2]
-
-    def entropy(self) -> Array:
-        xp, (df, _, scale), (a, b) = self.xp, self.parameters, self._shapes
-        rise = xp.log1p(1 / df) + digamma_rise(xp, b, a) / b
-        return xp.log(scale) + ((a + b) * rise - self._log_density_at_zero())
-
-
 STANDARD_T = Sampler(
     "standard_t",
     {"df": POSITIVE},
     _standard_t,
-    velocities=StudentTDensity.of_draws(loc=0.0, scale=1.0),
+    velocities=velocities_of(lambda: StudentT, loc=0.0, scale=1.0),
 )
-_PLACED = with_location_and_scale(STANDARD_T, StudentTDensity.of_draws())
+_PLACED = with_location_and_scale(STANDARD_T, velocities_of(lambda: StudentT))
 
 
 @public
@@ -231,7 +75,30 @@ def standard_t(key: Key, df: Array, size: Size = None, **options: Unpack[Options
     return draw(STANDARD_T, key, size, options, df)
 
 
-class StudentT(ContinuousDistribution):
+def _log_base(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Array:
+    """``log(1 + z**2 / df)``, the logarithm of the base of the density's power."""
+    z = standardized(xp, x, loc, scale)
+    far = log1pexp(xp, 2 * log_distance(xp, x, loc, scale) - xp.log(df))
+    return patched(xp, xp.log1p(z / df * z), ~(z / df * z < math.inf), far)
+
+
+def _log_density_at_zero(xp: Namespace, df: Array) -> Array:
+    b = half_df(xp, df)
+    errors = stirling_error(xp, b + 0.5) - stirling_error(xp, b)
+    found = b * log1pmx(xp, 0.5 / b) + (errors - LOG_ROOT_TWO_PI)
+    return patched(xp, found, df < 1e-30, xp.log(df) / 2 - math.log(2))
+
+
+def _log_power_law(xp: Namespace, df: Array) -> Array:
+    """Far out, both tails together are the exponential of this, times (df / z**2)**(df / 2)."""
+    return _log_density_at_zero(xp, df) + (math.log(2) - xp.log(df) / 2)
+
+
+def _standard_variance(xp: Namespace, df: Array) -> Array:
+    return patched(xp, xp.where(df > 2, 1 + 2 / (df - 2), math.inf), df <= 1, math.nan)
+
+
+class StudentT(HeavyTailed):
     """Student's t distribution, moved and scaled.
 
     With ``z = (x - loc) / scale``, the density is
@@ -251,12 +118,116 @@ class StudentT(ContinuousDistribution):
         [12.7062, 2.2281]
     """
 
-    _densities = (StudentTDensity,)
+    _name = "student_t"
+    domains = {"df": POSITIVE, "loc": FINITE, "scale": POSITIVE}
+    _kernels = {method: f"special/student_t_{method}" for method in ("logpdf", "tail", "quantile")}
+    _sampler = _PLACED
 
     def __init__(
         self, df: Array, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True
     ) -> None:
-        super().__init__(StudentTDensity, validate, df, loc, scale)
+        super().__init__(df, loc, scale, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return draw_by_label(_PLACED.label, rng, size, *self._parameters, **options)
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Array:
+        at_centre = _log_density_at_zero(xp, df) - xp.log(scale)
+        return at_centre - (df + 1) / 2 * _log_base(xp, x, df, loc, scale)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Partials:
+        z, b = standardized(xp, x, loc, scale), half_df(xp, df)
+        # Beyond 1, each quotient is taken over z**2, which may overflow.
+        is_large = xp.abs(z) > 1
+        u = xp.where(is_large, 1 / z, z)
+        bottom = xp.where(is_large, df * u * u + 1, df + u * u)
+        top, signed_bottom = (1 - u) * (1 + u), xp.where(is_large, -bottom, bottom)
+        excess = top / signed_bottom
+
+        def in_x() -> Array:
+            far = (df + 1) / 2 / (loc / 2 - x / 2)
+            return patched(xp, -(df + 1) * u / bottom / scale, xp.isinf(z), far)
+
+        def in_df() -> Array:
+            far = xp.log1p(1 / df) - _log_base(xp, x, df, loc, scale) - excess
+            curved = xp.where(excess > -0.5, log1pmx(xp, excess), far)
+            found = (curved + digamma_rise(xp, b, 0.5) / b) / 2
+            # For a subnormal df, both of those terms may overflow.
+            is_subnormal = df < xp.finfo(df.dtype).smallest_normal
+            return patched(xp, found, is_subnormal, (1 - df / signed_bottom * top / 2) / df)
+
+        return {
+            "x": in_x,
+            "df": in_df,
+            "loc": lambda: -in_x(),
+            "scale": lambda: -(df / signed_bottom) * top / scale,
+        }
+
+    @staticmethod
+    def _tail_formula(
+        xp: Namespace, x: Array, df: Array, loc: Array, scale: Array, upper: bool, log: bool
+    ) -> Array:
+        """The square of z has the F distribution with 1 and df degrees of freedom."""
+        z, b = standardized(xp, x, loc, scale), half_df(xp, df)
+        far = _log_power_law(xp, df) - b * _log_base(xp, x, df, loc, scale)
+        both = beta_tail(0.5, b, z, Form.ROOT, True, log)
+        both = patched(xp, both, xp.isinf(z), far if log else xp.exp(far))
+        is_small = z > 0 if upper else z < 0
+        if log:
+            return xp.where(is_small, both - math.log(2), xp.log1p(xp.exp(both) / -2))
+        return xp.where(is_small, both / 2, 1 - both / 2)
+
+    @classmethod
+    def _hazard_formula(
+        cls, xp: Namespace, x: Array, df: Array, loc: Array, scale: Array, upper: bool
+    ) -> Array:
+        z = standardized(xp, x, loc, scale) * (1 if upper else -1)
+        outer = 2 * beta_hazard(0.5, half_df(xp, df), z, Form.ROOT, True) / z / scale
+        outer = patched(xp, outer, z == math.inf, df / 2 / xp.abs(x / 2 - loc / 2))
+        return xp.where(z > 1, outer, super()._hazard_formula(xp, x, df, loc, scale, upper=upper))
+
+    @staticmethod
+    def _quantile_formula(
+        xp: Namespace, q: Array, df: Array, loc: Array, scale: Array, upper: bool
+    ) -> Array:
+        both = 2 * xp.minimum(q, 1 - q)
+        size = beta_quantile(0.5, half_df(xp, df), both, Form.ROOT, True)
+
+        def log_size() -> Array:
+            """For a tiny df, rounding could take the power law's answer back into range."""
+            far = xp.log(df) / 2 + (_log_power_law(xp, df) - xp.log(both)) / df
+            least = math.log(xp.finfo(q.dtype).max)
+            return xp.where(size < math.inf, xp.log(size), xp.clip(far, least, math.inf))
+
+        sign = xp.sign(0.5 - q if upper else q - 0.5)
+        return placed(xp, loc, scale, lambda scale: sign * scaled(xp, scale, size, log_size))
+
+    @classmethod
+    def _velocity_formula(
+        cls, xp: Namespace, x: Array, df: Array, loc: Array, scale: Array
+    ) -> Partials:
+        def in_df() -> Array:
+            z = standardized(xp, x, loc, scale)
+            elasticity = beta_velocity(0.5, half_df(xp, df), z, Form.ROOT, True) / 2
+            # Where z overflows, a tail is the density times |x - loc| / df.
+            far = cls._score_formula(xp, x, df, loc, scale)["df"]() - 1 / df
+            return (x - loc) * patched(xp, elasticity, xp.isinf(z), far) / df
+
+        return {"df": in_df, **super()._velocity_formula(xp, x, df, loc, scale)}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
+        return xp.where(df > 1, loc, math.inf)
+
+    @staticmethod
+    def var_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
+        return _standard_variance(xp, df) * scale * scale
+
+    @staticmethod
+    def std_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
+        return xp.sqrt(_standard_variance(xp, df)) * scale
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
+        b = half_df(xp, df)
+        digammas = xp.log1p(1 / df) + digamma_rise(xp, b, 0.5) / b
+        return xp.log(scale) + ((0.5 + b) * digammas - _log_density_at_zero(xp, df))

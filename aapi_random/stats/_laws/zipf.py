@@ -5,8 +5,7 @@ Devroye, "Non-uniform random variate generation" (1986), chapter X.6.
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, partial
-from types import MappingProxyType
+from functools import partial
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
@@ -22,11 +21,9 @@ from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._quadrature import bregman_divergence, integral
 from ...special._zeta import ZETA_REMAINDER
-from .._base.density import Density, Scores
-from .._base.law import Law
-from .._base.univariate import CountDistribution
+from .._base.univariate import Discrete
 
-_EXPONENT = Interval("above 1 and finite", 1.0, open_low=True, open_high=True)
+_EXPONENT = Interval(1.0, math.inf, text="above 1 and finite")
 
 
 def _scaled_zeta(a: Array, q: Array) -> Array:
@@ -99,72 +96,11 @@ def _divergence_partials(xp: Namespace, a: Array, b: Array) -> Partials:
 _DIVERGENCE = Special("zipf_divergence", ["a", "b"], _divergence, partials=_divergence_partials)
 
 
-class ZipfDensity(Density):
-    """An exponential family in ``-log k``, with the log-normaliser ``log zeta(a)``."""
-
-    name = "zipf"
-    intervals = MappingProxyType({"a": _EXPONENT})
-    is_discrete = True
-    kernels = MappingProxyType({"logpdf": "special/zipf_log_density"})
-
-    @cached_property
-    def _a(self) -> Array:
-        return self.parameters[0]
-
-    def support(self) -> tuple[Array, Array]:
-        return 1.0, math.inf
-
-    def log_density(self) -> Array:
-        return -self._a * self.xp.log(self.x) - _LOG_ZETA(self._a)
-
-    def scores(self) -> Scores:
-        return {"a": lambda: -_LOG_ZETA_SLOPE(self._a) - self.xp.log(self.x)}
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return _TAIL(self.x, self._a, upper=upper, log=log)
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        slope = _TAIL.formula(upper=upper, log=True).derivative("a")
-        return {"a": lambda: slope(self.x, self._a)}
-
-    def velocities(self) -> Partials:
-        xp, k, a = self.xp, self.x, self._a
-
-        def velocity() -> Array:
-            tail_over_mass = (k + 1) * xp.exp(-a * xp.log1p(1 / k)) * _scaled_zeta(a, k + 1)
-            return tail_over_mass * self.log_tail_slopes(upper=True)["a"]()
-
-        return {"a": velocity}
-
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        """The tail is about the integral from k + 1/2."""
-        xp, a = self.xp, self._a
-        log_tail = (xp.log(q) if upper else xp.log1p(-q)) + (xp.log(a - 1) + _LOG_ZETA(a))
-        return xp.exp(log_tail / (1 - a))
-
-    def mean(self) -> Array:
-        xp, a = self.xp, self._a
-        return xp.where(a > 2, (1 + _zeta_excess(xp, a - 1)) / (1 + _zeta_excess(xp, a)), math.inf)
-
-    def variance(self) -> Array:
-        return self.xp.where(self._a > 3, 2.0**-self._a * self._scaled_variance(), math.inf)
-
-    def standard_deviation(self) -> Array:
-        xp, a = self.xp, self._a
-        return xp.where(a > 3, 2.0 ** (-a / 2) * xp.sqrt(self._scaled_variance()), math.inf)
-
-    def _scaled_variance(self) -> Array:
-        """Times ``2**a``, from the moments of X - 1, which are small where the variance is."""
-        a, two = self._a, constant(self.xp, 2.0)
-        mass, first, second = (2 ** (i + 1) * _scaled_zeta(a - i, two) for i in range(3))
-        zeta = 1 + 2.0**-a * mass
-        return (second - 2 * first + mass) / zeta - 2.0**-a * ((first - mass) / zeta) ** 2
-
-    def entropy(self) -> Array:
-        return _LOG_ZETA(self._a) - self._a * _LOG_ZETA_SLOPE(self._a)
-
-    def kl(self, other: Law) -> Array:
-        return _DIVERGENCE(self._a, *other.parameters)
+def _scaled_variance(xp: Namespace, a: Array) -> Array:
+    """The variance times ``2**a``, from the moments of X - 1, which are small where it is."""
+    mass, first, second = (2 ** (i + 1) * _scaled_zeta(a - i, constant(xp, 2.0)) for i in range(3))
+    zeta = 1 + 2.0**-a * mass
+    return (second - 2 * first + mass) / zeta - 2.0**-a * ((first - mass) / zeta) ** 2
 
 
 def _zipf_attempt(draws: Draws, block: Sequence[Word], power: Array) -> tuple[Array, Array]:
@@ -207,7 +143,7 @@ def zipf(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> A
     return draw(ZIPF, key, size, options, a)
 
 
-class Zipf(CountDistribution):
+class Zipf(Discrete):
     """The probability ``k**-a / zeta(a)`` of k = 1, 2, ...
 
     The mean is infinite for a <= 2, and the variance for a <= 3. ``sample`` leaves out the counts
@@ -227,10 +163,58 @@ class Zipf(CountDistribution):
         array([1., 3.])
     """
 
-    _densities = (ZipfDensity,)
+    _name = "zipf"
+    domains = {"a": _EXPONENT}
+    _kernels = {"logpdf": "special/zipf_log_density"}
+    _sampler = ZIPF
 
     def __init__(self, a: Array, *, validate: bool = True) -> None:
-        super().__init__(ZipfDensity, validate, a)
+        super().__init__(a, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return zipf(rng, self._parameters[0], size, **options)
+    @staticmethod
+    def support_formula(xp: Namespace, a: Array) -> tuple[Array, Array]:
+        return 1.0, math.inf
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, a: Array) -> Array:
+        return -a * xp.log(k) - _LOG_ZETA(a)
+
+    @staticmethod
+    def _tail_formula(xp: Namespace, k: Array, a: Array, upper: bool, log: bool) -> Array:
+        return _TAIL(k, a, upper=upper, log=log)
+
+    @staticmethod
+    def _log_tail_gradient_formula(xp: Namespace, k: Array, a: Array, upper: bool) -> Partials:
+        return {"a": lambda: _TAIL.formula(upper=upper, log=True).derivative("a")(k, a)}
+
+    @classmethod
+    def _velocity_formula(cls, xp: Namespace, k: Array, a: Array) -> Partials:
+        tail_over_mass = (k + 1) * xp.exp(-a * xp.log1p(1 / k)) * _scaled_zeta(a, k + 1)
+        slope = cls._log_tail_gradient_formula(xp, k, a, upper=True)["a"]
+        return {"a": lambda: tail_over_mass * slope()}
+
+    @staticmethod
+    def _quantile_guess_formula(xp: Namespace, q: Array, a: Array, upper: bool) -> Array:
+        """The tail is about the integral from k + 1/2."""
+        log_tail = (xp.log(q) if upper else xp.log1p(-q)) + (xp.log(a - 1) + _LOG_ZETA(a))
+        return xp.exp(log_tail / (1 - a))
+
+    @staticmethod
+    def mean_formula(xp: Namespace, a: Array) -> Array:
+        return xp.where(a > 2, (1 + _zeta_excess(xp, a - 1)) / (1 + _zeta_excess(xp, a)), math.inf)
+
+    @staticmethod
+    def var_formula(xp: Namespace, a: Array) -> Array:
+        return xp.where(a > 3, 2.0**-a * _scaled_variance(xp, a), math.inf)
+
+    @staticmethod
+    def std_formula(xp: Namespace, a: Array) -> Array:
+        return xp.where(a > 3, 2.0 ** (-a / 2) * xp.sqrt(_scaled_variance(xp, a)), math.inf)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, a: Array) -> Array:
+        return _LOG_ZETA(a) - a * _LOG_ZETA_SLOPE(a)
+
+    @staticmethod
+    def kl_formula(xp: Namespace, a: Array, other_a: Array) -> Array:
+        return _DIVERGENCE(a, other_a)

@@ -1,61 +1,63 @@
 """What the counts whose tails are incomplete beta functions share."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
-from ..._arrays import Array
-from ..._formulas.control import branch
+from ..._arrays import Array, Namespace
+from ..._formulas.control import patched
 from ...special._beta import beta_hazard, beta_tail
 from ...special._gamma import GAMMA_QUANTILE
 from ...special._incomplete_beta.point import Form
-from .._base.density import Density
+from .._base.univariate import Discrete
 
 
-class BetaCountDensity(Density):
-    """A count whose cdf is a tail of a beta distribution: the upper one, if ``is_mirrored``."""
+class BetaCount(Discrete):
+    """A count whose cdf is a tail of a beta distribution: the upper one, if ``_is_mirrored``."""
 
-    is_discrete = True
-    form: ClassVar[Form]
-    is_mirrored: ClassVar[bool] = True
+    _form: ClassVar[Form]
+    _is_mirrored: ClassVar[bool] = True
+    # Of k and the parameters: the shapes and the point of that beta distribution.
+    _as_beta: ClassVar[Callable[..., tuple[Array, Array, Array]]]
+    # Likewise the density of that distribution's logit, over the probability of k.
+    _logit_density_ratio: ClassVar[Callable[..., Array]]
+    # Of the parameters: the variance over the mean.
+    _dispersion: ClassVar[Callable[..., Array]]
 
-    def as_beta(self) -> tuple[Array, Array, Array]:
-        """The shapes and the point."""
-        raise NotImplementedError
+    @classmethod
+    def _tail_formula(
+        cls, xp: Namespace, k: Array, *parameters: Array, upper: bool, log: bool
+    ) -> Array:
+        as_beta = cls._as_beta(xp, k, *parameters)
+        return beta_tail(*as_beta, cls._form, upper != cls._is_mirrored, log)
 
-    def logit_density_ratio(self) -> Array:
-        """The density of that distribution's logit, over this count's probability."""
-        raise NotImplementedError
+    @classmethod
+    def _hazard_formula(cls, xp: Namespace, k: Array, *parameters: Array, upper: bool) -> Array:
+        log_tail = cls._formula("logsf" if upper else "logcdf")(k, *parameters)
+        near = xp.exp(cls._formula("logpdf")(k, *parameters) - log_tail)
+        far = beta_hazard(*cls._as_beta(xp, k, *parameters), cls._form, upper != cls._is_mirrored)
+        is_far = (log_tail < -30) & cls._has_beta_hazard(k, *parameters)
+        return patched(xp, near, is_far, far / cls._logit_density_ratio(xp, k, *parameters))
 
-    def dispersion(self) -> Array:
-        """The variance over the mean."""
-        raise NotImplementedError
-
-    def tail(self, upper: bool, log: bool) -> Array:
-        return beta_tail(*self.as_beta(), self.form, upper != self.is_mirrored, log)
-
-    def hazard(self, upper: bool) -> Array:
-        xp, log_tail = self.xp, self.evaluate("logsf" if upper else "logcdf", self.x)
-
-        def far() -> Array:
-            hazard = beta_hazard(*self.as_beta(), self.form, upper != self.is_mirrored)
-            return hazard / self.logit_density_ratio()
-
-        def near() -> Array:
-            return xp.exp(self.evaluate("logpdf", self.x) - log_tail)
-
-        return branch(xp, (log_tail < -30) & self.has_beta_hazard(), far, near)
-
-    def has_beta_hazard(self) -> Array | bool:
-        """Where that and its derivatives keep their digits."""
+    @staticmethod
+    def _has_beta_hazard(k: Array, *parameters: Array) -> Array | bool:
+        """Where the beta distribution's hazard and its derivatives keep their digits."""
         return True
 
-    def variance(self) -> Array:
-        return self.mean() * self.dispersion()
+    @classmethod
+    def var_formula(cls, xp: Namespace, *parameters: Array) -> Array:
+        return cls.mean_formula(xp, *parameters) * cls._dispersion(xp, *parameters)
 
-    def standard_deviation(self) -> Array:
-        return self.xp.sqrt(self.mean()) * self.xp.sqrt(self.dispersion())
+    @classmethod
+    def std_formula(cls, xp: Namespace, *parameters: Array) -> Array:
+        return xp.sqrt(cls.mean_formula(xp, *parameters)) * xp.sqrt(
+            cls._dispersion(xp, *parameters)
+        )
 
-    def quantile_guess(self, q: Array, upper: bool) -> Array:
-        """A shifted gamma law with the same three cumulants, for a dispersion of 1 or more."""
-        mean, scale = self.mean(), self.dispersion() - 0.5
+    @classmethod
+    def _quantile_guess_formula(
+        cls, xp: Namespace, q: Array, *parameters: Array, upper: bool
+    ) -> Array:
+        """A shifted gamma law has the same three cumulants, for a dispersion of 1 or more."""
+        mean, scale = cls.mean_formula(xp, *parameters), cls._dispersion(xp, *parameters) - 0.5
         shape = mean / scale * (1 + 0.5 / scale)
         return GAMMA_QUANTILE(q, shape, scale, 1.0, upper=upper) - (mean / scale + 1) / 2
