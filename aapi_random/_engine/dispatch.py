@@ -1,7 +1,6 @@
 """Finds backends through their entry points, and picks the one that serves a call."""
 
 import os
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
+from .._loading import LOCK
 from ..plugin import API_VERSION, Backend, Device, Launch, Signature
 from .version_1 import as_launch
 
@@ -33,15 +33,6 @@ class Table(NamedTuple):
 # What the enclosing `use_backend` and `record_backends` blocks ask for.
 asked_backend: ContextVar[str | None] = ContextVar("aapi_random_backend", default=None)
 records: ContextVar[tuple[list[Served], ...]] = ContextVar("aapi_random_records", default=())
-
-
-# Held wherever a backend may be imported. A child that was forked in the middle of another
-# thread's import would wait for that import for ever, so a fork waits for this.
-_loading = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-    )
 
 
 def _check_protocol(backend: Backend) -> None:
@@ -78,7 +69,7 @@ _unreported: list[str] = []
 
 def table() -> Table:
     """The installed backends. Each that fails to load is warned of once."""
-    with _loading:
+    with LOCK:
         found = _discover()
     while _unreported:
         name = _unreported.pop()
@@ -140,7 +131,7 @@ class Choice(NamedTuple):
 def select(signature: Signature, has_request: bool) -> Choice:
     """The first backend that serves a signature. Version 1 knows it if it ``has_request``."""
     for name, backend in candidates(signature.device):
-        with _loading:
+        with LOCK:
             if hasattr(backend, "prepare") and (launch := backend.prepare(signature)) is not None:
                 return Choice(name, launch, True)
             asked = signature.operation, signature.dtype, signature.device

@@ -1,8 +1,6 @@
 """Runs a task: under its library's transforms, on a backend's launch, or on the generic path."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,17 +10,12 @@ from .._arrays.shapes import Part, is_number
 from .._libraries import HOST, HOST_DEVICE, Placement, is_lazy, library_of, memory_of, placement_of
 from .._libraries.cuda import CudaMemory
 from .._libraries.inputs import bare, on_host, read
+from .._loading import transforms_of
 from ..plugin import CUDA, Call, Input, Operand, Output, Signature
 from . import cache as plan_cache
 from . import dispatch
 from .key_source import read_key
 from .operation import Inputs, Task
-
-
-@cache
-def transforms_of(name: str) -> Any:
-    """A library's file in _transforms, which builds on this one."""
-    return import_module(f"aapi_random._transforms.{name}")
 
 
 def is_transformed(placement: Placement, inputs: Inputs) -> bool:
@@ -82,13 +75,17 @@ class Runner:
         self.choice = dispatch.Choice(dispatch.GENERIC)
         # Whether the launch is for the library's compiler to make.
         self.is_compiled = False
-        is_composed = operation.is_composed
-        if self.memory is not None and operation.kernel:
+        is_composed, kernel = operation.is_composed, ""
+        if self.memory is not None and dispatch.candidates(self.memory.device):
             has_float64 = self.is_on_host or dispatch.has_float64(self.memory.device)
-            self.precision = self._precision(task, has_float64 or placement.has("float64"))
+            has_float64 = has_float64 or placement.has("float64")
+            kernel = operation.kernel_for(task, has_float64)
+        if kernel:
+            assert self.memory is not None
+            self.precision = self._precision(task, has_float64)
             # Version 1 knows a composed draw only as int64 on the CPU.
             is_known = not is_composed or (self.is_on_host and task.dtype == "int64")
-            self.signature = self._signature(task)
+            self.signature = self._signature(task, kernel)
             self.choice = dispatch.select(self.signature, operation.has_request and is_known)
             if self.memory.device.type == CUDA and self.choice.launch is not None:
                 self._connect_to_cuda(self.choice.launch)
@@ -117,21 +114,22 @@ class Runner:
             return str(task.operation.precision(task.dtype, has_float64))
         return "float64" if task.is_wide and has_float64 else dtypes.precision_of(task.dtype)
 
-    def _signature(self, task: Task) -> Signature:
+    def _signature(self, task: Task, kernel: str) -> Signature:
         operation, is_draw = task.operation, task.operation.kind == "draw"
         names = [*["key"] * is_draw, *operation.inputs, *dict(task.constants)]
         wanted = ((operation.outputs[number], number) for number in task.outputs)
+        has_rows = operation.whole_rows if is_draw else operation.is_row_valued
         assert self.memory is not None
         return Signature(
             operation.name,
             operation.kind,
-            operation.kernel,
+            kernel,
             self.memory.device,
             task.dtype,
             self.precision,
             tuple(Input(name, task.has_core(name)) for name in names),
             tuple(
-                Output(name, number, operation.whole_rows if is_draw else source in operation.cores)
+                Output(name, number, source in operation.cores if source else has_rows)
                 for (name, source), number in wanted
             ),
             task.validated,

@@ -108,7 +108,7 @@ def _block(terms: Terms, task: Task, placement: Placement, inputs: Inputs) -> li
     """Fresh arrays in the widest float, since float32 has little room for terms that cancel."""
     xp, operation, precision = placement.xp, task.operation, task.precision_in(placement)
     shape, results = operation.shape(inputs), []
-    with formulas_in(placement, is_sealed=True) as scope:
+    with formulas_in(placement) as scope:
         arrays = {
             name: placement.convert(placement.convert(x, precision), scope.dtype)
             for name, x in inputs.items()
@@ -118,6 +118,7 @@ def _block(terms: Terms, task: Task, placement: Placement, inputs: Inputs) -> li
             if source is None:
                 whole = xp.broadcast_to(found, operation.value_shape(task, shape))
             else:
-                whole = sum_to(xp, xp.broadcast_to(found, shape), arrays[source].shape)
+                own = shape if source in operation.cores or not operation.cores else shape[:-1]
+                whole = sum_to(xp, xp.broadcast_to(found, own), arrays[source].shape)
             results.append(xp.asarray(whole, copy=True))
     return results

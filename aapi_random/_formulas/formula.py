@@ -1,10 +1,10 @@
-"""Element-wise functions as operations, with derivatives of every order.
+"""Formulas: Python functions of ``xp`` and their inputs, as operations with all their derivatives.
 
-A transform never looks inside one. Each partial derivative is another such function: the one that
-was stated, or else what dual numbers make of the formula.
+A formula is traced at its first use. Another formula that calls it gets one node, whose derivative
+is a call of another formula: the partial derivative that was stated, or else the graph's own.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial, reduce
 from itertools import product
 from operator import add
@@ -12,100 +12,168 @@ from typing import Any, TypeAlias
 
 from .._arrays import Array, Namespace
 from .._engine.expansion import Expansion
-from .._engine.operation import Function, Inputs, Result, Task
+from .._engine.operation import Inputs, Result
 from .._engine.rules import Interval
 from .._engine.runner import run
-from .._libraries import Placement
-from .blocks import evaluate_in_blocks
-from .control import as_array, current, patched
-from .dual import Dual, chained, differentiate, value_of
+from .control import current, tracing, tracing_in
+from .differentiation import slope, weighted
+from .graph import Node, apply, as_real, substitute
+from .lowering import TracedFunction, leaf
+from .tracer import Tracer
 
 # Derivatives by their input's name, each computed only if it is wanted.
 Partials: TypeAlias = Mapping[str, Callable[[], Array]]
+
+# The formulas whose programs the CPU's build compiles, of those that have been made.
+COMPILED: list["Formula"] = []
 
 
 class Formula:
     """Other formulas call it with its inputs, and the engine runs its ``operation``.
 
     Args:
-        generic: ``generic(xp, inputs)``.
-        partials: ``partials(xp, inputs)``, which may leave any to dual numbers.
-        has_long_derivatives: Whether dual numbers make so many steps of it that a compiler would
-            spend a minute on a Hessian. No first derivative of a public method may need them.
-        fields: Those of the operation.
+        value: ``value(xp, inputs)``.
+        partials: ``partials(xp, inputs)`` states any derivatives that the graph's would lose digits
+            in. Beside rows, that in a core input is the derivative in each of its entries.
+        weighted: ``weighted(xp, inputs, cotangent)`` states any gradients that are better not
+            computed as the cotangent times a derivative.
+        vjp_kernel: A hand-written kernel of the gradients, as ``kernel`` is one of the value.
+        is_compiled: Whether the CPU's build compiles it, where the tile evaluator is too slow.
+        cores: The inputs whose last axis is a row, which ``xp.row_sum`` and the like take in.
+        fields: Other fields of the operation.
     """
 
     def __init__(
         self,
         name: str,
         inputs: Mapping[str, Interval | None],
-        generic: Callable[[Namespace, Inputs], Array],
+        value: Callable[[Namespace, Inputs], Array],
         partials: Callable[[Namespace, Inputs], Partials] = lambda xp, inputs: {},
+        *,
+        weighted: Callable[[Namespace, Inputs, Array], Partials] | None = None,
+        vjp_kernel: str = "",
+        is_compiled: bool = False,
+        cores: Collection[str] = (),
+        is_row_valued: bool = False,
         has_long_derivatives: bool = False,
         **fields: Any,
     ) -> None:
-        self._generic, self._partials = generic, partials
-        self._has_long_derivatives = has_long_derivatives
-        self._derivatives: dict[str, Formula] = {}
-        shared = {**fields, "kernel": "", "label": f"{fields.get('label', name)}_vjp"}
-        gradient = Function(
+        self._value, self._partials, self._weighted = value, partials, weighted
+        shared = {**fields, "kernel": vjp_kernel, "label": f"{fields.get('label', name)}_vjp"}
+        gradient = TracedFunction(
             f"{name}_vjp",
             {**inputs, "cotangent": None},
-            self._compute,
+            graph=self._gradient,
+            cores=[*cores, *["cotangent"] * is_row_valued],
             outputs=[Result(own, own) for own in inputs],
             cotangent="cotangent",
-            hessian=self._hessian,
+            hessian=None if cores else self._hessian,
+            is_row_valued=is_row_valued,
             **shared,
         )
-        self.operation = Function(name, inputs, self._compute, derivative=gradient, **fields)
+        has_slopes = not (cores or weighted or vjp_kernel)
+        self.operation = TracedFunction(
+            name,
+            inputs,
+            graph=lambda xp, _: self._traced(xp, "value", self._value),
+            cores=cores,
+            is_row_valued=is_row_valued,
+            derivative=gradient,
+            with_slopes=self._with_slopes if has_slopes else None,
+            **fields,
+        )
+        COMPILED.extend([self] * is_compiled)
 
     def __call__(self, *values: Array) -> Array:
-        operation, (placement, dtype, is_sealed) = self.operation, current.get()
+        operation, xp = self.operation, tracing.get()
         inputs = dict(zip(operation.inputs, values, strict=True))
-        if duals := [x for x in values if isinstance(x, Dual)]:
-            inner = [value_of(x) for x in values]
-            terms = ((x, partial(self._slope_at, name, inner)) for name, x in inputs.items())
-            return chained(duals[0].xp, self(*inner), *terms)
-        task = operation.task(dtype, inputs)
-        if is_sealed and not (operation.kernel or operation.is_long):
-            given = operation.for_kernel(task, inputs).items()
-            arrays = {name: as_array(placement.xp, x) for name, x in given}
-            return as_array(placement.xp, self._generic(placement.xp, arrays))
-        return run(task, placement, inputs)[0]
+        if xp is None:
+            placement, dtype = current.get()
+            return run(operation.task(dtype, inputs), placement, inputs)[0]
+        if not operation.cores:
+            return apply("call", *values, value=self)
+        # A derivative along rows must see each sum, so a formula of rows is never one node.
+        given = {**inputs, **operation.constants(xp.dtype, dict.fromkeys(inputs))}
+        leaves = {leaf(name, operation.cores): as_real(x) for name, x in given.items()}
+        return substitute([operation.graph(xp, 0)], leaves)[0]
 
     def derivative(self, name: str) -> "Formula":
         """The partial derivative in one input."""
-        if name not in self._derivatives:
-            own = self.operation
-            self._derivatives[name] = Formula(
+        own = self.operation
+
+        def make() -> Formula:
+            return Formula(
                 f"d {own.label} / d {name}",
                 own.inputs,
-                lambda xp, inputs: self._slopes(xp, inputs, [name])[0],
-                has_long_derivatives=self._has_long_derivatives,
-                is_long=self._has_long_derivatives,
+                lambda xp, _: self._slope(xp, name),
+                cores=own.cores,
+                is_row_valued=name in own.cores,
                 constants=own.constants,
                 is_internal=True,
             )
-        return self._derivatives[name]
 
-    def _slope_at(self, name: str, values: Sequence[Array]) -> Array:
-        return self.derivative(name)(*values)
+        return own.once(("derivative", name), make)  # type: ignore[no-any-return]
 
-    def _slopes(self, xp: Namespace, inputs: Inputs, names: Sequence[str]) -> list[Array]:
-        stated = self._partials(xp, inputs)
-        derived = partial(differentiate, xp, self._generic, inputs)
-        return [as_array(xp, stated[name]() if name in stated else derived(name)) for name in names]
+    def slopes_at_call(self) -> list[Callable[..., Node]]:
+        """For each input, the derivative as a function of the value and the inputs."""
 
-    def _compute(self, task: Task, placement: Placement, inputs: Inputs) -> Any:
-        def terms(xp: Namespace, arrays: Inputs) -> list[Array]:
-            if not task.operation.cotangent:
-                return [self._generic(xp, arrays)]
-            own = dict(arrays)
-            weight = own.pop("cotangent")
-            slopes = self._slopes(xp, own, [task.operation.outputs[i].name for i in task.outputs])
-            return [patched(xp, weight * slope, weight == 0, 0.0) for slope in slopes]
+        def at(name: str, _: Node, *args: Node) -> Node:
+            return apply("call", *args, value=self.derivative(name))
 
-        return evaluate_in_blocks(terms, task, placement, inputs)
+        return [partial(at, name) for name in self.operation.inputs]
+
+    def _traced(self, xp: Tracer, key: Any, function: Callable[[Namespace, Inputs], Array]) -> Node:
+        def trace() -> Node:
+            with tracing_in(xp):
+                own = self.operation
+                return as_real(function(xp, {name: leaf(name, own.cores) for name in own.names}))
+
+        return self.operation.once((xp, "traced", key), trace)  # type: ignore[no-any-return]
+
+    def _slope(self, xp: Tracer, name: str) -> Node:
+        def stated_or_derived(xp: Tracer, inputs: Inputs) -> Array:
+            stated = self._partials(xp, inputs)
+            return (
+                stated[name]()
+                if name in stated
+                else slope(self.operation.graph(xp, 0), inputs[name])
+            )
+
+        return self._traced(xp, ("slope", name), stated_or_derived)
+
+    def _gradient(self, xp: Tracer, number: int) -> Node:
+        own = self.operation
+        name, weight = (
+            list(own.inputs)[number],
+            leaf("cotangent", ["cotangent"] * own.is_row_valued),
+        )
+
+        def stated_or_derived(xp: Tracer, inputs: Inputs) -> Array:
+            if self._weighted and name in (stated := self._weighted(xp, inputs, weight)):
+                return stated[name]()
+            if own.is_row_valued:
+                return own.gradient(xp, {0: weight}, name)
+            return weighted(self._slope(xp, name), weight)
+
+        return self._traced(xp, ("gradient", name), stated_or_derived)
+
+    def _with_slopes(self) -> TracedFunction:
+        own, names = self.operation, list(self.operation.inputs)
+
+        def make() -> TracedFunction:
+            return TracedFunction(
+                own.name,
+                own.inputs,
+                graph=lambda xp, i: self._slope(xp, names[i - 1]) if i else own.graph(xp, 0),
+                label=f"{own.label} with slopes",
+                outputs=list(map(Result, ["value", *names])),
+                relations=own.relations,
+                constants=own.constants,
+                holds_in_float32=own.holds_in_float32,
+                is_internal=own.is_internal,
+            )
+
+        return own.once("with slopes", make)  # type: ignore[no-any-return]
 
     def _hessian(self, at: Expansion, tangents: Inputs, wanted: Sequence[str]) -> Inputs:
         order = list(self.operation.inputs).index
@@ -129,7 +197,6 @@ class Special:
         partials: Likewise gives some of the derivatives, each as a function without arguments.
         kernel: Such as "special/name". Each flag follows its inputs, as 0 or 1.
         flags: The names of keywords that are True or False, and False by default.
-        has_long_derivatives: As for a ``Formula``.
     """
 
     def __init__(
@@ -150,7 +217,6 @@ class Special:
                 dict.fromkeys(inputs),
                 lambda xp, given: generic(xp, *map(given.get, inputs), **chosen),
                 lambda xp, given: partials(xp, *map(given.get, inputs), **chosen),
-                has_long_derivatives=has_long_derivatives,
                 kernel=kernel,
                 label=" ".join([name, *filter(chosen.get, flags)]),
                 constants=lambda *_: numbers,

@@ -45,7 +45,7 @@
 namespace ar {
 
 // The most inputs, and the most outputs, that a kernel may have.
-constexpr int most_map_operands = 8;
+constexpr int most_map_operands = 16;
 
 // A kernel hides whichever of these defaults it changes. Each mask has bit i for operand i.
 template <int inputs, int outputs> struct Map {

@@ -1,16 +1,18 @@
 """The regularised incomplete gamma functions, as kernels/special/incomplete_gamma.h has them.
 
-Dual numbers differentiate these for the second derivatives, so no step may cancel in its slope.
+These are differentiated for the second derivatives, so no step may cancel in its slope.
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
 from .._formulas.control import branch, iterate, patched
-from .._formulas.dual import Dual, Duals, chained
+from .._formulas.differentiation import push_forward
+from .._formulas.formula import Special
 from ._digamma import digamma_parts
 from ._exact import product_less
 from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder
@@ -87,14 +89,17 @@ def uniform_coefficients() -> list[float]:
     return [float(x) for x in d]
 
 
-def _mills_ratio(xp: Namespace, z: Array) -> Array:
-    """With exact derivatives, since those of its fit lose digits that a large shape magnifies."""
-    if not isinstance(z, Dual):
-        return mills_ratio(xp, z)
-    xp, at = z.xp, z.value
-    value = _mills_ratio(xp, at)
-    slope = xp.where(at < 1, at * value - 1, -value / (at + mills_remainder(xp, at)))
-    return chained(xp, value, (z, lambda: slope))
+def _mills_slope(xp: Namespace, z: Array) -> Array:
+    return xp.where(z < 1, z * _MILLS_RATIO(z) - 1, -_MILLS_RATIO(z) / (z + mills_remainder(xp, z)))
+
+
+# Its slope is stated, since that of its fit loses digits that a large shape magnifies.
+_MILLS_RATIO = Special(
+    "fitted mills_ratio",
+    ["z"],
+    mills_ratio,
+    partials=lambda xp, z: {"z": partial(_mills_slope, xp, z)},
+)
 
 
 def _uniform(xp: Namespace, a: Array, deviation: Array) -> Array:
@@ -110,7 +115,7 @@ def _uniform(xp: Namespace, a: Array, deviation: Array) -> Array:
     for n in range(_UNIFORM_TERMS, 0, -1):
         beta, after = uniform_coefficients()[n] + inverse * ((n + 1) * after), beta
         total = eta * total + beta
-    normal = (1 + after * inverse) * root * _mills_ratio(xp, xp.abs(eta) * root)
+    normal = (1 + after * inverse) * root * _MILLS_RATIO(xp.abs(eta) * root)
     return normal + xp.where(deviation < 0, -total, total)
 
 
@@ -256,19 +261,19 @@ def gamma_velocity(xp: Namespace, x: Array, a: Array, scale: Array, rate: Array)
         Ratio(xp, point.y / base, (point.y - base) / base, point.log - xp.log(base)).log() - rest
     )
     series, fraction = _regions(xp, a, y)
-    duals, shape, fixed = Duals(xp), Dual(xp, a, xp.ones_like(a)), Dual(xp, y)
 
-    def slope(multiple: Dual, score: Array) -> Array:
-        return multiple.value * score + multiple.tangent
+    def slope(multiple: Callable[[Array, Array], Array], score: Array) -> Array:
+        value, tangent = push_forward(multiple, [a, y], [1.0, None])
+        return value * score + tangent
 
     def below() -> Array:
-        return -slope(_power_series(duals, shape, fixed, series), score) * (x / a)
+        return -slope(lambda a, y: _power_series(xp, a, y, series), score) * (x / a)
 
     def above() -> Array:
-        return slope(1 / _fraction(duals, shape, fixed, fraction), score + 1 / a) * (scale / rate)
+        return slope(lambda a, y: 1 / _fraction(xp, a, y, fraction), score + 1 / a) * (scale / rate)
 
     def near_mean() -> Array:
-        return slope(_uniform(duals, shape, fixed - shape), score) * (xp.where(y < a, -x, x) / a)
+        return slope(lambda a, y: _uniform(xp, a, y - a), score) * (xp.where(y < a, -x, x) / a)
 
     def overflowed() -> Array:
         return (score + 1 / a) / _overflowed_hazard(xp, a, point) * (scale / rate)

@@ -3,8 +3,11 @@
 import math
 import re
 from functools import cache, partial
+from typing import NamedTuple
 
 from ..._arrays.shapes import shape_of
+from ..._formulas.cpp_text import kernel_type, type_name
+from ..._formulas.program import PROGRAMS
 from ...plugin import Call, Launch, Operand, Signature
 from .._layout import Steps, broadcast_shape
 from .map_passes import Pass, Walk, passes
@@ -18,20 +21,26 @@ _MOST_PARTIAL_SUMS = 2**18
 _FAN_IN = 64
 
 
+class _Kernel(NamedTuple):
+    """A kernel's header, and its C++ type in ``Real``. A traced formula has a dtype of its own."""
+
+    header: str
+    type: str
+    dtype: str = ""
+
+
 @cache
-def _find(kernel: str) -> tuple[str, str] | None:
-    """A kernel's header and its C++ type in ``Real``, by the rules of kernels/map.h."""
+def _find(kernel: str) -> _Kernel | None:
+    if program := PROGRAMS.get(kernel):
+        return _Kernel(kernel, type_name(program), program.dtype)
     path, _, function = kernel.partition(".")
-    folder, _, name = path.partition("/")
+    header, own = kernel_type(kernel, "Real")
     if not has_header(path):
         return None
-    header = f"kernels/{path}.h"
-    if not re.search(rf"(struct|using) {name} ", (PACKAGE / header).read_text(encoding="utf-8")):
-        return None
-    if not function:
-        return header, f"{folder}::{name}<Real>"
-    is_declared = f"using {function} = Variant" in flatten([header])
-    return (header, f"{folder}::{function}<{folder}::{name}, Real>") if is_declared else None
+    text = (PACKAGE / header).read_text(encoding="utf-8")
+    is_declared = not function or f"using {function} = Variant" in flatten([header])
+    is_kernel = re.search(rf"(struct|using) {path.partition('/')[2]} ", text)
+    return _Kernel(header, own) if is_kernel and is_declared else None
 
 
 def _as_list(items: list[tuple[str, str]]) -> str:
@@ -54,8 +63,9 @@ class _Launcher:
         self.arguments: dict[str, Argument] = {}
         self.layout = [*one.kept, *one.summed, length]
 
-    def run(self, header: str, kernel: str) -> None:
+    def run(self, kernel: _Kernel) -> None:
         one, runtime = self.one, self.runtime
+        self.working = kernel.dtype or self.working
         kept, summed = math.prod(one.kept), math.prod(one.summed)
         widths = {
             place: self.length if self.signature.outputs[place].has_core else 1
@@ -71,7 +81,7 @@ class _Launcher:
             place: runtime.empty((parts * chunk * width,), self.working)
             for place, width in widths.items()
         }
-        body = self._body(kernel, scratch)
+        body = self._body(kernel.type, scratch)
         along_kept = sum(abs(walk.kept[-1]) for walk in one.inputs)
         along_summed = sum(abs(walk.summed[-1]) for walk in one.inputs)
         layout = runtime.integers(tuple(self.layout))
@@ -80,7 +90,7 @@ class _Launcher:
         for first in range(0, kept, chunk):
             count = min(chunk, kept - first)
             self.arguments.update(first_kept=first, kept=count)
-            runtime.launch((_DRIVER, header), body, count * parts, self.arguments)
+            runtime.launch((_DRIVER, kernel.header), body, count * parts, self.arguments)
             for place, width in widths.items():
                 out = self.call.outputs[place]
                 self._add_parts(scratch[place], parts, count * width, out, first * width)
@@ -139,7 +149,7 @@ class _Launcher:
             self._add_parts(to, groups, length, out, first)
 
 
-def _launch(runtime: Runtime, signature: Signature, header: str, kernel: str, call: Call) -> None:
+def _launch(runtime: Runtime, signature: Signature, kernel: _Kernel, call: Call) -> None:
     have_cores = [x.has_core for x in signature.inputs] + [x.has_core for x in signature.outputs]
     operands = list(zip([*call.inputs, *call.outputs], have_cores, strict=True))
     *points, length = whole = broadcast_shape(
@@ -152,9 +162,9 @@ def _launch(runtime: Runtime, signature: Signature, header: str, kernel: str, ca
     ]
     count = len(call.inputs)
     for one in passes(shape, tuple(strides[:count]), tuple(strides[count:])):
-        _Launcher(runtime, signature, call, one, length).run(header, kernel)
+        _Launcher(runtime, signature, call, one, length).run(kernel)
 
 
 def prepare(signature: Signature, runtime: Runtime) -> Launch | None:
     found = _find(signature.kernel)
-    return partial(_launch, runtime, signature, *found) if found else None
+    return partial(_launch, runtime, signature, found) if found else None

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..._formulas import cpp_text
+from ..._formulas.program import PROGRAMS
+
 PACKAGE = Path(__file__).resolve().parents[2]
 ENTRY = "aapi_random_kernel"
 
@@ -64,9 +67,18 @@ def _lines(header: Path, seen: set[Path]) -> Iterator[str]:
 
 
 def flatten(headers: Sequence[str]) -> str:
-    """The text of the package's headers, with each that they include in place, once."""
+    """The text of the package's headers, with each that they include in place, once.
+
+    A traced formula's kernel stands for the header that is generated for it.
+    """
     seen: set[Path] = set()
-    return "\n".join(line for header in headers for line in _lines(PACKAGE / header, seen))
+    lines: list[str] = []
+    for header in headers:
+        program = PROGRAMS.get(header)
+        for own in cpp_text.headers(program) if program else [header]:
+            lines += _lines(PACKAGE / own, seen)
+        lines += [cpp_text.definition(program)] if program else []
+    return "\n".join(lines)
 
 
 def write(dialect: Dialect, source: Source) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._formulas.control import branch, patched
-from ..._formulas.dual import Dual, Duals
+from ..._formulas.differentiation import push_forward
 from .._digamma import digamma_parts, log_minus_digamma
 from .._logarithms import log1mexp
 from .expansions import SERIES_LIMIT, mills_ratio, series
@@ -78,16 +78,18 @@ def at_even_odds(at: Point, tail: Array) -> Array:
     return xp.where(is_even & (a == b), 0.5, tail)
 
 
-def _moving(at: Point, in_a: Array, holds_ratio: bool) -> Point:
-    """The point as dual numbers, whose tangents are in log a where ``in_a``, and else in log b."""
+def _with_slope(
+    function: Callable[[Point], Array], at: Point, in_a: Array, holds_ratio: bool
+) -> tuple[Array, Array]:
+    """A function of the point, and its slope in log a where ``in_a``, and else in log b."""
     xp, a, b, x, y, bx, ay, residual, _ = at
     slopes = [(a, 0.0), (0.0, b), None, None, (0.0, bx), None, (ay, -bx), None]
     if holds_ratio:
         both = x * y
         slopes[2:5] = (both, -both), (-both, both), (bx * y, bx * x)
         slopes[6] = residual * y, residual * x
-    tangents = (pair and xp.where(in_a, *pair) for pair in slopes)
-    return Point(Duals(xp), *(Dual(xp, *own) for own in zip(at[1:], tangents, strict=True)))
+    tangents = [pair and xp.where(in_a, *pair) for pair in slopes]
+    return push_forward(lambda *own: function(Point(xp, *own)), at[1:], tangents)
 
 
 def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
@@ -98,15 +100,16 @@ def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
     # The rise is proportional to a tiny step, and would lose its digits with a subnormal one.
     least = xp.clip(own.a, 0.0, 1.0) * (float(xp.finfo(own.a.dtype).smallest_normal) * 2.0**30)
     step = xp.maximum(own.b, least)
-    moving, rise = _moving(at, in_a, holds_ratio), digamma_rise(xp, own.a, step)
+    rise = digamma_rise(xp, own.a, step)
     by_series = at.a < SERIES_LIMIT
 
     def from_ratio() -> Array:
-        ratio = mills_ratio(moving, ~by_series)
-        return ratio.value * (own.log_power(holds_ratio) + rise) + ratio.dense_tangent()
+        ratio, slope = _with_slope(lambda own: mills_ratio(own, ~by_series), at, in_a, holds_ratio)
+        return ratio * (own.log_power(holds_ratio) + rise) + slope
 
     def from_series() -> Array:
-        total, a, b, odds = series(moving, by_series), at.a, at.b, at.a / at.b
+        total, slope = _with_slope(lambda own: series(own, by_series), at, in_a, holds_ratio)
+        a, b, odds = at.a, at.b, at.a / at.b
         of_a = (
             at.log_of_x(a + b, a + 1) + log_minus_digamma(xp, a + 1) - log_minus_digamma(xp, a + b)
         )
@@ -116,8 +119,8 @@ def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
             curved + at.x if holds_ratio else xp.where(odds > 1, xp.log1p(odds) / odds, curved + 1)
         )
         power = xp.where(in_a, of_a + at.y if holds_ratio else of_a, of_b + rise / step)
-        rest = total.dense_tangent() + xp.where(in_a, total.value, 0.0)
-        return xp.exp(-b * xp.log1p(-at.x)) * ((1 + a * total.value) * power + rest)
+        rest = slope + xp.where(in_a, total, 0.0)
+        return xp.exp(-b * xp.log1p(-at.x)) * ((1 + a * total) * power + rest)
 
     slope = branch(xp, by_series, from_series, from_ratio)
     return xp.where(is_upper, slope, -slope)

@@ -1,6 +1,9 @@
 // The extension module of one instruction set.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
+#include "evaluator.h"
 #include "launches.h"
 
 namespace ar {
@@ -23,9 +26,31 @@ nb::object prepare_capsule(const char* kernel, int dtype, bool is_double, nb::li
     });
 }
 
+// launches.py lists the fields, in the order of the structs.
+void add_program(const char* name, bool is_double, std::vector<u32> masks, nb::list registers,
+                 nb::list steps) {
+    maps::ProgramText text = {is_double};
+    auto read = [](nb::handle listed, auto&... fields) {
+        int i = 0;
+        ((fields = nb::cast<std::decay_t<decltype(fields)>>(listed[i++])), ...);
+    };
+    for (nb::handle listed : registers) {
+        auto& own = text.registers.emplace_back();
+        read(listed, own.kind, own.is_mask, own.value);
+    }
+    for (nb::handle listed : steps) {
+        auto& own = text.steps.emplace_back();
+        read(listed, own.op, own.results, own.operands, own.last_uses, own.numbers, own.kernel);
+    }
+    maps::add_program(name, {int(masks[0]), int(masks[1]), masks[2], masks[3], masks[4]}, text);
+}
+
 }  // namespace
 }  // namespace ar
 
 // One module is built for each instruction set, so the linker cannot mix their inline functions.
 #define AR_MODULE(name, variable) NB_MODULE(name, variable)
-AR_MODULE(AR_MODULE_NAME, module) { module.def("prepare", ar::prepare_capsule); }
+AR_MODULE(AR_MODULE_NAME, module) {
+    module.def("prepare", ar::prepare_capsule);
+    module.def("add_program", ar::add_program);
+}

@@ -255,6 +255,8 @@ const bool added = add_preparer([](const Signature& signature) -> std::unique_pt
 
 }  // namespace
 
+const Kernel& kernel_named(const std::string& name) { return kernels().at(name); }
+
 bool add_kernel(const char* name, const Kernel& kernel) {
     return kernels().emplace(name, kernel).second;
 }

@@ -5,6 +5,9 @@
 // Where none is summed, the summed axes are those along which no prepared input changes.
 #pragma once
 
+#include <memory>
+#include <string>
+
 #include "kernels/map.h"
 #include "strided.h"
 
@@ -31,6 +34,7 @@ struct Walk {
 };
 
 struct Pass;
+template <class Real> struct ElementTile;
 
 // The indices from `start` to `end` of the kept and the summed axes.
 struct Task {
@@ -42,9 +46,15 @@ struct Kernel {
     int input_count, output_count;
     u32 core_inputs, core_outputs, prepared_inputs, option;
     void (*in_float32)(const Pass&, const Task&), (*in_float64)(const Pass&, const Task&);
+    // For a traced formula that calls it: a kernel to keep prepared terms in, and its tile's loop.
+    std::shared_ptr<void> (*make_in_float64)();
+    void (*evaluate_in_float64)(void*, const ElementTile<double>&);
+    // The tile evaluator's, if that runs it.
+    const void* program;
 };
 
 bool add_kernel(const char* name, const Kernel& kernel);
+const Kernel& kernel_named(const std::string& name);
 
 struct Pass {
     Kernel kernel;

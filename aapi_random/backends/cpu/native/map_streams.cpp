@@ -47,12 +47,17 @@ template <class Stored, class Real> void gather(const Run& run, int count, Real*
     else copy(run.step);
 }
 
-template <class Stored, class Real> void scatter(const Real* from, int count, char* to, i64 step) {
+template <class Stored, class Real>
+void scatter(const Real* __restrict from, int count, char* to, i64 given_step) {
+    auto copy = [&](i64 step) {
 #pragma GCC unroll 4
-    for (int i = 0; i < count; i++) {
-        Stored stored = Stored(from[i]);
-        std::memcpy(to + i * step, &stored, sizeof stored);
-    }
+        for (int i = 0; i < count; i++) {
+            Stored stored = Stored(from[i]);
+            std::memcpy(to + i * step, &stored, sizeof stored);
+        }
+    };
+    if (given_step == sizeof(Stored)) copy(sizeof(Stored));
+    else copy(given_step);
 }
 
 }  // namespace

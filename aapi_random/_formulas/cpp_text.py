@@ -1,0 +1,153 @@
+"""Writes a program as a map kernel in C++, for the devices' compilers and the CPU's build."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from .program import Program, Register, Step
+
+# A branch of at most this many cheap steps costs less than the test for it.
+_SHORT_BRANCH = 3
+_CHEAP = {"add", "subtract", "multiply", "negative", "abs", "less", "less_equal", "equal"}
+
+
+def kernel_type(kernel: str, real: str) -> tuple[str, str]:
+    """A hand-written kernel's header and its C++ type, by the rules of kernels/map.h."""
+    path, _, function = kernel.partition(".")
+    folder, _, name = path.partition("/")
+    own = f"{folder}::{name}"
+    return (
+        f"kernels/{path}.h",
+        f"{folder}::{function}<{own}, {real}>" if function else f"{own}<{real}>",
+    )
+
+
+def headers(program: Program) -> list[str]:
+    """The headers that a program's text needs."""
+    called = {step.value.operation.kernel for step in program.steps if step.op == "call"}
+    return ["kernels/formulas/operations.h", *sorted({kernel_type(own, "")[0] for own in called})]
+
+
+def type_name(program: Program) -> str:
+    return program.kernel.replace("/", "::program_")
+
+
+def _real(value: float) -> str:
+    if math.isfinite(value):
+        return f"Real({value.hex()})"
+    return "not_a_number<Real>()" if math.isnan(value) else "-" * (value < 0) + "infinity<Real>()"
+
+
+def _name(number: int, register: Register) -> str:
+    if register.kind == "constant":
+        return (
+            f"(L({int(register.value)}) != 0)"
+            if register.is_mask
+            else f"L({_real(register.value)})"
+        )
+    names = {"row_index": "at.index()", "row_length": "L(Real(at.length))"}
+    return names.get(register.kind, f"r{number}")
+
+
+class _Writer:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.names = [_name(*own) for own in enumerate(program.registers)]
+
+    def declarations(self, kind: str) -> Iterator[str]:
+        for name, own in zip(self.names, self.program.registers, strict=True):
+            if own.kind == kind and kind.endswith("input"):
+                yield f"[[maybe_unused]] const L {name} = at.input({own.value});"
+            elif own.kind == kind:
+                yield f"{'M' if own.is_mask else 'L'} {name};"
+
+    def function(self, steps: Sequence[Step]) -> Iterator[str]:
+        yield from self.declarations("input")
+        yield from (f"[[maybe_unused]] {line}" for line in self.declarations("temporary"))
+        for place, step in enumerate(steps):
+            yield from self._statements(step, steps[place + 1 : place + _SHORT_BRANCH + 2])
+
+    def _statements(self, step: Step, ahead: Sequence[Step]) -> Iterator[str]:
+        op, value = step.op, step.value
+        results, operands = ([self.names[i] for i in own] for own in step[1:3])
+        if op in ("when", "unless"):
+            if next((own.op for own in ahead if own.op not in _CHEAP), "") == "end":
+                yield "{"
+                return
+            # A skipped branch's results are never chosen, but C++ forbids reading them unset.
+            for i, name in zip(step.results, results, strict=True):
+                yield f"{name} = L(0){' != 0' * self.program.registers[i].is_mask};"
+            yield f"if ({'any' if op == 'when' else '!all'}({operands[0]})) {{"
+        elif op == "section":
+            yield "{" if self.program.core_inputs else f"if (changed & {value}) {{"
+        elif op == "loop":
+            (k,), (active,) = results, operands
+            yield f"for ({k} = 0; any({active} & ({k} < {value})); {k} = {k} + 1) {{"
+        elif op in ("end", "repeat"):
+            yield "}"
+        elif op == "emit":
+            yield f"if (at.wanted >> {value} & 1) at.emit({value}, {operands[0]});"
+        elif op in ("each", "add_to", "keep_largest", "next"):
+            yield from self._row_statements(op, results or operands, value)
+        elif op == "look_up":
+            yield f"{{ const Real table[] = {{{', '.join(map(_real, value))}}};"
+            yield f"{results[0]} = look_up({operands[0]}, table, {len(value)}); }}"
+        else:
+            yield f"{results[0]} = {self._expression(step, operands)};"
+
+    def _row_statements(
+        self, op: str, names: Sequence[str], are_maxima: Sequence[bool]
+    ) -> Iterator[str]:
+        if op == "add_to":
+            yield f"sum_{names[0]}.add(choose(live, {names[2]}, L(0)));"
+            return
+        if op == "keep_largest":
+            yield f"{names[0]} = choose(live, maximum({names[0]}, {names[2]}), {names[0]});"
+            return
+        yield "{" if op == "each" else "});"
+        for high, low, is_maximum in zip(names[::2], names[1::2], are_maxima, strict=True):
+            if op == "each":
+                yield (
+                    f"{high} = -infinity<Real>();"
+                    if is_maximum
+                    else f"CompensatedSum<Real> sum_{high};"
+                )
+            elif is_maximum:
+                yield f"{high} = at.largest({high});"
+            else:
+                yield f"at.merge(sum_{high}), {high} = sum_{high}.high, {low} = sum_{high}.low;"
+        yield "at.each([&]([[maybe_unused]] M live) AR_LAMBDA {" if op == "each" else "}"
+        yield from self.declarations("row_input") if op == "each" else ()
+
+    def _expression(self, step: Step, operands: list[str]) -> str:
+        if step.op == "assign":
+            return operands[0]
+        if step.op == "polynomial":
+            return f"ar::polynomial<Real>({', '.join([*operands, *map(_real, step.value)])})"
+        function = "choose" if step.op == "select" else step.op
+        if step.op == "call":
+            function = f"call<{kernel_type(step.value.operation.kernel, 'Real')[1]}>"
+        return f"{function}({', '.join(operands)})"
+
+
+def definition(program: Program) -> str:
+    """The kernel's struct, which computes in the program's dtype. It holds no text of a user's."""
+    writer, real = _Writer(program), "double" if program.dtype == "float64" else "float"
+    at = "At& at" if program.core_inputs else "const At& at"
+    changed = "" if program.core_inputs else ", [[maybe_unused]] u32 changed"
+    lines = [
+        "namespace ar::formulas {",
+        f"struct {type_name(program).partition('::')[2]}",
+        f": Map<{program.input_count}, {program.output_count}>, Operations<{real}> {{",
+        f"using Real = {real};",
+        f"static constexpr u32 prepared_inputs = {program.prepared};",
+        f"static constexpr u32 core_inputs = {program.core_inputs};",
+        f"static constexpr u32 core_outputs = {program.core_outputs};",
+        *writer.declarations("prepared"),
+        f"template <class At> AR_INLINE void prepare([[maybe_unused]] {at}{changed}) {{",
+        *writer.function(program.steps[: program.preparation]),
+        "}",
+        f"template <class At> AR_INLINE void evaluate({at}) const {{",
+        *writer.function(program.steps[program.preparation :]),
+        "} }; }",
+    ]
+    return "\n".join(lines)

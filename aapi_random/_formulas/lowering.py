@@ -1,0 +1,201 @@
+"""A map operation whose outputs are graphs, and the programs that compute it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array, Namespace, dtypes
+from .._engine.operation import Function, Inputs, Result, Task
+from .._engine.runner import run
+from .._libraries import Placement
+from .._loading import LOCK
+from .blocks import evaluate_in_blocks
+from .control import current
+from .differentiation import slope, tangents, total, weighted
+from .exact import split_product_less
+from .graph import ZERO, Node, apply, lift, node, rebuilt, substitute
+from .interpreter import Interpreter
+from .program import Program
+from .tracer import Tracer
+
+# As in kernels/map.h. An operation with more takes the generic path.
+MOST_OPERANDS = 16
+# A driver visits many values of these for each value of the other inputs.
+_POINTS = ("x", "q", "cotangent")
+
+
+def leaf(name: str, cores: Collection[str]) -> Node:
+    return node("row_input" if name in cores else "input", (), name)
+
+
+def _compute(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+    def terms(xp: Namespace, arrays: Inputs) -> list[Array]:
+        own, dtype = current.get()
+
+        def call(formula: Any, operands: list[Array]) -> Array:
+            given = dict(zip(formula.operation.inputs, operands, strict=False))
+            return run(formula.operation.task(dtype, given), own, given)[0]
+
+        operation = task.operation
+        program = operation.program(task, dtype == "float64", in_arrays=True)
+        found = Interpreter(program, own, call).run([arrays[name] for name in operation.names])
+        # Beside rows, an output for each row has a last axis of length 1, or none.
+        has_axis = (
+            operation.cores and not operation.has_core(i) and found[i].ndim for i in task.outputs
+        )
+        return [
+            found[i][..., 0] if drop else found[i]
+            for i, drop in zip(task.outputs, has_axis, strict=True)
+        ]
+
+    return evaluate_in_blocks(terms, task, placement, inputs)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TracedFunction(Function):
+    """Without a hand-written ``kernel``, each backend runs the program of the wanted outputs.
+
+    Attributes:
+        graph: ``graph(xp, number)`` gives an output, in the leaves of the inputs' names.
+        holds_in_float32: Whether a float32 result is accurate enough if it is computed in float32.
+        with_slopes: Gives the operation whose outputs are the value and each input's slope.
+    """
+
+    graph: Callable[[Tracer, int], Node]
+    generic: Callable[..., Any] = _compute
+    holds_in_float32: bool = False
+    with_slopes: Callable[[], Function] | None = None
+    _made: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the inputs and then of the constants."""
+        return [*self.inputs, *self.constants("float64", dict.fromkeys(self.inputs))]
+
+    def kernel_for(self, task: Task, has_float64: bool) -> str:
+        if self.kernel or max(len(self.names), len(self.outputs)) > MOST_OPERANDS:
+            return self.kernel
+        return self.program(task, has_float64).kernel
+
+    def once(self, key: Any, make: Callable[[], Any]) -> Any:
+        """What ``make`` gives at the first call with this key."""
+        if key not in self._made:
+            with LOCK:
+                self._made[key] = self._made[key] if key in self._made else make()
+        return self._made[key]
+
+    def program(self, task: Task, has_float64: bool, in_arrays: bool = False) -> Program:
+        """The program of a task for a device's kernels, or for the Array API."""
+        is_narrow = dtypes.precision_of(task.dtype) == "float32" and not task.is_wide
+        xp = Tracer("float64", is_narrow) if has_float64 else Tracer("float32")
+
+        def lowered(xp: Tracer) -> Program:
+            key = xp, task.outputs, in_arrays
+            return self.once(key, lambda: self._lowered(*key))  # type: ignore[no-any-return]
+
+        if (
+            self.holds_in_float32
+            and is_narrow
+            and (narrow := lowered(Tracer("float32"))).is_straight
+        ):
+            return narrow if not in_arrays else lowered(xp)
+        return lowered(xp)
+
+    def inlined(self, xp: Tracer, number: int) -> Node:
+        """An output, with the graph of each formula that has no kernel in place of its call."""
+
+        def inline(x: Node, args: tuple[Node, ...]) -> Node:
+            if x.op != "call":
+                return rebuilt(x, args)
+            own = x.value.operation
+            constants = own.constants(xp.dtype, dict.fromkeys(own.inputs))
+            args = *args, *map(lift, constants.values())
+            if own.kernel:
+                return node("call", args, x.value)
+            leaves = (leaf(name, ()) for name in own.names)
+            return substitute([own.inlined(xp, 0)], dict(zip(leaves, args, strict=True)))[0]
+
+        return self.once((xp, number), lambda: substitute([self.graph(xp, number)], {}, inline)[0])  # type: ignore[no-any-return]
+
+    def _lowered(self, xp: Tracer, numbers: Sequence[int], in_arrays: bool) -> Program:
+        def expand(x: Node, args: tuple[Node, ...]) -> Node:
+            if x.op == "stop_gradient":
+                return args[0]
+            if x.op == "negligible":
+                return ~(abs(args[0]) > args[2] * abs(args[1]))
+            if x.op == "constant" and xp.dtype == "float32" and not x.is_mask:
+                with np.errstate(over="ignore"):
+                    return lift(np.float32(x.value))
+            if x.op == "fma" and in_arrays:
+                return split_product_less(xp, args[0], args[1], -args[2])  # type: ignore[no-any-return]
+            return rebuilt(x, args)
+
+        names, roots = self.names, [self.inlined(xp, number) for number in numbers]
+        leaves = [leaf(name, self.cores) for name in names]
+        roots = substitute(roots, {x: node(x.op, (), i) for i, x in enumerate(leaves)}, expand)
+        has_points = names[0] in _POINTS and not in_arrays
+        return Program(
+            dict(zip(numbers, roots, strict=True)),
+            xp.dtype,
+            len(names),
+            prepared=sum((name not in _POINTS) << i for i, name in enumerate(names)) * has_points,
+            core_inputs=sum((name in self.cores) << i for i, name in enumerate(names)),
+            core_outputs=sum(self.has_core(i) << i for i in numbers),
+            shares=in_arrays,
+        )
+
+    def has_core(self, number: int) -> bool:
+        source = self.outputs[number].summed_to
+        return source in self.cores if source else self.is_row_valued
+
+    def _with_inputs(self, label: str, more: Mapping[str, bool], **fields: Any) -> "TracedFunction":
+        """An internal operation of these inputs and more, each with whether it has the core axis."""
+        return TracedFunction(
+            self.name,
+            {**self.inputs, **dict.fromkeys(more)},
+            label=f"{label} of {self.label}",
+            cores=[*self.cores, *filter(more.get, more)],
+            constants=self.constants,
+            is_internal=True,
+            **fields,
+        )
+
+    def tangent(self, moved: tuple[str, ...]) -> "TracedFunction":
+        """The operation that also takes these inputs' tangents, and gives the outputs' tangents."""
+        named = {f"tangent {len(self.inputs)} of {name}": name for name in moved}
+
+        def make() -> TracedFunction:
+            def graph(xp: Tracer, number: int) -> Node:
+                seeds = {leaf(old, self.cores): leaf(new, made.cores) for new, old in named.items()}
+                return tangents([self.graph(xp, number)], seeds)[0]
+
+            more = {new: old in self.cores for new, old in named.items()}
+            fields = {"outputs": self.outputs, "is_row_valued": self.is_row_valued, "graph": graph}
+            made = self._with_inputs(f"tangent in {', '.join(moved)}", more, **fields)
+            return made
+
+        return self.once(("tangent", moved), make)  # type: ignore[no-any-return]
+
+    def adjoint(self, numbers: tuple[int, ...]) -> "TracedFunction":
+        """The operation that also takes these outputs' cotangents, and gives each input's gradient."""
+        named = {f"cotangent {len(self.inputs)} of {number}": number for number in numbers}
+
+        def make() -> TracedFunction:
+            def graph(xp: Tracer, number: int) -> Node:
+                weights = {own: leaf(name, made.cores) for name, own in named.items()}
+                return self.gradient(xp, weights, list(self.inputs)[number])
+
+            more = {name: self.has_core(number) for name, number in named.items()}
+            outputs = [Result(name, name) for name in self.inputs]
+            made = self._with_inputs(f"adjoint in {numbers}", more, outputs=outputs, graph=graph)
+            return made
+
+        return self.once(("adjoint", numbers), make)  # type: ignore[no-any-return]
+
+    def gradient(self, xp: Tracer, weights: Mapping[int, Node], name: str) -> Node:
+        """The derivative in an input of the sum of some outputs, each times its weight."""
+        terms = {i: weighted(self.graph(xp, i), weight) for i, weight in weights.items()}
+        summed = total(apply("row_sum", x) if self.has_core(i) else x for i, x in terms.items())
+        return ZERO if summed is None else slope(summed, leaf(name, self.cores))

@@ -1,0 +1,96 @@
+// The element-wise operations of a traced formula, under the names that _formulas/graph.py gives
+// them. Generated kernels and the CPU's tile evaluator both call these, and so have the same bits.
+#pragma once
+
+#include "../map.h"
+#include "../math/trigonometric.h"
+
+namespace ar::formulas {
+
+template <class Real> struct Operations {
+    using L = Lanes<Real>;
+    using M = Mask<Real>;
+
+    static AR_INLINE L add(L x, L y) { return x + y; }
+    static AR_INLINE L subtract(L x, L y) { return x - y; }
+    static AR_INLINE L multiply(L x, L y) { return x * y; }
+    static AR_INLINE L divide(L x, L y) { return x / y; }
+    static AR_INLINE L fma(L x, L y, L z) { return ar::fma<Real>(x, y, z); }
+    static AR_INLINE L weighted(L slope, L weight) {
+        return where(weight == 0, L(0), slope * weight);
+    }
+    static AR_INLINE L negative(L x) { return -x; }
+    static AR_INLINE L abs(L x) { return ar::abs<Real>(x); }
+    static AR_INLINE L copysign(L x, L sign) { return flip_sign<Real>(abs(x), to_bits(sign)); }
+    static AR_INLINE L minimum(L x, L y) { return where(y == y, ar::min<Real>(x, y), y); }
+    static AR_INLINE L maximum(L x, L y) { return where(y == y, ar::max<Real>(x, y), y); }
+    static AR_INLINE L sqrt(L x) { return ar::sqrt<Real>(x); }
+    static AR_INLINE L floor(L x) { return ar::floor<Real>(x); }
+    static AR_INLINE L round(L x) {
+        constexpr Real whole = 1 / Format<Real>::epsilon;
+        return where(abs(x) < whole, copysign((abs(x) + whole) - whole, x), x);
+    }
+
+    static AR_INLINE L log(L x) {
+        M is_normal = (x >= Real(Format<Real>::least_normal)) & (x <= Real(Format<Real>::largest));
+        return __builtin_expect(all(is_normal), 1) ? Factored<Real>::of(x).log() : ar::log<Real>(x);
+    }
+    static AR_INLINE L log1p(L x) { return ar::log1p<Real>(x); }
+    static AR_INLINE L exp(L x) { return Exponentiated<Real>::of(x).value(); }
+    static AR_INLINE L expm1(L x) { return ar::expm1<Real>(x); }
+    static AR_INLINE L pow(L x, L y) { return ar::power<Real>(x, y); }
+    static AR_INLINE L sin(L x) { return sine<Real>(x); }
+    static AR_INLINE L cos(L x) { return cosine<Real>(x); }
+    static AR_INLINE L tan(L x) { return tangent<Real>(x); }
+    static AR_INLINE L atan2(L y, L x) { return arctangent<Real>(y, x); }
+
+    static AR_INLINE L to_float32(L x) {
+        return each_lane(x, [](Real own) { return Real(float(own)); });
+    }
+    // An index outside the table reads its nearest end.
+    static AR_INLINE L look_up(L index, const Real* table, int length) {
+        L inside = where(index > 0, ar::min<Real>(index, Real(length - 1)), L(0));
+        return each_lane(inside, [=](Real own) { return table[int(own)]; });
+    }
+
+    static AR_INLINE M less(L x, L y) { return x < y; }
+    static AR_INLINE M less_equal(L x, L y) { return x <= y; }
+    static AR_INLINE M equal(L x, L y) { return x == y; }
+    static AR_INLINE M logical_and(M x, M y) { return x & y; }
+    static AR_INLINE M logical_or(M x, M y) { return x | y; }
+    static AR_INLINE M logical_not(M x) { return !x; }
+    static AR_INLINE L choose(M mask, L x, L y) { return where(mask, x, y); }
+    static AR_INLINE M choose(M mask, M x, M y) { return (mask & x) | ((!mask) & y); }
+
+    // The value of a hand-written kernel, or of a Variant of one.
+    template <class Function, class... Inputs> static AR_LARGE L call(Inputs... inputs) {
+        L value;
+        const Arguments<sizeof...(Inputs)> at = {{inputs...}, &value, AsVariant<Function>::option};
+        typename AsVariant<Function>::Kernel kernel;
+        kernel.prepare(at, u32(kernel.prepared_inputs));
+        kernel.evaluate(at);
+        return value;
+    }
+
+  private:
+    template <int count> struct Arguments {
+        L inputs[count];
+        L* value;
+        u32 option, wanted = 1;
+
+        AR_INLINE L input(int i) const { return inputs[i]; }
+        AR_INLINE void emit(int, L given) const { *value = given; }
+    };
+
+    template <class Function> static AR_INLINE L each_lane(L x, Function function) {
+#ifdef AR_REGISTER_BYTES
+        for (auto& part : x.part)
+            for (int i = 0; i < lane_count<Real> / registers; i++) part[i] = function(part[i]);
+        return x;
+#else
+        return function(x);
+#endif
+    }
+};
+
+}  // namespace ar::formulas
