@@ -9,11 +9,10 @@ Each method of ``Generator`` is also a function that takes a key from ``key(seed
 """
 
 from . import _first_release, _loading, _registry  # noqa: F401
-from ._transforms import torch_hooks as _torch_hooks
+from ._transforms import torch_hooks as _torch_hooks  # noqa: F401
 
 __version__ = "0.3.0"
 
-_torch_hooks.install()
 _loading.export_lazily(__name__, _registry.TOP_LEVEL)
 _loading.TRANSFORMS.update(
     (library, f"{__name__}._transforms.{library}")

@@ -6,7 +6,7 @@ from aapi_random._engine.info import backend_info as backend_info
 from aapi_random.stats._laws.bernoulli import bernoulli as bernoulli
 from aapi_random.stats._laws.beta import beta as beta
 from aapi_random.stats._laws.binomial import binomial as binomial
-from aapi_random._arrangements._bytes import bytes as bytes
+from aapi_random.stats._laws.integers import bytes as bytes, integers as integers
 from aapi_random.stats._laws.categorical import categorical as categorical
 from aapi_random.stats._laws.chisquare import chisquare as chisquare
 from aapi_random._arrangements._choice import choice as choice
@@ -20,7 +20,6 @@ from aapi_random.stats._laws.geometric import geometric as geometric
 from aapi_random._engine.threads import get_num_threads as get_num_threads, set_num_threads as set_num_threads
 from aapi_random.stats._laws.gumbel import gumbel as gumbel
 from aapi_random.stats._laws.hypergeometric import hypergeometric as hypergeometric
-from aapi_random.stats._laws.integers import integers as integers
 from aapi_random.stats._laws.laplace import laplace as laplace
 from aapi_random.stats._laws.logistic import logistic as logistic
 from aapi_random.stats._laws.lognormal import lognormal as lognormal

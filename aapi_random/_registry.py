@@ -30,7 +30,7 @@ def _find_laws() -> tuple[dict[str, str], dict[str, str]]:
 
 # The functions that are also methods of Generator, and the laws in stats.
 SAMPLERS, CLASSES = _find_laws()
-SAMPLERS |= _defined_in("_arrangements._bytes", "bytes")
+SAMPLERS |= _defined_in("stats._laws.integers", "bytes")
 SAMPLERS |= _defined_in("_arrangements._choice", "choice")
 SAMPLERS |= _defined_in("_arrangements._permutation", "permutation permuted shuffle")
 REDUCTIONS = _defined_in("special", "logsumexp logsumexp_vjp")

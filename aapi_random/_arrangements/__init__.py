@@ -1,1 +1,1 @@
-"""Draws that pick or reorder items, and bytes."""
+"""Draws that pick or reorder items."""

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,17 +10,24 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Size, as_shape, is_symbolic, shape_of
-from .._engine.key_source import Key, give_back, next_word, validates
+from .._engine.key_source import Key, give_back, next_word, reserved, validates
 from .._engine.options import PlaceOptions, public
+from .._engine.plans import draw
 from .._libraries import HOST, is_lazy, placement_of
 from .._libraries.inputs import read
 from .._libraries.wrappers import is_labelled, labels_of, require_aligned, unwrapped
-from ._picks import by_swaps, draw_indices, in_pieces
-from ._weighted import (
+from ._permutation import reordered
+from ._picks import (
+    DISTINCT,
+    WEIGHTED,
+    WEIGHTED_DISTINCT,
     check_weights,
+    distinct,
+    is_start_of_permutation,
 )
-from .indices import destination, is_many
-from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, take, take_marked
+from ._swaps import can_swap, copy_of
+from .indices import INDICES, PIECE, destination, is_many, pieces
+from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, placed, take, take_marked
 
 _PLAIN = (int, np.ndarray)
 
@@ -56,6 +64,53 @@ def _read_weights(p: Array, population: int) -> Array:
     return p
 
 
+def _draw_indices(
+    key: Key, given: Given, population: int, span: slice, replace: bool, p: Array
+) -> Array:
+    """The picks at these positions. Without replacement, they start at 0."""
+    if span.start:
+        given = {**given, "region": slice(span.start, None)}
+    population = max(population, 1)
+    if p is None and replace:
+        return draw(INDICES, key, span.stop, given, 0, population, 0)
+    # The plan of a composed draw takes several times as long as a few picks do in NumPy.
+    if p is None and destination(key, given) is HOST:
+        with reserved(key) as key:
+            return distinct(HOST, key, span, population)
+    if p is None:
+        return draw(DISTINCT, key, span.stop, given, population)
+    return draw(WEIGHTED if replace else WEIGHTED_DISTINCT, key, span.stop, given, p)
+
+
+def _in_pieces(
+    key: Key,
+    given: Given,
+    items: Array,
+    axis: int,
+    picks: int,
+    p: Array,
+    take: Callable[..., Array],
+) -> Array:
+    """Picks with replacement, with a bounded number of indices at a time."""
+    placement, population = destination(key, given, p=p), items.shape[axis]
+    # Each piece sums the weights anew.
+    step = picks if placement.library.has_static_shapes else 4 * PIECE
+    items, step = placed(items, placement), max(step, 0 if p is None else population)
+    join = np.ma.concatenate if hasattr(items, "mask") else placement.xp.concat
+    with reserved(key) as key:
+        drawn = (_draw_indices(key, given, population, s, True, p) for s in pieces(picks, step))
+        return join([take(items, index, axis) for index in drawn], axis=axis)
+
+
+def _by_swaps(key: Key, given: Given, items: Array, axis: int, picks: int) -> Array | None:
+    """Distinct picks without any indices, if they are the start of a permutation."""
+    if not (is_start_of_permutation(picks, items.shape[axis]) and can_swap(key, items)):
+        return None
+    with reserved(key) as key:
+        start = (*[slice(None)] * axis, slice(picks), ...)
+        return copy_of(reordered(key, items, axis, given)[start])
+
+
 @public
 def choice(
     key: Key,
@@ -69,25 +124,25 @@ def choice(
 ) -> Array:
     """Pick slices of ``a`` along ``axis``, or for an integer ``a`` values of ``range(a)``.
 
-    The draws change with the last bit of ``p``, so weights that libraries have rounded differently
-    give different picks. Those of ``categorical`` do not.
+    The picks change with the last bit of ``p``, so weights that two libraries round differently
+    give different picks. The draws of ``categorical`` are stable against such rounding.
 
     Args:
         a: The items, or how many there are.
         size: The shape of the picks, which takes the place of ``axis``. The default is one pick.
         replace: If False, no item is picked twice, each pick follows the weights of those that are
             left, and a few picks from a huge range cost only those picks.
-        p: Each item's probability. They must sum to 1. The default is equal ones.
+        p: The items' probabilities, which must sum to 1. By default they are equal.
         axis: The axis of ``a`` that holds the items.
-        shuffle: It changes nothing: picks are always in a random order.
+        shuffle: NumPy's argument, which is ignored: picks are always in a random order.
         like: An array whose library, device and shape the result follows. Indices take its dtype.
-        validate: If False, bad weights give NaN, or all ones for indices and integer items.
+        validate: If False, bad weights give NaN, or -1 (all bits set) where picks are integers.
 
     Returns:
         The items, or for an integer ``a`` the indices.
 
     Raises:
-        ValueError: ``p`` is not one probability an item, or there are too few items to pick from.
+        ValueError: ``p`` does not have a probability for each item, or there are too few items.
 
     Example:
         >>> ar.choice(ar.key(0), [10, 20, 30], size=5, p=[0.5, 0.5, 0])
@@ -120,12 +175,12 @@ def choice(
     # The indices of many narrow items would dwarf the result.
     if items is not None and is_many(picks) and is_narrow(items, axis, 8):
         if replace:
-            picked = in_pieces(key, given, items, axis, picks, p, pick)
+            picked = _in_pieces(key, given, items, axis, picks, p, pick)
         elif p is None:
-            picked = by_swaps(key, given, items, axis, picks)
+            picked = _by_swaps(key, given, items, axis, picks)
     if picked is None:
         word = next_word(key)
-        picked = draw_indices(key, given, population, slice(0, picks), replace, p)
+        picked = _draw_indices(key, given, population, slice(0, picks), replace, p)
         try:
             if items is not None:
                 picked = pick(items, picked, axis)

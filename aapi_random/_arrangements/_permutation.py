@@ -1,6 +1,8 @@
 """Permutations of ranges, arrays and lists."""
 
 import math
+from collections.abc import Mapping
+from numbers import Number
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,15 +16,13 @@ from .._engine.key_source import Key, give_back, next_word, reserved
 from .._engine.options import PlaceOptions, public
 from .._engine.plans import draw
 from .._libraries import HOST, Placement, is_array, placement_of
-from ._order import ORDER
-from ._sequences import require_sequence, shuffle_sequence
 from ._swaps import can_swap, copy_of, stored, swap
-from .indices import destination, is_many
+from .indices import INDICES, ORDER, PIECE, destination, is_many, pieces
 from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, placed, take
 
 
 def _destination(key: Key, given: Given, **arrays: Array) -> Placement:
-    """For swaps, which have no plan to guard a generator."""
+    """The result's placement, for swaps. They have no plan, so this guards the generator."""
     guard(key, placement := destination(key, given, **arrays))
     return placement
 
@@ -41,7 +41,7 @@ def _require_assignable(name: str, array: Array) -> None:
 
 
 def reordered(key: Key, items: Array, axis: int, given: Given) -> Array:
-    """A few items, or wide ones, are taken more quickly through their order than swapped."""
+    """A copy in a random order. Many narrow items are swapped, and others are taken by index."""
     if is_many(length := items.shape[axis]) and is_narrow(items, axis, 32):
         items = placed(items, _destination(key, given))
         if can_swap(key, items):
@@ -63,7 +63,7 @@ def permutation(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]
         x: An array, or an integer that stands for ``arange(x)``.
         axis: The axis to reorder.
         like: An array whose library and device the result follows.
-        validate: It changes nothing here.
+        validate: Ignored, since there are no parameters to check.
 
     Returns:
         The copy. Each order is as likely as any other.
@@ -86,6 +86,37 @@ def permutation(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]
         return in_dtype_of_like(draw(ORDER, key, length, given), length, like)
 
 
+def _require_sequence(x: Any) -> None:
+    """Raise unless items that are read from ``x`` can be written back elsewhere in it."""
+    if not (hasattr(x, "__len__") and hasattr(x, "__setitem__")) or isinstance(x, Mapping):
+        raise TypeError(f"x must be an array or a mutable sequence, got {type(x).__name__}")
+    if not hasattr(x, "dtype") if hasattr(x, "__array__") else len(x) and _is_view(x[0], x[0]):
+        raise TypeError(
+            f"the items of a {type(x).__name__} may be views of it, so it cannot be shuffled "
+            "in place. Index it by permutation(len(x))"
+        )
+
+
+def _is_view(item: Any, again: Any) -> bool:
+    """Whether an item is made anew at each reading, and is not an immutable value."""
+    try:
+        return item is not again and not isinstance(item, Number) and hash(item) != hash(again)
+    except (TypeError, ValueError):
+        return True
+
+
+def _shuffle_sequence(key: Key, x: Any, given: Given) -> None:
+    if type(x) is list and len(x) <= PIECE:
+        x[:] = [x[i] for i in draw(ORDER, key, len(x), given).tolist()]
+        return
+    with reserved(key) as key:
+        for piece in pieces(len(x)) if len(x) else [slice(0, 0)]:
+            steps = np.arange(piece.start, piece.stop)
+            partners = draw(INDICES, key, len(x), {**given, "region": piece}, 0, steps, 1)
+            for i, j in enumerate(partners.tolist(), piece.start):
+                x[i], x[j] = x[j], x[i]
+
+
 @compiled_as("shuffle")
 @public
 def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) -> None:
@@ -97,7 +128,7 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
         x: A writable array, or a mutable sequence.
         axis: The axis to reorder.
         like: An array of the library and the device of ``x``.
-        validate: It changes nothing here.
+        validate: Ignored, since there are no parameters to check.
 
     Raises:
         TypeError: ``x`` has no axis, or is not a mutable sequence.
@@ -128,13 +159,13 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
             raise
         return
     if type(x) is not list:
-        require_sequence(x)
+        _require_sequence(x)
     if axis != 0:
         raise NotImplementedError("only an array can be shuffled along an axis other than 0")
     if not hasattr(x, "__array__"):
-        shuffle_sequence(key, x, given)
+        _shuffle_sequence(key, x, given)
         return
-    # Its items may be views, or be found by label. Objects keep what only it can hold.
+    # Its items may be views or be indexed by label. An object array keeps values of its own dtypes.
     values = np.asarray(x, None if isinstance(x.dtype, np.dtype) else object)
     with reserved(key) as key:
         x[:] = reordered(key, values, normalize_axis_index(0, values.ndim), given)
@@ -151,7 +182,7 @@ def permuted(
         axis: The axis of the lines. With None, all the elements are mixed.
         out: A writable array like ``x``, to fill and return. It may be ``x`` itself.
         like: An array whose library and device the result follows.
-        validate: It changes nothing here.
+        validate: Ignored, since there are no parameters to check.
 
     Returns:
         An array of the shape and the dtype of ``x``.

@@ -1,63 +1,181 @@
-"""The way from a checked call of ``choice`` to its indices, or to many narrow items."""
+"""The indices that ``choice`` picks: distinct ones, and those that follow weights."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
-from .._arrays import Array
-from .._engine.key_source import Key, reserved
-from .._engine.plans import draw
-from .._libraries import HOST
-from ._distinct import DISTINCT, distinct, is_start_of_permutation
-from ._permutation import reordered
-from ._swaps import can_swap, copy_of
-from ._weighted import WEIGHTED, WEIGHTED_DISTINCT
-from .indices import INDICES, PIECE, destination, pieces
-from .items import Given, placed
+from .._arrays import Array, dtypes
+from .._engine.checks import check, is_short_row, readable
+from .._engine.draw_plan import guard
+from .._engine.key_source import Key
+from .._engine.operation import Draw, Inputs, Task
+from .._engine.rules import NON_NEGATIVE, Rules
+from .._libraries import HOST, Placement, placement_of
+from ..stats._laws.exponential import EXPONENTIAL
+from ..stats._laws.integers import INTEGERS
+from ._swaps import can_swap, swap
+from .indices import ORDER, composed, is_many, pieces, stage
+
+# Keeps the least positive weight ahead of a weight of 0.
+_EARLY = -(2.0**64)
 
 
-def draw_indices(
-    key: Key, given: Given, population: int, span: slice, replace: bool, p: Array
-) -> Array:
-    """The picks at these positions. Without replacement, they start at 0."""
-    if span.start:
-        given = {**given, "region": slice(span.start, None)}
-    population = max(population, 1)
-    if p is None and replace:
-        return draw(INDICES, key, span.stop, given, 0, population, 0)
-    # The plan of a composed draw takes several times as long as a few picks do in NumPy.
-    if p is None and destination(key, given) is HOST:
-        with reserved(key) as key:
-            return distinct(HOST, key, span, population)
-    if p is None:
-        return draw(DISTINCT, key, span.stop, given, population)
-    return draw(WEIGHTED if replace else WEIGHTED_DISTINCT, key, span.stop, given, p)
+def is_start_of_permutation(picks: int, population: int) -> bool:
+    return 4 * picks > population
 
 
-def in_pieces(
-    key: Key,
-    given: Given,
-    items: Array,
-    axis: int,
-    picks: int,
-    p: Array,
-    take: Callable[..., Array],
-) -> Array:
-    """Picks with replacement, with a bounded number of indices at a time."""
-    placement, population = destination(key, given, p=p), items.shape[axis]
-    # Each piece sums the weights anew.
-    step = picks if placement.library.has_static_shapes else 4 * PIECE
-    items, step = placed(items, placement), max(step, 0 if p is None else population)
-    join = np.ma.concatenate if hasattr(items, "mask") else placement.xp.concat
-    with reserved(key) as key:
-        drawn = (draw_indices(key, given, population, s, True, p) for s in pieces(picks, step))
-        return join([take(items, index, axis) for index in drawn], axis=axis)
+def distinct(placement: Placement, key: Key, span: slice, population: int) -> Array:
+    """The first different values in a run of draws, or the start of a permutation."""
+    xp, picks = placement.xp, span.stop
+    if is_start_of_permutation(picks, population):
+        is_large = placement is HOST and is_many(population) and population < 2**31
+        if is_large and can_swap(key, np.empty(0)):
+            guard(key, HOST)
+            return swap(key, np.arange(population, dtype=np.int32), 0)[:picks].astype(np.int64)
+        return xp.asarray(stage(ORDER, key, population, placement)[:picks], copy=True)
+    # A draw repeats an earlier one with a chance below picks / population. These spare draws
+    # fall short with a chance below 2**-64.
+    repeats = picks * picks / (population - picks)
+    count = picks + math.ceil(repeats + 12 * math.sqrt(repeats) + 48)
+    if placement is not HOST:
+        return stage(_REPEATS_LAST, key, count, placement, population)[:picks]
+    values = stage(INTEGERS, key, count, HOST, 0, population - 1, 1, dtype="int64")
+    return values[_is_first(values, population)][:picks]
 
 
-def by_swaps(key: Key, given: Given, items: Array, axis: int, picks: int) -> Array | None:
-    """Distinct picks without any indices, if they are the start of a permutation."""
-    if not (is_start_of_permutation(picks, items.shape[axis]) and can_swap(key, items)):
-        return None
-    with reserved(key) as key:
-        start = (*[slice(None)] * axis, slice(picks), ...)
-        return copy_of(reordered(key, items, axis, given)[start])
+def _repeats_last(task: Task, placement: Placement, inputs: Inputs) -> Array:
+    """A run of draws, with those that repeat an earlier one moved to its end."""
+    xp, (count,), last = placement.xp, task.part.shape, int(inputs["population"]) - 1
+    values = stage(
+        INTEGERS, inputs["key"], count, placement, 0, last, 1, dtype=placement.widest()[1]
+    )
+    order = xp.argsort(values, stable=True)
+    ranked = xp.take(values, order)
+    is_repeat = xp.concat([ranked[:1] < 0, ranked[1:] == ranked[:-1]])
+    turns = xp.where(is_repeat, xp.full_like(order, count), order)
+    return xp.take(ranked, xp.argsort(turns, stable=True))
+
+
+_REPEATS_LAST = composed(
+    "choice",
+    {"population": None},
+    _repeats_last,
+    label="draws with repeats last",
+    kernel="arrangements/repeats_last",
+    whole_rows=True,
+)
+
+
+def _is_first(values: Array, population: int) -> Array:
+    """Whether each value is new. NumPy sorts values packed with places faster than it argsorts."""
+    bits = len(values).bit_length()
+    if is_packed := population << bits <= 2**63:
+        order = values << bits
+        for piece in pieces(len(values)):
+            order[piece] |= np.arange(piece.start, piece.stop)
+        order.sort()
+    else:
+        order = np.argsort(values, stable=True)
+    is_first = np.ones(len(values), bool)
+    for piece in pieces(len(values)):
+        places = order[piece.start : piece.stop + 1]
+        ranked = places >> bits if is_packed else values[places]
+        is_first[places[1:][ranked[1:] == ranked[:-1]] & (1 << bits) - 1] = False
+    return is_first
+
+
+def _recipe(task: Task, placement: Placement, inputs: Inputs) -> Array:
+    return distinct(placement, inputs["key"], slice(0, *task.part.shape), int(inputs["population"]))
+
+
+DISTINCT = composed(
+    "choice", {"population": None}, _recipe, label="distinct choice", has_regions=False
+)
+
+
+def _tolerance(p: Array, real: str = "float64") -> float:
+    """The allowed error of the sum: the square root of the weights' epsilon, as in NumPy."""
+    return math.sqrt(max(dtypes.EPSILON.get(dtypes.name_of(p.dtype), 0.0), dtypes.EPSILON[real]))
+
+
+def check_weights(p: Array, distinct: int) -> None:
+    """Raise unless ``p`` holds probabilities that allow ``distinct`` different picks."""
+    if (
+        is_short_row(p)
+        and not distinct
+        and abs(sum(few := p.tolist()) - 1) < 1e-9
+        and min(few) >= 0
+    ):
+        return
+    xp, weights = readable(p)
+    if xp is np:
+        with np.errstate(all="ignore"):
+            real, total = "float64", float(weights.sum(dtype=np.float64))
+    else:
+        real = placement_of(p).widest()[0]
+        total = float(xp.sum(weights := placement_of(p).convert(weights, real)))
+    if (
+        not abs(total - 1) <= _tolerance(p, real)
+        or (weights.min() if xp is np else xp.min(weights)) < 0
+    ):
+        check({"p": p}, Rules({"p": NON_NEGATIVE}))
+        raise ValueError(f"the probabilities p do not sum to 1, but to {total!r}")
+    if distinct and (possible := int(xp.count_nonzero(weights))) < distinct:
+        raise ValueError(
+            f"cannot pick {distinct} without replacement: p has only {possible} non-zero entries"
+        )
+
+
+def _with_replacement(placement: Placement, key: Key, span: slice, p: Array) -> Array:
+    """The picks at these positions. Sums of whole numbers are exact in any library's order."""
+    xp, integer = placement.xp, placement.widest()[1]
+    whole = xp.ceil(p * 2.0 ** (56 if integer == "int64" else 30))
+    ends = xp.cumulative_sum(xp.astype(whole, getattr(xp, integer)))
+    region = {"region": slice(span.start, None)} if span.start else {}
+    points = stage(INTEGERS, key, span.stop, placement, 0, ends[-1], 0, dtype=integer, **region)
+    return xp.searchsorted(ends[:-1], points, side="right")
+
+
+def _without_replacement(placement: Placement, key: Key, span: slice, p: Array) -> Array:
+    """The first arrivals of exponential clocks with the rates p.
+
+    Efraimidis and Spirakis, "Weighted random sampling with a reservoir" (2006).
+    """
+    times = stage(EXPONENTIAL, key, p.shape[0], placement, 1.0, dtype=dtypes.name_of(p.dtype))
+    return placement.xp.argsort(p * _EARLY / times, stable=True)[: span.stop]
+
+
+def _by_weights(label: str, kernel: str, replace: bool) -> Draw:
+    method = _with_replacement if replace else _without_replacement
+
+    def recipe(task: Task, placement: Placement, inputs: Inputs) -> Array:
+        """Bad weights that were not checked give -1 throughout."""
+        xp, real, (shape, first, _) = placement.xp, placement.widest()[0], task.part
+        p = xp.reshape(placement.convert(inputs["p"], real), (-1,))
+        span = slice(first, first + shape[0])
+        if task.validated:
+            return method(placement, inputs["key"], span, p)
+        tolerance = max(inputs["tolerance"], _tolerance(p, real))
+        with np.errstate(all="ignore"):
+            is_good = xp.all(p >= 0) & (xp.abs(xp.sum(p) - 1) <= tolerance)
+        if not replace:
+            is_good = is_good & (xp.count_nonzero(p) >= span.stop)
+        even = xp.full_like(p[:1], 1 / max(p.shape[0], 1))
+        index = method(placement, inputs["key"], span, xp.where(is_good, p, even))
+        return index | -xp.astype(~is_good, index.dtype)
+
+    return composed(
+        "choice",
+        {"p": None},
+        recipe,
+        label=label,
+        kernel=f"arrangements/{kernel}",
+        cores=["p"],
+        unbroadcast=["p"],
+        whole_rows=not replace,
+        constants=lambda _, inputs: {"tolerance": _tolerance(inputs["p"])},
+    )
+
+
+WEIGHTED = _by_weights("weighted choice", "weighted", replace=True)
+WEIGHTED_DISTINCT = _by_weights("weighted distinct choice", "weighted_distinct", replace=False)

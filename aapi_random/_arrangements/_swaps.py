@@ -18,19 +18,21 @@ _SWAPS = Draw(
 )
 
 
-def _is_its_bytes(dtype: np.dtype) -> bool:
-    """The gaps in a view of some fields hold the other fields, which must stay."""
+def _is_plain_bytes(dtype: np.dtype) -> bool:
+    """Whether an item has no objects and no gaps. A gap may hold other fields, which must stay."""
     if dtype.names is None:
         return not dtype.hasobject and dtype.itemsize > 0
     fields = [dtype[name] for name in dtype.names]
     is_dense = sum(field.itemsize for field in fields) == dtype.itemsize > 0
-    return is_dense and all(_is_its_bytes(field.base) for field in fields)
+    return is_dense and all(_is_plain_bytes(field.base) for field in fields)
 
 
 def can_swap(key: Key, items: Array) -> bool:
     """Whether a kernel can move these items, and moving their bytes is all that it takes."""
     if isinstance(items, np.ndarray):
-        is_plain = type(items).__setitem__ is np.ndarray.__setitem__ and _is_its_bytes(items.dtype)
+        is_plain = type(items).__setitem__ is np.ndarray.__setitem__ and _is_plain_bytes(
+            items.dtype
+        )
     else:
         library = placement_of(items).library
         is_plain = library.is_mutable and not library.transforms([items])
@@ -57,7 +59,7 @@ def swap(key: Key, items: Array, axis: int, is_each_line: bool = False) -> Array
 
 
 def copy_of(items: Array) -> Array:
-    """In C order, unless its library lets nothing change it."""
+    """A copy in C order, or the array itself if it is immutable."""
     if isinstance(items, np.ndarray):
         return items.copy()
     if not placement_of(items).library.is_mutable:

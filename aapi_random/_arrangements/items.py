@@ -28,7 +28,7 @@ def beside(items: Any, options: Given) -> Given:
 
 
 def as_items(x: Any) -> Array:
-    """An array of any dtype, strings and objects too. A matrix would keep two axes."""
+    """``x`` as an array of any dtype. An ``np.matrix`` is converted, since it keeps two axes."""
     is_kept = type(x) is np.ndarray or (is_array(x) and not isinstance(x, np.matrix))
     if is_kept:
         return x
@@ -75,7 +75,7 @@ def take(items: Array, index: Array, axis: int) -> Array:
 
 
 def take_marked(items: Array, index: Array, axis: int) -> Array:
-    """As ``take``, but indices that are all -1 give NaN, or all ones for integers."""
+    """As ``take``, but indices that are all -1 give NaN, or all bits set for integers."""
     placement = placement_of(index)
     if placement is HOST and not (index[:1] < 0).any():
         return take(items, index, axis)

@@ -16,26 +16,20 @@ MARKED: dict[Any, str | None] = {}
 MARKERS: list[Callable[[Any, str | None], None]] = []
 # The keys are ids, since a user's subclass may not be hashable.
 _announced: dict[int, Callable[[], Any]] = {}
-_observers: list[Callable[[Any], None]] = []
+# Each is called with every object that is announced from then on.
+OBSERVERS: list[Callable[[Any], None]] = []
 
 
 def announce(held: object) -> None:
     """Note an object that a compiled function may be given, and must take as an input."""
     _announced[id(held)] = ref(held, partial(_announced.pop, id(held)))
-    for observer in _observers:
+    for observer in OBSERVERS:
         observer(held)
 
 
 def announced() -> list[Any]:
     """The announced objects that are still alive."""
     return [held for link in list(_announced.values()) if (held := link()) is not None]
-
-
-def on_each_announced(observer: Callable[[Any], None]) -> None:
-    """Call a function with every announced object that is alive, and with every later one."""
-    _observers.append(observer)
-    for held in announced():
-        observer(held)
 
 
 def compiled_as(way: str | None) -> Callable[[Function], Function]:

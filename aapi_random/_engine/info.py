@@ -31,7 +31,7 @@ def backend_info(array: Array | None = None) -> BackendInfo:
     """Which backends loaded, which did not and why, and which would serve ``array``.
 
     Args:
-        array: Of any library. The default is a NumPy array.
+        array: An array of any library. The default is a NumPy array.
 
     Returns:
         An object to print, with the fields ``loaded``, ``failed`` and ``serving``.

@@ -30,10 +30,10 @@ class Settings(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """Of a generator that was made from a key under a transform.
+    """Where a generator came from, if it was made from a key under a transform.
 
     Attributes:
-        trace: The library's ``current_trace`` then. There it may draw.
+        trace: The library's ``current_trace`` at that time. The generator may draw only in it.
         key: The key, if it is lazy. The counter's stream word is then the count of calls.
     """
 
@@ -45,18 +45,18 @@ class Origin(NamedTuple):
 class KeySource:
     """What a sampler takes in place of a key, to draw as a method of a generator.
 
-    Its counter holds Philox's key, the next call's stream word, the step to the one after, and
-    the first call's word. The native replay steps it under the GIL. So does each line here that
-    writes to it, since it calls nothing and so cannot be interrupted.
+    Its counter holds Philox's key, the next call's stream word, the step between calls, and the
+    first call's word. The GIL makes each update atomic, both in the native replay and in this
+    file, where no line that writes to the counter calls a function.
     """
 
     _counter: "array[int]"
     _settings: Settings
     # The settings, in a form that is quick to hash.
     _form: tuple[Any, ...]
-    # What a compiled program takes as an input, to find the counter by. An observer sets it.
+    # The input by which a compiled program finds the counter. An observer of `announce` sets it.
     _handle: Array
-    # One call's key, if such a program will take it from the counter.
+    # One call's key, if a compiled program will take it from the counter as it runs.
     _traced_key: Array = None
     _origin: Origin | None = None
     # The counter's owner. A source that holds one call's key has none.
@@ -71,9 +71,9 @@ class KeySource:
 
 
 class reserved:
-    """A block with one call's key, for any number of draws. An error gives a source its key back.
+    """A ``with`` block in which any number of draws use one call's key.
 
-    That is not possible once another thread has taken a later one, nor wanted after Ctrl-C.
+    An error rewinds the generator, unless it is Ctrl-C or another thread has drawn since.
     """
 
     def __init__(self, key: Key) -> None:
@@ -99,12 +99,12 @@ class reserved:
 
 
 def next_word(key: Key) -> int:
-    """The stream word of a source's next call. With ``give_back``, a quick ``reserved``."""
+    """The stream word of a source's next call, for ``give_back``. ``reserved`` is slower."""
     return key._counter[1] if isinstance(key, KeySource) else 0
 
 
 def give_back(key: Key, word: int) -> None:
-    """Undo a call that has drawn since ``next_word``, unless any other has."""
+    """Undo a call that has drawn since ``next_word``, unless another call has drawn too."""
     if isinstance(key, KeySource):
         counter = key._counter
         counter[1] = word if counter[1] == word + 1 & DOUBLE_WORD else counter[1]

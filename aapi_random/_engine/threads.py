@@ -12,7 +12,7 @@ _is_task: ContextVar[bool] = ContextVar("aapi_random_task", default=False)
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """For a task of a scheduler that already fills the cores."""
+    """Use one thread within the block, for a task whose scheduler already fills the cores."""
     token = _is_task.set(True)
     try:
         yield
@@ -24,11 +24,11 @@ def set_num_threads(n: int) -> None:
     """Set how many threads a call on the CPU may use. Results never depend on it.
 
     Args:
-        n: At least 1. More than 1024 count as 1024.
+        n: The number of threads, at least 1. A number above 1024 counts as 1024.
 
     Raises:
         TypeError: ``n`` is not an integer.
-        ValueError: It is less than 1.
+        ValueError: ``n`` is less than 1.
 
     Example:
         >>> ar.set_num_threads(1)
@@ -46,8 +46,8 @@ def get_num_threads() -> int:
     """How many threads a call on the CPU may use.
 
     Returns:
-        What ``set_num_threads`` has set, or else ``AAPI_RANDOM_NUM_THREADS``, or else the number of
-        CPUs that this process is allowed.
+        The number from ``set_num_threads``, or else from ``AAPI_RANDOM_NUM_THREADS``, or else the
+        number of CPUs that this process may use.
 
     Raises:
         ValueError: ``AAPI_RANDOM_NUM_THREADS`` is not a positive integer.

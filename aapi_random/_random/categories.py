@@ -1,7 +1,7 @@
 """An index for each row of weights, by a walk down a tree of their sums.
 
-It finds the index of kernels/rows/categorical.h, but for rounding. Unlike a running sum, a tree
-keeps the small weights of a long row where there is only float32.
+It finds the same index as kernels/rows/categorical.h, up to rounding. Unlike a running sum, a tree
+keeps the small weights of a long row on a device that has only float32.
 """
 
 import math
@@ -20,7 +20,7 @@ from .words import shift_right
 
 
 def _weights(xp: Namespace, name: str, rows: Array) -> Array:
-    """The largest of a row is 1. A bad row has a NaN."""
+    """Weights scaled so that the largest of each row is 1. A bad row gets a NaN."""
     peak = xp.max(rows, axis=-1, keepdims=True)
     if name == "logits":
         return xp.exp(rows - peak)

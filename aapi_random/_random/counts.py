@@ -10,10 +10,10 @@ from .draws import Draws, Word
 # A mean below this is drawn by search.
 SEARCH_LIMIT = 32
 
-# The largest mean whose draws fit an int64, as NumPy has it.
-MEAN = Interval("between 0 and 9.22e18", 0.0, 9.223372006484771e18)
+# The largest mean whose draws fit an int64, as in NumPy.
+MEAN = Interval(0.0, 9.223372006484771e18, includes="both", text="between 0 and 9.22e18")
 
-# A count fits if the chance that it does not is below 2**-64, which is exp(-this).
+# A count fits if the chance that it does not is below 2**-64, which is exp(-NEGLIGIBLE).
 NEGLIGIBLE = 44.4
 
 
@@ -25,10 +25,10 @@ def stays_below(xp: Namespace, mean: Array, dispersion: Array, top: float) -> Ar
     """
     # The small addends keep both quotients defined, and can only make the test stricter.
     mean, dispersion = mean + 1e-30, dispersion + 1e-25
-    room = top + 1.0 - mean
-    room = room * (room > 0)
-    gain = (top + 1.0) * xp.log1p(room / (mean * (1 + dispersion * (top + 1.0))))
-    return gain - xp.log1p(dispersion * room / (1 + dispersion * mean)) / dispersion >= NEGLIGIBLE
+    excess = top + 1.0 - mean
+    excess = excess * (excess > 0)
+    gain = (top + 1.0) * xp.log1p(excess / (mean * (1 + dispersion * (top + 1.0))))
+    return gain - xp.log1p(dispersion * excess / (1 + dispersion * mean)) / dispersion >= NEGLIGIBLE
 
 
 def fit_message(top: float) -> str:
@@ -90,7 +90,7 @@ def whole_parts(draws: Draws, sub_draw: int, x: Array) -> Array:
 
 
 class Proposal(NamedTuple):
-    """From the hat of Hörmann's transformed rejection.
+    """A candidate from the hat function of Hörmann's transformed rejection.
 
     ``offset`` counts from the mean's whole part, and so is exact where the count is past 2**53.
     ``height`` is a uniform times the hat's density there, up to the hat's area.
@@ -101,7 +101,7 @@ class Proposal(NamedTuple):
 
 
 def propose(draws: Draws, block: Sequence[Word], centre: Array, a: Array, b: Array) -> Proposal:
-    """The kernels' squeeze only saves time, so it has no part here."""
+    """A candidate for each element. The kernels' squeeze test only saves time, and is left out."""
     xp = draws.xp
     u = draws.open_unit(block[0]) - 0.5
     margin = 0.5 - xp.abs(u)

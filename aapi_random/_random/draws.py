@@ -31,7 +31,7 @@ class Positions:
         return cls(steps + signed(first), carries + (first >> 32), first)
 
     def shifted(self, bits: int) -> tuple[Array, Array]:
-        """The two parts of ``position >> bits``."""
+        """The low and the high part of ``position >> bits``."""
         return shift_right(self.low, bits) | (self.high << (32 - bits)), self.high >> bits
 
 
@@ -84,34 +84,34 @@ class Draws:
         return self.xp.asarray(value, dtype=dtype or self.real, device=self.placement.device)
 
     def half_open_unit(self, word: Word) -> Array:
-        """On [0, 1), from the word's leading 53 or 24 bits."""
+        """A uniform on [0, 1), from the word's leading 53 or 24 bits."""
         if len(word) == 1:
             return self.to_real(shift_right(word[0], 8)) * 2.0**-24
         high = self.to_real(shift_right(word[1], 1)) * 2.0**-31
         return high + self.to_real(shift_right(word[0], 11) | (word[1] & 1) << 21) * 2.0**-53
 
     def open_unit(self, word: Word) -> Array:
-        """On (0, 1): the middle of one of 2^52 cells, or of 2^31 rounded to float32."""
+        """A uniform on (0, 1): the middle of one of 2^52 cells, or of 2^31 rounded to float32."""
         if len(word) == 1:
             unit = self.to_real(shift_right(word[0], 1)) * 2.0**-31 + 2.0**-32
             return self.xp.minimum(unit, self.constant(1 - 2.0**-24))
         return self.half_open_unit((word[0] | 1 << 11, word[1]))
 
     def with_random_sign(self, x: Array, word: Word) -> Array:
-        """The sign is the word's last bit, which ``open_unit`` leaves unused."""
+        """``x`` with the word's last bit as its sign, which ``open_unit`` leaves unused."""
         return self.xp.where(word[0] & 1 == 1, -x, x)
 
     def words(self, sub_draw: int, wide: bool | None = None) -> Word:
-        """Each element's own word of a packed block: of 64 bits if ``wide``, or for float64."""
+        """Each element's word of a shared block. It has 64 bits if ``wide``, as for float64."""
         wide = self.is_double if wide is None else wide
-        return self._spread(sub_draw, wide, lambda words: words)
+        return self._unpack(sub_draw, wide, lambda words: words)
 
     def uniforms(self, sub_draw: int) -> Array:
-        """A packed uniform on (0, 1) for each element."""
+        """A uniform on (0, 1) for each element, from a block that neighbours share."""
         return self.open_unit(self.words(sub_draw))
 
     def exponentials(self, sub_draw: int) -> Array:
-        """A packed, positive standard exponential for each element."""
+        """A positive standard exponential for each element, from a block that neighbours share."""
         return -self.xp.log(self.uniforms(sub_draw))
 
     def paired(self, sub_draw: int, pair: Callable[[Word, Word], tuple[Array, Array]]) -> Array:
@@ -120,12 +120,12 @@ class Draws:
         def transform(words: Sequence[Word]) -> list[Word]:
             return [(x,) for i in range(0, len(words), 2) for x in pair(words[i], words[i + 1])]
 
-        return self._spread(sub_draw, self.is_double, transform)[0]
+        return self._unpack(sub_draw, self.is_double, transform)[0]
 
-    def _spread(
+    def _unpack(
         self, sub_draw: int, wide: bool, transform: Callable[[Sequence[Word]], Sequence[Word]]
     ) -> Word:
-        """Deal what ``transform`` makes of each packed block to the elements that share it."""
+        """Apply ``transform`` to each block that elements share, and give each element its word."""
         xp, first = self.xp, self.positions.first
         per_block = 2 if wide else 4
         if first is None:

@@ -97,7 +97,7 @@ class Generator(KeySource, GeneratorMethods):
         gives the eager draws.
 
         Args:
-            key: One from ``key``, ``split`` or ``fold_in``, or one of JAX's.
+            key: A key from ``key``, ``split`` or ``fold_in``, or a JAX key.
             device: As for ``Generator``. By default results go to the key's library and device.
             xp: As for ``Generator``.
             float_dtype: The default dtype of float results.
@@ -108,7 +108,7 @@ class Generator(KeySource, GeneratorMethods):
 
         Raises:
             TypeError: If ``key`` is not an array.
-            ValueError: If it is not four 32-bit words, or a key of JAX's.
+            ValueError: If ``key`` is neither four 32-bit words nor a JAX key.
 
         Example:
             >>> key = ar.key(1)
@@ -151,7 +151,7 @@ class Generator(KeySource, GeneratorMethods):
 
     @property
     def bit_generator(self) -> np.random.BitGenerator:
-        """A PCG64 for code that reaches past the methods. Views and ``state`` share it."""
+        """A PCG64 for code that needs raw bits, such as Numba's. It is saved in ``state``."""
         stream = self._known_stream()
         # Seeding it would take as long as all the rest of making a generator.
         with stream.locked():
@@ -177,7 +177,7 @@ class Generator(KeySource, GeneratorMethods):
         """Independent generators with these settings. This one's draws are not affected.
 
         Args:
-            n_children: How many. A later call gives others.
+            n_children: The number of generators. A later call gives different ones.
 
         Returns:
             The new generators, which can spawn in turn.
@@ -212,7 +212,7 @@ class Generator(KeySource, GeneratorMethods):
 
         Raises:
             ValueError: If the device is unknown.
-            ImportError: If its library is not installed.
+            ImportError: If the device's library is not installed.
 
         Example:
             >>> rng = ar.default_rng(1)
@@ -278,15 +278,15 @@ def default_rng(
     """A Generator from a seed, or the one that is passed, as SPEC 7 asks of an ``rng`` argument.
 
     Args:
-        seed: Any that ``Generator`` takes, or one of our generators.
+        seed: Any seed that ``Generator`` takes, or an existing ``Generator``.
         device: As for ``Generator``.
         xp: As for ``Generator``.
         float_dtype: The default dtype of float results.
         validate: If False, a bad parameter gives NaN (-1 for counts) rather than an error.
 
     Returns:
-        A new generator, or the given one. If settings come with that, a view that shares its stream
-        and keeps the settings that are left as None.
+        A new generator, or the given one. If settings are passed with a generator, the result is a
+        view that shares its stream and keeps the settings that are left as None.
 
     Raises:
         TypeError: If the seed is not made of integers, or ``float_dtype`` is not a float that the

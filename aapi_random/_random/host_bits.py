@@ -1,6 +1,6 @@
 """The NumPy BitGenerator that a subclass of ``numpy.random.Generator`` must have.
 
-None of our methods draws from it. It serves code that reaches past them, such as SciPy's QMC
+None of our methods draws from it. It serves code that needs the raw bits, such as SciPy's QMC
 engines and Numba, and the idiom of saving and restoring ``rng.bit_generator.state``.
 """
 

@@ -33,7 +33,7 @@ Seed: TypeAlias = (
 
 
 def _derived_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
-    """Row r is the block ``index + r`` of a sub-draw."""
+    """Keys whose row r is block ``index + r`` of a sub-draw."""
     xp, rows, integer = placement.xp, math.prod(task.part.shape[:-1]), placement.widest()[1]
     index, sub_draw = inputs["index"], inputs["sub_draw"]
     steps = xp.arange(rows, dtype=getattr(xp, integer), device=placement.device)
@@ -65,7 +65,7 @@ _WORDS = {"dtype": "uint32", "validate": False}
 
 
 def derive(key: Array, purpose: Purpose | Array, index: Any, count: int | None = None) -> Array:
-    """The key of that index among those derived for a purpose, or so many from it on.
+    """Key number ``index`` of those derived for a purpose, or ``count`` keys from that one on.
 
     Only the low 48 bits of the index count. A lazy purpose is an int32.
     """
@@ -82,7 +82,7 @@ def is_typed_key(seed: Any) -> bool:
 
 
 def _guard_fresh_seed() -> None:
-    """Raise where a transform would take a seed's bits once for many runs, or twice for one."""
+    """Raise if a transform would reuse one fresh seed in many runs, or take two for one run."""
     if rerun := current_rerun():
         raise rerun.refusal("a fresh seed was taken")
     try:
@@ -104,8 +104,8 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
 
     Args:
         seed: None for fresh entropy, a non-negative int of any size, a sequence of such ints or a
-            ``SeedSequence``. A NumPy ``BitGenerator``, ``Generator`` or ``RandomState`` gives up
-            128 bits.
+            ``SeedSequence``. From a NumPy ``BitGenerator``, ``Generator`` or ``RandomState``,
+            128 bits are drawn.
 
     Returns:
         A NumPy array of four uint32 words, which serves for draws in any library.
@@ -113,7 +113,7 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
     Raises:
         TypeError: If the seed is not made of integers or is traced, or if a transform such as
             ``jit`` or ``vmap`` would freeze its fresh bits.
-        ValueError: If it is negative.
+        ValueError: If the seed is negative.
 
     Example:
         >>> key = ar.key(1)
@@ -140,7 +140,7 @@ def key(seed: Seed = None) -> NDArray[np.uint32]:
 
 
 def as_count(name: str, value: Any) -> int:
-    """A number of keys to derive."""
+    """``value`` as a number of keys to derive, which is checked."""
     try:
         count = as_integer(value)
     except TypeError:
@@ -155,8 +155,8 @@ def split(key: Array, n: int = 2) -> Array:
     """New keys, whose draws are independent of each other's and of this key's.
 
     Args:
-        key: One from ``key``, ``split`` or ``fold_in``, or one of JAX's.
-        n: How many. A larger n gives the same first keys.
+        key: A key from ``key``, ``split`` or ``fold_in``, or a JAX key.
+        n: The number of keys. A larger n gives the same first keys.
 
     Returns:
         A uint32 array of shape (n, 4), in the key's library.
@@ -178,12 +178,12 @@ def fold_in(key: Array, i: Any) -> Array:
     """A new key for an integer, such as a step or a worker's rank.
 
     Args:
-        key: One from ``key``, ``split`` or ``fold_in``, or one of JAX's.
-        i: Not negative, and of any size. A traced one cannot be checked: if it is negative, it
-            gives a key that no other integer gives.
+        key: A key from ``key``, ``split`` or ``fold_in``, or a JAX key.
+        i: A non-negative integer of any size. A traced one cannot be checked: if it is negative,
+            it gives a key that no other integer gives.
 
     Returns:
-        A uint32 array of shape (4,), in the key's library. It is none of those from ``split``.
+        A uint32 array of shape (4,), in the key's library. It differs from the keys of ``split``.
 
     Raises:
         TypeError: If ``key`` is not an array, or ``i`` not one integer.

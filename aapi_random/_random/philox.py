@@ -59,7 +59,7 @@ def _in_32_bits(words: Sequence[Array]) -> tuple[Array, ...]:
 
 
 def _in_64_bits(words: Sequence[Array]) -> tuple[Array, ...]:
-    """Whole products take a quarter of the steps. Only the low 32 bits of a result count."""
+    """Philox on 64-bit products, in a quarter of the steps. Only a result's low 32 bits count."""
     c0, c1, c2, c3, k0, k1 = words
     (m0, m2), (step0, step1) = _MULTIPLIERS, _KEY_STEPS
     for _ in range(10):
@@ -112,7 +112,7 @@ def block(
 
 
 def derive(key: Array, purpose: Purpose, index: int) -> Array:
-    """The key of that index among those that a task's key has for a purpose."""
+    """Key number ``index`` of those that are derived from a task's key for a purpose."""
     words = block(words_of(key), index & _WORD, index >> 32, purpose)
     if isinstance(key, np.ndarray):
         return np.array(words, np.int32).view(np.uint32)

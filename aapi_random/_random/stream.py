@@ -1,4 +1,4 @@
-"""The state behind a generator: a key, a count of calls, a count of spawns, and NumPy's bits."""
+"""The state behind a generator: a key, the counts of calls and spawns, and a bit generator."""
 
 import os
 import sys
@@ -49,13 +49,9 @@ def follow_worker() -> None:
     Nothing announces a worker's start, so each use of a stream, and each new one, asks first.
     """
     for library in watched():
-        _follow(library.new_worker_seed())
-
-
-def _follow(worker_seed: int | None) -> None:
-    if worker_seed is not None:
-        for stream in _streams():
-            stream._branch(worker_seed)
+        if (worker_seed := library.new_worker_seed()) is not None:
+            for stream in _streams():
+                stream._branch(worker_seed)
 
 
 def _is_being_sent() -> bool:
@@ -65,7 +61,7 @@ def _is_being_sent() -> bool:
 
 
 def pcg_state(bits: PCG64) -> dict[str, Any]:
-    """PCG64's own state, whatever a subclass makes of it."""
+    """PCG64's own state, without what a subclass adds to it."""
     return dict(PCG64.state.__get__(bits))
 
 
@@ -74,10 +70,10 @@ def set_pcg_state(bits: PCG64, state: Mapping[str, Any]) -> None:
 
 
 class Stream:
-    """Views of one generator share a Stream.
+    """The position of a generator, which all of its views share.
 
     Attributes:
-        counter: What hands out a fresh key for each call, as ``KeySource`` describes it.
+        counter: The words from which each call's key is made. ``KeySource`` describes them.
         bits: The generator's ``bit_generator``, once it has been asked for.
     """
 
@@ -90,7 +86,7 @@ class Stream:
 
     @classmethod
     def seeded(cls, seed: Seed) -> "Stream":
-        """A stream from a seed. One from fresh entropy takes more in each other process."""
+        """A stream from a seed. An unseeded one takes fresh entropy in each other process."""
         stream = cls(key(seed).tolist())
         stream._is_from_entropy = seed is None
         return stream
@@ -119,23 +115,22 @@ class Stream:
             self._start(moved, calls, self._spawns, _flat_state(self.bits))  # type: ignore[arg-type]
 
     def prepare_to_draw(self) -> None:
-        """Follow a new worker. Raise in a function's rerun that did not start this stream."""
-        for library in watched():
-            _follow(library.new_worker_seed())
-            if (rerun := library.current_rerun()) and rerun != self._started_in:
-                raise rerun.refusal("a Generator from outside drew")
+        """Take a key of its own in a new worker, and raise if a rerun would draw new numbers."""
+        follow_worker()
+        if (rerun := current_rerun()) and rerun != self._started_in:
+            raise rerun.refusal("a Generator from outside drew")
 
     def locked(self) -> Any:
         return _lock
 
     def host_seeds(self, calls: int) -> SeedSequence:
-        """What seeds the bits of a stream that was started at that count of calls."""
+        """The seed of ``bit_generator``, for a stream that was started after that many calls."""
         return SeedSequence(
             [*derive(np.array(self._words, np.uint32), Purpose.HOST_BITS, 0).tolist(), calls]
         )
 
     def attach(self, bits: PCG64) -> None:
-        """Make these the stream's bits, at the position that its state gives them."""
+        """Make ``bits`` the stream's bit generator, and move it to its saved position."""
         start = self._bits_start
         if "seeded_at" in start:
             set_pcg_state(bits, PCG64(self.host_seeds(start["seeded_at"])).state)
@@ -185,7 +180,7 @@ class Stream:
 
     @classmethod
     def opened(cls, stored: "Stream | dict[str, Any]") -> "Stream":
-        """The one stream of all the views that were pickled with this."""
+        """The stream that a pickle stored. Views that were pickled together get the same one."""
         if isinstance(stored, Stream):
             return stored
         if stored.pop("takes_entropy", False):

@@ -23,7 +23,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from .. import _loading
 from .._arrays import Array
-from .._engine.compiling import MARKED, on_each_announced
+from .._engine.compiling import MARKED, OBSERVERS, announced
 from .._engine.key_source import KeySource, Settings
 from .._libraries import Placement, Portable, import_library
 from .._libraries.torch import GENERATOR_REFUSAL, is_tracing, library, require_randomness
@@ -81,7 +81,8 @@ class _ParametersWithLists:
 
 def _prepare_input(held: KeySource | Distribution) -> None:
     if isinstance(held, KeySource):
-        return give_handle(held)
+        give_handle(held)
+        return
     eager = held._parameters
     with outside_transforms():
         traced = tuple(
@@ -89,17 +90,18 @@ def _prepare_input(held: KeySource | Distribution) -> None:
         )
     vars(held)["_with_lists"] = eager, traced
     del held._parameters
-    return None
 
 
 _substitute()
 Distribution._parameters = _ParametersWithLists()
-on_each_announced(_prepare_input)
+OBSERVERS.append(_prepare_input)
+for _held in announced():
+    _prepare_input(_held)
 OPERATORS._register_effectful_op("aapi_random::next_key", torch.library.EffectType.ORDERED)
 
 
 def trace_again() -> NoReturn:
-    """For a trace that began before the substitutes were known."""
+    """Restart a trace that began before the substitutes were known."""
     # The next trace takes other steps, such as through _ParametersWithLists.
     InstructionTranslator.current_tx().speculation_log.clear()
     raise RestartAnalysis(restart_reason="aapi_random has registered its functions")
@@ -114,14 +116,14 @@ def skip_own_frame() -> None:
 
 
 def call(name: str, /, *arguments: Any, **keywords: Any) -> Any:
-    """A function of tensors."""
+    """Put a call into the graph if it has a tensor or asks for one, and else run it eagerly."""
     if not _is_in_torch((*arguments, *keywords.values())):
         return outside(name, *arguments, **keywords)
     return _in_graph(name, arguments, keywords)
 
 
 def shuffle(name: str, /, key: Any, x: Any, *arguments: Any, **keywords: Any) -> Any:
-    """It leaves ``x`` where it is, on any generator."""
+    """A shuffle is compiled only if ``x`` is a tensor, whatever the generator's library."""
     return (call if isinstance(x, torch.Tensor) else outside)(name, key, x, *arguments, **keywords)
 
 
@@ -141,20 +143,20 @@ def seeding(name: str, /, seed: Any = None) -> Array:
 
 
 def of_parameter(name: str, /, parameter: Any) -> Any:
-    """A function of one parameter, which leaves one that was a list free to go to any device."""
+    """Call a function of one parameter. If that was a list, the result may go to any device."""
     if not isinstance(parameter, _Listed):
         return call(name, parameter)
     return _Listed(_in_graph(name, (parameter.tensor,), {}))
 
 
 def reading(name: str, /, *arguments: Any) -> Any:
-    """A distribution's parameters stay as they were given, once the constants are checked."""
+    """Check those of a distribution's parameters that are constants, and return all unchanged."""
     _in_graph(name, arguments, {}, has_result=False)
     return arguments[2:]
 
 
 def never(name: str, /, *arguments: Any) -> bool:
-    """A question about what a call has checked."""
+    """The answer to whether values have been checked, which a trace never does."""
     return False
 
 
@@ -195,7 +197,7 @@ def _in_graph(
 
 
 def _packed(value: Any) -> tuple[Any, ...]:
-    """A key of _UNPACK and its arguments, which a graph can hold."""
+    """A value in a form that a graph can hold: a key of _UNPACK, and that function's arguments."""
     if isinstance(value, torch.Tensor):
         return "plain", value
     if isinstance(value, KeySource):

@@ -1,7 +1,8 @@
 """Leads torch.compile to torch_compile.py, without importing torch.
 
 Its bytecode tracer reads attributes of a function that an ordinary call never looks at. Reading
-them loads torch_compile.py in time, even when the compiled call is a program's first.
+them loads torch_compile.py in time, even when the compiled call is a program's first. The package
+imports this file before it defines any function.
 """
 
 import sys
@@ -54,7 +55,5 @@ def _import_untraced(module: str) -> ModuleType:
     return (disable(import_module) if disable else import_module)(module)
 
 
-def install() -> None:
-    """Called before any function is marked."""
-    MARKERS.append(_mark)
-    _loading.importer = _import_untraced
+MARKERS.append(_mark)
+_loading.importer = _import_untraced
