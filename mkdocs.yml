@@ -52,6 +52,7 @@ nav:
           - reference/functions.md
           - reference/stats.md
           - reference/methods.md
+          - reference/special.md
           - reference/plugin.md
       - accuracy.md
       - performance.md

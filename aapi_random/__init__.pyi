@@ -24,7 +24,7 @@ from aapi_random.stats._laws.laplace import laplace as laplace
 from aapi_random.stats._laws.logistic import logistic as logistic
 from aapi_random.stats._laws.lognormal import lognormal as lognormal
 from aapi_random.stats._laws.logseries import logseries as logseries
-from aapi_random.special import logsumexp as logsumexp, logsumexp_vjp as logsumexp_vjp
+from aapi_random.special._logsumexp import logsumexp as logsumexp, logsumexp_vjp as logsumexp_vjp
 from aapi_random.stats._laws.multinomial import multinomial as multinomial
 from aapi_random.stats._laws.multivariate_hypergeometric import multivariate_hypergeometric as multivariate_hypergeometric
 from aapi_random.stats._laws.multivariate_normal import multivariate_normal as multivariate_normal

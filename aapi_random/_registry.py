@@ -33,7 +33,12 @@ SAMPLERS, CLASSES = _find_laws()
 SAMPLERS |= _defined_in("stats._laws.integers", "bytes")
 SAMPLERS |= _defined_in("_arrangements._choice", "choice")
 SAMPLERS |= _defined_in("_arrangements._permutation", "permutation permuted shuffle")
-REDUCTIONS = _defined_in("special", "logsumexp logsumexp_vjp")
+REDUCTIONS = _defined_in("special._logsumexp", "logsumexp logsumexp_vjp")
+SPECIAL = REDUCTIONS | _defined_in(
+    "special._public",
+    "betainc betaincc betaincinv betaln digamma expit gammainc gammaincc gammainccinv gammaincinv "
+    "gammaln log_expit log_ndtr ndtr ndtri xlog1py xlogy",
+)
 
 TOP_LEVEL = {
     **SAMPLERS,

@@ -35,6 +35,7 @@ def stubs():
     )
     return {
         "__init__.pyi": f"{HEAD}{_exports(registry['TOP_LEVEL'])}__version__: str\n",
+        "special/__init__.pyi": HEAD + _exports(registry["SPECIAL"]),
         "stats/__init__.pyi": HEAD + _exports(registry["STATS"]),
         "_random/methods.pyi": (
             f'{HEAD}# mypy: disable-error-code="assignment"\n'

@@ -1,5 +1,9 @@
-"""Special functions, each an operation."""
+"""Special functions with SciPy's names and arguments, for any Array API array.
 
-from ._logsumexp import logsumexp, logsumexp_vjp
+They broadcast, have gradients of any order in torch and JAX, and may be called in a law's formula.
+An argument outside a function's domain gives NaN.
+"""
 
-__all__ = ["logsumexp", "logsumexp_vjp"]
+from .. import _loading, _registry
+
+_loading.export_lazily(__name__, _registry.SPECIAL)

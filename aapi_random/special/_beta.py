@@ -29,7 +29,6 @@ def _variants(
             name,
             dict.fromkeys(["a", "b", "point"]),
             lambda xp, given: generic(xp, given["a"], given["b"], given["point"], *chosen),
-            has_long_derivatives=True,
             kernel=f"special/{name}",
             label=f"{name} {''.join(str(int(number)) for number in chosen)}",
             constants=lambda *_: numbers,

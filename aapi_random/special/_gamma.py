@@ -20,7 +20,6 @@ GAMMA_TAIL = Special(
     gamma_tail,
     kernel="special/gamma_tail",
     flags=("upper", "log", "hazard"),
-    has_long_derivatives=True,
 )
 GAMMA_QUANTILE = Special(
     "gamma_quantile",
@@ -34,7 +33,6 @@ GAMMA_VELOCITY = Special(
     ("x", *_PARAMETERS),
     gamma_velocity,
     kernel="special/gamma_velocity",
-    has_long_derivatives=True,
 )
 # The same at the sampler's own inputs, so that a backward pass is one launch.
 GAMMA_DRAW_VELOCITY = Formula(

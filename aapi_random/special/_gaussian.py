@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .._arrays import Array, Namespace
-from ._exact import product_less
+from .._formulas.exact import product_less
 from ._series import polynomial
 
 INVERSE_ROOT_TWO_PI = 1 / math.sqrt(2 * math.pi)

@@ -8,7 +8,7 @@ import math
 
 from .._arrays import Array, Namespace
 from .._formulas.control import branch, iterate
-from ._exact import product_less
+from .._formulas.exact import product_less
 from ._quadrature import integral
 from ._series import deviance, polynomial, stirling_error
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .._arrays import Array, Namespace
 from .._formulas.control import branch, is_negligible, iterate, patched
-from ._exact import two_sum
+from .._formulas.exact import two_sum
 from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio
 from ._incomplete_gamma import Point, Tail, leading_term
 from ._saddle_point import log_quotient

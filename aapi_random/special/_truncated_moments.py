@@ -3,19 +3,10 @@
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, constant
+from .._formulas.control import branch
 from ._gaussian import mills_remainder
-from ._quadrature import integrals, unit_rule
+from ._quadrature import integrals
 from ._truncation import standardised
-
-
-def falling_terms(xp: Namespace, a: Array, t: Array, points: int) -> tuple[Array, Array]:
-    """Gauss-Legendre nodes on [0, 1], and along a new last axis the terms of the mean of
-    ``exp(-a s - s**2 / 2)`` over s from 0 to t.
-    """
-    nodes, weights = (constant(xp, table) for table in unit_rule(points))
-    s = t[..., None] * nodes
-    return nodes, weights * xp.exp(-s * (a[..., None] + s / 2))
 
 
 def mode_of(xp: Namespace, loc: Array, low: Array, high: Array) -> Array:

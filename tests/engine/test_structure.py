@@ -45,6 +45,7 @@ LAYERS = [
 # What each module loads by a name that it computes. The others spell out what they import.
 COMPUTED = {
     "aapi_random": [*_registry.TOP_LEVEL.values(), *_loading.TRANSFORMS.values()],
+    "aapi_random.special": _registry.SPECIAL.values(),
     "aapi_random.stats": _registry.STATS.values(),
     "aapi_random._random.generator": _registry.SAMPLERS.values(),
     "aapi_random._first_release": [

@@ -93,7 +93,7 @@ def test_two_derivatives_of_the_log_tails(method):
     law = ar.stats.Gamma(shape)
     for name, found in getattr(law, f"{method}_vjp")(x, wrt=["x", "shape"]).items():
         assert_allclose(found, [own[name[0]] for own in expected], 1e-11, 1e-290)
-    formula = law._density.formulas[method]
+    formula = law._law._formula(method)
     for first, second in ("x", "x"), ("x", "shape"), ("shape", "shape"):
         with formulas_in(HOST):
             found = formula.derivative(first).derivative(second)(x, shape, 1.0)

@@ -88,8 +88,7 @@ def _quadrature(at: Point, live: Array) -> Array:
     xp, a, b, x, y = at[:5]
     eighth = at.residual / 8  # In this unit, nothing overflows.
     scale = 10 / 8 / (eighth + xp.sqrt(eighth * eighth + 50 / 64 * (a * y * y + at.bx * x)))
-    # The integral does not depend on the scale, so rounding rids its derivatives of noise.
-    scale, slope = xp.exp(xp.round(1024 * xp.log(scale)) / 1024), (y - x) - at.residual
+    scale, slope = xp.stop_gradient(scale), (y - x) - at.residual
 
     def step(k: Array, total: Array) -> tuple[Array, Array]:
         t, weight = look_up(xp, _NODES, k) * scale, look_up(xp, _WEIGHTS, k)

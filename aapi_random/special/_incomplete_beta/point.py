@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._arrays import Array, Namespace
 from ..._formulas.control import branch
-from .._exact import binomial_residual
+from ..._formulas.exact import binomial_residual
 from .._logarithms import log1pexp
 from .._saddle_point import is_regular
 from .log_beta import log1pmx
