@@ -33,7 +33,7 @@ GROUPS = {
     "factored": Group("beside_scipy.factored", (), 1),
 }
 # A turn repeats its call until it lasts this long. A contender with this total has no more turns.
-TURN_SECONDS, TOTAL_SECONDS = 0.001, 0.1
+TURN_SECONDS, TOTAL_SECONDS = 0.002, 0.1
 
 
 class Result(NamedTuple):
@@ -56,8 +56,8 @@ def measure(row, rounds, clock):
     for turn in range(rounds):
         for name, timer in timers.items():
             if turn == 0 or spent[name] < TOTAL_SECONDS:
-                if name == OURS and "torch" in timers:
-                    time.sleep(0.005)  # The threads of torch spin for a while after a call.
+                if not timers.keys() & {"SciPy", "NumPy"}:
+                    time.sleep(0.01)  # The other peers' threads spin for a while after a call.
                 calls = math.ceil(TURN_SECONDS / max(best[name], 1e-6))
                 seconds = timer.timeit(calls)
                 best[name], spent[name] = min(best[name], seconds / calls), spent[name] + seconds

@@ -222,20 +222,28 @@ def chart(timings, path):
 
 
 def import_milliseconds():
+    """The times of NumPy's import, of ours, and of the first draw."""
     compileall.compile_dir(Path(ar.__file__).parent, quiet=1)  # As pip does when it installs.
-    code = "import numpy, timeit; print(timeit.timeit('import aapi_random', number=1))"
-    runs = (subprocess.check_output([sys.executable, "-P", "-c", code]) for _ in range(25))
-    return 1e3 * min(map(float, runs))
+    steps = (
+        "import numpy",
+        "import aapi_random",
+        "import aapi_random as ar; ar.Generator().normal()",
+    )
+    code = f"import timeit; print(*(timeit.timeit(step, number=1) for step in {steps}))"
+    runs = (subprocess.check_output([sys.executable, "-P", "-c", code]).split() for _ in range(25))
+    return [1e3 * min(map(float, times)) for times in zip(*runs, strict=True)]
 
 
 def setting():
     peers = ", ".join(
         f"{name} {version(name)}" for name in ("numpy", "scipy", "mkl_random", "torch", "jax")
     )
+    numpy, ours, first_draw = import_milliseconds()
     return (
         f"- {platform.system()} on {platform.machine()}: {ar.backend_info().loaded['cpu']}.\n"
         f"- Python {platform.python_version()}, {peers}.\n"
-        f"- `import aapi_random` after NumPy: {import_milliseconds():.0f} ms.\n"
+        f"- `import numpy` takes {numpy:.0f} ms, and `import aapi_random` then takes {ours:.1f} ms."
+        f" The first draw loads the engine and its own law, in {first_draw:.0f} ms.\n"
     )
 
 
