@@ -125,6 +125,18 @@ endfunction()
 
 add_map_kernels(densities logpdf pdf logpdf_vjp pdf_vjp)
 add_map_kernels(special)
+
+# The laws' short lists of formulas to compile. All others run on the tile evaluator.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/formulas)
+file(GLOB_RECURSE traced ${package}/_formulas/*.py ${package}/special/*.py ${package}/stats/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${traced})
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cmake/compile_formulas.py ${generated}
+  COMMAND_ERROR_IS_FATAL ANY)
+file(GLOB formulas ${generated}/*.cpp)
+set_source_files_properties(${formulas} PROPERTIES UNITY_GROUP formulas)
+list(APPEND sources ${formulas})
+
 # These are short, and would each spend most of their time on the same headers.
 set_source_files_properties(
   ${native}/broadcast.cpp ${native}/extremes.cpp ${native}/logsumexp_launch.cpp

@@ -287,7 +287,7 @@ def no_compiler(session):
 )
 def other_systems(session, step):
     """The native code compiles and links for Windows and macOS. ``-- all`` tries more of them."""
-    session.install("ziglang==0.17.*", "nanobind", "cmake")
+    session.install("ziglang==0.17.*", "nanobind", "cmake", "numpy", "array-api-compat")
     session.run("python", "tests/cross/other_systems.py", step, *session.posargs)
 
 
@@ -369,6 +369,6 @@ def newest(session):
 @nox.session
 def benchmark(session):
     """Speed beside the peers. It rewrites the figures in docs/measured, so use a quiet machine."""
-    install(session, "jax", "mkl_random", "pip", extras=["cuda13-kernels"])
+    install(session, "jax", "numpyro", "mkl_random", "pip", extras=["cuda13-kernels"])
     session.run_install("python", "-m", "pip", "install", "-q", TORCH)
     session.run("python", "benchmarks/run.py", "--write", *session.posargs)

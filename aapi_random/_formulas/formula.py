@@ -24,9 +24,6 @@ from .tracer import Tracer
 # Derivatives by their input's name, each computed only if it is wanted.
 Partials: TypeAlias = Mapping[str, Callable[[], Array]]
 
-# The formulas whose programs the CPU's build compiles, of those that have been made.
-COMPILED: list["Formula"] = []
-
 
 class Formula:
     """Other formulas call it with its inputs, and the engine runs its ``operation``.
@@ -38,7 +35,6 @@ class Formula:
         weighted: ``weighted(xp, inputs, cotangent)`` states any gradients that are better not
             computed as the cotangent times a derivative.
         vjp_kernel: A hand-written kernel of the gradients, as ``kernel`` is one of the value.
-        is_compiled: Whether the CPU's build compiles it, where the tile evaluator is too slow.
         cores: The inputs whose last axis is a row, which ``xp.row_sum`` and the like take in.
         fields: Other fields of the operation.
     """
@@ -52,7 +48,6 @@ class Formula:
         *,
         weighted: Callable[[Namespace, Inputs, Array], Partials] | None = None,
         vjp_kernel: str = "",
-        is_compiled: bool = False,
         cores: Collection[str] = (),
         is_row_valued: bool = False,
         has_long_derivatives: bool = False,
@@ -82,7 +77,6 @@ class Formula:
             with_slopes=self._with_slopes if has_slopes else None,
             **fields,
         )
-        COMPILED.extend([self] * is_compiled)
 
     def __call__(self, *values: Array) -> Array:
         operation, xp = self.operation, tracing.get()

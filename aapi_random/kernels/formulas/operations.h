@@ -31,11 +31,16 @@ template <class Real> struct Operations {
         return where(abs(x) < whole, copysign((abs(x) + whole) - whole, x), x);
     }
 
+    // The usual cases of these are in line, since a call would cost as much as they do.
     static AR_INLINE L log(L x) {
-        M is_normal = (x >= Real(Format<Real>::least_normal)) & (x <= Real(Format<Real>::largest));
-        return __builtin_expect(all(is_normal), 1) ? Factored<Real>::of(x).log() : ar::log<Real>(x);
+        return __builtin_expect(all(is_normal(x)), 1) ? Factored<Real>::of(x).log()
+                                                      : ar::log<Real>(x);
     }
-    static AR_INLINE L log1p(L x) { return ar::log1p<Real>(x); }
+    static AR_INLINE L log1p(L x) {
+        const L sum = 1 + x;
+        if (!__builtin_expect(all(is_normal(sum)), 1)) return ar::log1p<Real>(x);
+        return Factored<Real>::of(sum).log() + (x - (sum - 1)) / sum;
+    }
     static AR_INLINE L exp(L x) { return Exponentiated<Real>::of(x).value(); }
     static AR_INLINE L expm1(L x) { return ar::expm1<Real>(x); }
     static AR_INLINE L pow(L x, L y) { return ar::power<Real>(x, y); }
@@ -73,6 +78,10 @@ template <class Real> struct Operations {
     }
 
   private:
+    static AR_INLINE M is_normal(L x) {
+        return (x >= Real(Format<Real>::least_normal)) & (x <= Real(Format<Real>::largest));
+    }
+
     template <int count> struct Arguments {
         L inputs[count];
         L* value;

@@ -15,7 +15,7 @@ template <class Real> struct Evaluator {
     using L = Lanes<Real>;
     using M = Mask<Real>;
     using Operations = formulas::Operations<Real>;
-    static constexpr int lanes = lane_count<Real>, chunk = 2048 / sizeof(Real);
+    static constexpr int lanes = lane_count<Real>, chunk = 512;
     static constexpr u32 all_lanes = u32((u64(1) << lanes) - 1);
     // The gap keeps the registers out of one another's cache sets.
     struct alignas(64) Memory {
@@ -29,15 +29,15 @@ template <class Real> struct Evaluator {
         int varies;
 
         AR_INLINE L batch(int i) const { return load(values + (i & varies) * lanes); }
-        AR_INLINE u32 bits(int i) const {
-            return reinterpret_cast<const Word*>(values)[i & varies];
-        }
         AR_INLINE void put(int i, const L& x) const { store<Real>(values + i * lanes, x); }
-        AR_INLINE void put(int i, u32 bits, int) const {
-            reinterpret_cast<Word*>(values)[i] = bits;
-        }
-        AR_INLINE void put(int i, const M& mask) const { put(i, lane_bits(mask), 0); }
+
         typedef u32 __attribute__((may_alias)) Word;
+        AR_INLINE Word* all_words() const { return reinterpret_cast<Word*>(values); }
+        AR_INLINE u32 bits(int i) const { return all_words()[i & varies]; }
+        AR_INLINE Lanes<u32> words(int i) const {
+            return varies ? load<u32>(all_words() + i) : Lanes<u32>(bits(0));
+        }
+        AR_INLINE void put(int i, const M& mask) const { all_words()[i] = lane_bits(mask); }
     };
 
     struct Step;
@@ -112,10 +112,14 @@ template <class Real> struct Evaluator {
         }
         // 1 if a mask is true in some lane, plus 2 if it is false in some lane.
         int sides_taken(const Register& mask) const {
-            u32 some = 0, every = all_lanes;
-            for (int i = 0, n = mask.varies ? batches : 1; i < n; i++)
-                some |= mask.bits(i), every &= mask.bits(i);
-            return (some != 0) + 2 * (every != all_lanes);
+            const Lanes<u32> first = mask.bits(0);
+            if (mask.bits(0) != 0 && mask.bits(0) != all_lanes) return 3;
+            u32 differs = 0;
+            int i = 0, count = mask.varies ? batches : 1;
+            for (; i + lane_count<u32> <= count; i += lane_count<u32>)
+                differs |= any(mask.words(i) != first);
+            for (; i < count; i++) differs |= mask.bits(i) ^ mask.bits(0);
+            return differs ? 3 : mask.bits(0) ? 1 : 2;
         }
         void fill(int i, const L& value) { registers[i].varies = 0, registers[i].put(0, value); }
     };
@@ -127,10 +131,12 @@ template <class Real> struct Evaluator {
 
     template <auto function, int... I>
     static const Step* each_batch(Frame& frame, const Step* step) {
-        const Register operands[] = {frame.registers[step->operands[I]]...};
-        int count = frame.start(frame.registers[step->result], (operands[I].varies | ...));
+        const Register given[] = {frame.registers[step->operands[I]]...};
+        int count = frame.start(frame.registers[step->result], (given[I].varies | ...));
         const Register result = frame.registers[step->result];
-        for (int i = 0; i < count; i++) result.put(i, function(operands[I].batch(i)...));
+        const Real* values[] = {given[I].values...};
+        for (int i = 0; i < count; i++, ((values[I] += given[I].varies & lanes), ...))
+            result.put(i, function(load(values[I])...));
         return step + 1;
     }
 
@@ -139,9 +145,11 @@ template <class Real> struct Evaluator {
         const Register y = frame.registers[step->operands[op != '!']];
         int count = frame.start(frame.registers[step->result], x.varies | y.varies);
         const Register result = frame.registers[step->result];
-        for (int i = 0; i < count; i++) {
-            u32 a = x.bits(i), b = y.bits(i);
-            result.put(i, op == '&' ? a & b : op == '|' ? a | b : a ^ all_lanes, 0);
+        for (int i = 0; i < count; i += lane_count<u32>) {
+            const Lanes<u32> a = x.words(i), b = y.words(i);
+            store<u32>(result.all_words() + i, op == '&'   ? a & b
+                                               : op == '|' ? a | b
+                                                           : a ^ all_lanes);
         }
         return step + 1;
     }
@@ -183,7 +191,7 @@ template <class Real> struct Evaluator {
         const auto place = load(places);
         for (int i = 0; i < count; i++) {
             u32 bits = mask.bits(i);
-            if (step->is_mask) result.put(i, (bits & x.bits(i)) | (~bits & y.bits(i)), 0);
+            if (step->is_mask) result.all_words()[i] = (bits & x.bits(i)) | (~bits & y.bits(i));
             else result.put(i, where((place & bits) != 0, x.batch(i), y.batch(i)));
         }
         return step + 1;
@@ -418,7 +426,7 @@ template <class Real> struct Evaluator {
             int i = int(program.constants.size());
             Register constant = {
                 reinterpret_cast<Real*>(&program.constants.emplace_back(Real(own.value)))};
-            if (own.is_mask) constant.put(0, own.value != 0 ? all_lanes : 0, 0);
+            if (own.is_mask) *constant.all_words() = own.value != 0 ? all_lanes : 0;
             if (own.kind == "input") program.inputs.push_back({i, int(own.value)});
             if (own.kind == "row_input") program.row_inputs.push_back({i, int(own.value)});
             if (own.kind == "row_index") program.row_index = i;

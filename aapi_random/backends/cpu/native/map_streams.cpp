@@ -33,31 +33,32 @@ struct Run {
     }
 };
 
-template <class Stored, class Real> void gather(const Run& run, int count, Real* __restrict to) {
-    auto copy = [&](i64 step) {
-#pragma GCC unroll 4
-        for (int i = 0; i < count; i++) {
-            Stored stored;
-            std::memcpy(&stored, run.first + i * step, sizeof stored);
-            to[i] = Real(stored);
-        }
-    };
-    // The compiler vectorises the dense case.
-    if (run.step == sizeof(Stored)) copy(sizeof(Stored));
-    else copy(run.step);
+// Converts elements between two runs of memory, each with its own step in bytes.
+template <class From, class To>
+void convert(const char* from, i64 from_step, void* to, i64 to_step, int count) {
+    typedef From Given __attribute__((vector_size(8 * sizeof(From))));
+    typedef To Converted __attribute__((vector_size(8 * sizeof(To))));
+    int i = 0;
+    for (; from_step == sizeof(From) && to_step == sizeof(To) && i + 8 <= count; i += 8) {
+        Given given;
+        std::memcpy(&given, from + i * sizeof(From), sizeof given);
+        const Converted converted = __builtin_convertvector(given, Converted);
+        std::memcpy(static_cast<char*>(to) + i * sizeof(To), &converted, sizeof converted);
+    }
+    AR_UNROLL_4 for (; i < count; i++) {
+        From given;
+        std::memcpy(&given, from + i * from_step, sizeof given);
+        const To converted = To(given);
+        std::memcpy(static_cast<char*>(to) + i * to_step, &converted, sizeof converted);
+    }
 }
 
-template <class Stored, class Real>
-void scatter(const Real* __restrict from, int count, char* to, i64 given_step) {
-    auto copy = [&](i64 step) {
-#pragma GCC unroll 4
-        for (int i = 0; i < count; i++) {
-            Stored stored = Stored(from[i]);
-            std::memcpy(to + i * step, &stored, sizeof stored);
-        }
-    };
-    if (given_step == sizeof(Stored)) copy(sizeof(Stored));
-    else copy(given_step);
+template <class Stored, class Real> void gather(const Run& run, int count, Real* to) {
+    convert<Stored, Real>(run.first, run.step, to, sizeof(Real), count);
+}
+
+template <class Stored, class Real> void scatter(const Real* from, int count, char* to, i64 step) {
+    convert<Real, Stored>(reinterpret_cast<const char*>(from), sizeof(Real), to, step, count);
 }
 
 }  // namespace

@@ -1,0 +1,77 @@
+"""Writes the C++ of the methods that each law lists in ``_compiled``, into the given folder.
+
+The CPU's backend runs such a kernel in place of the tile evaluator, with the same bits. A kernel's
+name is a digest of its program, so a stale one is never used.
+"""
+
+import sys
+from importlib import import_module, util
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def import_sources():
+    """Tracing needs no native code, so the stand-in for an install without any takes its place."""
+    sys.path.insert(0, str(ROOT))
+    sys.meta_path[:] = [own for own in sys.meta_path if "editable" not in type(own).__module__]
+    name = "aapi_random._engine._native"
+    spec = util.spec_from_file_location(name, ROOT / "aapi_random" / "_engine" / "uncompiled.py")
+    sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    import_module("aapi_random._loading").load_all()
+
+
+def tasks(law, method):
+    """A value is compiled for both precisions. A gradient is for training, in float32."""
+    value = method.removesuffix("_vjp")
+    operation = law._divergence_from(law).operation if value == "kl" else law._operation(value)
+    inputs = dict.fromkeys(operation.inputs)
+    if value == method:
+        return [operation.task(dtype, inputs) for dtype in ("float64", "float32")]
+    whole = {name for name, domain in law.domains.items() if domain.whole}
+    real = [(i, name) for i, name in enumerate(inputs) if name.removeprefix("other ") not in whole]
+    # The gradients of the law's parameters, of the other law's, and of all inputs.
+    wanted = {
+        tuple(i for i, name in real if name in law.domains),
+        tuple(i for i, name in real if name not in law.domains and value == "kl"),
+        tuple(i for i, name in real if name != "x" or not law._is_discrete),
+    }
+    return [operation.derivative.task("float32", inputs, outputs=own) for own in wanted if own]
+
+
+def source(programs):
+    from aapi_random._formulas.cpp_text import definition, headers, type_name
+
+    lines = ['#include "map.h"']
+    for name, program in sorted(programs.items()):
+        own = f"ar::{type_name(program)}"
+        lines += [*(f'#include "{header}"' for header in headers(program)), definition(program)]
+        lines.append(
+            f"static const bool has_{name.partition('/')[2]} = "
+            f'ar::maps::register_kernel<{own}, {own}, {own}::Real, {own}::Real>("{name}");'
+        )
+    return "\n".join(lines) + "\n"
+
+
+def main(folder):
+    import_sources()
+    from aapi_random.stats._base.registry import LAWS
+
+    seen, texts = set(), {}
+    for label, law in sorted(LAWS.items()):
+        listed = (task for method in getattr(law, "_compiled", ()) for task in tasks(law, method))
+        made = (task.operation.program(task, has_float64=True) for task in listed)
+        if programs := {own.kernel: own for own in made if own.kernel not in seen}:
+            texts[folder / f"{label}.cpp"] = source(programs)
+        seen.update(programs)
+    folder.mkdir(exist_ok=True)
+    for path in set(folder.iterdir()) - texts.keys():
+        path.unlink()
+    for path, text in texts.items():
+        if not path.exists() or path.read_text() != text:  # An unchanged file keeps its object.
+            path.write_text(text)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
