@@ -27,6 +27,7 @@ SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "gr
 OWN_TESTS = [
     "tests/release",
     "tests/engine",
+    "tests/formulas",
     "tests/generator",
     "tests/distributions",
     "tests/arrangements",

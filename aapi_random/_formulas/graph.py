@@ -85,7 +85,9 @@ class Node:
     __xor__ = __rxor__ = __ne__
 
     def __floordiv__(self, other: Any) -> "Node":
-        return apply("floor", self / other)
+        # A quotient that rounding has raised to a whole number leaves a rest of the wrong sign.
+        whole = apply("floor", self / other)
+        return whole - (apply("fma", -whole, other, self) * apply("copysign", 1.0, other) < 0)
 
     def __mod__(self, other: Any) -> "Node":
         return apply("fma", -(self // other), other, self)

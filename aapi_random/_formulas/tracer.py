@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .graph import ONE, ZERO, Node, apply, as_real, lift, node, refuse
+from .graph import ONE, ZERO, Node, apply, as_mask, as_real, lift, node, refuse
 
 
 def _primitive(op: str) -> Any:
@@ -50,7 +50,8 @@ class Tracer:
     logical_and, logical_or = _primitive("logical_and"), _primitive("logical_or")
     logical_not = _primitive("logical_not")
     greater, greater_equal = _operator(operator.gt), _operator(operator.ge)
-    not_equal = logical_xor = _operator(operator.ne)
+    not_equal = _operator(operator.ne)
+    logical_xor = _operator(lambda x, y: as_mask(x) != as_mask(y))
     floor_divide, remainder = _operator(operator.floordiv), _operator(operator.mod)
     asarray = positive = _operator(operator.pos)
 
@@ -142,9 +143,8 @@ class Tracer:
     def hypot(self, x: Any, y: Any) -> Node:
         """Where the squares would leave the floats, a power of two scales them exactly."""
         top = self.maximum(self.abs(x), self.abs(y))
-        limit = 2.0 ** (self.finfo(None).maxexp // 2 - 14)
-        unit = self.where(top > limit, limit**-1 / 2**28, 1.0)
-        unit = self.where(top < 1 / limit, limit * 2**28, unit)
+        limit, scale = (2.0 ** int(part * self.finfo(None).maxexp) for part in (0.4, 0.7))
+        unit = self.where(top > limit, 1 / scale, self.where(top < 1 / limit, scale, 1.0))
         root = self.sqrt((x * unit) ** 2 + (y * unit) ** 2) / unit
         return apply("patched", self.isinf(x) | self.isinf(y), math.inf, root)
 
