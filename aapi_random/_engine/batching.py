@@ -33,8 +33,8 @@ def run_batch(
         whole = task._replace(part=part, batch_rank=task.batch_rank + 1)
     else:
         shape = operation.shape(members)
-        value_rank = len(operation.value_shape(task, shape))
-        ranks = {name: len(shape) if task.has_core(name) else value_rank for name in inputs}
+        rank = len(operation.value_shape(task, shape)) - operation.is_row_valued
+        ranks = {name: len(shape) if task.has_core(name) else rank for name in inputs}
         whole = task._replace(axes=tuple(axis + 1 for axis in task.axes))
         # Each member has its own sums, and some input must give the batch its length.
         summed = [operation.outputs[number].summed_to for number in task.outputs]

@@ -1,10 +1,13 @@
 """A task's derivatives, for the libraries that differentiate."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from .._arrays import Array, Namespace
+import numpy as np
+
+from .._arrays import Array, Namespace, dtypes
+from .._arrays.shapes import is_number
 from .._libraries import Library, Placement
 from .expansion import Expansion
 from .operation import Draw, Function, Inputs, Task
@@ -15,7 +18,7 @@ Run: TypeAlias = Callable[[Task, Placement, Inputs], Sequence[Array]]
 
 def refuse_gradient(draw: Draw, wanted: Iterable[str], library: Library) -> None:
     """Raise for those of these parameters that move a draw in jumps."""
-    known = {*draw.slopes, *draw.velocity}
+    known = [result.name for result in draw.derivative.outputs] if draw.derivative else []
     if listed := " or ".join(name for name in wanted if name not in known):
         raise NotImplementedError(
             f"{draw.name} cannot pass a gradient on to {listed}. To draw without one, use "
@@ -26,22 +29,62 @@ def refuse_gradient(draw: Draw, wanted: Iterable[str], library: Library) -> None
 def has_derivative(task: Task) -> bool:
     """Whether ``vjp`` and ``jvp`` know an operation. They may still refuse some of its inputs."""
     operation = task.operation
-    return operation.kind == "draw" or (operation.derivative or operation.hessian) is not None
+    if operation.kind == "draw" or hasattr(operation, "adjoint"):
+        return True
+    return (operation.derivative or operation.hessian) is not None
 
 
 def moving_outputs(task: Task) -> int:
     """How many outputs, from the first on, have derivatives."""
-    return len(task.outputs) if getattr(task.operation, "cotangent", None) else 1
+    return 1 if task.operation.derivative else len(task.outputs)
 
 
-def gradient_of(
-    function: Function, wrt: Sequence[str]
-) -> tuple[Function, tuple[int, ...], list[str]]:
-    """The operation of a function's gradients, its wanted outputs, and their inputs' names."""
-    assert function.derivative is not None
-    sources = enumerate(result.summed_to or "" for result in function.derivative.outputs)
-    wanted = {number: name for number, name in sources if name in wrt}
-    return function.derivative, tuple(wanted), list(wanted.values())
+def wanted_outputs(gradient: Function, wrt: Collection[str]) -> dict[int, str]:
+    """The numbers of a gradient's outputs for these inputs, each with its input's name."""
+    sources = enumerate(result.summed_to or "" for result in gradient.outputs)
+    return {number: name for number, name in sources if name in wrt}
+
+
+def standard_parameters(draw: Draw, wrt: Iterable[str]) -> Inputs:
+    """The parameters that give the standard draw, if a wanted gradient needs it, and else none."""
+    slopes = (draw.slopes[name].at(np.ones(1)) for name in wrt if name in draw.slopes)
+    if all(map(is_number, slopes)):
+        return {}
+    return {name: slope.standard for name, slope in draw.slopes.items()}
+
+
+def draws_for_gradient(drawn: Array, standard: Array, cotangent: Array) -> tuple[Array, Array]:
+    """The first two inputs of a draw's gradient, of which one must have the draw's shape."""
+    if standard is None:
+        standard = cotangent if drawn is None else 0.0
+    return 0.0 if drawn is None else drawn, standard
+
+
+def _gradient_call(
+    task: Task,
+    placement: Placement,
+    inputs: Inputs,
+    cotangents: Sequence[Array],
+    wrt: Collection[str],
+    drawn: Array,
+    run: Run,
+) -> tuple[Task, Inputs]:
+    """The task that gives the wanted gradients, and its inputs."""
+    operation, gradient = task.operation, task.operation.derivative
+    values = [inputs[name] for name in operation.inputs]
+    if operation.kind == "draw":
+        refuse_gradient(operation, wrt, placement.library)
+        task, standard = task._replace(dtype=dtypes.precision_of(task.dtype)), None
+        if fixed := standard_parameters(operation, wrt):
+            (standard,) = run(task, placement, {**inputs, **fixed})
+        drawn = drawn if operation.has_gradient_from_draw else None
+        values[:0] = draws_for_gradient(drawn, standard, cotangents[0])
+        task = Task(gradient, task.dtype)
+    elif gradient is None:
+        given = {n: x for n, x in zip(task.outputs, cotangents, strict=True) if x is not None}
+        gradient, cotangents = operation.adjoint(tuple(given)), list(given.values())
+    task = task._replace(operation=gradient, outputs=tuple(wanted_outputs(gradient, wrt)))
+    return task, dict(zip(gradient.inputs, [*values, *cotangents], strict=True))
 
 
 def vjp(
@@ -52,47 +95,15 @@ def vjp(
     wrt: Sequence[str],
     drawn: Array = None,
     run: Run = run,
-    product: Callable[[Array, Array], Array] | None = None,
 ) -> Inputs:
     """The gradients in the named inputs, given a cotangent or None for each moving output.
 
-    A draw's are not summed, and keep the shape of what was ``drawn``.
+    A draw also needs its result, ``drawn``. Its gradients are float32 where it is a half.
     """
     if getattr(task.operation, "hessian", None):
         return _vjp_of_gradients(task, placement, inputs, cotangents, wrt)
-    operation, (cotangent,) = task.operation, cotangents
-    if operation.kind == "draw":
-        if operation.whole_rows:
-            cotangent = cotangent - placement.xp.sum(cotangent * drawn, axis=-1, keepdims=True)
-        slopes = _draw_slopes(task, placement, inputs, wrt, drawn, run)
-        product = product or partial(absorbing_product, placement.xp)
-        return {name: product(slope, cotangent) for name, slope in slopes.items()}
-    derivative, numbers, names = gradient_of(operation, wrt)
-    given = {**inputs, str(derivative.cotangent): cotangent}
-    found = run(task._replace(operation=derivative, outputs=numbers), placement, given)
-    return dict(zip(names, found, strict=True))
-
-
-def _draw_slopes(
-    task: Task, placement: Placement, inputs: Inputs, wrt: Sequence[str], drawn: Array, run: Run
-) -> Inputs:
-    xp, draw, found = placement.xp, task.operation, {}
-    refuse_gradient(draw, wrt, placement.library)
-    if affine := [name for name in wrt if name in draw.slopes]:
-        standard = {name: slope.standard for name, slope in draw.slopes.items()}
-        (z,) = run(task, placement, {**inputs, **standard})
-        for name in affine:
-            _, at, is_relative = draw.slopes[name]
-            unit = xp.where(xp.isinf(drawn), 0.0, drawn) if is_relative else xp.ones_like(z)
-            found[name] = unit * at(z)
-    points = {"x": drawn, **{name: inputs[name] for name in draw.inputs}}
-    for name in wrt:
-        if name not in found:
-            velocity = draw.velocity[name].task(task.dtype, points)
-            # The steps of a row's velocity run in the library, which can differentiate them again.
-            compute = velocity.operation.compute if draw.whole_rows else run
-            (found[name],) = compute(velocity, placement, points)
-    return found
+    gradient, given = _gradient_call(task, placement, inputs, cotangents, wrt, drawn, run)
+    return dict(zip(_sources(gradient), run(gradient, placement, given), strict=True))
 
 
 def jvp(
@@ -102,28 +113,34 @@ def jvp(
     tangents: Inputs,
     results: Sequence[Array],
     product: Callable[[Array, Array], Array],
-) -> list[Array]:
+) -> Sequence[Array]:
     """The tangent of each moving output. ``product(slope, tangent)`` takes arrays of one shape."""
-    if getattr(task.operation, "hessian", None):
-        return _jvp_of_gradients(task, Expansion(task, placement, inputs, product), tangents)
     xp, operation, value = placement.xp, task.operation, results[0]
-    shape, axes = tuple(value.shape), ()
-    if operation.kind != "draw":
-        shape = operation.shape(inputs)
-        axes = operation.core_axes(task, shape)
-        # Once broadcast, each element of an input moves one of the output's.
-        spread = {**inputs, **{name: xp.broadcast_to(inputs[name], shape) for name in tangents}}
-        slopes = vjp(task, placement, spread, [xp.ones_like(value)], list(tangents))
-    else:
-        slopes = _draw_slopes(task, placement, inputs, list(tangents), value, run)
-    terms = [
-        product(slopes[name], xp.broadcast_to(placement.convert(tangent, task.dtype), shape))
-        for name, tangent in tangents.items()
-    ]
-    total = sum(terms[1:], terms[0])
-    if operation.kind == "draw" and operation.whole_rows:
-        total = total - value * xp.sum(total, axis=-1, keepdims=True)
-    return [xp.reshape(xp.sum(total, axis=axes) if axes else total, value.shape)]
+    if getattr(operation, "hessian", None):
+        return _jvp_of_gradients(task, Expansion(task, placement, inputs, product), tangents)
+    if operation.kind != "draw" and operation.derivative is None:
+        moved = operation.tangent(tuple(tangents))
+        given = dict(zip(moved.inputs, [*inputs.values(), *tangents.values()], strict=True))
+        return run(task._replace(operation=moved), placement, given)
+    ones, is_draw = [xp.ones_like(value)], operation.kind == "draw"
+    if operation.whole_rows if is_draw else operation.is_row_valued:
+        # The gradients are linear in the cotangent, and the tangent is their transpose.
+        gradient, given = _gradient_call(task, placement, inputs, ones, tangents, value, run)
+        moves = [tangents[name] for name in _sources(gradient)]
+        found = vjp(gradient, placement, given, moves, ["cotangent"])["cotangent"]
+        return [placement.convert(found, task.dtype)]
+    whole = tuple(value.shape) if is_draw else operation.shape(inputs)
+    axes = () if is_draw else operation.core_axes(task, whole)
+    shapes = {name: whole if task.has_core(name) else value.shape for name in tangents}
+    # Once broadcast, each element of an input moves one of the output's.
+    broadcast = {name: xp.broadcast_to(inputs[name], shape) for name, shape in shapes.items()}
+    slopes, terms = vjp(task, placement, {**inputs, **broadcast}, ones, list(tangents), value), []
+    for name, slope in slopes.items():
+        tangent = placement.convert(tangents[name], dtypes.name_of(slope.dtype))
+        term = product(slope, xp.broadcast_to(tangent, shapes[name]))
+        term = xp.sum(term, axis=axes) if axes and task.has_core(name) else term
+        terms.append(xp.reshape(term, value.shape))
+    return [placement.convert(sum(terms[1:], terms[0]), task.dtype)]
 
 
 def _sources(task: Task) -> list[str]:

@@ -66,7 +66,6 @@ class Operation:
         has_request: Whether version 1 of the plugin protocol knows it.
         is_composed: Whether ``generic`` makes whole numbers from other draws.
         is_internal: Whether it is no call of the user's, and so is not recorded.
-        is_long: Whether ``generic`` has too many steps to be worth a compiler's time.
     """
 
     name: str
@@ -84,7 +83,6 @@ class Operation:
     has_request: bool = False
     is_composed: bool = False
     is_internal: bool = False
-    is_long: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "label", self.label or self.name)
@@ -132,7 +130,7 @@ class Operation:
 class Slope(NamedTuple):
     """A draw is affine in a parameter: its value in the standard draw z, and the slope at z.
 
-    Or else the draw's logarithm is, and the slope is relative to the draw.
+    With ``is_relative`` the draw's logarithm is affine, and z is the standard draw's logarithm.
     """
 
     standard: float
@@ -149,9 +147,9 @@ class Draw(Operation):
         whole_rows: Whether each row along the result's last axis is one draw.
         fits: For counts: the rule under which no draw exceeds a given largest value.
         slopes: For the parameters that it is affine in, with the key held fixed.
-        velocity: For the others that have a gradient: the operation that gives it, of the draw "x"
-            and the parameters. With whole rows, which sum to 1, share j moves with entry i of a
-            parameter at this velocity i times ``(i == j) - x[j]``.
+        velocities: As in _formulas/velocity.py, if the other real parameters have gradients.
+        derivative: The map of the draw, the standard draw, the parameters and a cotangent, whose
+            outputs are the gradients. A number may stand for a draw that no wanted output reads.
         options: The keywords that a call may have.
         has_regions: Whether a part of it can be drawn without the rest.
         unbroadcast: Inputs with a core axis that the result knows nothing of.
@@ -164,7 +162,8 @@ class Draw(Operation):
     whole_rows: bool = False
     fits: Callable[[float], Relation | None] | None = None
     slopes: Mapping[str, Slope] = field(default_factory=dict)
-    velocity: dict[str, "Function"] = field(default_factory=dict)
+    velocities: Callable[..., Any] | None = None
+    derivative: "Function | None" = None
     options: Collection[str] = frozenset(
         {"dtype", "out", "like", "xp", "device", "validate", "region", "chunks"}
     )
@@ -174,7 +173,7 @@ class Draw(Operation):
 
     @property
     def has_gradient_from_draw(self) -> bool:
-        return bool(self.velocity) or any(slope.is_relative for slope in self.slopes.values())
+        return bool(self.velocities) or any(slope.is_relative for slope in self.slopes.values())
 
     def precision(self, dtype: str, has_float64: bool) -> str:
         if self.values == "float":

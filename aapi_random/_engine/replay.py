@@ -89,6 +89,7 @@ def replay_of(
                 for number in task.outputs
             ],
             keepdims=task.keepdims,
+            is_row_valued=getattr(operation, "is_row_valued", False),
             most_categories=most_categories(task.dtype) if picks_indices else 0,
             results=results(task.dtype),
             out=None
@@ -111,7 +112,7 @@ def _attacher(plan: DrawPlan | FunctionPlan, key: Key, inputs: Inputs, out: Arra
         raise _Unreachable
     if task.dtype not in dtypes.FLOATS:
         return None
-    attach = transforms_of(placement.library.name).attacher(task, inputs)
+    attach = transforms_of(placement.library.name).attacher(task, placement, inputs)
     if attach is None or out is not None or not (isinstance(key, KeySource) or _is_on_host(key)):
         raise _Unreachable
     return attach

@@ -1,32 +1,65 @@
-"""How a draw moves with its parameters, at a fixed probability.
+"""The gradient of a draw in its parameters, at a fixed probability, as one map.
 
 Figurnov, Mohamed and Mnih, "Implicit reparameterization gradients" (2018).
 """
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
 from typing import TypeAlias
 
 from .._arrays import Array, Namespace
-from .._engine.operation import Draw, Function, Inputs
-from .control import patched
-from .formula import Formula, Partials
+from .._engine.operation import Draw, Inputs, Result
+from .control import patched, tracing_in
+from .differentiation import weighted
+from .formula import Partials
+from .graph import Node, as_real
+from .lowering import TracedFunction, leaf
+from .tracer import Tracer
 
-# ``velocities(xp, inputs)``, of the parameters and the draw "x", as ``Law.velocities`` gives them.
+# ``velocities(xp, inputs)`` gives the derivatives of the draw "x" in the parameters. In a row that
+# sums to 1, entry j moves with entry i of a parameter at velocity i times ``(i == j) - x[j]``.
 Velocities: TypeAlias = Callable[[Namespace, Inputs], Partials]
 
 
-def velocity_operations(draw: Draw, velocities: Velocities) -> Mapping[str, Function]:
-    """For each real parameter that the draw is not affine in."""
+def _slope(xp: Tracer, draw: Draw, at: Inputs, name: str) -> Array:
+    x, z = at["x"], at["the standard draw"]
+    if name not in draw.slopes:
+        assert draw.velocities is not None
+        found = draw.velocities(xp, {own: at[own] for own in ("x", *draw.inputs)})[name]()
+    elif draw.slopes[name].is_relative:
+        found = x * draw.slopes[name].at(xp.log(z))
+    else:
+        return draw.slopes[name].at(z)
+    return patched(xp, found, xp.isinf(x), 0.0)
 
-    def velocity(name: str, xp: Namespace, inputs: Inputs) -> Array:
-        return patched(xp, velocities(xp, inputs)[name](), xp.isinf(inputs["x"]), 0.0)
 
-    points = dict.fromkeys(["x", *draw.inputs])
-    return {
-        name: Formula(
-            f"d {draw.label} / d {name}", points, partial(velocity, name), is_internal=True
-        ).operation
-        for name, rule in draw.inputs.items()
-        if name not in draw.slopes and not (rule and rule.whole)
-    }
+def gradient_of_draw(draw: Draw) -> TracedFunction | None:
+    """The operation that ``Draw.derivative`` describes, if any parameter has a gradient."""
+    reals = [name for name, rule in draw.inputs.items() if not (rule and rule.whole)]
+    moving = reals if draw.velocities else list(draw.slopes)
+    names = ["x", "the standard draw", *draw.inputs, "cotangent"]
+    cores = ["x", *draw.cores, "cotangent"] * draw.whole_rows
+
+    def graph(xp: Tracer, number: int) -> Node:
+        at = {name: leaf(name, cores) for name in names}
+        with tracing_in(xp):
+            slope, weight = as_real(_slope(xp, draw, at, moving[number])), at["cotangent"]
+            if cores:
+                weight = weight - xp.row_sum(weight * at["x"])
+            # A draw that has underflowed stays still, even where its logarithm is differentiated.
+            is_still = (slope == 0) & ~xp.isfinite(weight)
+            return as_real(patched(xp, weighted(slope, weight), is_still, 0.0))
+
+    if not moving:
+        return None
+    return TracedFunction(
+        f"{draw.name}_vjp",
+        dict.fromkeys(names),
+        graph=graph,
+        label=f"gradient of {draw.label}",
+        cores=cores,
+        outputs=[Result(name, name) for name in moving],
+        cotangent="cotangent",
+        is_row_valued=draw.whole_rows,
+        holds_in_float32=not draw.has_gradient_from_draw,
+        is_internal=True,
+    )

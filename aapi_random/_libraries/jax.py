@@ -321,14 +321,6 @@ class Jax(Library):
                 break
         return cast(State, jax.lax.while_loop(condition, step, state))
 
-    def where_any(self, condition: Array, compute: Callable[[], Array], otherwise: Array) -> Array:
-        # Both sides pass through ``where``, so that they have one shape and one sharding.
-        return jax.lax.cond(
-            jnp.any(condition),
-            lambda: jnp.where(condition, compute(), otherwise),
-            lambda: jnp.where(condition, otherwise, otherwise),
-        )
-
     def transforms(self, arrays: Iterable[Array]) -> bool:
         return any(is_traced(x) or is_sharded(self.device_of(x)) for x in arrays)
 

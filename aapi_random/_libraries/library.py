@@ -282,10 +282,6 @@ class Library:
             state = step(state)
         return state
 
-    def where_any(self, condition: Array, compute: Callable[[], Array], otherwise: Array) -> Array:
-        """``where(condition, compute(), otherwise)``. A compiled program may skip ``compute``."""
-        return self.xp.where(condition, compute(), otherwise)
-
     # Transforms.
 
     def transforms(self, arrays: Iterable[Array]) -> bool:

@@ -16,7 +16,7 @@ from .._arrays.shapes import Part, is_number
 from .._engine.operation import Draw, Function, Inputs, Task
 from .._engine.rules import FLOAT32_COUNT_LIMIT, Interval
 from .._engine.runner import run
-from .._formulas.velocity import Velocities, velocity_operations
+from .._formulas.velocity import Velocities, gradient_of_draw
 from .._libraries import HOST, Placement, placement_of
 from .draws import Draws, Positions
 from .philox import words_of
@@ -26,25 +26,30 @@ _PIECE = 2**16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Sampler(Draw):
+class DifferentiableDraw(Draw):
+    """A draw whose ``derivative`` follows from its ``slopes`` and ``velocities``."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "derivative", gradient_of_draw(self))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sampler(DifferentiableDraw):
     """A draw whose kernel is the header of its name in kernels/samplers.
 
     Attributes:
         generic: ``generic(draws, *parameters)``, the algorithm in the Array API standard.
         narrowing: How a float enters a half: "down" to keep an upper end excluded, "nonzero" to
             keep a positive value positive.
-        velocities: Those of the real parameters that have no slope, if they have gradients.
     """
 
     narrowing: Literal["nearest", "down", "nonzero"] = "nearest"
-    velocities: Velocities | None = None
     has_request: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kernel", f"samplers/{self.name}")
         super().__post_init__()
-        if self.velocities:
-            self.velocity.update(velocity_operations(self, self.velocities))
 
     def valid(self, draws: Draws, parameters: Sequence[Array]) -> Array:
         """Which elements have good parameters."""
@@ -92,10 +97,8 @@ def staged_draw(
     **fields: Any,
 ) -> Draw:
     """A draw of floats that is a map of a sampler's draws. ``Draw`` describes the arguments."""
-    draw = Draw(name, inputs, _run_stages, stages=stages, is_internal=True, **fields)
-    if velocities:
-        draw.velocity.update(velocity_operations(draw, velocities))
-    return draw
+    fields |= {"stages": stages, "velocities": velocities, "is_internal": True}
+    return DifferentiableDraw(name, inputs, _run_stages, **fields)
 
 
 def _run_stages(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:

@@ -122,7 +122,9 @@ def _model_of_function(task: Task, inputs: Inputs) -> list[Array]:
     value += arrays.get(operation.cotangent, 0)
 
     def gradient(name: str) -> Array:
-        terms = value if has_rows and not task.has_core(name) else total + jnp.sum(value)
+        terms = total + jnp.sum(value)
+        if has_rows and not task.has_core(name):
+            terms = jnp.sum(value, -1) if operation.is_row_valued else value
         return sum_to(jnp, terms, arrays[name].shape)
 
     sources = (operation.outputs[number].summed_to for number in task.outputs)
@@ -180,4 +182,5 @@ def _primitive(name: str) -> Any:
 
 
 _draw, _function = _primitive("aapi_random_draw"), _primitive("aapi_random_function")
+ad.primitive_transposes[_function] = jax_derivatives.transposed_function
 prim_requires_devices_during_lowering.add(_draw)

@@ -11,8 +11,16 @@ from jax.interpreters import ad, batching, mlir
 
 from .._arrays import Array
 from .._engine import dispatch
-from .._engine.derivatives import absorbing_product, has_derivative, jvp, moving_outputs, vjp
-from .._libraries.jax import lenient
+from .._engine.derivatives import (
+    absorbing_product,
+    has_derivative,
+    jvp,
+    moving_outputs,
+    refuse_gradient,
+    vjp,
+)
+from .._engine.operation import Inputs
+from .._libraries.jax import lenient, library
 from .jax_call import ANYWHERE, Call
 from .jax_lowering import generic
 
@@ -28,7 +36,9 @@ def jvp_rule(
     pairs = zip(call.operand_names, tangents, strict=True)
     moved = {name: tangent for name, tangent in pairs if not isinstance(tangent, ad.Zero)}
     is_plain = all(jax.typeof(x).sharding.mesh.empty for x in primals)
-    tangent_of = _tangent.bind if is_plain and call.task.operation.kind != "draw" else _formula
+    if call.task.operation.kind == "draw":
+        refuse_gradient(call.task.operation, moved, library)
+    tangent_of = _tangent.bind if is_plain else _formula
     found = tangent_of(*primals, *results, *moved.values(), call=call, moved=tuple(moved))
     fixed = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results[len(found) :]]
     return results, [*found, *fixed]
@@ -42,7 +52,7 @@ def _parts(arrays: Sequence[Any], call: Call) -> tuple[Sequence[Any], ...]:
 
 
 @lenient()
-def _formula(*arrays: Array, call: Call, moved: Sequence[str]) -> list[Array]:
+def _formula(*arrays: Array, call: Call, moved: Sequence[str]) -> Sequence[Array]:
     operands, results, tangents = _parts(arrays, call)
     named = dict(zip(moved, tangents, strict=True))
     with dispatch.resumed(call.backend, is_recorded=True):
@@ -50,16 +60,31 @@ def _formula(*arrays: Array, call: Call, moved: Sequence[str]) -> list[Array]:
 
 
 @lenient()
+def _gradients(
+    call: Call, operands: Sequence[Array], cotangents: Sequence[Any], wanted: Inputs, drawn: Array
+) -> Inputs:
+    """``wanted`` has the undefined tangents, by their inputs' names."""
+    given = [None if isinstance(x, ad.Zero) else x for x in cotangents]
+    if all(x is None for x in given):
+        return {}
+    with dispatch.resumed(call.backend, is_recorded=True):
+        found = vjp(call.task, ANYWHERE, call.inputs(operands), given, list(wanted), drawn)
+    return {name: x.astype(wanted[name].aval.dtype) for name, x in found.items()}
+
+
 def _transposed(cotangents: Sequence[Any], *arrays: Any, call: Call, moved: Sequence[str]) -> Any:
     operands, results, tangents = _parts(arrays, call)
     wanted = {name: t for name, t in zip(moved, tangents, strict=True) if ad.is_undefined_primal(t)}
-    given = [None if isinstance(x, ad.Zero) else x for x in cotangents]
-    found: Any = {}
-    if any(x is not None for x in given):
-        with dispatch.resumed(call.backend, is_recorded=True):
-            gradients = vjp(call.task, ANYWHERE, call.inputs(operands), given, list(wanted))
-        found = {name: x.astype(wanted[name].aval.dtype) for name, x in gradients.items()}
+    found = _gradients(call, operands, cotangents, wanted, results[0])
     return [*[None] * (len(operands) + len(results)), *map(found.get, moved)]
+
+
+def transposed_function(cotangents: Sequence[Any], *operands: Any, call: Call) -> list[Array]:
+    """For a map that takes tangents. It is linear in them, so any values give its gradients."""
+    named = dict(zip(call.operand_names, operands, strict=True))
+    wanted = {name: x for name, x in named.items() if ad.is_undefined_primal(x)}
+    named |= {name: ad.instantiate_zeros(ad.Zero(x.aval)) + 1 for name, x in wanted.items()}
+    return list(map(_gradients(call, [*named.values()], cotangents, wanted, None).get, named))
 
 
 def _batched_formula(arrays: Sequence[Array], axes: Sequence[int | None], **fixed: Any) -> Any:
@@ -70,7 +95,7 @@ def _batched_formula(arrays: Sequence[Array], axes: Sequence[int | None], **fixe
 def _jvp_of_formula(arrays: Sequence[Array], tangents: Sequence[Any], **fixed: Any) -> Any:
     moving = [i for i, tangent in enumerate(tangents) if not isinstance(tangent, ad.Zero)]
 
-    def formula(*moved: Array) -> list[Array]:
+    def formula(*moved: Array) -> Sequence[Array]:
         replaced = dict(zip(moving, moved, strict=True))
         return _formula(*(replaced.get(i, x) for i, x in enumerate(arrays)), **fixed)
 

@@ -62,8 +62,6 @@ def on_cpu(call: Call, *operands: Array) -> Sequence[Array]:
     inputs, operation = call.inputs(operands), task.operation
     if is_empty(task, inputs):
         return generic(call, *operands)
-    if operation.is_long and call.backend != dispatch.GENERIC:
-        return _call_back(call, operands)
     if runner.choice.launch is None and not runner.is_staged_on_host:
         return generic(call, *operands)
     if runner.choice.launch is not None and not is_native(call):
@@ -146,7 +144,7 @@ def _reinterpreted(array: Array, dtype: np.dtype[Any]) -> Array:
 
 
 def _call_back(call: Call, operands: Sequence[Array]) -> list[Array]:
-    """For a backend that only Python can call, or a formula that is too long to compile."""
+    """For a draw on a backend that only Python can call."""
     layouts, dtype = [(x.shape, x.dtype) for x in operands], dtypes.numpy_dtype(call.task.dtype)
     (shape,) = call.task.operation.result_shapes(call.task, call.inputs(operands))
     crossing = _crossing(shape, dtype)

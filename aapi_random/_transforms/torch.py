@@ -11,19 +11,21 @@ import numpy as np
 import torch
 from torch.autograd import forward_ad
 
-from .._arrays import Array
+from .._arrays import Array, dtypes
 from .._arrays.shapes import Part
 from .._engine.batching import run_batch
 from .._engine.derivatives import (
     absorbing_product,
-    gradient_of,
+    draws_for_gradient,
     has_derivative,
     jvp,
     moving_outputs,
+    standard_parameters,
     vjp,
+    wanted_outputs,
 )
 from .._engine.operation import OPERATIONS, Inputs, Task
-from .._engine.plans import evaluate
+from .._engine.plans import draw, evaluate
 from .._engine.runner import is_transformed
 from .._libraries import Placement
 from .._libraries.torch import has_no_values, is_in_func, is_tracing, library, vmap_levels
@@ -42,6 +44,7 @@ from .torch_operators import (
 # How a call is dispatched that has only ordinary CPU tensors, and no mode or transform.
 _KEYS = torch._C.DispatchKey
 _PLAIN_KEYS = (torch._C.DispatchKeySet(_KEYS.CPU).add(_KEYS.AutogradCPU)).raw_repr()
+_WORD = np.dtype(np.uint32)
 _is_vectorized = torch._C._functorch.is_legacy_batchedtensor
 
 
@@ -147,14 +150,6 @@ def _apply_linear(function: Callable[..., Inputs], directions: Sequence[Array]) 
     return {name: torch._add_batch_dim(x, 0, level) for name, x in found.items()}
 
 
-def _product(slope: Array, tangent: Array) -> Array:
-    """The absorbing product. Where a look costs nothing, the plain one serves if it has no NaN."""
-    plain = slope * tangent
-    if plain.is_cpu and not (library.is_lazy(plain) or plain.sum().isnan()):
-        return plain
-    return absorbing_product(torch, slope, tangent)
-
-
 def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
     (task, placement, _), saved = ctx.call, ctx.saved_tensors
     inputs, drawn = ctx.call.inputs(saved), saved[-1] if ctx.saves_draw else None
@@ -165,7 +160,7 @@ def _backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
         return (None,) * (3 + len(inputs))
 
     def gradients(*given: Array) -> Inputs:
-        return vjp(task, placement, inputs, given, wrt, drawn, _run_in_backward, _product)
+        return vjp(task, placement, inputs, given, wrt, drawn, _run_in_backward)
 
     return None, None, None, *map(_apply_linear(gradients, given).get, inputs)
 
@@ -185,23 +180,43 @@ class _Node(torch.autograd.Function):  # type: ignore[misc]
 class _PlainGradient:
     """How the gradient of a replayed call is another plain call, which is replayed in its turn."""
 
-    def __init__(self, task: Task, inputs: Inputs) -> None:
+    def __init__(self, task: Task, placement: Placement, inputs: Inputs) -> None:
+        self.operation = operation = task.operation
         self.is_tensor = list(map(torch.is_tensor, inputs.values()))
         self.is_other = [not own for own in self.is_tensor]
         tensors, others = (list(compress(inputs, own)) for own in (self.is_tensor, self.is_other))
-        wanted = [name for name in tensors if inputs[name].requires_grad]
-        self.derivative, numbers, found = gradient_of(task.operation, wanted)
-        self.options = {"outputs": numbers, "keepdims": task.keepdims}
-        # From the saved tensors and the other inputs to the operation's order, and from None and
-        # the gradients to what ``backward`` returns.
-        self.ordered = itemgetter(*map([*tensors, *others, ""].index, [*inputs, ""]))
-        self.returned = itemgetter(
-            0, 0, 0, *(found.index(n) + 1 if n in found else 0 for n in inputs)
-        )
+        self.wrt = [name for name in tensors if inputs[name].requires_grad]
+        wanted = wanted_outputs(operation.derivative, self.wrt)
+        self.options = {"outputs": tuple(wanted), "keepdims": task.keepdims}
+        self.saves_draw = getattr(operation, "has_gradient_from_draw", False)
+        # From what was saved and the cotangent to the order of the derivative's inputs, and from
+        # None and the gradients to what ``backward`` returns.
+        saved = [*[None] * self.saves_draw, *tensors, *others, ""]
+        self.ordered = itemgetter(*map(saved.index, [*inputs, ""]))
+        places = {name: i + 1 for i, name in enumerate(wanted.values())}
+        self.returned = itemgetter(0, 0, 0, *(places.get(name, 0) for name in inputs))
 
-    def __call__(self, axis: Any, saved: Sequence[Array], cotangent: Array) -> Sequence[Array]:
-        operands = self.ordered((*saved, cotangent))
-        return evaluate(self.derivative, None, axis, self.options, *operands)  # type: ignore[no-any-return]
+    def __call__(self, axis: Any, *saved: Array) -> Any:
+        return evaluate(self.operation.derivative, None, axis, self.options, *self.ordered(saved))
+
+
+class _PlainDrawGradient(_PlainGradient):
+    def __init__(self, task: Task, placement: Placement, inputs: Inputs) -> None:
+        super().__init__(task, placement, inputs)
+        self.standard = standard_parameters(self.operation, self.wrt)
+        precision = dtypes.precision_of(task.dtype)
+        self.redrawing = {"dtype": precision, "device": placement.device, "validate": False}
+
+    def __call__(self, key: Any, *saved: Array) -> Any:
+        operation, operands, z = self.operation, self.ordered(saved), None
+        if self.standard:
+            parameters, words = (
+                map(self.standard.get, operation.inputs, operands),
+                np.frombuffer(key, _WORD),
+            )
+            z = draw(operation, words, saved[-1].shape, self.redrawing, *parameters)
+        draws = draws_for_gradient(saved[0] if self.saves_draw else None, z, saved[-1])
+        return evaluate(operation.derivative, None, None, self.options, *draws, *operands)
 
 
 class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
@@ -210,7 +225,9 @@ class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, gradient: Any, results: Any, detail: Any, *values: Array) -> Any:
         ctx.call = gradient, detail, *map(_kept, compress(values, gradient.is_other))
-        ctx.save_for_backward(*compress(values, gradient.is_tensor))
+        ctx.save_for_backward(
+            *results[: gradient.saves_draw], *compress(values, gradient.is_tensor)
+        )
         if len(results) > 1:
             ctx.mark_non_differentiable(*results[1:])
         return results
@@ -218,21 +235,24 @@ class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, cotangent: Array, *_: Array) -> Any:
         gradient, detail, *others = ctx.call
-        saved = *ctx.saved_tensors, *others
+        saved = detail, *ctx.saved_tensors, *others
         if not _is_vectorized(cotangent):
-            return gradient.returned((None, *gradient(detail, saved, cotangent)))
-        found = _apply_linear(lambda x: _numbered(gradient(detail, saved, x)), [cotangent])
+            return gradient.returned((None, *gradient(*saved, cotangent)))
+        found = _apply_linear(lambda x: _numbered(gradient(*saved, x)), [cotangent])
         return gradient.returned((None, *found.values()))
 
 
-def attacher(task: Task, inputs: Inputs) -> Callable[..., Any] | None:
+def attacher(task: Task, placement: Placement, inputs: Inputs) -> Callable[..., Any] | None:
     """What the native replay calls with its results and inputs, if a plain call differentiates."""
-    if not getattr(task.operation, "derivative", None) or moving_outputs(task) > 1:
+    # Only a draw takes NumPy's own arrays beside tensors.
+    if not task.operation.derivative or any(type(x) is np.ndarray for x in inputs.values()):
+        return None
+    kind = _PlainDrawGradient if task.operation.kind == "draw" else _PlainGradient
+    gradient = kind(task, placement, inputs)
+    if len(gradient.options["outputs"]) < len(gradient.wrt):
         return None
     # Function.apply itself only looks for torch.func, which the replay's plan has ruled out.
-    return partial(
-        super(torch.autograd.Function, _ReplayedNode).apply, _PlainGradient(task, inputs)
-    )
+    return partial(super(torch.autograd.Function, _ReplayedNode).apply, gradient)
 
 
 class _FuncNode(torch.autograd.Function):  # type: ignore[misc]

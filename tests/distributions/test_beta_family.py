@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from support.hessians import velocities_at
 
 import aapi_random as ar
 from aapi_random._engine.operation import OPERATIONS
-from aapi_random._engine.runner import run
 from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
 from aapi_random.conformance._data.formulas import TEXTBOOK
@@ -248,9 +248,7 @@ def test_a_draw_at_an_end_of_the_floats_has_a_finite_velocity(name):
     sampler = OPERATIONS[name]
     points = [0, 5e-324, 1e-300, 0.5, 1] + [1e250, np.inf] * (name != "beta")
     x, *parameters = np.array([*product(points, *[(1e-30, *SHAPES)] * len(sampler.inputs))]).T
-    given = {"x": x, **dict(zip(sampler.inputs, parameters, strict=True))}
-    for label, velocity in sampler.velocity.items():
-        (found,) = run(velocity.task("float64", given), HOST, given)
+    for label, found in velocities_at(sampler, x, parameters).items():
         assert not np.isnan(found).any(), label
         assert np.isfinite(found[x <= 1]).all(), label
 

@@ -7,9 +7,9 @@ import mpmath as mp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.hessians import velocities_at
 
 import aapi_random as ar
-from aapi_random._engine.runner import run
 from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
 from aapi_random.special import _bessel, _normal
@@ -304,8 +304,8 @@ def test_velocities_of_draws(sampler, kind, number):
     rows = np.reshape(rows, (3, -1))
     with mp.workdps(50):
         expected = [velocity(kind, number, *map(mp.mpf, row)) for row in rows.T]
-    operation, given = sampler.velocity[name], dict(zip(["x", *sampler.inputs], rows, strict=True))
-    assert_allclose(run(operation.task("float64", given), HOST, given)[0], expected, 1e-11)
+    found = velocities_at(sampler, rows[0], rows[1:])[name]
+    assert_allclose(found, expected, 1e-11)
 
 
 def bessel_functions(x):

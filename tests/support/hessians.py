@@ -16,6 +16,12 @@ def gradient_task(operation, inputs, names, dtype="float64", **fields):
     return operation.task(dtype, inputs, outputs=numbers, **fields)
 
 
+def velocities_at(sampler, x, parameters):
+    """The derivatives of these draws, by the parameters' names."""
+    inputs, task = dict(zip(sampler.inputs, parameters, strict=True)), sampler.task("float64", {})
+    return derivatives.vjp(task, HOST, inputs, [np.ones_like(x)], list(inputs), x)
+
+
 def tangents_of(task, inputs, tangents, placement=HOST):
     product = partial(derivatives.absorbing_product, placement.xp)
     results = run(task, placement, inputs)

@@ -38,6 +38,7 @@ class Replay {
           is_draw(given["kind"].equal(nb::str("draw"))),
           is_reduction(given["kind"].equal(nb::str("reduce"))),
           keepdims(nb::cast<bool>(given["keepdims"])),
+          is_row_valued(nb::cast<bool>(given["is_row_valued"])),
           dtype(nb::cast<int>(given["dtype"])),
           most_categories(nb::cast<Length>(given["most_categories"])),
           checks(given["checks"]),
@@ -191,6 +192,7 @@ class Replay {
             return false;
         elements = shape.size() * double(std::max<Length>(row, 1));
         shape.drop(axes, keepdims);
+        if (is_row_valued && !shape.append(row)) return false;
         const plugin::View& last = own[inputs.size() - 1];
         return !inputs.back().is_cotangent || shape.covers(last.shape, last.rank);
     }
@@ -273,7 +275,7 @@ class Replay {
     const cuda::Launcher* const on_cuda;
     // A bit for each of the key, the inputs and the constants that a GPU takes by value.
     const u32 by_value;
-    const bool is_draw, is_reduction, keepdims;
+    const bool is_draw, is_reduction, keepdims, is_row_valued;
     const int dtype;
     // For a draw of an index from each row, and else 0.
     const Length most_categories;

@@ -18,7 +18,7 @@ from ..._engine.compiling import compiled_as
 from ..._engine.operation import OPERATIONS, Function, Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import as_array, branch, patched, rarely
+from ..._formulas.control import as_array, branch, patched
 from ..._formulas.formula import Formula, Partials
 from ..._libraries import Portable, is_array, placement_of
 from ..._libraries.inputs import bare
@@ -53,7 +53,7 @@ def _moves(law: Law) -> tuple[Array, Array]:
         return xp.isinf(law.evaluate("logpdf", flushed))
 
     is_near = (x < low) | (x > high)
-    is_moved = rarely(xp, is_near, is_unscored, is_near)
+    is_moved = branch(xp, is_near, is_unscored, lambda: is_near)
     return is_moved, branch(xp, is_moved, lambda: xp.where(x < low, low, high), lambda: x)
 
 
@@ -63,9 +63,9 @@ def _partials(kind: type[Law], xp: Namespace, inputs: Inputs) -> Partials:
 
     def velocity(name: str) -> Array:
         found = as_array(xp, law.at(moved).velocities().get(name, lambda: 0.0)())
-        return patched(xp, found, xp.isinf(law.x), 0.0)
+        return patched(xp, 0.0, is_moved & ~xp.isinf(law.x), found)
 
-    found = {n: partial(rarely, xp, is_moved, partial(velocity, n), 0.0) for n in kind.intervals}
+    found = {name: partial(velocity, name) for name in kind.intervals}
     return {**found, "x": partial(patched, xp, 1.0, is_moved, 0.0)}
 
 

@@ -7,8 +7,8 @@ from ..._arrays import Array, Namespace, dtypes
 from ..._engine.operation import OPERATIONS, Draw, Inputs, Task
 from ..._engine.runner import run
 from ..._formulas.formula import Formula
-from ..._formulas.velocity import velocity_operations
 from ..._libraries import Placement
+from ..._random.sampler import DifferentiableDraw
 
 
 class _CountDraw(Draw):
@@ -44,7 +44,7 @@ def sampler_by_inversion(law: Any) -> Draw:
             x = whole if task.dtype == integer else draw.fitted(xp, whole, task.dtype)
         return [placement.convert(x, task.dtype)]
 
-    draw: Draw = (_CountDraw if law._is_discrete else Draw)(
+    draw: Draw = (_CountDraw if law._is_discrete else DifferentiableDraw)(
         f"{law._name}.sample",
         law.domains,
         compute,
@@ -52,7 +52,6 @@ def sampler_by_inversion(law: Any) -> Draw:
         values="count" if law._is_discrete else "float",
         is_composed=law._is_discrete,
         is_internal=True,
+        velocities=None if law._is_discrete else lambda *at: law._bound(*at).velocities(),
     )
-    if not law._is_discrete:
-        draw.velocity.update(velocity_operations(draw, lambda *at: law._bound(*at).velocities()))
     return draw

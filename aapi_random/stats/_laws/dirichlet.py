@@ -9,13 +9,10 @@ from typing import Unpack
 from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
-from ..._engine.operation import Function, Inputs, Result, Task
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, Relation
-from ..._formulas.control import formulas_in
 from ..._formulas.formula import Partials, Special
-from ..._libraries import Placement
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
@@ -60,30 +57,16 @@ def _and_others(xp: Namespace, values: Array) -> tuple[Array, Array]:
     return total, (total - values) + error
 
 
-def _velocity(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
+def _velocity(xp: Namespace, x: Array, alpha: Array) -> Array:
     """A share moves as its beta marginal does, and the others keep their proportions.
 
     Jankowiak and Obermeyer, "Pathwise derivatives beyond the reparameterization trick" (2018).
     """
-    xp = placement.xp
-    with formulas_in(placement) as scope:
-        x, alpha = (placement.convert(inputs[name], scope.dtype) for name in ("x", "alpha"))
-        rest, others = _and_others(xp, x)[1], _and_others(xp, alpha)[1]
-        # A share that has underflowed, or is all of its row, stays where it is.
-        is_still = (x == 0) | (rest == 0)
-        x, rest, alpha, others = (xp.where(is_still, 1.0, own) for own in (x, rest, alpha, others))
-        slope = beta_velocity(alpha, others, xp.log(x) - xp.log(rest), Form.LOGIT)
-        return [placement.convert(xp.where(is_still, 0.0, x * slope / alpha), task.dtype)]
+    rest, others = ((xp.row_sum(v) - v) + xp.row_sum_error(v) for v in (x, alpha))
+    slope = beta_velocity(alpha, others, xp.log(x) - xp.log(rest), Form.LOGIT)
+    # A share that has underflowed, or is all of its row, stays where it is.
+    return xp.where((x == 0) | (rest == 0), 0.0, x * slope / alpha)
 
-
-_VELOCITY = Function(
-    "d dirichlet / d alpha",
-    {"x": None, "alpha": None},
-    _velocity,
-    cores=["x", "alpha"],
-    outputs=[Result("velocity", "x")],
-    is_internal=True,
-)
 
 DIRICHLET = Sampler(
     "dirichlet",
@@ -98,7 +81,7 @@ DIRICHLET = Sampler(
     ],
     cores=["alpha"],
     whole_rows=True,
-    velocity={"alpha": _VELOCITY},
+    velocities=lambda xp, at: {"alpha": lambda: _velocity(xp, at["x"], at["alpha"])},
 )
 
 

@@ -21,7 +21,6 @@ from ..._random.sampler import Sampler
 from ...special._digamma import digamma_parts
 from ...special._exact import product_less
 from ...special._gamma import (
-    GAMMA_DRAW_VELOCITY,
     GAMMA_LOG_TAIL_SLOPE,
     GAMMA_QUANTILE,
     GAMMA_TAIL,
@@ -31,7 +30,7 @@ from ...special._polygamma import LOG_MINUS_DIGAMMA, STIRLING_ERROR, shape_diver
 from ...special._saddle_point import Ratio, centre, is_regular, log_gamma_density_at_centre
 from ...special._series import LOG_ROOT_TWO_PI, log_minus_excess
 from ...special._trigamma import trigamma
-from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero
+from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
@@ -126,7 +125,7 @@ GAMMA = Sampler(
     {"shape": NON_NEGATIVE, "scale": SCALE},
     lambda draws, shape, scale: gammas(draws, 0, shape, scale),
     slopes=SCALE_SLOPE,
-    velocity={"shape": GAMMA_DRAW_VELOCITY.operation},
+    velocities=velocities_of(lambda: Gamma),
 )
 
 

@@ -12,7 +12,6 @@ from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._libraries import placement_of
 from ..._random.sampler import Sampler
 from ...special._gaussian import LOG2_HIGH, LOG2_LOW
 from ...special._logarithms import times_log
@@ -29,7 +28,7 @@ LOGNORMAL = Sampler(
     # A draw with a small sigma has lost its normal in rounding, so that comes from the key.
     slopes={
         "mean": Slope(0.0, lambda z: 1.0, is_relative=True),
-        "sigma": Slope(1.0, lambda z: placement_of(z).xp.log(z), is_relative=True),
+        "sigma": Slope(1.0, lambda z: z, is_relative=True),
     },
 )
 
