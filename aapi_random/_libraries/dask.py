@@ -31,5 +31,9 @@ class Dask(Chunked):
     def map_blocks(self, function: Callable[[Array], Array], array: Array, dtype: Any) -> Array:
         return array.map_blocks(function, meta=np.empty((0,) * array.ndim, dtype))
 
+    def astype(self, array: Array, dtype: Any) -> Array:
+        # Dask's own operations would carry a block's mask or unit through a formula.
+        return super().astype(self.read_lazily(array, self.read_block), dtype)
+
 
 library = Dask("dask", "array_api_compat.dask.array", "dask.array")

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from . import (
     placement_of,
     stand_in_for,
 )
+from .library import Chunked
 from .wrappers import require_bare_numbers, unwrapped
 
 _SCALAR_TYPES = frozenset(np.dtype(code).type for code in "?bhilqBHILQefd")
@@ -60,6 +62,9 @@ def read(name: str, value: Any, is_whole: bool = False) -> Array:
     if array.ndim == 0 and (array.dtype == object or not hasattr(value, "dtype")):
         return bare(array)
     return array if is_array(value) else array.view(Portable)
+
+
+Chunked.read_block = staticmethod(partial(read, "an input"))
 
 
 def read_like(like: Any) -> Array:

@@ -420,6 +420,8 @@ class Chunked(NumpyLike):
     is_mutable = False
     is_chunked = True
     has_static_shapes = True
+    # Reads a block as any input is read. inputs.py, which builds on the libraries, sets it.
+    read_block: Callable[[Array], Array]
 
     def dlpack_device(self, device: Any) -> None:
         return None

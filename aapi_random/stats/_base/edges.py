@@ -18,66 +18,57 @@ from ..._engine.compiling import compiled_as
 from ..._engine.operation import OPERATIONS, Function, Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import as_array, branch, patched
+from ..._formulas.control import as_array, patched
 from ..._formulas.formula import Formula, Partials
 from ..._libraries import Portable, is_array, placement_of
 from ..._libraries.inputs import bare
 from ..._loading import LOCK
-from .law import Law
 from .registry import LAWS
 
-_LIMITS = ("least normal", "epsilon", "largest")
+_LIMITS = ("the least normal", "the epsilon", "the largest")
 _VALUE = {"outputs": (0,), "validate": None}
 _CONFIRM = {"outputs": (), "confirm": True}
 
 
-def _inner_ends(law: Law) -> tuple[Array, Array]:
-    """The least and the greatest normal float of the draws' dtype that lie inside the support."""
-    xp, (least_normal, epsilon, largest) = law.xp, (law.inputs[name] for name in _LIMITS)
+def _moves(law: Any, xp: Namespace, inputs: Inputs) -> tuple[Array, Array]:
+    """Which draws move, and all the draws once they have."""
+    x, *parameters, least_normal, epsilon, largest = inputs.values()
 
     def inward(end: Array, sign: float) -> Array:
+        """The nearest normal float of the draws' dtype inside an end of the support."""
         # A step of 0.6 epsilons rounds to the next float, on either side of a power of two.
         step = xp.where(end == 0, least_normal, xp.abs(end) * (0.6 * epsilon))
         return xp.where(xp.isinf(end), -sign * largest, end + sign * step)
 
-    least, greatest = (as_array(xp, end) for end in law.support())
-    return inward(least, 1.0), inward(greatest, -1.0)
-
-
-def _moves(law: Law) -> tuple[Array, Array]:
-    """Which draws move, and all the draws once they have."""
-    xp, x, (low, high) = law.xp, law.x, _inner_ends(law)
-
-    def is_unscored() -> Array:
-        flushed = xp.where(xp.abs(x) < law.inputs["least normal"], 0.0, x)
-        return xp.isinf(law.evaluate("logpdf", flushed))
-
+    least, greatest = (as_array(xp, end) for end in law.support_formula(xp, *parameters))
+    low, high = inward(least, 1.0), inward(greatest, -1.0)
+    score = law._formula("logpdf")(xp.where(xp.abs(x) < least_normal, 0.0, x), *parameters)
     is_near = (x < low) | (x > high)
-    is_moved = branch(xp, is_near, is_unscored, lambda: is_near)
-    return is_moved, branch(xp, is_moved, lambda: xp.where(x < low, low, high), lambda: x)
+    is_moved = xp.where(is_near, xp.isinf(score), is_near)
+    return is_moved, patched(xp, x, is_moved, xp.where(x < low, low, high))
 
 
-def _partials(kind: type[Law], xp: Namespace, inputs: Inputs) -> Partials:
+def _partials(law: Any, xp: Namespace, inputs: Inputs) -> Partials:
     """A moved draw takes the gradient that a draw at its new place would have."""
-    is_moved, moved = _moves(law := kind(xp, inputs))
+    is_moved, moved = _moves(law, xp, inputs)
 
     def velocity(name: str) -> Array:
-        found = as_array(xp, law.at(moved).velocities().get(name, lambda: 0.0)())
-        return patched(xp, 0.0, is_moved & ~xp.isinf(law.x), found)
+        stated = getattr(law, "_velocity_formula", lambda *_: {})
+        found = stated(xp, moved, *map(inputs.get, law.domains)).get(name, lambda: 0.0)()
+        return patched(xp, 0.0, is_moved & ~xp.isinf(inputs["x"]), found)
 
-    found = {name: partial(velocity, name) for name in kind.intervals}
+    found = {name: partial(velocity, name) for name in law.domains}
     return {**found, "x": partial(patched, xp, 1.0, is_moved, 0.0)}
 
 
-@cache
-def _inside_formula(kind: type[Law]) -> Formula:
-    """The operation that moves the draws of a continuous law of one variable."""
+def inside_formula(law: Any) -> Formula:
+    """The formula that moves the draws of a continuous law of one variable."""
     return Formula(
-        f"{kind.header or kind.name}.inside",
-        dict.fromkeys(["x", *kind.intervals, *_LIMITS]),
-        lambda xp, inputs: _moves(kind(xp, inputs))[1],
-        partial(_partials, kind),
-        relations=kind.relations,
+        f"{law._label}.inside",
+        dict.fromkeys(["x", *law.domains, *_LIMITS]),
+        lambda xp, inputs: _moves(law, xp, inputs)[1],
+        partial(_partials, law),
+        relations=law._relations,
         is_internal=True,
     )
 
@@ -112,7 +103,9 @@ def _support_of(label: str) -> _Support:
     law = LAWS[label]
     symbols = {name: object() for name in law.domains}
     try:
-        ends = dict(zip(("least", "greatest"), law._bound(np, symbols).support(), strict=True))
+        ends = dict(
+            zip(("least", "greatest"), law.support_formula(np, *symbols.values()), strict=True)
+        )
         places = {n: [*symbols.values()].index(x) for n, x in ends.items() if not is_number(x)}
     except (TypeError, AttributeError, ValueError):
         return _Support()
@@ -134,7 +127,7 @@ def _portable(parameter: Array) -> Array:
 def _moved(label: str, x: Array, parameters: Any, dtype: str) -> Array:
     limits = dtypes.LEAST_NORMAL[dtype], dtypes.EPSILON[dtype], dtypes.limits(dtype)[1]
     x = np.float64(x) if is_number(x) else x  # A bare number would take the parameters' dtype.
-    operation = _inside_formula(LAWS[label]._kind()).operation
+    operation = LAWS[label]._formula("inside").operation
     return evaluate(operation, None, None, _VALUE, x, *map(_portable, parameters), *limits)[0]
 
 

@@ -18,6 +18,7 @@ from ..._libraries import HOST
 from ..._loading import LOCK
 from .density import is_count, log_curvature, power_derivative_at_zero
 from .density_operations import check_operation, density_operations
+from .edges import inside_formula
 from .inversion import quantile_of_uniform, sampler_by_inversion
 from .law import Law
 from .law_formulas import divergence, law_formula
@@ -115,6 +116,8 @@ class Hooks:
     def _make_formula(cls, method: str) -> Formula:
         if method == "inversion":
             return quantile_of_uniform(cls)
+        if method == "inside":
+            return inside_formula(cls)
         return law_formula(cls._kind(), method)
 
     @classmethod
