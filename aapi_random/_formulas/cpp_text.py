@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from .program import Program, Register, Step
+from .program import Program
+from .scheduling import Register, Step
 
 # A branch of at most this many cheap steps costs less than the test for it.
 _SHORT_BRANCH = 3

@@ -197,7 +197,7 @@ def slope(value: Node, leaf: Node) -> Node:
         terms = [x.args[0] for x in adjoints]
         direct, *in_terms = tangents([value, *terms], dict.fromkeys(reductions) | {source: ONE})
         found = [direct]
-        for (x, adjoint), own in zip(adjoints.items(), in_terms, strict=True):
+        for adjoint, own in zip(adjoints.values(), in_terms, strict=True):
             if own is not ZERO:
                 found.append(weighted(own if source.free else apply("row_sum", own), adjoint))
         return _dense(total(found))

@@ -41,7 +41,7 @@ def refuse(problem: str, cure: str) -> NoReturn:
     )
 
 
-def _operator(name: str, is_reflected: bool = False) -> Callable[["Node", Any], "Node"]:
+def _operator(name: str, is_reflected: bool = False) -> Callable[[Any, Any], "Node"]:
     return lambda x, y: apply(name, y, x) if is_reflected else apply(name, x, y)
 
 
@@ -87,7 +87,8 @@ class Node:
     def __floordiv__(self, other: Any) -> "Node":
         # A quotient that rounding has raised to a whole number leaves a rest of the wrong sign.
         whole = apply("floor", self / other)
-        return whole - (apply("fma", -whole, other, self) * apply("copysign", 1.0, other) < 0)
+        rest = apply("fma", -whole, other, self) * apply("copysign", 1.0, other)
+        return whole - (rest < ZERO)
 
     def __mod__(self, other: Any) -> "Node":
         return apply("fma", -(self // other), other, self)

@@ -9,7 +9,8 @@ import numpy as np
 from .._arrays import Array, Namespace
 from .._libraries import Placement
 from .exact import sum_and_error
-from .program import CLOSERS, OPENERS, Program, Step
+from .program import Program
+from .scheduling import CLOSERS, OPENERS, Step
 
 
 def _polynomial(xp: Namespace, coefficients: Sequence[float], x: Array) -> Array:

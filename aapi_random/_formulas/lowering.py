@@ -151,7 +151,7 @@ class TracedFunction(Function):
         return source in self.cores if source else self.is_row_valued
 
     def _with_inputs(self, label: str, more: Mapping[str, bool], **fields: Any) -> "TracedFunction":
-        """An internal operation of these inputs and more, each with whether it has the core axis."""
+        """An internal operation of these inputs and more, each with whether it is a row."""
         return TracedFunction(
             self.name,
             {**self.inputs, **dict.fromkeys(more)},
@@ -179,7 +179,7 @@ class TracedFunction(Function):
         return self.once(("tangent", moved), make)  # type: ignore[no-any-return]
 
     def adjoint(self, numbers: tuple[int, ...]) -> "TracedFunction":
-        """The operation that also takes these outputs' cotangents, and gives each input's gradient."""
+        """The operation that also takes these outputs' cotangents, and gives the gradients."""
         named = {f"cotangent {len(self.inputs)} of {number}": number for number in numbers}
 
         def make() -> TracedFunction:

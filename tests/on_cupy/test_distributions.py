@@ -1,9 +1,10 @@
-"""Every class in ``stats`` on a GPU."""
+"""Every class in ``stats``, and formulas at large, on a GPU."""
 
 import cupy
 import pytest
 from support.density_checks import Target
 from support.device_distributions import *  # noqa: F403
+from support.device_formulas import *  # noqa: F403
 
 
 @pytest.fixture

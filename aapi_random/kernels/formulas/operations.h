@@ -71,9 +71,9 @@ template <class Real> struct Operations {
     template <class Function, class... Inputs> static AR_LARGE L call(Inputs... inputs) {
         L value;
         const Arguments<sizeof...(Inputs)> at = {{inputs...}, &value, AsVariant<Function>::option};
-        typename AsVariant<Function>::Kernel kernel;
-        kernel.prepare(at, u32(kernel.prepared_inputs));
-        kernel.evaluate(at);
+        typename AsVariant<Function>::Kernel called;
+        called.prepare(at, u32(called.prepared_inputs));
+        called.evaluate(at);
         return value;
     }
 
