@@ -80,7 +80,7 @@ class Node:
         return apply("equal", self, other)
 
     def __ne__(self, other: Any) -> "Node":  # type: ignore[override]
-        return ~(self == other)
+        return ~apply("equal", self, other)
 
     __xor__ = __rxor__ = __ne__
 
@@ -211,13 +211,13 @@ ZERO, ONE = lift(0.0), lift(1.0)
 
 def as_real(x: Any) -> Node:
     """A truth value counts as 0 or 1."""
-    x = lift(x)
-    return apply("where", x, ONE, ZERO) if x.is_mask else x
+    own = lift(x)
+    return apply("where", own, ONE, ZERO) if own.is_mask else own
 
 
 def as_mask(x: Any) -> Node:
-    x = lift(x)
-    return x if x.is_mask else x != 0
+    own = lift(x)
+    return own if own.is_mask else own != 0
 
 
 def number(x: Node) -> Any:
@@ -265,7 +265,7 @@ def _quotient(x: Node, y: Node, a: Any, b: Any) -> Node | None:
 
 def _power(x: Node, y: Node, a: Any, b: Any) -> Node | None:
     if b in (2, 3, 4):
-        return x ** (b // 2) * x ** (b - b // 2)
+        return apply("pow", x, b // 2) * apply("pow", x, b - b // 2)
     return ONE if b == 0 else x if b == 1 else 1 / x if b == -1 else None
 
 

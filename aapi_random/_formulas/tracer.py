@@ -98,7 +98,7 @@ class Tracer:
         return list(map(lift, values))
 
     def isnan(self, x: Any) -> Node:
-        return lift(x) != x
+        return ~apply("equal", x, x)
 
     def isinf(self, x: Any) -> Node:
         return abs(lift(x)) == math.inf
@@ -119,8 +119,8 @@ class Tracer:
         return apply("copysign", apply("floor", abs(lift(x))), x)
 
     def clip(self, x: Any, min: Any = None, max: Any = None) -> Node:
-        x = lift(x) if min is None else self.maximum(x, min)
-        return x if max is None else apply("minimum", x, max)
+        raised = lift(x) if min is None else apply("maximum", x, min)
+        return raised if max is None else apply("minimum", raised, max)
 
     def square(self, x: Any) -> Node:
         return lift(x) * x
