@@ -48,7 +48,8 @@ class HostResults(NamedTuple):
     """How the native replay makes a library's results in host memory.
 
     Attributes:
-        allocate: A function, and its arguments after the shape.
+        allocate: A function, and its arguments after the shape. If the first of those is ``...``,
+            the strides of C order take its place, in elements.
         access: As from ``Library.host_access``, for what ``allocate`` gives.
         finish: Makes the result of that once it is written, unless it is the result itself.
     """

@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from operator import or_
 from types import FrameType
 from typing import Any
@@ -16,7 +16,6 @@ import torch
 from torch.autograd import forward_ad
 
 from .._arrays import Array
-from .._arrays.shapes import c_strides
 from ..plugin import CUDA, Device
 from .library import ROCM, CudaAccess, HostResults, Library, Probe, Rerun
 from .numpy import HOST_DEVICE
@@ -25,7 +24,6 @@ _C = torch._C
 _worker = torch.utils.data._utils.worker
 # Inductor's own allocator takes a third of the time of torch.empty with its keywords.
 _empty_strided: Any = getattr(_C._dynamo.guards, "_empty_strided_cpu", None)
-_strides = lru_cache(maxsize=256)(c_strides)
 
 _IS_DIFFERENTIATING = torch.is_grad_enabled, partial(getattr, forward_ad, "_current_level")
 _IS_TRANSFORMING = (
@@ -363,15 +361,9 @@ class Torch(Library):
     def host_results(self, device: Any, dtype: str) -> HostResults:
         own_dtype = self.dtype(dtype)
 
-        def empty(shape: Any) -> Array:
-            if type(shape) is int:
-                return _empty_strided((shape,), (1,), own_dtype)
-            return _empty_strided(shape, _strides(shape), own_dtype)
-
-        if _empty_strided is None:
-            return HostResults(
-                (partial(torch.empty, dtype=own_dtype, device=device),), self.host_access()
-            )
+        if _empty_strided is not None:
+            return HostResults((_empty_strided, ..., own_dtype), self.host_access())
+        empty = partial(torch.empty, dtype=own_dtype, device=device)
         return HostResults((empty,), self.host_access())
 
     def cuda_access(self, device: Any) -> CudaAccess:

@@ -1,7 +1,7 @@
 """Takes part in torch's autograd, in torch.func, and in its tracing."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import compress
 from operator import itemgetter
@@ -185,6 +185,7 @@ class _PlainGradient:
         self.is_tensor = list(map(torch.is_tensor, inputs.values()))
         self.is_other = [not own for own in self.is_tensor]
         tensors, others = (list(compress(inputs, own)) for own in (self.is_tensor, self.is_other))
+        self.has_others = bool(others)
         self.wrt = [name for name in tensors if inputs[name].requires_grad]
         wanted = wanted_outputs(operation.derivative, self.wrt)
         self.options = {"outputs": tuple(wanted), "keepdims": task.keepdims}
@@ -224,10 +225,12 @@ class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, gradient: Any, results: Any, detail: Any, *values: Array) -> Any:
-        ctx.call = gradient, detail, *map(_kept, compress(values, gradient.is_other))
-        ctx.save_for_backward(
-            *results[: gradient.saves_draw], *compress(values, gradient.is_tensor)
-        )
+        others: Iterable[Array] = ()
+        if gradient.has_others:
+            others = map(_kept, compress(values, gradient.is_other))
+            values = tuple(compress(values, gradient.is_tensor))
+        ctx.call = gradient, detail, *others
+        ctx.save_for_backward(*results[: gradient.saves_draw], *values)
         if len(results) > 1:
             ctx.mark_non_differentiable(*results[1:])
         return results
@@ -240,6 +243,10 @@ class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
             return gradient.returned((None, *gradient(*saved, cotangent)))
         found = _apply_linear(lambda x: _numbered(gradient(*saved, x)), [cotangent])
         return gradient.returned((None, *found.values()))
+
+
+# Torch's own ``apply`` would look ``backward`` up anew at each call.
+_ReplayedNode._backward_cls.apply = _ReplayedNode.backward
 
 
 def attacher(task: Task, placement: Placement, inputs: Inputs) -> Callable[..., Any] | None:

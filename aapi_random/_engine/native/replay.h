@@ -198,11 +198,19 @@ class Replay {
     }
 
     nb::object empty(const Length* shape, int rank) const {
-        nb::object lengths =
-            rank == 1 ? checked(PyLong_FromLongLong(*shape)) : as_tuple(shape, rank);
-        PyObject* arguments[4] = {lengths.ptr()};
+        PyObject* arguments[4];
         std::size_t count = PyTuple_GET_SIZE(allocate.ptr());
         for (std::size_t i = 1; i < count; i++) arguments[i] = PyTuple_GET_ITEM(allocate.ptr(), i);
+        nb::object lengths, strides;
+        if (count > 1 && arguments[1] == Py_Ellipsis) {
+            Length steps[most_axes];
+            for (Length axis = rank - 1, step = 1; axis >= 0; step *= shape[axis--])
+                steps[axis] = step;
+            arguments[1] = (strides = as_tuple(steps, rank)).ptr();
+        }
+        bool is_bare = rank == 1 && !strides.is_valid();
+        lengths = is_bare ? checked(PyLong_FromLongLong(*shape)) : as_tuple(shape, rank);
+        arguments[0] = lengths.ptr();
         return call(PyTuple_GET_ITEM(allocate.ptr(), 0), arguments, count);
     }
 
