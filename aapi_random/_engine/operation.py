@@ -93,9 +93,6 @@ class Operation:
         owners = (owner for label, owner in [*OWNERS.items()] if label in self.label)
         return _labelled, (self.label, *owners)
 
-    def __dask_tokenize__(self) -> str:
-        return self.label
-
     def __repr__(self) -> str:
         return self.label
 

@@ -7,15 +7,18 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
+from dask.base import normalize_token, tokenize
 from dask.layers import ArraySliceDep
 
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Shape
 from .._engine import dispatch
-from .._engine.operation import Inputs, Task
+from .._engine.operation import Inputs, Operation, Task
 from .._libraries import Placement
 from .chunked import BlockOutput, BlockTask, Chunks, Graph, is_constant
+
+# A label names an operation in every process, whereas its fields hold closures and graphs.
+normalize_token.register(Operation, repr)
 
 
 class _DaskGraph(Graph):

@@ -366,7 +366,7 @@ class Derivatives:
 
         def score(x):
             law = make(x["a"])
-            return law.logpdf(law.sample(ar.key(0), (500, 20)[: 2 - bool(law._density.cores)]))
+            return law.logpdf(law.sample(ar.key(0), (500, 20)[: 2 - bool(law._law._cores)]))
 
         values, pull_back = self.vjp(*self.of_some(score, given, given))
         assert np.isfinite(self.to_numpy(values)).all()

@@ -9,41 +9,37 @@ import operator
 from collections.abc import Callable
 
 from ..._arrays import Array
-from .law import Law
+from .traced_law import TracedLaw
 
 # The highest order of the derivatives that are exact.
 _ORDER = 4
 
 
-def has_edge(kind: type[Law]) -> bool:
-    return kind.edge_step is not Law.edge_step
-
-
-def is_on_edge(law: Law) -> Array:
+def is_on_edge(law: TracedLaw) -> Array:
     least, greatest = law.support()
-    return (least == greatest) & law.valid() & ~law.xp.isnan(law.x)
+    return (least == greatest) & ~law.is_undefined()
 
 
-def _probability(law: Law, event: Callable[[Array, Array], Array]) -> Array:
+def _probability(law: TracedLaw, event: Callable[[Array, Array], Array]) -> Array:
     """The probability of the counts k for which ``event(k, x)`` holds."""
     xp, certain = law.xp, law.support()[1]
     weight = total = xp.ones_like(certain)
     offset = law.x - certain  # A count beyond 2**53 has no floats for its neighbours.
     found = xp.where(event(0.0, offset), weight, 0.0)
     for steps in range(_ORDER):
-        direction, ratio = law.edge_step(steps)
+        direction, ratio = law.call("_edge_ratio", steps=steps)
         weight = weight * ratio
         total = total + weight
         found = found + xp.where(event(direction * (steps + 1), offset), weight, 0.0)
     return found / total
 
 
-def edge_mass(law: Law) -> Array:
+def edge_mass(law: TracedLaw) -> Array:
     """The probability of x, for its derivatives on the edge."""
     return law.xp.where(law.xp.floor(law.x) == law.x, _probability(law, operator.eq), 0.0)
 
 
-def edge_tail(law: Law, upper: bool, log: bool) -> Array:
+def edge_tail(law: TracedLaw, upper: bool, log: bool) -> Array:
     """Likewise a tail. A logarithm of -inf has the derivative 0, as outside the support."""
     xp, tail = law.xp, _probability(law, operator.gt if upper else operator.le)
     return xp.log(xp.where(tail > 0, tail, 1.0)) if log else tail

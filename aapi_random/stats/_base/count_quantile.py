@@ -1,10 +1,10 @@
 """A count's quantile, by a search on the very tail that users see, so that the two agree."""
 
 import math
-from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._formulas.control import as_array, iterate
+from .traced_law import TracedLaw
 
 # Steps that grow fourfold cross all the floats in 512, and halving them back takes 53 more.
 _MOST_STEPS = 600
@@ -22,11 +22,12 @@ def is_tie(xp: Namespace, q: Array, before: Array, after: Array) -> Array:
     return (miss <= error) & (64 * miss < xp.abs(after - before))
 
 
-def least_count(law: Any, q: Array, upper: bool) -> Array:
+def least_count(law: TracedLaw, q: Array, upper: bool) -> Array:
     """The least k of the support with cdf(k) >= q, or if ``upper`` with sf(k) <= q."""
     xp = law.xp
     least, greatest = (as_array(xp, end) for end in law.support())
-    guess = xp.round(as_array(xp, law.quantile_guess(q, upper)))
+    guess = law.call("_quantile_guess", q, upper=upper) if law.states("_quantile_guess") else 0.0
+    guess = xp.round(as_array(xp, guess))
     guess = xp.minimum(xp.where(guess > least, guess, least), greatest)
     largest, epsilon = float(xp.finfo(q.dtype).max), float(xp.finfo(q.dtype).eps)
 
@@ -51,4 +52,9 @@ def least_count(law: Any, q: Array, upper: bool) -> Array:
     is_wanted = (q > 0) & (q < 1) & law.valid() & (guess < math.inf)
     start = least - 1, greatest, guess, 1.0, math.nan, float(not upper)
     low, high, _, _, at_low, at_high = iterate(xp, _MOST_STEPS, step, is_wanted, *start)
-    return xp.where(is_tie(xp, q, at_low, at_high), low, high)
+    found = xp.where(is_tie(xp, q, at_low, at_high), low, high)
+    if not law.kind._derives:
+        return found
+    # A tail that could not be derived is NaN, and the search has taken it for too small.
+    is_lost = (low >= least) & xp.isnan(at_low)
+    return xp.where(is_lost, math.nan, found)

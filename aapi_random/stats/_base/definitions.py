@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ..._engine.rules import Interval
+from .hooks import Hooks
 
 # The public formulas, each with the name of its point if it has one.
 FORMULAS = {
@@ -40,7 +41,8 @@ def what_is_missing(law: Any) -> str:
         return 'needs domains, such as domains = {"a": ar.stats.Interval(0, math.inf)}'
     if not hasattr(law, "support_formula"):
         return f"needs {_spelt_out(law, 'support_formula')}, which gives the two ends of x's range"
-    if not (hasattr(law, "logpdf_formula") or hasattr(law, "pdf_formula")):
+    is_default = getattr(law.logpdf_formula, "__module__", None) == Hooks.__module__
+    if is_default and not hasattr(law, "pdf_formula"):
         return f"needs {_spelt_out(law, 'logpdf_formula')}, the logarithm of its density"
     return ""
 

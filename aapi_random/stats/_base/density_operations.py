@@ -15,11 +15,13 @@ from ..._formulas.blocks import evaluate_in_blocks
 from ..._formulas.control import as_array, branch, formulas_in, patched
 from ..._libraries import Placement
 from ...special._saddle_point import is_regular
-from .count_edges import has_edge, is_on_edge
 from .law import Curvatures, Law
 
 # A log-density that no score or cotangent brings back into the range of the floats.
 _NEGLIGIBLE = -3000.0
+
+
+has_edge = is_on_edge = lambda kind: False
 
 
 def _product_by_logarithms(

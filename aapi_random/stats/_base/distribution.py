@@ -12,7 +12,7 @@ from ..._arrays.shapes import Size, shape_of
 from ..._arrays.static_types import Returned
 from ..._engine.compiling import announce, compiled_as
 from ..._engine.docstrings import with_shared_arguments
-from ..._engine.key_source import Key, KeySource
+from ..._engine.key_source import Key, KeySource, validates
 from ..._engine.operation import OPERATIONS
 from ..._engine.options import Options
 from ..._engine.plans import draw, evaluate
@@ -24,6 +24,7 @@ from .composed import row_divergence, row_summary
 from .definitions import FORMULAS, check_definition, in_order, signature_of, what_is_missing
 from .density import Density
 from .hooks import Hooks
+from .refusals import refuse_nan
 from .registry import LAWS, register_users_law
 from .stacking import Unstacked
 
@@ -41,14 +42,28 @@ def _read(label: str, validate: bool, *given: Any) -> Any:
 def _evaluate(
     label: str, method: str, outputs: tuple[int, ...], unchecked: str | None, *inputs: Any
 ) -> Any:
-    options = {"outputs": outputs, "validate": unchecked}
-    return evaluate(LAWS[label]._operation(method), None, None, options, *inputs)
+    law, options = LAWS[label], {"outputs": outputs, "validate": unchecked}
+    results = evaluate(law._operation(method), None, None, options, *inputs)
+    if law._derives and unchecked and not method.endswith("_vjp"):
+        refuse_nan(law, method, results[0], *inputs[: -len(law.domains)])
+    return results
 
 
 @compiled_as("call")
-def _divergence(label: str, other: str, *parameters: Any) -> Any:
-    operation = LAWS[label]._divergence_from(LAWS[other]).operation
-    return evaluate(operation, None, None, {"outputs": (0,), "validate": None}, *parameters)[0]
+def _divergence(label: str, other: str, are_checked: bool, *parameters: Any) -> Any:
+    law, options = LAWS[label], {"outputs": (0,), "validate": None}
+    (kl,) = evaluate(law._divergence_from(LAWS[other]).operation, None, None, options, *parameters)
+    if law._derives and are_checked:
+        refuse_nan(law, "kl", kl)
+    return kl
+
+
+@compiled_as("call")
+def _draw_by_inversion(label: str, key: Key, size: Size, *parameters: Any, **options: Any) -> Array:
+    x = draw(LAWS[label]._operation("sample"), key, size, options, *parameters)
+    if validates(key, options):
+        refuse_nan(LAWS[label], "sample", x)
+    return x
 
 
 @compiled_as("call")
@@ -102,7 +117,9 @@ class Distribution(Hooks):
         super().__init_subclass__(**options)
         if cls.__module__.startswith("aapi_random."):
             cls._register_built_in()
-        elif not any(base.__module__ == _PUBLIC for base in cls.__mro__ if "_variants" in vars(base)):
+        elif not any(
+            base.__module__ == _PUBLIC for base in cls.__mro__ if "_variants" in vars(base)
+        ):
             check_definition(cls)
             cls._derives, cls._law = True, None
             if not what_is_missing(cls):
@@ -131,6 +148,7 @@ class Distribution(Hooks):
             cls._variants = list(own.get("_densities", ()))
         if "_name" in own or isinstance(own.get("_label"), str):
             cls._law, cls._label = cls, own.get("_label", cls._name)
+            cls._kernels, cls._has_request = own.get("_kernels", {}), own.get("_has_request", False)
             cls._variants.append(cls)
             LAWS[cls._label] = cls
 
@@ -375,9 +393,9 @@ class Distribution(Hooks):
         return self._gradients("pdf", x, cotangent, wrt)
 
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        law = self._law
-        label = law._sampler.label if law._sampler else f"{law._label}.sample"
-        return draw_by_label(label, rng, size, *self._parameters, **options)
+        if sampler := self._law._sampler:
+            return draw_by_label(sampler.label, rng, size, *self._parameters, **options)
+        return _draw_by_inversion(self._law._label, rng, size, *self._parameters, **options)
 
     def _inside_support(self, x: Array, out: Array) -> Array:
         return x
@@ -399,27 +417,17 @@ class Distribution(Hooks):
 
     def _divergence(self, other: Self) -> Array:
         law, both = self._law, (*self._parameters, *other._parameters)
-        if law._cores and not law._has_own_formulas():
-            return row_divergence(law._label, other._law._label, *both)
-        if not (law._cores or self._states("kl") or self._states("_mixed_kl")):
-            raise self._lacks("kl")
-        return _divergence(law._label, other._law._label, *both)
-
-    def _states(self, method: str) -> bool:
         if hasattr(self, "_densities"):
-            return getattr(self._law, method, None) is not getattr(Density, method, None)
-        return self._law._derives or hasattr(self._law, f"{method}_formula")
-
-    def _lacks(self, method: str) -> NotImplementedError:
-        name = self._law._name
-        return NotImplementedError(f"the {name} distribution has no closed form for its {method}")
+            if law.kl is Density.kl:
+                raise law.lacks("kl")
+            return row_divergence(law._label, other._law._label, *both)
+        are_checked = bool(self._unchecked and other._unchecked)
+        return _divergence(law._label, other._law._label, are_checked, *both)
 
     def _summary(self, method: str) -> Returned:
         law = self._law
-        if law._cores and not law._has_own_formulas():
+        if hasattr(self, "_densities"):
             return row_summary(law._label, method, *self._parameters)  # type: ignore[no-any-return]
-        if method == "entropy" and not (law._cores or self._states("entropy")):
-            raise self._lacks("entropy")
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
 
     def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
@@ -459,8 +467,11 @@ class Distribution(Hooks):
         return dict(zip(names, results, strict=False))
 
     def _evaluate(self, method: str, outputs: tuple[int, ...], *inputs: Any) -> Any:
-        results = _evaluate(self._law._label, method, outputs, self._unchecked, *inputs)
-        if self._unchecked and outputs and _was_checked_in_float32(results[0]):
+        law = self._law
+        results = _evaluate(law._label, method, outputs, self._unchecked, *inputs)
+        # Only these rules are checked again for arrays, which is too slow to do at every call.
+        is_costly = (law._relations or law._cores) and self._unchecked
+        if is_costly and outputs and _was_checked_in_float32(results[0]):
             self._unchecked = None
         return results
 

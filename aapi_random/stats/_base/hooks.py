@@ -1,53 +1,37 @@
-"""What a distribution's class states about itself, and the operations that follow from that."""
+"""What the class of a law can state about itself, and the operations that follow from that."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, wraps
+from functools import cache, reduce
+from operator import and_
 from types import MappingProxyType
 from typing import Any, ClassVar, TypeAlias
 
-import numpy as np
-
 from ..._arrays import Array, Namespace
-from ..._engine.operation import Draw, Function, Inputs
+from ..._engine.operation import Draw, Function, Inputs, Operation
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import constant, formulas_in
+from ..._formulas.control import constant
 from ..._formulas.formula import Formula, Partials
 from ..._formulas.velocity import Velocities
-from ..._libraries import HOST
 from ..._loading import LOCK
-from .density import is_count, log_curvature, power_derivative_at_zero
-from .density_operations import check_operation, density_operations
+from .density_formulas import density_formula, score_formula
 from .edges import inside_formula
 from .inversion import quantile_of_uniform, sampler_by_inversion
-from .law import Law
-from .law_formulas import divergence, law_formula
-from .stated import Stated
-
-__all__ = ["is_count", "log_curvature", "power_derivative_at_zero"]
+from .moment_formulas import MOMENTS, divergence_formula, moment_formula
+from .tail_formulas import QUANTILES, TAILS, implicit_velocities, tail_formula
+from .traced_law import TracedLaw
 
 # Second derivatives, by one order of each pair of names.
 Hessian: TypeAlias = Mapping[tuple[str, str], Callable[[], Array]]
 # Scores up to their signs, each as a numerator and a denominator.
 Fractions: TypeAlias = Mapping[str, Callable[[], tuple[Array, Array]]]
-Hook: TypeAlias = Callable[..., Any]
 
 
-class _Lazy(dict):
-    def __init__(self, make):
-        self.make = make
-
-    def __missing__(self, key):
-        self[key] = self.make(key)
-        return self[key]
-
-
-def _once(build: Hook) -> Any:
+def _once(build: Callable[..., Any]) -> Any:
     """A cache under which no two threads build one thing. It stays out of the class's pickle."""
     built = cache(build)
 
     @cache
-    @wraps(build)
     def find(*arguments: Any) -> Any:
         with LOCK:
             return built(*arguments)
@@ -56,90 +40,126 @@ def _once(build: Hook) -> Any:
 
 
 class Hooks:
-    """The formulas and settings of a law. See ``Distribution`` for the public ones."""
+    """What a built-in law may state besides the public formulas, which ``Distribution`` lists.
+
+    Each hook is a static or class method ``<hook>_formula(xp, x, *parameters, **flags)``. It need
+    only hold for good parameters and inside the support, but must end for any input. Derivatives
+    are given by name, each as a function without arguments.
+
+    Hooks:
+        _in_support: Where x lies in the support, if that is not all of the range between its ends.
+        _score: The derivatives of ``logpdf``, wherever the graph's own lose digits or time.
+        _hessian: Likewise its second derivatives, as a ``Hessian``.
+        _score_fraction: ``Fractions`` for the scores that overflow where the density underflows.
+        _edge_gradient: The density's derivatives where it is 0, as at a triangle's foot.
+        _edge_ratio: For a count that becomes certain where a parameter is on an edge of its range.
+            It takes no x. Near that edge it gives the direction (1 or -1) of the other counts, and
+            the probability of the count ``steps + 1`` away over that of the count ``steps`` away.
+        _tail: All four tails, by the flags ``upper`` and ``log``. A count's x is whole.
+        _hazard: The density over the tail that the flag ``upper`` names.
+        _velocity: How x moves with each real parameter at a fixed cdf. This gives the gradients of
+            the tails, quantiles and draws, which refuse a parameter that is left out.
+        _log_tail_gradient: The derivatives of a log-tail (``upper``), for the parameters in which
+            the hazard times the velocity loses digits.
+        _quantile: Both quantiles of a q in place of x, with 0 < q < 1, by the flag ``upper``.
+        _quantile_guess: Likewise, where the search for a count starts.
+        _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
+
+    Attributes:
+        _name: What plugins are told. A class without one is treated as a user's.
+        _label: What tells a variant, a private subclass with other parameters, from its class.
+        _derives: Whether quadrature and search stand in for the formulas that are not stated.
+        _sampler: The draw whose inputs are the parameters. Without one, draws are by inversion.
+        _relations: Rules over several parameters.
+        _check_rows: ``_check_rows(*parameters)`` raises for what no such rule can say.
+        _cores: x and the parameters, if the last axis of each is one point.
+        _kernels: Hand-written ones that serve a method whole, with its edges and NaNs. Their keys
+            are "logpdf", "pdf" and the two "_vjp", or "density" for a header with all four. Those
+            under "tail" and "quantile" take the method's flags last. No variant inherits them.
+        _has_request: Whether version 1 of the plugin protocol knows the density. Not inherited.
+        _compiled: The methods whose programs the CPU's build compiles.
+        _float32: The methods whose float32 results may be computed in float32.
+    """
 
     domains: ClassVar[Mapping[str, Interval]]
     _name: ClassVar[str]
     _label: ClassVar[str]
+    _derives: ClassVar[bool] = False
+    _is_discrete: ClassVar[bool] = False
     _sampler: ClassVar[Draw | None] = None
     _relations: ClassVar[Sequence[Relation]] = ()
     _check_rows: ClassVar[Callable[..., None] | None] = None
     _cores: ClassVar[tuple[str, ...]] = ()
-    _is_discrete: ClassVar[bool] = False
     _kernels: ClassVar[Mapping[str, str]] = MappingProxyType({})
-    _derives: ClassVar[bool] = False
     _has_request: ClassVar[bool] = False
     _compiled: ClassVar[tuple[str, ...]] = ()
     _float32: ClassVar[tuple[str, ...]] = ()
+    # A subclass names its own parameters, so its formulas match no signature but this one.
+    logpdf_formula: ClassVar[Callable[..., Array]]
+    _valid_formula: ClassVar[Callable[..., Array]]
+    _hazard_formula: ClassVar[Callable[..., Array]]
+    _velocity_formula: ClassVar[Callable[..., Partials]]
 
     @staticmethod
     def _constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
+        """Numbers for the density's kernels, and keywords for its formulas, in this dtype."""
         return {}
 
-    @classmethod
+    @staticmethod
+    def _is_missing_formula(xp: Namespace, x: Array) -> Array:
+        return xp.isnan(x)
+
+    @classmethod  # type: ignore[no-redef]
+    def _valid_formula(cls, xp: Namespace, *parameters: Array, **constants: Array) -> Array:
+        """Where the parameters keep their rules."""
+        named = dict(zip(cls.domains, parameters, strict=True))
+        masks = [_keeps(xp, rule, named[name]) for name, rule in cls.domains.items()]
+        masks += [rule.holds(xp, *map(named.get, rule.hardest)) for rule in cls._relations]
+        return xp.row_all(reduce(and_, masks)) if cls._cores else reduce(and_, masks)
+
+    @classmethod  # type: ignore[no-redef]
+    def logpdf_formula(cls, xp: Namespace, x: Array, *parameters: Array) -> Array:
+        """The logarithm of the density, or of a count's probability, inside the support."""
+        return xp.log(cls.pdf_formula(xp, x, *parameters))  # type: ignore[attr-defined]
+
+    @classmethod  # type: ignore[no-redef]
     def _hazard_formula(cls, xp: Namespace, x: Array, *parameters: Array, upper: bool) -> Array:
-        log_tail = cls._formula("logsf" if upper else "logcdf")(x, *parameters)
+        log_tail = cls._formula(TAILS[upper, True])(x, *parameters)
         return xp.exp(cls._formula("logpdf")(x, *parameters) - log_tail)
 
-    @classmethod
-    def _valid_formula(cls, xp: Namespace, *parameters: Array) -> Array:
-        return Law.valid(cls._kind()(xp, dict(zip(cls.domains, parameters, strict=True))))
+    @classmethod  # type: ignore[no-redef]
+    def _velocity_formula(cls, xp: Namespace, x: Array, *parameters: Array) -> Partials:
+        law = TracedLaw(cls, xp, {"x": x, **dict(zip(cls.domains, parameters, strict=True))})
+        return implicit_velocities(law) if cls._derives else {}
 
     @classmethod
-    @_once
     def _kind(cls) -> Any:
-        own = vars(cls)
-        kernels = dict(own.get("_kernels", {}))
-        if header := kernels.pop("density", ""):
-            kernels |= {m: f"{header}.{m}" for m in ("logpdf", "pdf", "logpdf_vjp", "pdf_vjp")}
-        fields = {
-            "stated": cls,
-            "name": cls._name,
-            "header": cls._label,
-            "intervals": cls.domains,
-            "relations": cls._relations,
-            "check_rows": cls._check_rows,
-            "whole": tuple(name for name, rule in cls.domains.items() if rule.whole),
-            "cores": cls._cores,
-            "is_discrete": cls._is_discrete,
-            "kernels": kernels,
-            "has_request": own.get("_has_request", False),
-            "constants": staticmethod(cls._constants),
-            "formulas": _Lazy(cls._formula),
-            "operations": _Lazy(cls._operation),
-        }
-        if not getattr(cls, "_edge_ratio_formula", None):
-            fields["edge_step"] = Law.edge_step
-        return type(cls.__name__, (Stated,), fields)
+        class Formulas(dict):
+            def __missing__(self, method):
+                return cls._formula(method)
+
+        return type("Kind", (), {"formulas": Formulas()})
 
     @classmethod
     def _make_formula(cls, method: str) -> Formula:
-        if method == "inversion":
-            return quantile_of_uniform(cls)
-        if method == "inside":
-            return inside_formula(cls)
-        return law_formula(cls._kind(), method)
-
-    @classmethod
-    def _bound(cls, xp: Namespace, inputs: Inputs) -> Law:
-        return cls._kind()(xp, inputs)
-
-    @classmethod
-    @_once
-    def _constant_support(cls) -> tuple[float | None, float | None]:
-        """The ends of the support, with None for one that depends on the parameters."""
-        with formulas_in(HOST):
-            ends = cls.support_formula(np, *[np.float64(math.nan)] * len(cls.domains))
-        least, greatest = (x if type(x) in (int, float) else None for x in ends)
-        return least, greatest
+        if method in ("logpdf", "traced logpdf", "pdf"):
+            return density_formula(cls, method)
+        if method in (*TAILS.values(), *QUANTILES):
+            return tail_formula(cls, method)
+        if method in MOMENTS:
+            return moment_formula(cls, method)
+        if method.startswith("score in "):
+            return score_formula(cls, method.removeprefix("score in "))
+        return {"inside": inside_formula, "inversion": quantile_of_uniform}[method](cls)
 
     @classmethod
     def _make_divergence(cls, other: Any) -> Formula:
-        return divergence(cls._kind(), other._kind())
+        return divergence_formula(cls, other)
 
     @classmethod
     @_once
     def _formula(cls, method: str) -> Formula:
+        """A method with its edges, kernel and derivatives, for other formulas to call."""
         return cls._make_formula(method)
 
     @classmethod
@@ -148,26 +168,30 @@ class Hooks:
         return cls._make_divergence(other)
 
     @classmethod
-    def _has_own_formulas(cls) -> bool:
-        return cls._make_formula.__func__ is not Hooks._make_formula.__func__
-
-    @classmethod
     @_once
-    def _density_operations(cls) -> Any:
-        return density_operations(cls._kind())
-
-    @classmethod
-    @_once
-    def _operation(cls, method: str) -> Function:
-        plain = method.removesuffix("_vjp")
+    def _operation(cls, method: str) -> Operation | None:
+        """That of a method or its "_vjp". The one of "check" only checks the parameters."""
         if method == "sample":
             return sampler_by_inversion(cls)
         if method == "check":
-            return check_operation(cls._kind())
-        if plain in ("logpdf", "pdf") and not cls._has_own_formulas():
-            return cls._density_operations()[method]
-        operation = cls._formula(plain).operation
-        return operation if plain == method else operation.derivative
+            return Function(
+                f"{cls._name}.check",
+                cls.domains,
+                tuple,
+                label=f"{cls._label}.check",
+                cores=[name for name in cls._cores if name != "x"],
+                relations=cls._relations,
+                check_rows=cls._check_rows,
+            )
+        operation: Function = cls._formula(method.removesuffix("_vjp")).operation
+        return operation.derivative if method.endswith("_vjp") else operation
+
+
+def _keeps(xp: Namespace, rule: Interval, x: Array) -> Array:
+    """Where a parameter lies in its interval, by as few comparisons as can tell."""
+    is_finite = (rule.low, rule.high, rule.includes) == (-math.inf, math.inf, "neither")
+    inside = xp.isfinite(x) if is_finite else rule.holds(x)
+    return inside & (xp.floor(x) == x) if rule.whole else inside
 
 
 def velocities_of(law: Callable[[], Any], **fixed: float) -> Velocities:
@@ -175,6 +199,24 @@ def velocities_of(law: Callable[[], Any], **fixed: float) -> Velocities:
 
     def velocities(xp: Namespace, inputs: Inputs) -> Partials:
         named = {**inputs, **{name: constant(xp, x) for name, x in fixed.items()}}
-        return law()._velocity_formula(xp, inputs["x"], *map(named.get, law().domains))
+        return TracedLaw(law(), xp, named).velocities()
 
     return velocities
+
+
+def is_count(xp: Namespace, x: Array) -> Array:
+    """Where x is one of 0, 1, 2, ..."""
+    return (x >= 0) & (x < math.inf) & (xp.floor(x) == x)
+
+
+def log_curvature(xp: Namespace, power: Array, u: Array) -> Array:
+    """The second derivative of ``power * log(u)`` in u, which is 0 for a power of 0 at any u."""
+    least = math.sqrt(xp.finfo(u.dtype).smallest_normal)
+    u = xp.where((power == 0) & (u < least), least, u)
+    return -power / u / u
+
+
+def power_derivative_at_zero(xp: Namespace, at_edge: Array, power: Array, factor: Array) -> Array:
+    """The derivative of ``factor * u**power`` at u = 0, for a positive power. 0 off the edge."""
+    derivative = xp.where(power < 1, math.inf, xp.where(power == 1, factor, 0.0))
+    return xp.where(at_edge, derivative, 0.0)

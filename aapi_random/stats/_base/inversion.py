@@ -8,7 +8,9 @@ from ..._engine.operation import OPERATIONS, Draw, Inputs, Task
 from ..._engine.runner import run
 from ..._formulas.formula import Formula
 from ..._libraries import Placement
-from ..._random.sampler import DifferentiableDraw
+from ..._random.sampler import staged_draw
+from .refusals import refuse_nan
+from .traced_law import TracedLaw
 
 
 class _CountDraw(Draw):
@@ -22,36 +24,45 @@ def quantile_of_uniform(law: Any) -> Formula:
     """The quantile at the middle of the cell of (0, 1) that a uniform on [0, 1) has fallen in."""
 
     def quantile(xp: Namespace, inputs: Inputs) -> Array:
-        u, cells, *parameters = inputs.values()
+        *parameters, u, cells = inputs.values()
         return law._formula("ppf")((xp.floor(u * cells) + 0.5) / cells, *parameters)
 
-    inputs = dict.fromkeys(["the uniform", "the cells", *law.domains])
-    return Formula(f"{law._label}.inversion", inputs, quantile, is_internal=True)
+    return Formula(
+        f"{law._label}.inversion",
+        dict.fromkeys([*law.domains, "the uniform"]),
+        quantile,
+        constants=lambda dtype, _: {"the cells": 1 / dtypes.EPSILON[dtypes.precision_of(dtype)]},
+        is_internal=True,
+    )
 
 
 def sampler_by_inversion(law: Any) -> Draw:
-    def compute(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
-        xp, (real, integer) = placement.xp, placement.widest()
-        precision = real if law._is_discrete else dtypes.precision_of(task.dtype)
-        uniform = task._replace(operation=OPERATIONS["random"], dtype=precision)
-        (u,) = run(uniform, placement, {"key": inputs["key"]})
-        given = {"the uniform": u, "the cells": 1 / dtypes.EPSILON[precision]}
-        given |= {name: inputs[name] for name in law.domains}
-        (x,) = run(law._formula("inversion").operation.task(precision, given), placement, given)
-        if law._is_discrete:
-            edge = dtypes.limits(integer)[1] * (1 - dtypes.EPSILON[precision])
-            whole = placement.convert(xp.where(xp.isnan(x), -1.0, xp.clip(x, -edge, edge)), integer)
-            x = whole if task.dtype == integer else draw.fitted(xp, whole, task.dtype)
-        return [placement.convert(x, task.dtype)]
+    name, label = f"{law._name}.sample", f"{law._label}.sample"
+    uniform, quantile = OPERATIONS["random"], law._formula("inversion").operation
+    if not law._is_discrete:
+        return staged_draw(
+            name,
+            law.domains,
+            (uniform, quantile),
+            lambda xp, inputs: TracedLaw(law, xp, inputs).velocities(),
+            label=label,
+        )
 
-    draw: Draw = (_CountDraw if law._is_discrete else DifferentiableDraw)(
-        f"{law._name}.sample",
-        law.domains,
-        compute,
-        label=f"{law._label}.sample",
-        values="count" if law._is_discrete else "float",
-        is_composed=law._is_discrete,
-        is_internal=True,
-        velocities=None if law._is_discrete else lambda *at: law._bound(*at).velocities(),
+    def counts(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+        """Counts come from the widest uniforms, whatever their own dtype."""
+        xp, (real, integer), given = placement.xp, placement.widest(), dict(inputs)
+        first = task._replace(operation=uniform, dtype=real)
+        (given["the uniform"],) = run(first, placement, {"key": given.pop("key")})
+        (x,) = run(quantile.task(real, given), placement, given)
+        if task.validated:
+            refuse_nan(law, "sample", x)
+        edge = dtypes.limits(integer)[1] * (1 - dtypes.EPSILON[real])
+        x = placement.convert(xp.where(xp.isnan(x), -1.0, xp.clip(x, -edge, edge)), integer)
+        fits = task.dtype == integer
+        return [
+            x if fits else placement.convert(task.operation.fitted(xp, x, task.dtype), task.dtype)
+        ]
+
+    return _CountDraw(
+        name, law.domains, counts, label=label, values="count", is_composed=True, is_internal=True
     )
-    return draw

@@ -8,7 +8,7 @@ import re
 import uuid
 from typing import Any
 
-from ..._engine.operation import BUILDERS, OWNERS, Operation
+from ..._engine.operation import BUILDERS, OPERATIONS, OWNERS, Operation
 from ..._libraries import add_container
 
 LAWS: dict[str, Any] = {}
@@ -33,38 +33,36 @@ def register_users_law(law: Any) -> None:
     law._law, law._variants, law._registration = law, [law], _Registration(law, law._label)
 
 
-def _law_labelled(label: str) -> Any:
+def _own_label(found: re.Match[str]) -> str:
     """A process that has imported a user's class knows it under another number."""
-    if label in LAWS or not label.startswith("<"):
-        return LAWS.get(label)
-    name = label.rpartition(" ")[0]
-    for own in reversed([*LAWS]):
-        if own.rpartition(" ")[0] == name:
-            return LAWS[own]
-    raise LookupError(f"this program uses the class {name[1:]}, so define or import that first")
+    for label in found[0], *reversed([*LAWS]):
+        if label in LAWS and label.startswith(f"<{found[1]} "):
+            return label
+    raise LookupError(f"this program uses the class {found[1]}, so define or import that first")
 
 
-def _formula_labelled(label: str) -> Any:
+def _build(label: str) -> Any:
+    """Make the formula or the operation of this label, if it is a law's. Return any formula."""
     if derivative := re.fullmatch("d (.*) / d (.*)", label):
-        formula = _formula_labelled(derivative[1])
+        formula = _build(derivative[1])
         return formula and formula.derivative(derivative[2])
-    if not (parts := re.fullmatch(r"(<.*?>|\w+)\.(.*)", label)):
+    name, _, method = label.partition(">." if label.startswith("<") else ".")
+    if (law := LAWS.get(name + ">" * name.startswith("<"))) is None:
         return None
-    law, method = _law_labelled(parts[1]), parts[2]
-    if law and method.startswith("kl from "):
-        return law._divergence_from(_law_labelled(method.removeprefix("kl from ")))
-    return law and law._formula({"log_density": "logpdf", "density": "pdf"}.get(method, method))
+    if method.startswith("kl from "):
+        return law._divergence_from(LAWS[method.removeprefix("kl from ")])
+    if method.startswith(("check", "sample")):
+        law._operation(method.split()[0])
+        return None
+    return law._formula(method)
 
 
 def _operation_labelled(label: str) -> Operation | None:
-    name, _, method = label.rpartition(".")
-    if re.fullmatch(r"\w+", method) and re.fullmatch(r"<.*?>|\w+", name):
-        law = _law_labelled(name)
-        if "density" not in method:
-            return law and law._operation(method)  # type: ignore[no-any-return]
-    formula = _formula_labelled(label.removesuffix("_vjp"))
-    operation = formula and formula.operation
-    return operation and (operation.derivative if label.endswith("_vjp") else operation)  # type: ignore[no-any-return]
+    label = re.sub(r"<(\S+) [0-9a-f]{12}>", _own_label, label)
+    formula = _build(label.removesuffix("_vjp").removesuffix(" with slopes"))
+    if formula and label.endswith(" with slopes"):
+        formula.operation.with_slopes()
+    return OPERATIONS.get(label)
 
 
 BUILDERS.append(_operation_labelled)

@@ -151,9 +151,6 @@ class Discrete(ProbabilityMass, UnivariateDistribution):
     """A distribution of one count."""
 
 
-ContinuousDistribution = Continuous
-
-
 class CountDistribution(Discrete):
     def _label(self) -> str:
         return self._law._label

@@ -27,11 +27,13 @@ from ...special._incomplete_beta.point import Form
 from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
 from ...special._saddle_point import Ratio, log_quotient
 from ...special._trigamma import trigamma, trigamma_drop
-from .._base.density import (
+from .._base.hooks import (
+    Fractions,
+    Hessian,
     log_curvature,
     power_derivative_at_zero,
+    velocities_of,
 )
-from .._base.hooks import Fractions, Hessian, velocities_of
 from .._base.univariate import Continuous
 from .._shared.components import Component, log_normaliser
 from .gamma import GAMMA_SUB_DRAWS, gamma_parts, join

@@ -26,8 +26,7 @@ from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1pexp, sigmoid
 from ...special._saddle_point import Ratio, is_regular, log_factorial_remainder, mean_ratio
 from ...special._series import deviance, stirling_error
-from .._base.density import log_curvature
-from .._base.hooks import Fractions, Hessian
+from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .._shared.by_logits import ByLogits, p_or_logits
 

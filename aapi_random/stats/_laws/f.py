@@ -26,8 +26,7 @@ from ...special._incomplete_beta.point import Form, Point, locate
 from ...special._noncentral import half_df, halving_loss
 from ...special._polygamma import LOG_MINUS_DIGAMMA
 from ...special._saddle_point import is_regular
-from .._base.density import power_derivative_at_zero
-from .._base.hooks import Fractions, velocities_of
+from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, is_regular_boost, join, join_logs

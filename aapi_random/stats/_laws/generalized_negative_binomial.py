@@ -20,8 +20,7 @@ from ...special._incomplete_beta.point import Form
 from ...special._saddle_point import Ratio, log_quotient
 from ...special._series import log1p_cubic_part, log_minus_excess
 from ...special._trigamma import trigamma_drop
-from .._base.density import log_curvature
-from .._base.hooks import Fractions, Hessian
+from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .gamma import gammas
 from .negative_binomial import digamma_remainder, log_binomial_remainder

@@ -20,8 +20,7 @@ from ...special._incomplete_beta.point import Form
 from ...special._saddle_point import Ratio, log_factorial_remainder, log_quotient
 from ...special._series import stirling_error
 from ...special._trigamma import trigamma_drop
-from .._base.density import log_curvature
-from .._base.hooks import Fractions, Hessian
+from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .gamma import gammas
 from .poisson import POISSON_SUB_DRAWS, marked_poissons

@@ -17,7 +17,7 @@ from ..._random.sampler import Sampler
 from ...special._gamma import GAMMA_QUANTILE, NONCENTRAL_LOG_DENSITY, NONCENTRAL_TAIL
 from ...special._noncentral import half_df
 from ...special._series import log_factorial
-from .._base.density import power_derivative_at_zero
+from .._base.hooks import power_derivative_at_zero
 from .._base.univariate import Continuous
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, join

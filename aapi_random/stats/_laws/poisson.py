@@ -21,8 +21,7 @@ from ...special._gamma import GAMMA_TAIL
 from ...special._gaussian import normal_isf
 from ...special._saddle_point import Ratio, log_factorial_remainder
 from ...special._series import deviance, stirling_error
-from .._base.density import log_curvature
-from .._base.hooks import Fractions, Hessian
+from .._base.hooks import Fractions, Hessian, log_curvature
 from .._base.univariate import Discrete
 
 POISSON_SUB_DRAWS = 3

@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from types import MappingProxyType
 from typing import ClassVar
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs, Slope, Task
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE, Interval
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._formulas.velocity import Velocities
 from ..._libraries import Placement
 from ..._random.sampler import staged_draw
 from ...special._logarithms import log_ratio
 from ...special._saddle_point import is_regular
-from .._base.density import Density, Scores
 from .._base.univariate import Continuous
 
 LOCATION_AND_SCALE = {"loc": NOT_NAN, "scale": SCALE}
@@ -144,92 +141,6 @@ class HeavyTailed(LocationScale):
             z = standardized(xp, x, loc, scale)
             fits = is_regular(xp, hazard) & xp.isfinite(z)
             slope = patched(xp, hazard * z, ~fits, by_logarithms)
-            return slope if upper else -slope
-
-        return {"scale": in_scale}
-
-
-class LocationScaleDensity(Density):
-    """A law of ``z = (x - loc) / scale`` on the real line, which a subclass states for z."""
-
-    intervals = MappingProxyType({"loc": FINITE, "scale": POSITIVE})
-
-    @cached_property
-    def z(self) -> Array:
-        (loc, scale), x = self.parameters[-2:], self.x
-        return branch(
-            self.xp,
-            self.xp.isinf(x - loc),
-            lambda: (x / 2 - loc / 2) / scale * 2,
-            lambda: (x - loc) / scale,
-        )
-
-    def placed(self, offset: Callable[[Array], Array]) -> Array:
-        """``loc + offset(scale)``, for an offset that is proportional to the scale."""
-        loc, scale = self.parameters[-2:]
-        return branch(
-            self.xp,
-            _is_huge(self.xp, loc, scale),
-            lambda: 2 * (loc / 2 + offset(scale / 2)),
-            lambda: loc + offset(scale),
-        )
-
-    def standard_log_density(self) -> Array:
-        raise NotImplementedError
-
-    def standard_score(self) -> Array:
-        raise NotImplementedError
-
-    def standard_quantile(self, q: Array, upper: bool) -> Array:
-        raise NotImplementedError
-
-    def support(self) -> tuple[Array, Array]:
-        return -math.inf, math.inf
-
-    def log_density(self) -> Array:
-        return self.standard_log_density() - self.xp.log(self.parameters[-1])
-
-    def scores(self) -> Scores:
-        score, scale = self.standard_score(), self.parameters[-1]
-        return {
-            "x": lambda: score / scale,
-            "loc": lambda: -score / scale,
-            "scale": lambda: -(1 + self.z * score) / scale,
-        }
-
-    def quantile(self, q: Array, upper: bool) -> Array:
-        z = self.standard_quantile(q, upper)
-        return self.placed(lambda scale: scale * z)
-
-    def velocities(self) -> Partials:
-        return {"loc": lambda: 1.0, "scale": lambda: self.z}
-
-
-class HeavyTailedDensity(LocationScaleDensity):
-    """A law whose log-tails, and their slopes, stay finite where z overflows."""
-
-    def log_distance(self) -> Array:
-        """``log|z|``."""
-        xp, (loc, scale), x = self.xp, self.parameters[-2:], self.x
-        return branch(
-            xp,
-            xp.isinf(x - loc),
-            lambda: log_ratio(xp, xp.abs(x / 2 - loc / 2), scale) + math.log(2),
-            lambda: log_ratio(xp, xp.abs(x - loc), scale),
-        )
-
-    def log_tail_slopes(self, upper: bool) -> Partials:
-        xp, x, loc = self.xp, self.x, self.parameters[-2]
-
-        def by_logarithms() -> Array:
-            log_tail = self.evaluate("logsf" if upper else "logcdf", x)
-            logarithm = (self.evaluate("logpdf", x) - log_tail) + self.log_distance()
-            return xp.where(log_tail > -math.inf, xp.exp(logarithm), 0.0) * xp.sign(x - loc)
-
-        def in_scale() -> Array:
-            hazard = self.hazard(upper)
-            fits = is_regular(xp, hazard) & xp.isfinite(self.z)
-            slope = branch(xp, fits, lambda: hazard * self.z, by_logarithms)
             return slope if upper else -slope
 
         return {"scale": in_scale}

@@ -1,25 +1,14 @@
 """A rate, which some classes take in place of its reciprocal, the scale."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ..._arrays import Array, dtypes
 from ..._engine.compiling import compiled_as
-from ..._libraries import locate
-from .._base.density import Density
+from ..._libraries import library_of, locate
 
-
-def by_scale_or_rate(
-    scale: Any, rate: Any, by_scale: type[Density], by_rate: type[Density]
-) -> tuple[type[Density], Any]:
-    """The density that takes the one of the two that was given, and its value."""
-    if rate is None:
-        return by_scale, 1.0 if scale is None else scale
-    if scale is not None:
-        raise TypeError("got both scale and rate, which is 1 / scale: give one of them")
-    return by_rate, rate
+_WORKING_FLOATS = "float32", "float64"
 
 
 def scale_or_rate(scale: Array, rate: Array) -> Array:
@@ -41,10 +30,13 @@ def scale_of_rate(rate: Array) -> Array:
 
 @compiled_as("of_parameter")
 def _reciprocal(rate: Array) -> Array:
+    library = library_of(rate)
+    if library and library.name == "torch" and dtypes.name_of(rate.dtype) in _WORKING_FLOATS:
+        return library.xp.reciprocal(rate)  # One node of autograd, where a quotient makes two.
     placement = locate(None, {"rate": rate})
     if placement and placement.library.is_weak(rate):
         rate = 1.0 * rate  # A conversion would give it a say in the dtype.
-    elif placement and dtypes.name_of(rate.dtype) not in ("float32", "float64"):
+    elif placement and dtypes.name_of(rate.dtype) not in _WORKING_FLOATS:
         rate = placement.convert(rate, placement.widest()[0])
     with np.errstate(divide="ignore", over="ignore"):
         return 1 / rate

@@ -1,0 +1,79 @@
+"""The methods that take no point: the support, the moments, ``entropy`` and ``kl``."""
+
+from functools import partial
+from typing import Any
+
+from ..._arrays import Array, Namespace
+from ..._engine.operation import Inputs
+from ..._formulas.control import as_array, patched
+from ..._formulas.formula import Formula
+from . import pending as derived_methods
+from .traced_law import TracedLaw, formula_of, states
+
+_ENDS = "least", "greatest"
+MOMENTS = *_ENDS, "mean", "var", "std", "entropy"
+
+
+def _require(kind: Any, method: str, is_stated: bool) -> None:
+    """A law that is tuned by hand offers only its closed forms."""
+    if not (is_stated or kind._derives):
+        raise NotImplementedError(
+            f"the {kind._name} distribution has no closed form for its {method}"
+        )
+
+
+def _moment_inside(law: TracedLaw, method: str) -> Array:
+    if method in _ENDS:
+        return law.support()[_ENDS.index(method)]
+    if law.states(method):
+        return as_array(law.xp, law.call(method))
+    if method == "std":
+        return law.xp.sqrt(_moment_inside(law, "var"))
+    if method == "var" and law.states("std"):
+        return _moment_inside(law, "std") ** 2
+    derive = getattr(derived_methods, "variance" if method == "var" else method)
+    return derive(law.kind, law.xp, *law.parameters)
+
+
+def _moment(law: TracedLaw, method: str) -> Array:
+    return patched(law.xp, _moment_inside(law, method), ~law.valid(), law.nan())
+
+
+def moment_formula(kind: Any, method: str) -> Formula:
+    """For a law of rows, all but the entropy have a value for each entry of x."""
+    _require(kind, method, method != "entropy" or states(kind, method))
+    return formula_of(
+        kind,
+        method,
+        "",
+        partial(_moment, method=method),
+        cores=[name for name in kind._cores if name != "x"],
+        is_row_valued="x" in kind._cores and method != "entropy",
+    )
+
+
+def divergence_formula(kind: Any, other: Any) -> Formula:
+    """The Kullback-Leibler divergence, of the first law's parameters and then the other's."""
+    _require(kind, "kl", states(kind, "kl") or states(kind, "_mixed_kl"))
+
+    def kl(xp: Namespace, inputs: Inputs) -> Array:
+        law = TracedLaw(kind, xp, inputs)
+        second = TracedLaw(other, xp, {name: inputs[f"other {name}"] for name in other.domains})
+        both = *law.parameters, *second.parameters
+        if law.states("_mixed_kl"):
+            found = kind._mixed_kl_formula(xp, other, *both)
+        elif law.states("kl"):
+            found = kind.kl_formula(xp, *both)
+        else:
+            found = derived_methods.kl(kind, other, xp, *both)
+        return patched(xp, found, ~(law.valid() & second.valid()), law.nan())
+
+    others = {f"other {name}": name in other._cores for name in other.domains}
+    return Formula(
+        f"{kind._name}.kl",
+        dict.fromkeys([*kind.domains, *others]),
+        kl,
+        label=f"{kind._label}.kl from {other._label}",
+        cores=[*(name for name in kind._cores if name != "x"), *filter(others.get, others)],
+        holds_in_float32="kl" in kind._float32,
+    )

@@ -1,0 +1,26 @@
+"""Turns the NaN of a derived method that has missed its accuracy into an error, where it can."""
+
+from typing import Any
+
+from ..._arrays import Array
+from ..._arrays.shapes import is_number
+from ..._libraries import is_array, is_lazy, placement_of
+from ..._libraries.inputs import bare, read
+from . import pending
+from .traced_law import states
+
+
+def refuse_nan(law: Any, method: str, result: Array, x: Any = None) -> None:
+    """Raise for a NaN that the points x do not explain. The parameters have been checked."""
+    if states(law, method) or method in ("logpdf", "pdf") or is_lazy(result):
+        return
+    if not (is_array(result) or is_number(result)):  # A sparse draw is left as it is.
+        return
+    placement = placement_of(result)
+    xp, is_nan = placement.xp, result != result
+    with placement.selected():
+        if x is not None and xp.any(is_nan):
+            x = placement.convert(bare(read("x", x)), placement.widest()[0])
+            is_nan = is_nan & ((x >= 0) & (x <= 1) if method in ("ppf", "isf") else x == x)
+        if xp.any(is_nan):
+            raise ArithmeticError(f"{law.__name__}.{method} has no value here: {pending.REFUSAL}")
