@@ -1,10 +1,10 @@
-"""Rules for an operation's inputs. checks.py applies them."""
+"""The rules that an operation's inputs must keep. checks.py applies them."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .._arrays import Array
 
@@ -19,7 +19,7 @@ class RangeError(ValueError, OverflowError):
     """A bad parameter for which NumPy raises OverflowError."""
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Interval:
     """The values that one parameter of a distribution may take. NaN is never among them.
 
@@ -41,20 +41,11 @@ class Interval:
 
     low: float
     high: float
-    includes: str
-    whole: bool
-    in_rows: bool
-    text: str
-
-    def __init__(self, *ends: Any, **fields: Any) -> None:
-        given = {"low": -math.inf, "high": math.inf, "includes": "neither", "text": ""}
-        if ends and isinstance(ends[0], str):
-            is_open = fields.pop("open_low", False), fields.pop("open_high", False)
-            includes = ("both", "low", "high", "neither")[2 * is_open[0] + is_open[1]]
-            given, ends = given | {"text": ends[0], "includes": includes}, ends[1:]
-        given |= dict(zip(("low", "high"), ends, strict=False))
-        vars(self).update({"whole": False, "in_rows": False, **given, **fields})
-        self.__post_init__()
+    _: KW_ONLY
+    includes: Literal["neither", "low", "high", "both"] = "neither"
+    whole: bool = False
+    in_rows: bool = False
+    text: str = ""
 
     def __post_init__(self) -> None:
         if self.includes not in ("neither", "low", "high", "both"):
