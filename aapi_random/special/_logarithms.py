@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from .._arrays import Array, Namespace
 from .._formulas.control import branch, patched
+from .._formulas.formula import Special
 from ._saddle_point import is_regular
-from ._series import log_minus_excess, polynomial
+from ._series import polynomial
 
 
 def log1mexp(xp: Namespace, x: Array) -> Array:
@@ -20,12 +21,27 @@ def log1pexp(xp: Namespace, x: Array) -> Array:
     return xp.where(x < 0, 0.0, x) + xp.log1p(xp.exp(-xp.abs(x)))
 
 
+def _log_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
+    ratio = top / bottom
+    found = xp.log(ratio)
+    if not xp.has_spare_digits:
+        # Near 1, what rounding took from the quotient is put back.
+        excess = (top - bottom) / bottom
+        found = found + xp.where(xp.abs(excess) < 0.5, excess - (ratio - 1), 0.0)
+    return patched(xp, found, ~is_regular(xp, ratio), xp.log(top) - xp.log(bottom))
+
+
+_LOG_RATIO = Special(
+    "log_ratio",
+    ("top", "bottom"),
+    _log_ratio,
+    partials=lambda xp, top, bottom: {"top": lambda: 1 / top, "bottom": lambda: -1 / bottom},
+)
+
+
 def log_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
     """``log(top / bottom)``, of a quotient that may be near 1, or beyond the floats."""
-    ratio = top / bottom
-    near = xp.where(ratio > 0.5, xp.log1p((top - bottom) / bottom), xp.log(ratio))
-    is_beyond = (ratio < xp.finfo(ratio.dtype).smallest_normal) | (ratio == math.inf)
-    return branch(xp, is_beyond, lambda: xp.log(top) - xp.log(bottom), lambda: near)
+    return _LOG_RATIO(top, bottom)
 
 
 def log1p_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
@@ -88,8 +104,35 @@ def expm1_minus_x(xp: Namespace, x: Array) -> Array:
     return xp.where(xp.abs(x) < 0.25, series, patched(xp, xp.expm1(x) - x, x == math.inf, x))
 
 
-def ratio_divergence(xp: Namespace, top: Array, bottom: Array, difference: Array = None) -> Array:
-    """``r - 1 - log(r)`` for r = top / bottom: the divergence of two exponential distributions."""
+def _ratio_divergence(xp: Namespace, top: Array, bottom: Array, difference: Array = None) -> Array:
+    ratio = top / bottom
+    found = (ratio - 1) - xp.log(ratio)
+    found = patched(xp, found, ~is_regular(xp, ratio), (ratio - 1) - (xp.log(top) - xp.log(bottom)))
+    if xp.has_spare_digits and difference is None:
+        return found
     excess = (top - bottom if difference is None else difference) / bottom
-    near = -log_minus_excess(xp, 1 + excess, excess)
-    return xp.where(xp.abs(excess) < 0.3, near, excess - log_ratio(xp, top, bottom))
+    series = excess * excess * xp.polynomial(excess, [(-1) ** k / k for k in range(2, 14)])
+    return xp.where(xp.abs(excess) < float(xp.finfo(ratio.dtype).eps) ** (1 / 12), series, found)
+
+
+_RATIO_DIVERGENCE = Special(
+    "ratio_divergence",
+    ("top", "bottom"),
+    _ratio_divergence,
+    partials=lambda xp, top, bottom: {
+        "top": lambda: xp.where(
+            top < 4 * bottom, (top - bottom) / bottom / top, 1 / bottom - 1 / top
+        ),
+        "bottom": lambda: -((top - bottom) / bottom) / bottom,
+    },
+)
+
+
+def ratio_divergence(xp: Namespace, top: Array, bottom: Array, difference: Array = None) -> Array:
+    """``r - 1 - log(r)`` for r = top / bottom: the divergence of two exponential distributions.
+
+    Give ``difference``, which is ``top - bottom``, if it is known more precisely than they are.
+    """
+    if difference is None:
+        return _RATIO_DIVERGENCE(top, bottom)
+    return _ratio_divergence(xp, top, bottom, difference)

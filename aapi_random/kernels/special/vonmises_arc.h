@@ -19,10 +19,10 @@ template <class Real> struct VonMisesArc : Map<5, 1> {
         if (all(width == 0)) return 0;
         auto halved = sincos_turns(start * (Real(0.25) / pi<Real>));
         L versine = 2 * halved.sine * halved.sine, sine = 2 * halved.sine * halved.cosine;
-        // The arc ends where the exponent has fallen by 40. The tangent of half its width solves a
+        // The arc ends where the exponent has dropped by 40. The tangent of half its width solves a
         // quadratic, and is no less than that halved.
-        L fall = 40 / abs(kappa), discriminant = fma(fall, 2 - 2 * versine - fall, sine * sine);
-        width = where(discriminant > 0, min(width, 2 * fall / (sine + sqrt(discriminant))), width);
+        L depth = 40 / abs(kappa), discriminant = fma(depth, 2 - 2 * versine - depth, sine * sine);
+        width = where(discriminant > 0, min(width, 2 * depth / (sine + sqrt(discriminant))), width);
 
         // Gauss and Legendre's rule of 32 points, from scripts/vonmises_constants.py.
         const Real nodes[] = {
@@ -39,13 +39,14 @@ template <class Real> struct VonMisesArc : Map<5, 1> {
             Real(0.058684093478535544), Real(0.050998059262376175), Real(0.04283589802222668),
             Real(0.03427386291302143),  Real(0.02539206530926206),  Real(0.01627439473090567),
             Real(0.007018610009470096)};
-        L turns = width * (Real(0.125) / pi<Real>), total = 0;
-        level = fma(-slope, versine, level);
+        // The angles are in half turns. Each drop of the cosine is a product of two sines.
+        L from = start * (1 / pi<Real>), unit = width * (Real(0.25) / pi<Real>), total = 0;
+        level = fma(-slope, versine, level), slope = -2 * slope;
         for (int k = 0; k < 32; k++) {
-            Real place = 1 + (k & 16 ? nodes[k & 15] : -nodes[k & 15]);
-            auto step = sincos_turns(turns * place);
-            L drop = 2 * step.sine * fma(sine, step.cosine, (1 - versine) * step.sine);
-            total = fma(fma(-slope, drop, level) * weights[k & 15], exp(-kappa * drop), total);
+            L half = unit * (1 + (k & 16 ? nodes[k & 15] : -nodes[k & 15])), middle = from + half;
+            L drop = sin_pi(half) * sin_pi(min(middle, 1 - middle));
+            total = fma(fma(slope, drop, level) * weights[k & 15],
+                        Exponentiated<Real>::of(-kappa * (drop + drop)).value(), total);
         }
         return total * width / 2;
     }

@@ -15,7 +15,7 @@ from ..._engine.operation import Inputs
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NON_NEGATIVE
-from ..._formulas.control import branch, constant, iterate
+from ..._formulas.control import constant, iterate, patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
@@ -57,16 +57,28 @@ def _vonmises(draws: Draws, mu: Array, kappa: Array) -> Array:
     return wrapped(wrapped(mu) + draws.reject(0, _attempt, kappa))
 
 
+def _rounded_pi(xp: Namespace, like: Array) -> tuple[float, float]:
+    """pi in the formula's dtype, and what rounding took from it."""
+    rounded = math.pi if xp.finfo(like.dtype).bits == 64 else 3.1415927410125732
+    return rounded, math.sin(rounded)
+
+
 def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
-    """``x - mu``, wrapped. The sine and the cosine reduce an angle of any size exactly."""
+    """``x - mu``, wrapped."""
+    (high, low), (pi, pi_low) = two_sum(x, -mu), _rounded_pi(xp, mu)
+    turns = xp.round(high * (0.5 / pi))
+    # Up to two turns, the product with the rounded pi is exact.
+    near = (high - turns * (2 * pi)) + (low - turns * (2 * pi_low))
+    # The sine and the cosine reduce an angle of any size exactly.
     high, low = two_sum(x / 2, -mu / 2)
     sine, cosine, ratio = xp.sin(high), xp.cos(high), xp.tan(low)
-    return 2 * xp.atan((sine + cosine * ratio) / (cosine - sine * ratio))
+    far = 2 * xp.atan((sine + cosine * ratio) / (cosine - sine * ratio))
+    return patched(xp, near, xp.abs(turns) > 2, far)
 
 
 def _offset_of_pi(xp: Namespace, mu: Array) -> Array:
     """``pi - mu``, wrapped, which is the offset of both ends of the support."""
-    return 2 * xp.atan(1 / xp.tan(mu / 2))
+    return _offset(xp, constant(xp, math.pi), mu) + _rounded_pi(xp, mu)[1]
 
 
 def _log_normalizer(kappa: Array) -> Array:
@@ -154,28 +166,29 @@ def vonmises(
 
 
 def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arcs:
-    """A tail as three arcs on which the density decreases: the start and ``ARC`` of each.
+    """A tail as two arcs and any half circles between them: the start and ``ARC`` of each.
 
     The upper tail is the mirror image of a lower one. That runs from ``first`` to ``last``, and
     may pass the point opposite the mode. A short arc takes its width from x itself.
     """
     pi, sign = math.pi, -1 if upper else 1
     first, last = sign * _offset_of_pi(xp, mu), sign * _offset(xp, x, mu)
-    length = (sign * x + pi) + xp.sin(constant(xp, pi))
+    length = (sign * x + pi) + _rounded_pi(xp, mu)[1]
     passes, starts_past, ends_past = first + length - last > pi, first >= 0, last > 0
-    after, before = xp.where(starts_past, first, 0.0), xp.where(ends_past, 0.0, -last)
-    beyond = xp.where(ends_past, last, 0.0)
-    falling = xp.where(
-        passes, xp.minimum(pi - after, length), xp.where(starts_past, length, beyond)
+    is_cut = ~starts_past & (passes | ends_past)
+    start = xp.where(starts_past, first, xp.where(is_cut, 0.0, -last))
+    width = xp.where(
+        starts_past & passes, xp.minimum(pi - first, length), xp.where(is_cut, -first, length)
     )
-    rising = xp.where(
-        passes,
-        xp.where(ends_past, pi, xp.where(starts_past, length - falling, pi + last)),
-        xp.where(starts_past, 0.0, xp.where(ends_past, -first, length)),
-    )
-    central = xp.where(passes, xp.where(starts_past, beyond, -first), 0.0)
-    arcs = (after, falling), (before, rising), (constant(xp, 0.0), central)
-    return [(start, ARC(start, width, kappa, 1.0, 0.0)) for start, width in arcs]
+    last_start = xp.where(ends_past, 0.0, -last)
+    last_width = xp.where(ends_past, last, xp.where(starts_past, length - width, pi + last))
+    last_width = xp.where(passes | is_cut, last_width, 0.0)
+    halves = xp.where(passes & ends_past, 0.5, 0.0) + xp.where(passes & ~starts_past, 0.5, 0.0)
+    return [
+        (start, ARC(start, width, kappa, 1.0, 0.0)),
+        (last_start, ARC(last_start, last_width, kappa, 1.0, 0.0)),
+        (constant(xp, 0.0), halves * xp.exp(_log_normalizer(kappa))),
+    ]
 
 
 def _mass_over_density(xp: Namespace, arcs: _Arcs, angle: Array, kappa: Array) -> Array:
@@ -252,7 +265,7 @@ class VonMises(Continuous):
 
         own = log_tail(upper)
         # A tail near 1 comes from the other tail.
-        own = branch(xp, own > -0.1, lambda: log1mexp(xp, log_tail(not upper)), lambda: own)
+        own = patched(xp, own, own > (-0.1 if log else -1e-6), log1mexp(xp, log_tail(not upper)))
         return own if log else xp.exp(own)
 
     @staticmethod
