@@ -5,6 +5,7 @@ import inspect
 import re
 import runpy
 from fnmatch import fnmatchcase
+from graphlib import TopologicalSorter
 from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
@@ -119,6 +120,34 @@ def layer_of(module):
 )
 def test_a_lazy_import_is_counted(source):
     assert "aapi_random._transforms.torch" in imported_by("aapi_random._engine.runner", source)
+
+
+def test_there_is_no_import_circle():
+    TopologicalSorter(IMPORTS).prepare()  # It raises CycleError, which lists the circle.
+    assert "aapi_random._transforms.torch_compile" in IMPORTS["aapi_random._transforms.torch_hooks"]
+
+
+def test_a_layer_imports_only_those_below_it():
+    upward = [
+        f"{module} imports {name}"
+        for module, names in IMPORTS.items()
+        for name in names
+        if layer_of(name) > layer_of(module)
+    ]
+    assert not upward, "\n".join(upward)
+
+
+def test_the_engine_names_no_library():
+    """Its comments and help texts may, but not its code or its messages."""
+    naming = []
+    for path in set(ROOT.glob("_engine/*.py")) - {ROOT / "_engine" / "docstrings.py"}:
+        tree = ast.parse(path.read_text("utf-8"))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value.value = ""
+        found = re.findall("(?i).*(?:torch|dynamo|jax|dask|cubed|cupy|dpnp).*", ast.unparse(tree))
+        naming += [f"{path.name}: {line.strip()}" for line in found]
+    assert not naming, "\n".join(naming)
 
 
 def test_the_registry_has_every_law_and_sampler():
