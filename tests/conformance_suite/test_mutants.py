@@ -37,7 +37,7 @@ def test_mutant_is_caught(folder, name):
     assert meant, [result["check"] for result in found]
     for result in meant:
         # Reports leave out the kernels that are no operation of the user's.
-        assert name in result["served"] or mutants.MUTANTS[name].kernel_name in INTERNAL
+        assert name in result["served"] or mutants.MUTANTS[name].serves in INTERNAL
         assert "Traceback" not in result["message"], "the mutant must be wrong, not broken"
 
 

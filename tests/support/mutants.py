@@ -33,6 +33,10 @@ class Job:
         self.signature, self.call, self.out = signature, call, call.outputs[0].data
         self.inputs = dict(zip((own.name for own in signature.inputs), call.inputs, strict=True))
 
+    @property
+    def is_upper(self):
+        return self.signature.operation.endswith("sf")
+
     def __getitem__(self, name):
         return np.asarray(self.inputs[name].data, np.uint32 if name == "key" else None)
 
@@ -63,8 +67,9 @@ class Job:
 
 @dataclass
 class Mutant:
-    """``fault(job)`` serves ``kernel_name``, and may return the first output instead of writing it.
+    """``fault(job)`` may return the first output instead of writing it.
 
+    It serves the kernels or the methods that ``serves`` lists, if they have the input ``given``.
     The check ``caught_by`` must fail for ``operation`` in ``dtype``.
     """
 
@@ -72,13 +77,15 @@ class Mutant:
     operation: str
     dtype: str
     caught_by: str
-    kernel_name: str
+    serves: str
+    given: str
     api_version = API_VERSION
     priority = -1
     device_types = (CPU,)
 
     def prepare(self, signature):
-        if signature.kernel != self.kernel_name:
+        is_named = {signature.kernel, signature.operation} & set(self.serves.split())
+        if not is_named or self.given not in ("", *(own.name for own in signature.inputs)):
             return None
 
         @np.errstate(all="ignore")
@@ -90,10 +97,10 @@ class Mutant:
         return launch
 
 
-def mutant(operation, dtype, caught_by, kernel_name=None):
+def mutant(operation, dtype, caught_by, serves=None, given=""):
     def register(fault):
-        kernel = kernel_name or f"samplers/{operation.removeprefix('standard_')}"
-        MUTANTS[fault.__name__] = Mutant(fault, operation, dtype, caught_by, kernel)
+        served = serves or f"samplers/{operation.removeprefix('standard_')}"
+        MUTANTS[fault.__name__] = Mutant(fault, operation, dtype, caught_by, served, given)
         return MUTANTS[fault.__name__]
 
     return register
@@ -283,14 +290,14 @@ def last_bit_of_late_draws(job):
         job.out[100:] = np.nextafter(job.out[100:], np.inf)
 
 
-@mutant("stats.Gamma", "float64", "densities.values", "densities/gamma.logpdf")
+@mutant("stats.Gamma", "float64", "densities.values", "gamma.logpdf", given="scale")
 def textbook_density(job):
     x, a, scale = job["x"], job["shape"], job["scale"]
     textbook = (a - 1) * np.log(x / scale) - x / scale - special.gammaln(a) - np.log(scale)
     return np.where(np.isfinite(textbook), textbook, job.result())
 
 
-@mutant("stats.Normal", "float64", "densities.summed_gradients", "densities/normal.logpdf_vjp")
+@mutant("stats.Normal", "float64", "densities.summed_gradients", "normal.logpdf_vjp")
 def gradient_not_summed(job):
     """A broadcast input gets the gradient of its first element alone."""
     x, loc, scale = np.broadcast_arrays(job["x"], job["loc"], job["scale"])
@@ -299,56 +306,58 @@ def gradient_not_summed(job):
         output[...] = whole[(0,) * (x.ndim - output.ndim) + tuple(map(slice, output.shape))]
 
 
-@mutant("stats.Normal", "float32", "densities.values", "densities/normal.pdf")
+@mutant("stats.Normal", "float32", "densities.values", "normal.pdf")
 def x_as_scratch(job):
     use_as_scratch(job, "x")
 
 
-@mutant("stats.Gamma", "float64", "densities.gradients", "densities/gamma.pdf_vjp")
+@mutant("stats.Gamma", "float64", "densities.gradients", "gamma.pdf_vjp", given="scale")
 def density_parameter_as_scratch(job):
     use_as_scratch(job, "shape")
 
 
-@mutant("stats.Beta", "float64", "densities.summed_gradients", "densities/beta.logpdf_vjp")
+@mutant("stats.Beta", "float64", "densities.summed_gradients", "beta.logpdf_vjp")
 def cotangent_as_scratch(job):
     use_as_scratch(job, "cotangent")
 
 
-@mutant("stats.StudentT", "float64", "densities.values", "special/student_t_logpdf")
+@mutant("stats.StudentT", "float64", "densities.values", "student_t.logpdf")
 def normal_for_a_large_df(job):
     job.run(df=np.where(job["df"] > 300, 1e300, job["df"]))
 
 
-@mutant("stats.Gamma", "float64", "tails.values", "special/gamma_tail_by_scale")
+@mutant("stats.Gamma", "float64", "tails.values", "gamma.sf")
 def upper_tail_by_subtraction(job):
-    return 1 - job.result(upper=0) if job["upper"] and not job["log"] else job.result()
+    return 1 - (1 - job.result())
 
 
-@mutant("stats.Beta", "float32", "tails.values", "special/beta_tail")
+@mutant("stats.Beta", "float32", "tails.values", "beta.logcdf beta.logsf")
 def logarithm_of_an_underflowed_tail(job):
-    return np.log(job.result(wanted=0)) if job["wanted"] == 1 else job.result()
+    return np.log(np.exp(job.result()))
 
 
-@mutant("stats.Gamma", "float64", "tails.gradients", "special/gamma_velocity")
-def velocity_in_float32(job):
-    return job.result().astype(np.float32)
+@mutant("stats.Gamma", "float64", "tails.gradients", "gamma.logcdf_vjp gamma.logsf_vjp")
+def tail_gradients_in_float32(job):
+    job.run()
+    for output, _ in job.call.outputs:
+        output[...] = output.astype(np.float32)
 
 
-@mutant("stats.ChiSquare", "float64", "tails.quantiles", "special/gamma_quantile")
+@mutant("stats.ChiSquare", "float64", "tails.quantiles", "chisquare.isf")
 def isf_through_ppf(job):
-    return job.result(q=1 - job["q"], upper=0) if job["upper"] else job.result()
+    job.run(q=1 - (1 - job["q"]))
 
 
-@mutant("stats.Binomial", "float64", "tails.count_quantiles", "special/binomial_quantile")
+@mutant("stats.Binomial", "float64", "tails.count_quantiles", "binomial.ppf binomial.isf")
 def strict_inequality_in_a_quantile(job):
     """The level moves by more than the rounding that the kernel allows at a tie."""
     q = job["q"]
-    job.run(q=np.where(q < 1, q * (1 - 1e-11 if job["upper"] else 1 + 1e-11), q))
+    job.run(q=np.where(q < 1, q * (1 - 1e-11 if job.is_upper else 1 + 1e-11), q))
 
 
-@mutant("stats.Binomial", "float64", "tails.edges", "special/binomial_quantile")
+@mutant("stats.Binomial", "float64", "tails.edges", "binomial.ppf binomial.isf")
 def quantile_of_0_below_the_support(job):
-    return job.result() - (job["q"] == job["upper"])
+    return job.result() - (job["q"] == job.is_upper)
 
 
 @mutant("stats.Rayleigh", "float64", "tails.draws", "samplers/rayleigh")
@@ -356,15 +365,15 @@ def draws_of_another_scale(job):
     job.run(scale=1.05 * job["scale"])
 
 
-@mutant("stats.Weibull", "float64", "moments.values", "special/polygamma")
+@mutant("stats.Weibull", "float64", "moments.values", "weibull.mean")
 def log_gamma_by_stirling(job):
-    x = job["x"]
+    x = 1 + 1 / job["a"]
     stirling = (x - 0.5) * np.log(x) - x + np.log(2 * np.pi) / 2 + 1 / (12 * x)
-    return job.result() if job["which"] else stirling
+    return job["scale"] * np.exp(stirling)
 
 
-@mutant("stats.Gamma", "float64", "moments.divergences", "special/polygamma")
-def polygammas_in_float32(job):
+@mutant("stats.Gamma", "float64", "moments.divergences", "gamma.kl")
+def divergence_in_float32(job):
     return job.result().astype(np.float32)
 
 
@@ -441,23 +450,23 @@ def misreading(misread, name, operation, dtype, caught_by, kernel_name):
 for misread in forwards, in_memory_order, without_gaps, without_padding, as_one_number:
     for target in [
         ("scale", "gamma", "float32", "contract.strides", "samplers/gamma"),
-        ("x", "stats.Normal", "float32", "layouts.methods", "densities/normal.logpdf"),
+        ("x", "stats.Normal", "float32", "layouts.methods", "normal.logpdf"),
         (
             "logits",
             "stats.Categorical",
             "float64",
             "layouts.methods",
-            "special/categorical_by_logits_logpdf",
+            "categorical.logpdf", given="logits",
         ),
         ("b", "logsumexp_vjp", "float32", "layouts.reductions", "special/logsumexp.vjp"),
     ]:
         misreading(misread, *target)
 
 for target in [
-    ("rate", "stats.Gamma", "float64", "layouts.methods", "special/gamma_tail_by_rate"),
-    ("q", "stats.Poisson", "float64", "layouts.methods", "special/poisson_quantile"),
-    ("cotangent", "stats.Beta", "float64", "layouts.methods", "densities/beta.pdf_vjp"),
-    ("alpha", "stats.Dirichlet", "float32", "layouts.methods", "densities/dirichlet.logpdf_vjp"),
+    ("rate", "stats.Gamma", "float64", "layouts.methods", "gamma.logcdf gamma.logsf", given="rate"),
+    ("q", "stats.Poisson", "float64", "layouts.methods", "poisson.ppf poisson.isf"),
+    ("cotangent", "stats.Beta", "float64", "layouts.methods", "beta.pdf_vjp"),
+    ("alpha", "stats.Dirichlet", "float32", "layouts.methods", "dirichlet.logpdf_vjp"),
     ("logits", "stats.Binomial", "float64", "layouts.samples", "samplers/binomial_by_logits"),
     ("loc", "stats.Cauchy", "float64", "layouts.samples", "special/affine"),
     ("a", "logsumexp", "float64", "layouts.reductions", "special/logsumexp.value"),
@@ -536,24 +545,24 @@ def index_of_32_bits(job):
     job.run(index=job["index"] % 2**32)
 
 
-@mutant("stats.Normal", "float64", "tails.extreme_levels", "special/normal_quantile")
+@mutant("stats.Normal", "float64", "tails.extreme_levels", "normal.ppf normal.isf")
 def level_clipped_below_1(job):
     q = job["q"]
     job.run(q=np.where(q < 1, np.minimum(q, 1 - 2.0**-24), q))
 
 
-@mutant("stats.Poisson", "float64", "tails.extreme_levels", "special/poisson_quantile")
+@mutant("stats.Poisson", "float64", "tails.extreme_levels", "poisson.ppf poisson.isf")
 def level_of_a_count_clipped_below_1(job):
     level_clipped_below_1.fault(job)
 
 
-@mutant("stats.Beta", "float64", "tails.extreme_levels", "special/beta_quantile")
+@mutant("stats.Beta", "float64", "tails.extreme_levels", "beta.ppf beta.isf")
 def level_clipped_above_0(job):
-    q = job["point"]
-    job.run(point=np.where(q > 0, np.maximum(q, 2.0**-126), q))
+    q = job["q"]
+    job.run(q=np.where(q > 0, np.maximum(q, 2.0**-126), q))
 
 
-@mutant("stats.Gamma", "float32", "tails.extreme_levels", "special/gamma_quantile")
+@mutant("stats.Gamma", "float32", "tails.extreme_levels", "gamma.ppf gamma.isf")
 def level_near_1_taken_for_1(job):
     q = job["q"]
     job.run(q=np.where((q > 1 - 1e-6) & (q < 1), 1, q))
@@ -564,17 +573,17 @@ def _through_exp(job):
     return np.log(np.exp(job["logits"].astype(job.signature.precision)))
 
 
-@mutant("stats.Categorical", "float64", "densities.values", "special/categorical_by_logits_logpdf")
+@mutant("stats.Categorical", "float64", "densities.values", "categorical.logpdf", given="logits")
 def density_of_unshifted_logits(job):
     job.run(logits=_through_exp(job))
 
 
-@mutant("stats.Multinomial", "float32", "densities.values", "special/multinomial_by_logits_logpdf")
+@mutant("stats.Multinomial", "float32", "densities.values", "multinomial.logpdf", given="logits")
 def row_density_of_unshifted_logits(job):
     job.run(logits=_through_exp(job))
 
 
-@mutant("stats.Bernoulli", "float64", "densities.values", "special/bernoulli_by_logits_logpdf")
+@mutant("stats.Bernoulli", "float64", "densities.values", "bernoulli.logpdf", given="logits")
 def density_of_a_rounded_probability(job):
     job.run(logits=special.logit(special.expit(job["logits"])))
 
@@ -597,17 +606,17 @@ def overflowing_odds(job):
     job.run(logits=special.logit(odds / (1 + odds)))
 
 
-@mutant("stats.Gamma", "float64", "tails.values", "special/gamma_tail_by_rate")
+@mutant("stats.Gamma", "float64", "tails.values", "gamma.logcdf gamma.logsf", given="rate")
 def rate_for_scale_in_tails(job):
     job.run(rate=1 / job["rate"])
 
 
-@mutant("stats.Exponential", "float32", "densities.values", "densities/exponential_by_rate.pdf")
+@mutant("stats.Exponential", "float32", "densities.values", "exponential.pdf", given="rate")
 def rate_for_scale_in_a_density(job):
     job.run(rate=1 / job["rate"])
 
 
-@mutant("stats.Gamma", "float64", "densities.gradients", "densities/gamma_by_rate.pdf_vjp")
+@mutant("stats.Gamma", "float64", "densities.gradients", "gamma.pdf_vjp", given="rate")
 def rate_for_scale_in_a_gradient(job):
     job.run(rate=1 / job["rate"])
 
@@ -622,17 +631,17 @@ def logits_to_base_2(job):
     job.run(logits=job["logits"] * np.log(2))
 
 
-@mutant("stats.StudentT", "float64", "tails.quantiles", "special/student_t_quantile")
+@mutant("stats.StudentT", "float64", "tails.quantiles", "student_t.ppf student_t.isf")
 def quantile_without_its_location(job):
     job.run(loc=0 * job["loc"])
 
 
-@mutant("stats.Binomial", "float64", "tails.ties", "special/binomial_quantile")
+@mutant("stats.Binomial", "float64", "tails.ties", "binomial.ppf binomial.isf")
 def tie_goes_to_the_next_count(job):
     strict_inequality_in_a_quantile.fault(job)
 
 
-@mutant("stats.Normal", "float32", "densities.missing_data", "densities/normal.logpdf_vjp")
+@mutant("stats.Normal", "float32", "densities.missing_data", "normal.logpdf_vjp")
 def nan_wins_over_a_cotangent_of_0(job):
     job.run(cotangent=job["cotangent"] + 0 * job["x"])
 
