@@ -295,7 +295,6 @@ _SIMPLER: dict[str, Callable[..., Node | None]] = {
     ),
     "add": lambda x, y, a, b: x - y.args[0] if y.op == "negative" else None,
     "negative": lambda x, a: x.args[0] if x.op == "negative" else None,
-    "abs": lambda x, a: abs(x.args[0]) if x.op in ("negative", "abs") else None,
     "logical_not": lambda x, a: x.args[0] if x.op == "logical_not" else None,
     "logical_and": _connective(False),
     "logical_or": _connective(True),

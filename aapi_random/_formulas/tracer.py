@@ -123,7 +123,7 @@ class Tracer:
         return raised if max is None else apply("minimum", raised, max)
 
     def square(self, x: Any) -> Node:
-        return lift(x) * x
+        return apply("multiply", x, x)
 
     def reciprocal(self, x: Any) -> Node:
         return 1 / lift(x)

@@ -129,3 +129,11 @@ def test_the_gradients_of_rows_and_their_own_derivatives(function, length):
     for second in gradient.tangent(("logits",)), gradient.adjoint((0,)):
         found = outputs_of(second, logits, heat, weight, direction)[0]
         np.testing.assert_allclose(found, product, atol=1e-10)
+
+
+def test_the_slope_of_abs_at_zero_goes_with_its_own_arguments_sign():
+    def softplus(xp, x):
+        return xp.where(x < 0, 0.0, x) + xp.log1p(xp.exp(-abs(x)))
+
+    formula = formula_of(lambda xp, x: softplus(xp, -x))
+    assert value_of(derivative(formula, 1), np.zeros(1)).tolist() == [-0.5]
