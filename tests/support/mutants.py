@@ -437,14 +437,15 @@ def as_one_number(x):
     return np.broadcast_to(x.flat[0], x.shape) if is_expanded else x
 
 
-def misreading(misread, name, operation, dtype, caught_by, kernel_name):
+def misreading(misread, name, operation, dtype, caught_by, serves, given=""):
     """Register a backend that reads one input of one kernel wrongly."""
 
     def fault(job):
         job.run(**{name: misread(job[name])} if name in job.inputs else {})
 
-    fault.__name__ = f"{kernel_name.partition('/')[2]}_{name}_{misread.__name__}".replace(".", "_")
-    mutant(operation, dtype, caught_by, kernel_name)(fault)
+    served = serves.split()[0].rpartition("/")[2].replace(".", "_")
+    fault.__name__ = f"{served}_{name}_{misread.__name__}"
+    mutant(operation, dtype, caught_by, serves, given)(fault)
 
 
 for misread in forwards, in_memory_order, without_gaps, without_padding, as_one_number:
@@ -456,14 +457,15 @@ for misread in forwards, in_memory_order, without_gaps, without_padding, as_one_
             "stats.Categorical",
             "float64",
             "layouts.methods",
-            "categorical.logpdf", given="logits",
+            "categorical.logpdf",
+            "logits",
         ),
         ("b", "logsumexp_vjp", "float32", "layouts.reductions", "special/logsumexp.vjp"),
     ]:
         misreading(misread, *target)
 
 for target in [
-    ("rate", "stats.Gamma", "float64", "layouts.methods", "gamma.logcdf gamma.logsf", given="rate"),
+    ("rate", "stats.Gamma", "float64", "layouts.methods", "gamma.logcdf gamma.logsf", "rate"),
     ("q", "stats.Poisson", "float64", "layouts.methods", "poisson.ppf poisson.isf"),
     ("cotangent", "stats.Beta", "float64", "layouts.methods", "beta.pdf_vjp"),
     ("alpha", "stats.Dirichlet", "float32", "layouts.methods", "dirichlet.logpdf_vjp"),
