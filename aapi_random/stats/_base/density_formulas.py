@@ -9,6 +9,7 @@ from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._formulas.control import as_array, patched
 from ..._formulas.differentiation import slope
+from ..._formulas.differentiation import weighted as times_weight
 from ..._formulas.formula import Formula, Partials
 from ...special._saddle_point import is_regular
 from .count_edges import edge_mass, is_on_edge
@@ -72,6 +73,13 @@ def _logpdf_of_pdf(law: TracedLaw) -> str:
     return "traced logpdf" if _kernel(law.kind, "pdf") else "logpdf"
 
 
+def _row_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
+    """A row outside the support adds 0 whatever its cotangent."""
+    outside = law.xp.where(law.is_undefined() & (cotangent != 0), law.nan() * cotangent, 0.0)
+    inside = times_weight(as_array(law.xp, _score_inside(law, name)), cotangent)
+    return patched(law.xp, inside, ~(law.in_support() & law.valid()), outside)
+
+
 def _logarithm(law: TracedLaw) -> Array:
     """A call of the formula of rows would not pass their constants on."""
     return _logpdf(law) if law.kind._cores else law.evaluate(_logpdf_of_pdf(law), law.x)
@@ -101,7 +109,7 @@ def _slope_at_zero(law: TracedLaw, name: str) -> Array:
         return stated
     # Nothing states the second derivatives that involve x on such an edge.
     moving = reduce(add, law.parameters, law.x) if name == "x" else law.x
-    inside = stated if law.kind._cores else stated + ZERO_OF_UNDEFINED_SLOPE(moving)
+    inside = stated + ZERO_OF_UNDEFINED_SLOPE(law.xp.row_sum(moving) if law.kind._cores else moving)
     return law.xp.where(law.in_support(), inside, 0.0 if name == "x" else stated)
 
 
@@ -113,7 +121,8 @@ def _pdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
     is_usual = is_regular(xp, xp.exp(logarithm)) & is_regular(xp, xp.abs(weight))
     is_usual &= xp.isfinite(score)
     rare = xp.where(logarithm < _NEGLIGIBLE, 0.0, _by_logarithms(law, name, cotangent, score))
-    rare = xp.where(logarithm == -math.inf, cotangent * _slope_at_zero(law, name), rare)
+    at_zero = times_weight(cotangent, as_array(xp, _slope_at_zero(law, name)))
+    rare = xp.where(logarithm == -math.inf, at_zero, rare)
     if law.states("_edge_ratio") and name != "x":
         is_usual &= ~is_on_edge(law)
         rare = xp.where(is_on_edge(law), cotangent * law.slope(edge_mass, name), rare)
@@ -131,7 +140,8 @@ def density_formula(kind: Any, method: str) -> Formula:
         return formula_of(kind, method, "x", _logpdf, _scores, is_internal=True)
 
     def weighted(xp: Namespace, inputs: Inputs, cotangent: Array) -> Partials:
-        return _pdf_gradients(TracedLaw(kind, xp, inputs), cotangent)
+        law, gradient = TracedLaw(kind, xp, inputs), _row_gradient if is_log else _pdf_gradient
+        return {name: partial(gradient, law, name, cotangent) for name in ("x", *kind.domains)}
 
     is_log = method == "logpdf"
     return formula_of(
@@ -140,7 +150,7 @@ def density_formula(kind: Any, method: str) -> Formula:
         "x",
         _logpdf if is_log else _pdf,
         _scores if is_log else _pdf_gradients,
-        weighted=None if is_log else weighted,
+        weighted=None if is_log and not kind._cores else weighted,
         kernel=_kernel(kind, method),
         vjp_kernel=_kernel(kind, f"{method}_vjp"),
         has_request=kind._has_request,

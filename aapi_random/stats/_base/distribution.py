@@ -20,9 +20,7 @@ from ..._libraries import Portable, add_container, is_array
 from ..._libraries.inputs import bare
 from ..._libraries.wrappers import Labels, is_labelled, labels_of, require_aligned
 from ..._random.keys import key
-from .composed import row_divergence, row_summary
 from .definitions import FORMULAS, check_definition, in_order, signature_of, what_is_missing
-from .density import Density
 from .hooks import Hooks
 from .refusals import refuse_nan
 from .registry import LAWS, register_users_law
@@ -136,16 +134,16 @@ class Distribution(Hooks):
     def _register_built_in(cls) -> None:
         own, file = vars(cls), cls.__module__.rpartition(".")[2]
         is_namesake = "_laws." in cls.__module__ and cls.__name__.lower() == file.replace("_", "")
-        if is_namesake and "_name" not in own and "_densities" not in own:  # Written as a user's.
+        if is_namesake and "_name" not in own:  # Written as a user's.
             cls._name, cls._derives = file, True
-        if "_densities" in own or "_name" in own:
+        if "_name" in own:
             cls.__module__, code = _PUBLIC, cls.__init__.__code__
             names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
             if cls.__init__ is Distribution.__init__:
                 cls.__signature__, names = signature_of(cls), (*cls.domains, "validate")
             cls.__doc__ = with_shared_arguments(cls.__doc__, names)
             add_container(cls)
-            cls._variants = list(own.get("_densities", ()))
+            cls._variants = []
         if "_name" in own or isinstance(own.get("_label"), str):
             cls._law, cls._label = cls, own.get("_label", cls._name)
             cls._kernels, cls._has_request = own.get("_kernels", {}), own.get("_has_request", False)
@@ -153,8 +151,6 @@ class Distribution(Hooks):
             LAWS[cls._label] = cls
 
     def __init__(self, /, *given: Array, validate: bool = True, **named: Array) -> None:
-        if hasattr(self, "_densities"):
-            self._law, validate, given = given[0], given[1], given[2:]
         if self._law is None:
             raise TypeError(f"{type(self).__name__} {what_is_missing(type(self))}")
         if named or len(given) != len(self._law.domains):
@@ -163,14 +159,6 @@ class Distribution(Hooks):
         _note_wrappers(self, given)
         if not validate:
             self._checks_draws = False
-
-    @property
-    def _density(self) -> Any:
-        return self._law
-
-    @_density.setter
-    def _density(self, law: Any) -> None:
-        self._law = law
 
     def _store(self, law: Any, validate: bool, *given: Any) -> None:
         self._law = law
@@ -417,17 +405,10 @@ class Distribution(Hooks):
 
     def _divergence(self, other: Self) -> Array:
         law, both = self._law, (*self._parameters, *other._parameters)
-        if hasattr(self, "_densities"):
-            if law.kl is Density.kl:
-                raise law.lacks("kl")
-            return row_divergence(law._label, other._law._label, *both)
         are_checked = bool(self._unchecked and other._unchecked)
         return _divergence(law._label, other._law._label, are_checked, *both)
 
     def _summary(self, method: str) -> Returned:
-        law = self._law
-        if hasattr(self, "_densities"):
-            return row_summary(law._label, method, *self._parameters)  # type: ignore[no-any-return]
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
 
     def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
@@ -528,10 +509,6 @@ class ProbabilityMass(Distribution):
             array([0.  , 0.5 , 0.25])
         """
         return self.pdf(x)
-
-
-class DiscreteDistribution(ProbabilityMass):
-    pass
 
 
 def _from_first_release(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -64,6 +64,8 @@ class Hooks:
         _quantile: Both quantiles of a q in place of x, with 0 < q < 1, by the flag ``upper``.
         _quantile_guess: Likewise, where the search for a count starts.
         _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
+        _entropy_gradient: The entropy's derivatives, as a tuple in the order of the parameters.
+        _kl_gradient: Likewise those of ``kl``, with the arguments of ``_mixed_kl``.
 
     Attributes:
         _name: What plugins are told. A class without one is treated as a user's.
@@ -105,10 +107,6 @@ class Hooks:
         """Numbers for the density's kernels, and keywords for its formulas, in this dtype."""
         return {}
 
-    @staticmethod
-    def _is_missing_formula(xp: Namespace, x: Array) -> Array:
-        return xp.isnan(x)
-
     @classmethod  # type: ignore[no-redef]
     def _valid_formula(cls, xp: Namespace, *parameters: Array, **constants: Array) -> Array:
         """Where the parameters keep their rules."""
@@ -131,14 +129,6 @@ class Hooks:
     def _velocity_formula(cls, xp: Namespace, x: Array, *parameters: Array) -> Partials:
         law = TracedLaw(cls, xp, {"x": x, **dict(zip(cls.domains, parameters, strict=True))})
         return implicit_velocities(law) if cls._derives else {}
-
-    @classmethod
-    def _kind(cls) -> Any:
-        class Formulas(dict):
-            def __missing__(self, method):
-                return cls._formula(method)
-
-        return type("Kind", (), {"formulas": Formulas()})
 
     @classmethod
     def _make_formula(cls, method: str) -> Formula:

@@ -1,12 +1,13 @@
 """The methods that take no point: the support, the moments, ``entropy`` and ``kl``."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._formulas.control import as_array, patched
-from ..._formulas.formula import Formula
+from ..._formulas.formula import Formula, Partials
 from . import pending as derived_methods
 from .traced_law import TracedLaw, formula_of, states
 
@@ -39,6 +40,17 @@ def _moment(law: TracedLaw, method: str) -> Array:
     return patched(law.xp, _moment_inside(law, method), ~law.valid(), law.nan())
 
 
+def _where_valid(law: TracedLaw, names: Iterable[str], slopes: Any, is_valid: Array) -> Partials:
+    pairs = zip(names, slopes, strict=True)
+    return {name: partial(patched, law.xp, x, ~is_valid, law.nan()) for name, x in pairs}
+
+
+def _moment_slopes(law: TracedLaw, method: str) -> Partials:
+    if not law.states(hook := f"_{method}_gradient"):
+        return {}
+    return _where_valid(law, law.kind.domains, law.call(hook), law.valid())
+
+
 def moment_formula(kind: Any, method: str) -> Formula:
     """For a law of rows, all but the entropy have a value for each entry of x."""
     _require(kind, method, method != "entropy" or states(kind, method))
@@ -47,6 +59,7 @@ def moment_formula(kind: Any, method: str) -> Formula:
         method,
         "",
         partial(_moment, method=method),
+        partial(_moment_slopes, method=method),
         cores=[name for name in kind._cores if name != "x"],
         is_row_valued="x" in kind._cores and method != "entropy",
     )
@@ -56,9 +69,19 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
     """The Kullback-Leibler divergence, of the first law's parameters and then the other's."""
     _require(kind, "kl", states(kind, "kl") or states(kind, "_mixed_kl"))
 
+    def laws(xp: Namespace, inputs: Inputs) -> tuple[TracedLaw, TracedLaw]:
+        second = {name: inputs[f"other {name}"] for name in other.domains}
+        return TracedLaw(kind, xp, inputs), TracedLaw(other, xp, second)
+
+    def partials(xp: Namespace, inputs: Inputs) -> Partials:
+        law, second = laws(xp, inputs)
+        if not law.states("_kl_gradient"):
+            return {}
+        slopes = kind._kl_gradient_formula(xp, other, *inputs.values())
+        return _where_valid(law, inputs, slopes, law.valid() & second.valid())
+
     def kl(xp: Namespace, inputs: Inputs) -> Array:
-        law = TracedLaw(kind, xp, inputs)
-        second = TracedLaw(other, xp, {name: inputs[f"other {name}"] for name in other.domains})
+        law, second = laws(xp, inputs)
         both = *law.parameters, *second.parameters
         if law.states("_mixed_kl"):
             found = kind._mixed_kl_formula(xp, other, *both)
@@ -73,6 +96,7 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
         f"{kind._name}.kl",
         dict.fromkeys([*kind.domains, *others]),
         kl,
+        partials,
         label=f"{kind._label}.kl from {other._label}",
         cores=[*(name for name in kind._cores if name != "x"), *filter(others.get, others)],
         holds_in_float32="kl" in kind._float32,

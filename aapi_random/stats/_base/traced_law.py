@@ -84,11 +84,13 @@ class TracedLaw:
 
     def is_undefined(self) -> Array:
         """Where x is NaN or a parameter is bad."""
-        return self.kind._is_missing_formula(self.xp, self.x) | ~self.valid()
+        is_nan = self.xp.isnan(self.x)
+        return (self.xp.row_any(is_nan) if "x" in self.kind._cores else is_nan) | ~self.valid()
 
     def nan(self) -> Array:
         """The value where a method is undefined. Its derivatives in all inputs are NaN."""
-        return math.nan if self.kind._cores else _UNDEFINED(reduce(add, self.inputs.values()))
+        total = reduce(add, self.inputs.values())
+        return _UNDEFINED(self.xp.row_sum(total) if self.kind._cores else total)
 
     def masked(self, values: Array, is_inside: Array, outside: Array) -> Array:
         """The values where x is inside, and NaN where they are undefined. NaN is never inside."""
@@ -100,7 +102,7 @@ class TracedLaw:
         xp, x = self.xp, self.x
         if self.states("_in_support"):
             stated = self.call("_in_support", x, **self.constants)
-            return stated & ~self.kind._is_missing_formula(xp, x)
+            return stated if self.kind._cores else stated & ~xp.isnan(x)
         least, greatest = self.support()
         if is_endless(least) and is_endless(greatest):
             inside = xp.isfinite(x)

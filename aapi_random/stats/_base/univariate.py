@@ -149,8 +149,3 @@ class Continuous(UnivariateDistribution):
 
 class Discrete(ProbabilityMass, UnivariateDistribution):
     """A distribution of one count."""
-
-
-class CountDistribution(Discrete):
-    def _label(self) -> str:
-        return self._law._label

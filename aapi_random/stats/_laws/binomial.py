@@ -373,6 +373,3 @@ class BinomialByLogits(Binomial):
         """The velocity may underflow where the hazard overflows."""
         sign = 1 if upper else -1
         return {"logits": lambda: sign * beta_hazard(k + 1, n - k, logits, Form.LOGIT, not upper)}
-
-
-BinomialDensity = Binomial._kind()

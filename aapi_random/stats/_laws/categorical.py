@@ -1,24 +1,47 @@
 """The categorical distribution: an index for each row of weights or logits, by inversion."""
 
-from typing import Unpack
+import math
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
-from ..._arrays import Array
-from ..._arrays.shapes import Size, as_integer, moved_axis, shape_of
+from ..._arrays import Array, Namespace, dtypes
+from ..._arrays.shapes import (
+    Size,
+    as_integer,
+    broadcast,
+    moved_axis,
+    require_broadcast_to,
+    shape_of,
+)
+from ..._arrays.sums import sum_to
+from ..._engine.compiling import compiled_as
+from ..._engine.draw_plan import most_categories
 from ..._engine.key_source import Key
-from ..._engine.operation import Draw
+from ..._engine.operation import Draw, Function, Inputs, Task
 from ..._engine.options import Options, public
-from ..._engine.plans import draw
+from ..._engine.plans import draw, evaluate
 from ..._engine.rules import LOGITS, WEIGHTS, Interval
-from ..._libraries import placement_of
-from ..._libraries.inputs import read
+from ..._engine.runner import is_transformed, run
+from ..._formulas.blocks import evaluate_in_blocks
+from ..._formulas.control import current, formulas_in, patched
+from ..._formulas.differentiation import weighted
+from ..._formulas.formula import Formula, Partials
+from ..._libraries import HOST, Placement, is_lazy, locate, placement_of
+from ..._libraries.inputs import bare, float_result, read
 from ..._random.categories import pick_categories
-from .._base.distribution import Names, draw_by_label
-from .._base.univariate import CountDistribution
-from .._shared.by_logits import require_one_form
-from .categorical_density import CategoricalByLogitsDensity, CategoricalDensity
-from .categorical_methods import category_gradient, category_summary, category_values
+from .._base.distribution import Names
+from .._base.hooks import Fractions, is_count
+from .._base.traced_law import TracedLaw, formula_of
+from .._base.univariate import Discrete
+from .._shared.by_logits import p_or_logits, require_one_form
+from .._shared.probabilities import Probabilities, sum_less
+from .._shared.tables import Table
+
+# A formula reads a whole row for each point. Beyond both of these, a table is quicker.
+_SHORT_ROW, _FEW_POINTS = 32, 8
+_AT_POINTS = ("logpdf", "pdf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
 
 
 def _sampler(name: str, rule: Interval) -> Draw:
@@ -87,7 +110,96 @@ def categorical(
     return draw(sampler, key, size, options, rows)
 
 
-class Categorical(CountDistribution):
+def _needs_table(x: Array, row: Array) -> bool:
+    """Whether many points share a long row. Under ``vmap``, a lazy x may hide any number."""
+    if row.shape[-1] <= _SHORT_ROW:
+        return False
+    count = math.prod(broadcast({"x": shape_of(x), "its rows": row.shape[:-1]}))
+    return is_lazy(x) or count > _FEW_POINTS * math.prod(row.shape[:-1])
+
+
+def _read_point(law: Any, name: str, x: Any, row: Any) -> dict[str, Array]:
+    (parameter,) = law.domains
+    inputs = {name: read(name, x), parameter: read(parameter, row)}
+    if (length := inputs[parameter].shape[-1]) > most_categories("bfloat16"):
+        # An index is read in the working precision, and a quantile is given in the result's dtype.
+        dtype = float_result(locate(None, inputs) or HOST, inputs.values())
+        dtype = dtype if name == "q" else dtypes.precision_of(dtype)
+        if length > most_categories(dtype):
+            raise ValueError(f"{dtype} cannot tell apart {length} categories: widen {parameter}")
+    return inputs
+
+
+def _from_table(law: Any, method: str, dtype: str, x: Array, row: Array) -> Array:
+    """A method at its points, by a look-up in its values at all the categories."""
+    placement = current.get().placement
+    if method.endswith("pdf"):
+        table = Table(placement, law._formula(f"{method} table")(row))
+        return table.at_category(x, -math.inf if method == "logpdf" else 0.0)
+    weights, upper = Table(placement, law._formula("weights table")(row)), method.endswith("sf")
+    if method in ("ppf", "isf"):
+        ends = (law._formula(end)(row) for end in ("least", "greatest"))
+        return weights.tails(upper).quantile(x, upper, dtype, *ends)
+    if not method.startswith("log"):
+        return weights.tails(upper).at_floor(x, float(upper), float(not upper))
+    table = weights.log_tails(upper, partial(law._formula("logpdf table"), row))
+    return table.at_floor(x, *((0.0, -math.inf) if upper else (-math.inf, 0.0)))
+
+
+def _in_blocks(law: Any, method: str, task: Task, placement: Placement, inputs: Inputs) -> Array:
+    _, rows = inputs.values()
+    # Each block makes its own table, so one that shares the rows must be as large as they are.
+    is_shared = math.prod(task.operation.shape(inputs)) > math.prod(rows.shape)
+    least = max(math.prod(rows.shape), 2**15) if is_shared else 1
+
+    def terms(_: Namespace, arrays: Inputs) -> list[Array]:
+        return [_from_table(law, method, task.dtype, *arrays.values())]
+
+    return evaluate_in_blocks(terms, task, placement, inputs, least)
+
+
+@compiled_as("call")
+def _categorical_values(is_logits: bool, method: str, unchecked: Any, x: Any, row: Any) -> Array:
+    law = _CategoricalByLogits if is_logits else Categorical
+    inputs = _read_point(law, "q" if method in ("ppf", "isf") else "x", x, row)
+    options = {"outputs": (0,), "validate": unchecked}
+    if method.endswith("pdf") and not _needs_table(*inputs.values()):
+        return evaluate(law._operation(method), None, None, options, *inputs.values())[0]
+    placement, operation = locate(None, inputs) or HOST, _BY_TABLE[law, method]
+    if placement.library.is_chunked or not is_transformed(placement, inputs):
+        return evaluate(operation, None, None, options, *inputs.values())[0]
+    # The library differentiates the look-up, at a cost of points plus categories.
+    operation.shape(inputs)
+    dtype = float_result(placement, inputs.values())
+    with formulas_in(placement) as scope:
+        x, row = (placement.convert(bare(own), scope.dtype) for own in inputs.values())
+        return placement.convert(_from_table(law, method, dtype, x, row), dtype)
+
+
+@compiled_as("call")
+def _categorical_gradients(
+    is_logits: bool, method: str, outputs: tuple[int, ...], x: Any, row: Any, cotangent: Any
+) -> Any:
+    law = _CategoricalByLogits if is_logits else Categorical
+    inputs = _read_point(law, "x", x, row) | {"cotangent": read("cotangent", cotangent)}
+    (x, row, cotangent), operation = inputs.values(), law._operation(f"{method}_vjp")
+    # The standard has no scatter, so only NumPy can sum the cotangents into a table.
+    if not _needs_table(x, row) or (locate(None, inputs) or HOST) is not HOST:
+        return evaluate(operation, None, None, {"outputs": outputs}, x, row, cotangent)
+    shape, (name,) = operation.shape(inputs)[:-1], law.domains
+    require_broadcast_to({"cotangent": shape_of(cotangent)}, shape, "the density's shape")
+    dtype, table = float_result(HOST, [x, row]), law._formula(f"{method} table")
+    with formulas_in(HOST):
+        x, row, cotangent = (HOST.convert(bare(own), "float64") for own in inputs.values())
+        given = {name: row, "cotangent": Table(HOST, row).tally(x, cotangent)}
+        found = {1: run(table.operation.derivative.task("float64", given), HOST, given)[0]}
+        if 0 in outputs:
+            is_undefined = np.isnan(x) | np.isnan(law._formula("least")(row))
+            found[0] = sum_to(np, np.where(is_undefined & (cotangent != 0), math.nan, 0.0), x.shape)
+        return [HOST.convert(found[number], dtype)[()] for number in outputs]
+
+
+class Categorical(Discrete):
     """The distribution of an index k into a row, with the probability ``p[k] / sum(p)``.
 
     The last axis holds the categories, and the others broadcast against x. The support runs from
@@ -110,28 +222,177 @@ class Categorical(CountDistribution):
         [-800.0, -inf]
     """
 
-    _densities = (CategoricalDensity, CategoricalByLogitsDensity)
+    _name = "categorical"
+    domains = {"p": WEIGHTS}
+    _cores = ("p",)
+    _sampler = CATEGORICAL
+    _probabilities = Probabilities.of_weights
 
     def __init__(self, p: Array = None, *, logits: Array = None, validate: bool = True) -> None:
-        require_one_form(p, logits)
-        super().__init__(
-            self._densities[1 if p is None else 0], validate, logits if p is None else p
-        )
-
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        sampler = CATEGORICAL if self._density is CategoricalDensity else CATEGORICAL_BY_LOGITS
-        return draw_by_label(sampler.label, rng, size, *self._parameters, **options)
-
-    def _summary(self, method: str) -> Array:
-        return category_summary(self._label(), method, *self._parameters)
+        if logits is not None:
+            self._law = _CategoricalByLogits
+        super().__init__(p_or_logits(p, logits), validate=validate)
 
     def _value(self, method: str, x: Array) -> Array:
-        self._require_aligned(x=x)
-        return category_values(self._label(), method, self._unchecked, x, *self._parameters)
+        if self._labels:
+            self._require_aligned(x=x)
+        is_logits = self._law is _CategoricalByLogits
+        return _categorical_values(is_logits, method, self._unchecked, x, *self._parameters)
 
     def _gradients(self, method: str, x: Array, cotangent: Array, wrt: Names) -> dict[str, Array]:
         self._require_aligned(x=x, cotangent=cotangent)
-        given, names = (x, *self._parameters, cotangent), self._wanted(wrt)
-        # That in x comes last, so that it is not held beside the other's temporaries.
-        found = [category_gradient(self._label(), method, name, *given) for name in names[::-1]]
-        return dict(zip(names, found[::-1], strict=True))
+        names, is_logits = self._wanted(wrt), self._law is _CategoricalByLogits
+        outputs = tuple(int(name != "x") for name in names)
+        found = _categorical_gradients(is_logits, method, outputs, x, *self._parameters, cotangent)
+        return dict(zip(names, found, strict=False))
+
+    @classmethod
+    def _make_formula(cls, method: str) -> Formula:
+        """The tables are "logpdf" and "pdf" at each category, and "weights" whose largest is 1."""
+        kind, _, suffix = method.partition(" ")
+        if suffix != "table":
+            return super()._make_formula(method)
+        (name,) = cls.domains
+
+        def value(law: TracedLaw) -> Array:
+            of = cls._probabilities(law.xp, *law.parameters)
+            return {"logpdf": of.log, "pdf": of.p, "weights": of.weight + 0 * of.total}[kind]
+
+        def gradient(xp: Namespace, row: Array, cotangent: Array) -> Array:
+            """The graph's own would cancel at a probability near 1."""
+            of = cls._probabilities(xp, row)
+            if kind == "logpdf":
+                terms = xp.where(of.is_possible | xp.isnan(cotangent), cotangent, 0.0)
+                own = xp.where(of.is_possible, weighted(cls._own_score(of, row), terms), 0.0)
+            else:
+                terms, own = cotangent * of.p, cotangent * of.jacobian * of.complement
+            found = own - of.jacobian * sum_less(xp, terms, terms)
+            is_masked = xp.row_all(cotangent == 0)
+            return patched(xp, found, xp.isnan(of.total), xp.where(is_masked, 0.0, math.nan))
+
+        def gradients(xp: Namespace, inputs: Inputs, cotangent: Array) -> Partials:
+            return (
+                {} if kind == "weights" else {name: partial(gradient, xp, inputs[name], cotangent)}
+            )
+
+        return formula_of(
+            cls,
+            method,
+            "",
+            value,
+            weighted=gradients,
+            cores=cls._cores,
+            is_row_valued=True,
+            is_internal=True,
+        )
+
+    @staticmethod
+    def _own_score(of: Probabilities, row: Array) -> Array:
+        """The derivative of a category's log-probability in its own parameter."""
+        return of.complement / row
+
+    @classmethod
+    def _chosen(cls, xp: Namespace, x: Array, row: Array) -> Probabilities:
+        """The entry is picked first, so that a point takes only one logarithm."""
+        return cls._probabilities(xp, row, xp.row_sum(xp.where(xp.row_index == x, row, 0.0)))
+
+    @classmethod
+    def _in_support_formula(cls, xp: Namespace, x: Array, row: Array) -> Array:
+        return is_count(xp, x) & (x < xp.row_length) & cls._chosen(xp, x, row).is_possible
+
+    @classmethod
+    def logpdf_formula(cls, xp: Namespace, x: Array, row: Array) -> Array:
+        return cls._chosen(xp, x, row).log
+
+    @classmethod
+    def pdf_formula(cls, xp: Namespace, x: Array, row: Array) -> Array:
+        return cls._chosen(xp, x, row).p
+
+    @classmethod
+    def _score_formula(cls, xp: Namespace, x: Array, row: Array) -> Partials:
+        of, is_chosen = cls._probabilities(xp, row), xp.row_index == x
+        score = xp.where(is_chosen, cls._own_score(of, row), -of.jacobian)
+        return dict.fromkeys(cls.domains, lambda: score)
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, x: Array, p: Array) -> Fractions:
+        of, is_chosen = Probabilities.of_weights(xp, p), xp.row_index == x
+        top = xp.where(is_chosen, of.complement, 1 / of.total)
+        return {"p": lambda: (top, xp.where(is_chosen, p, xp.row_max(p)))}
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, p: Array) -> Partials:
+        of, is_chosen = Probabilities.of_weights(xp, p), xp.row_index == x
+        chosen = xp.row_sum(xp.where(is_chosen, of.p, 0.0))
+        return {"p": lambda: of.jacobian * xp.where(is_chosen, of.complement, -chosen)}
+
+    @classmethod
+    def _valid_formula(cls, xp: Namespace, row: Array) -> Array:
+        return ~xp.isnan(cls._probabilities(xp, row).total)
+
+    @classmethod
+    def support_formula(cls, xp: Namespace, row: Array) -> tuple[Array, Array]:
+        is_possible, k = cls._probabilities(xp, row).is_possible, xp.row_index
+        least = xp.abs(xp.row_max(xp.where(is_possible, -k, -math.inf)))
+        return least, xp.row_max(xp.where(is_possible, k, 0.0))
+
+    @classmethod
+    def mean_formula(cls, xp: Namespace, row: Array) -> Array:
+        of = cls._probabilities(xp, row)
+        return xp.row_sum(of.weight * xp.row_index) / of.total
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, row: Array) -> Array:
+        """Steps from the nearest whole number keep the digits of a mean that is almost one."""
+        p, steps = cls._probabilities(xp, row).p, xp.row_index - xp.round(cls.mean_formula(xp, row))
+        return xp.row_sum(p * (steps - xp.row_sum(p * steps)) ** 2)
+
+    @classmethod
+    def entropy_formula(cls, xp: Namespace, row: Array) -> Array:
+        of = cls._probabilities(xp, row)
+        terms = xp.where(of.is_possible, of.weight * of.log_weight, 0.0)
+        return of.log_total - xp.row_sum(terms) / of.total
+
+    @classmethod
+    def _entropy_gradient_formula(cls, xp: Namespace, row: Array) -> tuple[Array]:
+        """``p log p`` counts as constant where p is 0."""
+        of = cls._probabilities(xp, row)
+        return (
+            of.jacobian * (xp.where(of.is_possible, -of.log, 1.0) - cls.entropy_formula(xp, row)),
+        )
+
+    @classmethod
+    def _mixed_kl_formula(cls, xp: Namespace, other: Any, row: Array, other_row: Array) -> Array:
+        return cls._probabilities(xp, row).kl(xp, other._probabilities(xp, other_row))
+
+    @classmethod
+    def _kl_gradient_formula(
+        cls, xp: Namespace, other: Any, row: Array, other_row: Array
+    ) -> tuple[Array, Array]:
+        return cls._probabilities(xp, row).kl_slopes(xp, other._probabilities(xp, other_row))
+
+
+class _CategoricalByLogits(Categorical):
+    _label = "categorical_by_logits"
+    domains = {"logits": LOGITS}
+    _cores = ("logits",)
+    _sampler = CATEGORICAL_BY_LOGITS
+    _probabilities = Probabilities.of_logits
+    _score_fraction_formula = _edge_gradient_formula = None
+
+    @staticmethod
+    def _own_score(of: Probabilities, row: Array) -> Array:
+        return of.complement
+
+
+_BY_TABLE = {
+    (law, method): Function(
+        f"categorical.{method}",
+        {"q" if method in ("ppf", "isf") else "x": None, **law.domains},
+        partial(_in_blocks, law, method),
+        label=f"{law._label}.{method} by table",
+        cores=law._cores,
+    )
+    for law in (Categorical, _CategoricalByLogits)
+    for method in _AT_POINTS
+}

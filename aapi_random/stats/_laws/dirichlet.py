@@ -2,41 +2,35 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
+from ..._engine.operation import Inputs
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, Relation
+from ..._formulas.control import patched
+from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials, Special
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
-from ...special._exact import product_less, row_sum
 from ...special._incomplete_beta.point import Form
-from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence
+from ...special._polygamma import DIGAMMA, LOG_GAMMA, LOG_MINUS_DIGAMMA, TRIGAMMA, shape_divergence
 from ...special._saddle_point import centre
 from ...special._series import log_minus_excess
-from ...special._trigamma import trigamma, trigamma_drop, trigamma_excess
-from .._base.density import (
-    Curvatures,
-    Density,
-    Scores,
-    SteepScores,
-    log_curvature,
-    power_derivative_at_zero,
-)
+from ...special._trigamma import trigamma_drop, trigamma_excess
 from .._base.distribution import Distribution
 from .._base.edges import inside_simplex
-from .._base.law import Law
+from .._base.hooks import Fractions, power_derivative_at_zero
 from .._shared.components import Component, log_normaliser
-from .._shared.shares import along_row, sum_tolerance
-from .gamma import gamma_parts, join
-from .gamma_density import GammaDensity
+from .._shared.probabilities import sum_less, sum_tolerance
+from .gamma import Gamma, gamma_parts, join
+
+# Up to this sum of concentrations, log-gammas in float64 leave a float32 result all of its digits.
+_TEXTBOOK_LIMIT = 1e6
 
 
 def _dirichlet(draws: Draws, alpha: Array) -> Array:
@@ -51,21 +45,16 @@ def _dirichlet(draws: Draws, alpha: Array) -> Array:
     return xp.reshape(xp.where(total > 0, weight / total, total), (-1,))
 
 
-def _and_others(xp: Namespace, values: Array) -> tuple[Array, Array]:
-    """A row's sum, and for each entry that of the others, however small."""
-    total, error = row_sum(xp, values)
-    return total, (total - values) + error
-
-
-def _velocity(xp: Namespace, x: Array, alpha: Array) -> Array:
-    """A share moves as its beta marginal does, and the others keep their proportions.
+def _velocities(xp: Namespace, inputs: Inputs) -> Partials:
+    """An entry moves as its beta marginal does, and the others keep their proportions.
 
     Jankowiak and Obermeyer, "Pathwise derivatives beyond the reparameterization trick" (2018).
     """
-    rest, others = ((xp.row_sum(v) - v) + xp.row_sum_error(v) for v in (x, alpha))
+    x, alpha = inputs["x"], inputs["alpha"]
+    rest, others = sum_less(xp, x, x), sum_less(xp, alpha, alpha)
     slope = beta_velocity(alpha, others, xp.log(x) - xp.log(rest), Form.LOGIT)
-    # A share that has underflowed, or is all of its row, stays where it is.
-    return xp.where((x == 0) | (rest == 0), 0.0, x * slope / alpha)
+    # An entry that has underflowed, or is all of its row, stays where it is.
+    return {"alpha": lambda: patched(xp, x * slope / alpha, (x == 0) | (rest == 0), 0.0)}
 
 
 DIRICHLET = Sampler(
@@ -81,23 +70,23 @@ DIRICHLET = Sampler(
     ],
     cores=["alpha"],
     whole_rows=True,
-    velocities=lambda xp, at: {"alpha": lambda: _velocity(xp, at["x"], at["alpha"])},
+    velocities=_velocities,
 )
 
 
 @public
 def dirichlet(key: Key, alpha: Array, size: Size = None, **options: Unpack[Options]) -> Array:
-    """Draw rows of non-negative shares that sum to 1.
+    """Draw rows of non-negative proportions that sum to 1.
 
     The density is ``prod(x**(alpha - 1)) / B(alpha)`` on the simplex. In torch and JAX a draw has a
-    gradient in ``alpha``, to which a share that has underflowed adds nothing.
+    gradient in ``alpha``, to which an entry that has underflowed adds nothing.
 
     Args:
         alpha: The concentrations, along the last axis. Its leading axes broadcast to ``size``. One
-            of 0 gets the share 0.
+            of 0 gets the proportion 0.
 
     Returns:
-        Shares of the shape ``(*size, alpha.shape[-1])``.
+        Proportions of the shape ``(*size, alpha.shape[-1])``.
 
     Raises:
         ValueError: If a concentration is negative, NaN or infinite.
@@ -111,10 +100,8 @@ def dirichlet(key: Key, alpha: Array, size: Size = None, **options: Unpack[Optio
 
 def _deviance(xp: Namespace, b: Array, excess: Array, log_ratio: Array) -> Array:
     """``b (r - 1 - log r)``, given r - 1 where it is small, and log r."""
-    ratio = xp.exp(log_ratio)
-    excess = xp.where(xp.abs(log_ratio) < 0.25, excess, ratio - 1)
     far = xp.exp(log_ratio + xp.log(b)) - b * (1 + log_ratio)
-    return xp.where(xp.abs(log_ratio) < 0.25, -b * log_minus_excess(xp, ratio, excess), far)
+    return xp.where(xp.abs(log_ratio) < 0.25, -b * log_minus_excess(xp, 1 + excess, excess), far)
 
 
 # The step from a to b. It takes its value from the last input, and its derivatives from the others.
@@ -139,120 +126,54 @@ def _shape_slopes(xp: Namespace, a: Array, b: Array, given_step: Array) -> Parti
     return {"a": lambda: -step * trigamma_excess(xp, a), "b": in_b, "step": lambda: 0.0}
 
 
-# As operations, since their branches are not finite where they are not taken.
-_DEVIANCE = Special("deviance of a share", ["b", "excess", "log_ratio"], _deviance)
 _SHAPE_DIVERGENCE = Special(
     "divergence of a shape", ["a", "b", "step"], shape_divergence, partials=_shape_slopes
 )
 
 
-class DirichletDensity(Density):
-    """What belongs to a whole row keeps the last axis, with length 1."""
+def _component(xp: Namespace, x: Array, alpha: Array) -> Component:
+    total = xp.row_sum(alpha)
+    residual = -product_less(xp, total, x, alpha) - xp.row_sum_error(alpha) * x
+    return Component(xp, x, alpha, total, sum_less(xp, alpha, alpha), residual)
 
-    name = "dirichlet"
-    is_fused = True
-    intervals = MappingProxyType({"alpha": POSITIVE})
-    relations = DIRICHLET.relations
-    cores = ("x", "alpha")
 
-    @staticmethod
-    def constants(dtype: str, inputs: Mapping[str, Array]) -> Mapping[str, float]:
-        return {"tolerance": sum_tolerance(inputs.get("x"), dtype)}
+def _score_slopes(xp: Namespace, x: Array, alpha: Array, others: Array, _: Array) -> Partials:
+    return {
+        "x": lambda: 1 / xp.abs(x),
+        "alpha": lambda: -trigamma_drop(xp, alpha, others),
+        "others": lambda: TRIGAMMA(alpha + others),
+        "score": lambda: 0.0,
+    }
 
-    @cached_property
-    def _components(self) -> Component:
-        xp, x, (alpha,) = self.xp, self.x, self.parameters
-        total, error = row_sum(xp, alpha)
-        residual = -product_less(xp, total, x, alpha) - error * x
-        return Component(xp, x, alpha, total, (total - alpha) + error, residual)
 
-    @cached_property
-    def _off_simplex(self) -> Array:
-        total, error = row_sum(self.xp, self.x)
-        return (total - 1) + error
+# The score in a concentration. It takes its value from the last input, and its derivatives, which
+# would cancel where one concentration is nearly all of the sum, from the others.
+_SCORE = Special(
+    "score of a concentration",
+    ["x", "alpha", "others", "score"],
+    lambda xp, x, alpha, others, score: score,
+    partials=_score_slopes,
+)
 
-    @cached_property
-    def _parts(self) -> tuple[Array, Array]:
-        """The log-density without the factors ``0**(alpha - 1)``, and the sum of their powers."""
-        xp, x, components = self.xp, self.x, self._components
-        factors = along_row(xp, components.log_factor(xp.where(x == 0, 0.0, xp.log(x))))
-        constant = log_normaliser(xp, components.total, x.shape[-1])
-        power = along_row(xp, xp.where(x == 0, components.shape - 1, 0.0))
-        return factors + constant + centre(xp, components.total) * self._off_simplex, power
 
-    def support(self) -> tuple[Array, Array]:
-        return float(self.parameters[0].shape[-1] == 1), 1.0
-
-    def supported(self) -> Array:
-        xp = self.xp
-        on_plane = xp.abs(self._off_simplex) <= self.inputs["tolerance"]
-        return on_plane & xp.all(self.x >= 0, axis=-1, keepdims=True)
-
-    def log_density(self) -> Array:
-        regular, power = self._parts
-        return self.xp.where(power == 0, regular, -power * math.inf)
-
-    def scores(self) -> Scores:
-        return {"x": self._components.score_in_x, "alpha": self._components.score_in_shape}
-
-    def curvatures(self) -> Curvatures:
-        xp, x, (alpha,) = self.xp, self.x, self.parameters
-        return {
-            ("x", "x"): lambda: log_curvature(xp, alpha - 1, x),
-            ("x", "alpha"): lambda: 1 / xp.abs(x),
-            ("alpha", "alpha"): lambda: -trigamma_drop(xp, alpha, self._components.others),
-        }
-
-    def couplings(self) -> Curvatures:
-        return {("alpha", "alpha"): lambda: trigamma(self.xp, self._components.total)}
-
-    def boundary_derivative(self) -> Array:
-        xp, (alpha,), (regular, power) = self.xp, self.parameters, self._parts
-        at_edge = (self.x == 0) & (alpha > 1) & (power > 0)
-        return power_derivative_at_zero(xp, at_edge, power, (alpha - 1) * xp.exp(regular))
-
-    def steep_scores(self) -> SteepScores:
-        return {
-            "x": lambda: (self.parameters[0] - 1, self.xp.abs(self.x)),
-            "alpha": self._components.steep_score_in_shape,
-        }
-
-    def mean(self) -> Array:
-        (alpha,) = self.parameters
-        return alpha / along_row(self.xp, alpha)
-
-    def variance(self) -> Array:
-        total, others = _and_others(self.xp, self.parameters[0])
-        return self.mean() * (others / total) / (total + 1)
-
-    def entropy(self) -> Array:
-        """That of the gamma draws, less that of their sum and the Jacobian's part."""
-        xp, (alpha,), of_gamma = self.xp, self.parameters, GammaDensity.formulas["entropy"]
-        total = along_row(xp, alpha)
-        rest = of_gamma(total, 1.0) + (alpha.shape[-1] - 1) * DIGAMMA(total)
-        return along_row(xp, of_gamma(alpha, 1.0)) - rest
-
-    def kl(self, other: Law) -> Array:
-        """That of gamma draws whose sums have the mean 1, less that of those sums."""
-        xp, (a,), (b,) = self.xp, self.parameters, other.parameters
-        first, second, step = along_row(xp, a), along_row(xp, b), b - a
-        whole_step = row_sum(xp, step)[0]
-        # Each mean over the other's, less 1. For close rows it comes from their exact difference.
-        is_close = (xp.abs(step) < a / 2) & (xp.abs(whole_step) < first / 2)
-        log_ratio = (xp.log(a) - xp.log(b)) + (xp.log(second) - xp.log(first))
-        is_near = xp.abs(log_ratio) < 0.25
-        near = xp.where(is_near, b, math.inf)
-        excess = xp.where(is_close, a / first * whole_step - step, a / first * second - b) / near
-        each = _SHAPE_DIVERGENCE(a, b, step) + _DEVIANCE(b, excess, log_ratio)
-        return along_row(xp, each) - _SHAPE_DIVERGENCE(first, second, whole_step)
+def _log_density_parts(xp: Namespace, x: Array, alpha: Array) -> tuple[Array, Array]:
+    """The log-density without the factors ``0**(alpha - 1)``, and the sum of their powers."""
+    total, log_x = xp.row_sum(alpha), patched(xp, xp.log(x), x == 0, 0.0)
+    factors = xp.row_sum(_component(xp, x, alpha).log_factor(log_x))
+    constant = log_normaliser(xp, total, xp.row_length)
+    found = factors + constant + centre(xp, total) * sum_less(xp, x, 1.0)
+    if xp.has_spare_digits:
+        plain = xp.row_sum((alpha - 1) * log_x) + (LOG_GAMMA(total) - xp.row_sum(LOG_GAMMA(alpha)))
+        found = patched(xp, plain, total > _TEXTBOOK_LIMIT, found)
+    return found, xp.row_sum(xp.where(x == 0, alpha - 1, 0.0))
 
 
 class Dirichlet(Distribution):
     """The density ``prod(x**(alpha - 1)) / B(alpha)`` on the simplex, for alpha > 0.
 
-    The last axis of x and of ``alpha`` holds the shares of one point, and the density drops it.
-    A point's shares must sum to 1: within 1e-9 in float64, 1e-5 in float32, 2e-3 in float16 and
-    2e-2 in bfloat16, or the rounding of a long row's sum. The gradient in x treats each share as
+    The last axis of x and of ``alpha`` holds the entries of one point, and the density drops it.
+    A point's entries must sum to 1: within 1e-9 in float64, 1e-5 in float32, 2e-3 in float16 and
+    2e-2 in bfloat16, or the rounding of a long row's sum. The gradient in x treats each entry as
     free. Where one concentration is nearly all of both sums, ``kl`` may be off by 1e-15 of that
     entry's own gamma divergence.
 
@@ -267,13 +188,83 @@ class Dirichlet(Distribution):
         [0.125, 0.25, 0.625]
     """
 
-    _densities = (DirichletDensity,)
+    _name = "dirichlet"
+    domains = {"alpha": POSITIVE}
+    _relations = DIRICHLET.relations
+    _cores = ("x", "alpha")
+    _kernels = {"density": "densities/dirichlet"}
+    _has_request = True
+    _sampler = DIRICHLET
 
     def __init__(self, alpha: Array, *, validate: bool = True) -> None:
-        super().__init__(DirichletDensity, validate, alpha)
-
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return dirichlet(rng, self._parameters[0], size, **options)
+        super().__init__(alpha, validate=validate)
 
     def _inside_support(self, x: Array, out: Array) -> Array:
         return inside_simplex(x, out, *self._parameters)
+
+    @staticmethod
+    def _constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
+        return {"tolerance": sum_tolerance(inputs.get("x"), dtype)}
+
+    @staticmethod
+    def support_formula(xp: Namespace, alpha: Array) -> tuple[Array, Array]:
+        return xp.where(xp.row_length == 1, 1.0, 0.0), 1.0
+
+    @staticmethod
+    def _in_support_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Array:
+        return (xp.abs(sum_less(xp, x, 1.0)) <= tolerance) & ~xp.row_any(x < 0)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Array:
+        regular, power = _log_density_parts(xp, x, alpha)
+        return patched(xp, regular, power != 0, -power * math.inf)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Partials:
+        own = _component(xp, x, alpha)
+
+        def in_alpha() -> Array:
+            score = patched(xp, own.score_in_shape(), x == 0, -math.inf)
+            return _SCORE(x, alpha, own.others, xp.stop_gradient(score))
+
+        in_x = patched(xp, (alpha - 1) / xp.abs(x), (x == 0) & (alpha == 1), 0.0)
+        return {"x": lambda: in_x, "alpha": in_alpha}
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, x: Array, alpha: Array) -> Fractions:
+        in_alpha = _component(xp, x, alpha).steep_score_in_shape
+        return {"x": lambda: (alpha - 1, xp.abs(x)), "alpha": in_alpha}
+
+    @staticmethod
+    def _edge_gradient_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Partials:
+        regular, power = _log_density_parts(xp, x, alpha)
+        at_edge, factor = (x == 0) & (alpha > 1) & (power > 0), (alpha - 1) * xp.exp(regular)
+        return {"x": lambda: power_derivative_at_zero(xp, at_edge, power, factor)}
+
+    @staticmethod
+    def mean_formula(xp: Namespace, alpha: Array) -> Array:
+        return alpha / xp.row_sum(alpha)
+
+    @staticmethod
+    def var_formula(xp: Namespace, alpha: Array) -> Array:
+        total = xp.row_sum(alpha)
+        return alpha / total * (sum_less(xp, alpha, alpha) / total) / (total + 1)
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, alpha: Array) -> Array:
+        """The entropy of the gamma draws, less that of their sum and the Jacobian's part."""
+        total, of_gamma = xp.row_sum(alpha), Gamma._formula("entropy")
+        rest = of_gamma(total, 1.0) + (xp.row_length - 1) * DIGAMMA(total)
+        return xp.row_sum(of_gamma(alpha, 1.0)) - rest
+
+    @staticmethod
+    def kl_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        """The divergence of gamma draws whose sums have the mean 1, less that of those sums."""
+        first, second, step = xp.row_sum(a), xp.row_sum(b), b - a
+        whole_step = xp.row_sum(step)
+        # Each mean over the other's, less 1. For close rows it comes from their exact difference.
+        is_close = (xp.abs(step) < a / 2) & (xp.abs(whole_step) < first / 2)
+        log_ratio = (xp.log(a) - xp.log(b)) + (xp.log(second) - xp.log(first))
+        excess = xp.where(is_close, a / first * whole_step - step, a / first * second - b) / b
+        each = _SHAPE_DIVERGENCE(a, b, step) + _deviance(xp, b, excess, log_ratio)
+        return xp.row_sum(each) - _SHAPE_DIVERGENCE(first, second, whole_step)

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from types import MappingProxyType
-from typing import Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,22 +15,19 @@ from ..._engine.operation import Inputs, Task
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import COUNT, LOGITS, NON_NEGATIVE, PROBABILITY
-from ..._engine.runner import run
-from ..._formulas.control import branch, current
+from ..._formulas.control import patched
+from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ..._libraries import Placement, is_lazy, placement_of
-from ...special._exact import product_less, row_sum
 from ...special._saddle_point import Ratio, log_factorial_remainder, log_quotient
-from .._base.density import Curvatures, Density, Scores, SteepScores, log_curvature
-from .._base.distribution import DiscreteDistribution, draw_by_label
-from .._base.law import Law, RowHessian
-from .._shared.by_logits import require_one_form
-from .._shared.shares import (
+from .._base.distribution import ProbabilityMass
+from .._base.hooks import Fractions, is_count
+from .._shared.by_logits import p_or_logits
+from .._shared.probabilities import (
     SUM_TOLERANCE,
-    Shares,
-    along_row,
-    relative_entropy,
+    Probabilities,
     rounding_of_sum,
+    sum_less,
     sum_tolerance,
     sums_to,
 )
@@ -145,169 +141,17 @@ def multinomial(
     return draw(MULTINOMIAL, key, size, options, n, pvals)
 
 
-class MultinomialLaw(Density):
-    """Poisson counts with the means n p, over the Poisson of their sum."""
-
-    is_discrete = True
-    whole = ("n",)
-
-    @cached_property
-    def shares(self) -> Shares:
-        raise NotImplementedError
-
-    @cached_property
-    def _residuals(self) -> Array:
-        """``x - n p``."""
-        return -product_less(self.xp, self.parameters[0], self.shares.p, self.x)
-
-    def support(self) -> tuple[Array, Array]:
-        xp, n, possible = self.xp, self.parameters[0], self.shares.possible
-        is_alone = along_row(xp, xp.astype(possible, n.dtype)) == 1
-        return xp.where(possible & is_alone, n, 0.0), xp.where(possible, n, 0.0)
-
-    def supported(self) -> Array:
-        can_occur = self.xp.all(self.shares.possible | (self.x == 0), axis=-1, keepdims=True)
-        return can_occur & sums_to(self.xp, self.x, self.parameters[0])
-
-    def log_density(self) -> Array:
-        xp, k, n, residual = self.xp, self.x, self.parameters[0], self._residuals
-        far_log = self.shares.log + log_quotient(xp, n, k)
-        deviances = Ratio(xp, n / k * self.shares.p, -residual / k, far_log).deviance(k, residual)
-        remainders = log_factorial_remainder(xp, n) - along_row(xp, log_factorial_remainder(xp, k))
-        return remainders - along_row(xp, deviances)
-
-    def mean(self) -> Array:
-        return self.parameters[0] * self.shares.p
-
-    def variance(self) -> Array:
-        return self.mean() * self.shares.rest
-
-    def standard_deviation(self) -> Array:
-        xp, variance = self.xp, self.variance()
-        return xp.where(variance == 0, 0.0, xp.sqrt(xp.where(variance == 0, 1.0, variance)))
-
-    def kl(self, other: Law) -> Array:
-        assert isinstance(other, MultinomialLaw)
-        xp, n = self.xp, self.parameters[0]
-        each = xp.where(n > 0, relative_entropy(xp, self.shares, other.shares), 0.0)
-        return xp.where(n == other.parameters[0], n * each, math.inf)
+def _log_probability(
+    xp: Namespace, k: Array, n: Array, of: Probabilities, residual: Array
+) -> Array:
+    """Poisson counts with the means n p, over the Poisson of their sum. ``residual`` is k - n p."""
+    far_log = of.log + log_quotient(xp, n, k)
+    deviance = Ratio(xp, n / k * of.p, -residual / k, far_log).deviance(k, residual)
+    terms = xp.where(k == 0, -residual, log_factorial_remainder(xp, k) + deviance)
+    return -sum_less(xp, terms, log_factorial_remainder(xp, n))
 
 
-class MultinomialDensity(MultinomialLaw):
-    name = "multinomial"
-    intervals = MappingProxyType({"n": NON_NEGATIVE, "pvals": PROBABILITY})
-    cores = ("x", "pvals")
-    kernels = MappingProxyType({"logpdf": "special/multinomial_logpdf"})
-
-    @staticmethod
-    def constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
-        return {"tolerance": sum_tolerance(inputs["pvals"], dtype)}
-
-    @staticmethod
-    def check_rows(_: Array, pvals: Array) -> None:
-        if is_lazy(pvals):
-            return
-        xp, weights = readable(pvals)
-        real = "float64" if xp is np else placement_of(pvals).widest()[0]
-        sums, most = _row_sums(xp, weights, real), sum_tolerance(pvals, real)
-        if not xp.all(xp.abs(sums - 1) <= most):
-            require("pvals", "sum to 1", lambda xp, x: xp.abs(x - 1) <= most, sums)
-
-    @cached_property
-    def shares(self) -> Shares:
-        return Shares.of_probabilities(self.xp, self.parameters[1])
-
-    @cached_property
-    def _surplus(self) -> Array:
-        total, error = row_sum(self.xp, self.parameters[1])
-        return (total - 1) + error
-
-    def valid(self) -> Array:
-        # The moments are not told which dtype the probabilities had.
-        length = self.parameters[1].shape[-1]
-        widest = max(most + rounding_of_sum(name, length) for name, most in SUM_TOLERANCE.items())
-        tolerance = self.inputs.get("tolerance", widest)
-        return super().valid() & (self.xp.abs(self._surplus) <= tolerance)
-
-    def log_density(self) -> Array:
-        return super().log_density() + self.parameters[0] * self._surplus
-
-    def scores(self) -> Scores:
-        return {"pvals": lambda: self.xp.where(self.x == 0, 0.0, self.x / self.parameters[1])}
-
-    def curvatures(self) -> Curvatures:
-        xp, pvals = self.xp, self.parameters[1]
-        return {("pvals", "pvals"): lambda: log_curvature(xp, xp.floor(self.x), pvals)}
-
-    def steep_scores(self) -> SteepScores:
-        return {"pvals": lambda: (self.x, self.parameters[1])}
-
-    def _ruled_out(self) -> tuple[Array, Array, Array]:
-        """The counts of the categories whose probability is 0, their sum, and the probability of
-        the other counts in as many fewer trials.
-        """
-        xp, (n, pvals) = self.xp, self.parameters
-        is_absent = ~self.shares.possible & sums_to(xp, self.x, n) & self.valid()
-        counts = xp.floor(xp.where(is_absent, self.x, 0.0))
-        total = along_row(xp, counts)
-        others = {"x": self.x - counts, "n": (n - total)[..., 0], "pvals": pvals}
-        scope, pdf = current.get(), self.operations["pdf"]
-        task = Task(pdf, scope.dtype, constants=(("tolerance", 1.0),))
-        return counts, total, run(task, scope.placement, others)[0][..., None]
-
-    def edge_slopes(self) -> Partials:
-        def in_pvals() -> Array:
-            counts, total, rest = self._ruled_out()
-            return self.xp.where(total == 1, counts * self.parameters[0] * rest, 0.0)
-
-        return {"pvals": lambda: branch(self.xp, self.shares.possible, lambda: 0.0, in_pvals)}
-
-    def edge_curvatures(self) -> Mapping[tuple[str, str], Callable[[], RowHessian]]:
-        def in_pvals() -> RowHessian:
-            xp, (n, pvals), (counts, total, rest) = self.xp, self.parameters, self._ruled_out()
-            is_scored = self.shares.possible & (total == 1)
-            scores = xp.where(is_scored, self.x, 0.0) / xp.where(is_scored, pvals, 1.0)
-            first = n * xp.where(total == 1, rest, 0.0)
-            second = n * (n - 1) * xp.where(total == 2, rest, 0.0)
-            single = xp.where(counts == 1, counts, 0.0)
-            partners = first * scores + second * single / 2
-            return xp.where(counts == 2, second, 0.0), [(single, partners), (partners, single)]
-
-        return {("pvals", "pvals"): in_pvals}
-
-
-class MultinomialByLogits(MultinomialLaw):
-    name = "multinomial"
-    header = "multinomial_by_logits"
-    intervals = MappingProxyType({"n": NON_NEGATIVE, "logits": LOGITS})
-    cores = ("x", "logits")
-    kernels = MappingProxyType({"logpdf": "special/multinomial_by_logits_logpdf"})
-
-    @cached_property
-    def shares(self) -> Shares:
-        return Shares.of_logits(self.xp, self.parameters[1])
-
-    @cached_property
-    def _residuals(self) -> Array:
-        """Those of a probability near 1 come from its rest."""
-        xp, n = self.xp, self.parameters[0]
-        by_rest = product_less(xp, n, self.shares.rest, n - self.x)
-        return xp.where(self.shares.p > 0.5, by_rest, -product_less(xp, n, self.shares.p, self.x))
-
-    def valid(self) -> Array:
-        return super().valid() & self.xp.any(self.shares.possible, axis=-1, keepdims=True)
-
-    def scores(self) -> Scores:
-        return {"logits": lambda: self._residuals}
-
-    def curvatures(self) -> Curvatures:
-        return {("logits", "logits"): lambda: -self.variance()}
-
-    def couplings(self) -> Curvatures:
-        return {("logits", "logits"): lambda: (self.mean(), self.shares.p)}
-
-
-class Multinomial(DiscreteDistribution):
+class Multinomial(ProbabilityMass):
     """The probability ``n! prod(pvals**k / k!)`` of counts k that sum to n.
 
     The last axis of k and of ``pvals`` has the categories, and the probability drops it. Counts are
@@ -331,17 +175,138 @@ class Multinomial(DiscreteDistribution):
         0.375
     """
 
-    _densities = (MultinomialDensity, MultinomialByLogits)
+    _name = "multinomial"
+    domains = {"n": replace(NON_NEGATIVE, whole=True), "pvals": PROBABILITY}
+    _cores = ("x", "pvals")
+    _kernels = {"logpdf": "special/multinomial_logpdf"}
+    _sampler = MULTINOMIAL
+    _probabilities = Probabilities.as_given
 
     def __init__(
         self, n: Array, pvals: Array = None, *, logits: Array = None, validate: bool = True
     ) -> None:
-        require_one_form(pvals, logits, "pvals")
-        if logits is None:
-            super().__init__(MultinomialDensity, validate, n, pvals)
-        else:
-            super().__init__(MultinomialByLogits, validate, n, logits)
+        if logits is not None:
+            self._law = _MultinomialByLogits
+        super().__init__(n, p_or_logits(pvals, logits, "pvals"), validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        sampler = MULTINOMIAL if self._density is MultinomialDensity else _BY_LOGITS
-        return draw_by_label(sampler.label, rng, size, *self._parameters, **options)
+    @staticmethod
+    def _constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
+        return {"tolerance": sum_tolerance(inputs["pvals"], dtype)}
+
+    @staticmethod
+    def _check_rows(_: Array, pvals: Array) -> None:
+        if is_lazy(pvals):
+            return
+        xp, weights = readable(pvals)
+        real = "float64" if xp is np else placement_of(pvals).widest()[0]
+        sums, most = _row_sums(xp, weights, real), sum_tolerance(pvals, real)
+        if not xp.all(xp.abs(sums - 1) <= most):
+            require("pvals", "sum to 1", lambda xp, x: xp.abs(x - 1) <= most, sums)
+
+    @classmethod
+    def _valid_formula(cls, xp: Namespace, n: Array, row: Array, tolerance: Array = None) -> Array:
+        if tolerance is None:  # The moments are not told which dtype the probabilities had.
+            tolerance = SUM_TOLERANCE["bfloat16"] + xp.row_length * 2.0**-25
+        return super()._valid_formula(xp, n, row) & (xp.abs(sum_less(xp, row, 1.0)) <= tolerance)
+
+    @classmethod
+    def support_formula(cls, xp: Namespace, n: Array, row: Array) -> tuple[Array, Array]:
+        is_possible = cls._probabilities(xp, row).is_possible
+        is_alone = xp.row_sum(xp.where(is_possible, 1.0, 0.0)) == 1
+        return xp.where(is_possible & is_alone, n, 0.0), xp.where(is_possible, n, 0.0)
+
+    @classmethod
+    def _in_support_formula(cls, xp: Namespace, k: Array, n: Array, row: Array, **_: Any) -> Array:
+        return sums_to(xp, k, n, cls._probabilities(xp, row).is_possible | (k == 0))
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, n: Array, p: Array, **_: Any) -> Array:
+        of, residual = Probabilities.as_given(xp, p), -product_less(xp, n, p, k)
+        return _log_probability(xp, k, n, of, residual) + n * sum_less(xp, p, 1.0)
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, n: Array, p: Array, **_: Any) -> Partials:
+        return {"pvals": lambda: xp.where(k == 0, 0.0, xp.stop_gradient(k) / p)}
+
+    @staticmethod
+    def _score_fraction_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Fractions:
+        return {"pvals": lambda: (k, p)}
+
+    @classmethod
+    def _edge_gradient_formula(
+        cls, xp: Namespace, k: Array, n: Array, p: Array, **_: Any
+    ) -> Partials:
+        """Near probabilities of 0 the mass is a product of them, here taken to second order."""
+        k, is_ruled_out = xp.stop_gradient(k), (p == 0) & (k > 0)
+        count = xp.row_sum(xp.where(is_ruled_out, k, 0.0))
+        # The mass where each such probability is k / n, and each one's value in that unit.
+        mass = xp.exp(cls.logpdf_formula(xp, k, n, xp.where(is_ruled_out, k / n, p)))
+        relative = xp.where(is_ruled_out, p * n / k, 0.0)
+        total = xp.row_sum(k * relative)
+        in_own = xp.where(count == 1, n, n * (total - relative))
+        in_others = xp.where((count == 1) & (k > 0), total * k / p, 0.0)
+        is_near = (count > 0) & (count <= 2) & sums_to(xp, k, n, k == k)
+        slope = mass * xp.where(is_ruled_out, in_own, in_others)
+        return {"pvals": lambda: xp.where(is_near, slope, 0.0)}
+
+    @classmethod
+    def mean_formula(cls, xp: Namespace, n: Array, row: Array) -> Array:
+        return n * cls._probabilities(xp, row).p
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, n: Array, row: Array) -> Array:
+        return cls.mean_formula(xp, n, row) * cls._probabilities(xp, row).complement
+
+    @classmethod
+    def std_formula(cls, xp: Namespace, n: Array, row: Array) -> Array:
+        variance = cls.var_formula(xp, n, row)
+        return patched(xp, xp.sqrt(variance), variance == 0, 0.0)
+
+    @classmethod
+    def _mixed_kl_formula(
+        cls, xp: Namespace, other: Any, n: Array, row: Array, other_n: Array, other_row: Array
+    ) -> Array:
+        each = cls._probabilities(xp, row).kl(xp, other._probabilities(xp, other_row))
+        return patched(xp, patched(xp, n * each, n == 0, 0.0), n != other_n, math.inf)
+
+    @classmethod
+    def _kl_gradient_formula(
+        cls, xp: Namespace, other: Any, n: Array, row: Array, other_n: Array, other_row: Array
+    ) -> tuple[Array, ...]:
+        slopes = cls._probabilities(xp, row).kl_slopes(xp, other._probabilities(xp, other_row))
+        first, second = (patched(xp, n * x, (n != other_n) | (n == 0), 0.0) for x in slopes)
+        return 0.0, first, 0.0, second
+
+
+def _residuals(xp: Namespace, k: Array, n: Array, of: Probabilities) -> Array:
+    """``k - n p``. For a probability near 1 it comes from the complement."""
+    by_complement = product_less(xp, n, of.complement, n - k)
+    return xp.where(of.p > 0.5, by_complement, -product_less(xp, n, of.p, k))
+
+
+class _MultinomialByLogits(Multinomial):
+    _label = "multinomial_by_logits"
+    domains = {"n": Multinomial.domains["n"], "logits": LOGITS}
+    _cores = ("x", "logits")
+    _kernels = {"logpdf": "special/multinomial_by_logits_logpdf"}
+    _sampler = _BY_LOGITS
+    _probabilities = Probabilities.of_logits
+    _check_rows = _score_fraction_formula = _edge_gradient_formula = None
+
+    @staticmethod
+    def _constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
+        return {}
+
+    @classmethod
+    def _valid_formula(cls, xp: Namespace, n: Array, row: Array, tolerance: Array = None) -> Array:
+        return is_count(xp, n) & ~xp.isnan(Probabilities.of_logits(xp, row).total)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, n: Array, logits: Array, **_: Any) -> Array:
+        of = Probabilities.of_logits(xp, logits)
+        return _log_probability(xp, k, n, of, _residuals(xp, k, n, of))
+
+    @staticmethod
+    def _score_formula(xp: Namespace, k: Array, n: Array, logits: Array, **_: Any) -> Partials:
+        of = Probabilities.of_logits(xp, logits)
+        return {"logits": lambda: _residuals(xp, xp.stop_gradient(k), n, of)}

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
-from types import MappingProxyType
 from typing import Unpack
 
 import numpy as np
@@ -15,13 +13,13 @@ from ..._engine.key_source import Key
 from ..._engine.operation import Inputs, Task
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
+from ..._formulas.control import patched
 from ..._libraries import Placement, is_lazy, placement_of
 from ...special._series import stirling_error
-from .._base.density import Curvatures, Density, Scores
-from .._base.distribution import DiscreteDistribution
-from .._shared.shares import along_row, sums_to
+from .._base.distribution import ProbabilityMass
+from .._shared.probabilities import sums_to
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
-from .binomial import BinomialDensity
+from .binomial import Binomial
 from .hypergeometric import HYPERGEOMETRIC, POPULATION
 
 
@@ -118,62 +116,7 @@ def _log_none_marked(xp: Namespace, marked: Array, drawn: Array, total: Array) -
     )
 
 
-class MultivariateHypergeometricDensity(Density):
-    name = "multivariate_hypergeometric"
-    is_discrete = True
-    intervals = MappingProxyType({"colors": POPULATION, "nsample": POPULATION})
-    whole = ("colors", "nsample")
-    cores = ("x", "colors")
-    kernels = MappingProxyType({"logpdf": "special/multivariate_hypergeometric_logpdf"})
-    check_rows = staticmethod(_check_urn)
-
-    @cached_property
-    def _total(self) -> Array:
-        return along_row(self.xp, self.parameters[0])
-
-    def valid(self) -> Array:
-        return super().valid() & (self.parameters[1] <= self._total)
-
-    def support(self) -> tuple[Array, Array]:
-        xp, (colors, n) = self.xp, self.parameters
-        least = n - (self._total - colors)
-        return xp.where(least > 0, least, 0.0), xp.minimum(colors, n)
-
-    def supported(self) -> Array:
-        xp, (colors, n) = self.xp, self.parameters
-        return sums_to(xp, self.x, n) & xp.all(self.x <= colors, axis=-1, keepdims=True)
-
-    def log_density(self) -> Array:
-        """Binomials of any one chance, over that of their sum. This one is near their modes."""
-        xp, total, (colors, n) = self.xp, self._total, self.parameters
-        # What is left behind has the same law.
-        is_most = n > total / 2
-        k, n = xp.where(is_most, colors - self.x, self.x), xp.where(is_most, total - n, n)
-        chance, binomial = xp.where(n > 0, n / total, 0.0), BinomialDensity.formulas["logpdf"]
-        found = along_row(xp, binomial(k, colors, chance)) - binomial(n, total, chance)
-        # Only a sample of one colour can be nearly certain, and then those terms cancel.
-        is_pure = xp.max(k, axis=-1, keepdims=True) == n
-        others = along_row(xp, xp.where(k == 0, colors, 0.0))
-        is_likely = is_pure & (others * n < total / 4)
-        return xp.where(is_likely, _log_none_marked(xp, others, n, total), found)
-
-    def scores(self) -> Scores:
-        return {}
-
-    def curvatures(self) -> Curvatures:
-        return {}
-
-    def mean(self) -> Array:
-        xp, total, (colors, n) = self.xp, self._total, self.parameters
-        return n * colors / xp.where(total > 0, total, math.inf)
-
-    def variance(self) -> Array:
-        xp, total, (colors, n) = self.xp, self._total, self.parameters
-        size = xp.where(total > 1, total, math.inf)
-        return self.mean() * ((total - colors) / size) * ((total - n) / (size - 1))
-
-
-class MultivariateHypergeometric(DiscreteDistribution):
+class MultivariateHypergeometric(ProbabilityMass):
     """The probability ``prod(C(colors, k)) / C(sum(colors), nsample)`` of counts k that sum to
     ``nsample``.
 
@@ -192,11 +135,51 @@ class MultivariateHypergeometric(DiscreteDistribution):
         0.3333
     """
 
-    _densities = (MultivariateHypergeometricDensity,)
+    _name = "multivariate_hypergeometric"
+    domains = {"colors": POPULATION, "nsample": POPULATION}
+    _cores = ("x", "colors")
+    _kernels = {"logpdf": "special/multivariate_hypergeometric_logpdf"}
+    _check_rows = staticmethod(_check_urn)
+    _sampler = MULTIVARIATE_HYPERGEOMETRIC
 
     def __init__(self, colors: Array, nsample: Array, *, validate: bool = True) -> None:
-        super().__init__(MultivariateHypergeometricDensity, validate, colors, nsample)
+        super().__init__(colors, nsample, validate=validate)
 
-    def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        colors, nsample = self._parameters
-        return multivariate_hypergeometric(rng, colors, nsample, size, **options)
+    @classmethod
+    def _valid_formula(cls, xp: Namespace, colors: Array, n: Array) -> Array:
+        return super()._valid_formula(xp, colors, n) & (n <= xp.row_sum(colors))
+
+    @staticmethod
+    def support_formula(xp: Namespace, colors: Array, n: Array) -> tuple[Array, Array]:
+        least = n - (xp.row_sum(colors) - colors)
+        return xp.where(least > 0, least, 0.0), xp.minimum(colors, n)
+
+    @staticmethod
+    def _in_support_formula(xp: Namespace, k: Array, colors: Array, n: Array) -> Array:
+        return sums_to(xp, k, n, k <= colors)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, colors: Array, n: Array) -> Array:
+        """Binomials of any one probability, over that of their sum. This p is near their modes."""
+        total = xp.row_sum(colors)
+        # What is left behind has the same law.
+        is_most = n > total / 2
+        k, n = xp.where(is_most, colors - k, k), xp.where(is_most, total - n, n)
+        p, binomial = xp.where(n > 0, n / total, 0.0), Binomial._formula("logpdf")
+        found = xp.row_sum(binomial(k, colors, p)) - binomial(n, total, p)
+        # Only a sample of one colour can be nearly certain, and then those terms cancel.
+        others = xp.row_sum(xp.where(k == 0, colors, 0.0))
+        is_likely = (xp.row_max(k) == n) & (others * n < total / 4)
+        return patched(xp, found, is_likely, _log_none_marked(xp, others, n, total))
+
+    @staticmethod
+    def mean_formula(xp: Namespace, colors: Array, n: Array) -> Array:
+        total = xp.row_sum(colors)
+        return n * colors / xp.where(total > 0, total, math.inf)
+
+    @classmethod
+    def var_formula(cls, xp: Namespace, colors: Array, n: Array) -> Array:
+        total = xp.row_sum(colors)
+        size = xp.where(total > 1, total, math.inf)
+        mean = cls.mean_formula(xp, colors, n)
+        return mean * ((total - colors) / size) * ((total - n) / (size - 1))
