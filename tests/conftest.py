@@ -3,9 +3,15 @@ from hypothesis import settings
 
 import aapi_random as ar
 from aapi_random._loading import load_all
+from aapi_random.stats._base.registry import LAWS
+from aapi_random.stats._base.tail_formulas import QUANTILES, TAILS
 
 # Some tests list the operations. tests/engine/test_loading.py has those of a fresh process.
 load_all()
+for law in LAWS.values():
+    for method in getattr(law, "_kernels", ()):
+        for own in {"tail": TAILS.values(), "quantile": QUANTILES}.get(method, ["logpdf", "pdf"]):
+            law._formula(own)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, Namespace, dtypes
+from .._engine import dispatch
 from .._engine.operation import Function, Inputs, Result, Task
 from .._engine.runner import run
 from .._libraries import Placement
@@ -36,7 +37,8 @@ def _compute(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array
 
         def call(formula: Any, operands: list[Array]) -> Array:
             given = dict(zip(formula.operation.inputs, operands, strict=False))
-            return run(formula.operation.task(dtype, given), own, given)[0]
+            with dispatch.resumed(dispatch.asked_backend.get()):  # It is no call of the user's.
+                return run(formula.operation.task(dtype, given), own, given)[0]
 
         operation = task.operation
         program = operation.program(task, dtype == "float64", in_arrays=True)

@@ -13,18 +13,13 @@ from aapi_random._engine.plans import draw
 from aapi_random._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, SCALE, Interval
 from aapi_random._engine.runner import run
 from aapi_random._libraries import HOST
-from aapi_random.stats._base.density import DENSITIES
+from aapi_random.stats._base.registry import LAWS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 POINTS, ROW = 1500, 3
 KERNELS = {label: operation for label, operation in OPERATIONS.items() if operation.kernel}
-# A law's "log_density" is its "logpdf" under another label.
-FUNCTIONS = [
-    label
-    for label, operation in KERNELS.items()
-    if operation.kind != "draw" and not label.endswith(".log_density")
-]
+FUNCTIONS = [label for label, operation in KERNELS.items() if operation.kind != "draw"]
 SAMPLERS = [
     (label, dtype)
     for label, operation in KERNELS.items()
@@ -32,17 +27,17 @@ SAMPLERS = [
     for dtype in (BOUNDS if operation.values == "float" else ["int64"])
 ]
 
-LEVEL = Interval("a level", 0.0, 1.0)
-INNER_LEVEL = Interval("a level", 0.0, 1.0, open_low=True, open_high=True)
-_FROM_TWO = Interval("2 or more", 2.0, open_high=True)
-_ANGLE = Interval("an angle", 0.0, np.pi / 2)
+LEVEL = Interval(0, 1, includes="both")
+INNER_LEVEL = Interval(0, 1)
+_FROM_TWO = Interval(2, math.inf, includes="low")
+_ANGLE = Interval(0, np.pi / 2, includes="both")
 _GAMMA = {"shape": POSITIVE, "scale": POSITIVE, "rate": POSITIVE, "q": LEVEL}
 _BETA = {"a": POSITIVE, "b": POSITIVE, "point": POSITIVE}
 _NONCENTRAL = {
     "x": POSITIVE,
     "df": POSITIVE,
     "nonc": NON_NEGATIVE,
-    "upper": Interval("0 or 1", 0, 1, whole=True),
+    "upper": Interval(0, 1, includes="both", whole=True),
 }
 # A kernel must take any input, unless it is a special function whose label starts like one of
 # these. Formulas ask those only within their domains.
@@ -50,16 +45,15 @@ DOMAINS = {
     "affine": {"scale": SCALE},
     "beta_": _BETA,
     "gamma_": _GAMMA,
-    "d gamma": _GAMMA,
     "noncentral_log_density": _NONCENTRAL | {"x": NON_NEGATIVE},
     "noncentral_tail": _NONCENTRAL,
     "noncentral_f_tail": _NONCENTRAL | _BETA | {"mu": NON_NEGATIVE},
     "truncated_normal_": {"q": INNER_LEVEL, "loc": FINITE, "scale": POSITIVE},
     "zeta_remainder": {
-        "a": Interval("above 1", 1.0, open_low=True, open_high=True),
+        "a": Interval(1, math.inf),
         "q": _FROM_TWO,
     },
-    "lerch": {"p": Interval("below 1", 0.0, 1.0, open_high=True), "q": _FROM_TWO},
+    "lerch": {"p": Interval(0, 1, includes="low"), "q": _FROM_TWO},
     "bessel_": {"x": NON_NEGATIVE},
     "log_scaled_i0": {"x": NON_NEGATIVE},
     "vonmises_arc": {
@@ -67,7 +61,7 @@ DOMAINS = {
         "width": _ANGLE,
         "kappa": NON_NEGATIVE,
         "level": LEVEL,
-        "slope": Interval("0 or 1", 0, 1, whole=True),
+        "slope": Interval(0, 1, includes="both", whole=True),
     },
 }
 
@@ -150,18 +144,18 @@ def law_inputs(rng, operation, law, dtype):
         (place_in_rows if operation.cores else place_in_bulk)(rng, law, half)
     # A sum that overflows in float32 is refused before any call, and is finite for the twin.
     wide = {name: x.astype(float) for name, x in given.items()}
-    return kept(given, relations_hold(law.relations, given) == relations_hold(law.relations, wide))
+    return kept(given, relations_hold(law._relations, given) == relations_hold(law._relations, wide))
 
 
 def place_in_bulk(rng, law, given):
     """Moves the points to where their law has its mass, or to its edges."""
-    x, parameters = given["x"], {name: given[name] for name in law.intervals}
+    x, parameters = given["x"], {name: given[name] for name in law.domains}
     least, greatest, mean, spread = (
-        results(law.operations[method], parameters, "generic")[0]
+        results(law._operation(method), parameters, "generic")[0]
         for method in ("least", "greatest", "mean", "std")
     )
     bulk = mean + spread * rng.normal(0, 3, len(x))
-    bulk = np.floor(bulk) if law.is_discrete else bulk
+    bulk = np.floor(bulk) if law._is_discrete else bulk
     placed = np.choose(rng.choice(3, len(x), p=[0.1, 0.1, 0.8]), [least, greatest, bulk])
     x[:] = np.where(np.isfinite(placed), placed, x)
 
@@ -171,8 +165,8 @@ def place_in_rows(rng, law, given):
     x = given["x"]
     if x.ndim == 1:
         x[:] = rng.integers(ROW, size=len(x))
-    elif law.is_discrete:
-        x[:] = floats(rng, x.dtype, x.shape, Interval("a count", 0, 2**20, whole=True))
+    elif law._is_discrete:
+        x[:] = floats(rng, x.dtype, x.shape, Interval(0, 2**20, includes="both", whole=True))
         given["n" if "n" in given else "nsample"][:] = x.sum(axis=1)
         if "colors" in given:
             given["colors"] += x
@@ -235,7 +229,7 @@ def differences(given, found, expected, allowed):
 
 
 def function_faults(label, dtype):
-    operation, law, rng = KERNELS[label], DENSITIES.get(label.partition(".")[0]), seeded(label)
+    operation, law, rng = KERNELS[label], LAWS.get(label.partition(".")[0]), seeded(label)
     given = law_inputs(rng, operation, law, dtype) if law else special_inputs(rng, operation, dtype)
     if "cotangent" in given:
         given["cotangent"] = rng.choice([1, 1, -2, 0], len(given["cotangent"])).astype(dtype)

@@ -4,7 +4,6 @@ from itertools import cycle, product
 
 import numpy as np
 
-import aapi_random as ar
 from aapi_random._engine.operation import OPERATIONS
 from aapi_random._engine.runner import runner_for
 from aapi_random._libraries import placement_of
@@ -17,7 +16,6 @@ _VALUES = [1e-30, 0.003, 0.3, 0.5, 0.9, 1, 2, 3, 7.5, 20, 150, 1e4, 1e9]
 
 
 def _operations_by_kernel():
-    assert ar.stats.__all__  # The classes register their operations as they are imported.
     found = {}
     for operation in OPERATIONS.values():
         folder, _, name = operation.kernel.partition("/")
