@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax._src.dispatch import prim_requires_devices_during_lowering
+from jax._src.interpreters.partial_eval import dce_rules
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jax.sharding import NamedSharding, PartitionSpec
@@ -183,4 +184,5 @@ def _primitive(name: str) -> Any:
 
 _draw, _function = _primitive("aapi_random_draw"), _primitive("aapi_random_function")
 ad.primitive_transposes[_function] = jax_derivatives.transposed_function
+dce_rules[_function] = jax_derivatives.without_unused
 prim_requires_devices_during_lowering.add(_draw)

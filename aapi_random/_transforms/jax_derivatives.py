@@ -1,7 +1,11 @@
 """A call's derivatives under JAX: the operation's own, in place of those of its algorithm."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import compress
+from operator import add
 from typing import Any
 
 import jax
@@ -12,7 +16,6 @@ from jax.interpreters import ad, batching, mlir
 from .._arrays import Array
 from .._engine import dispatch
 from .._engine.derivatives import (
-    absorbing_product,
     has_derivative,
     jvp,
     moving_outputs,
@@ -20,28 +23,63 @@ from .._engine.derivatives import (
     vjp,
 )
 from .._engine.operation import Inputs
-from .._libraries.jax import lenient, library
+from .._libraries.jax import is_traced, lenient, library
 from .jax_call import ANYWHERE, Call
-from .jax_lowering import generic
+from .jax_lowering import generic, host_runner
+
+_MOST_STORED_TERMS = 2**12
 
 
 @lenient()
 def jvp_rule(
     bind: Callable[..., Any], primals: Sequence[Array], tangents: Sequence[Any], call: Call
 ) -> Any:
+    pairs = zip(call.operand_names, tangents, strict=True)
+    moved = {name: tangent for name, tangent in pairs if not isinstance(tangent, ad.Zero)}
+    is_plain = all(jax.typeof(x).sharding.mesh.empty for x in primals)
+    if is_plain and (both := _with_slopes(call, primals, moved)):
+        value, *slopes = bind(*primals, call=both)
+        broadcast = (jnp.broadcast_to(x.astype(value.dtype), value.shape) for x in moved.values())
+        return [value], [reduce(add, map(_product, slopes, broadcast))]
     results = bind(*primals, call=call)
     if not has_derivative(call.task):
         dense = [ad.instantiate_zeros(tangent) for tangent in tangents]
         return results, jax.jvp(partial(generic, call), list(primals), dense)[1]
-    pairs = zip(call.operand_names, tangents, strict=True)
-    moved = {name: tangent for name, tangent in pairs if not isinstance(tangent, ad.Zero)}
-    is_plain = all(jax.typeof(x).sharding.mesh.empty for x in primals)
     if call.task.operation.kind == "draw":
         refuse_gradient(call.task.operation, moved, library)
     tangent_of = _tangent.bind if is_plain else _formula
     found = tangent_of(*primals, *results, *moved.values(), call=call, moved=tuple(moved))
     fixed = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results[len(found) :]]
     return results, [*found, *fixed]
+
+
+def _with_slopes(call: Call, operands: Sequence[Array], moved: Inputs) -> Call | None:
+    """The call that gives the value and these inputs' slopes in one pass, if that is quicker.
+
+    A second pass is better where it sums many terms, since it never stores them.
+    """
+    task, operation = call.task, call.task.operation
+    if not getattr(operation, "with_slopes", None) or operation.kernel:
+        return None
+    if not any(map(is_traced, operands)) or host_runner(call).choice.backend != "cpu":
+        return None
+    size = math.prod(operation.shape(call.inputs(operands)))
+    if size > _MOST_STORED_TERMS and any(x.size < size for x in moved.values()):
+        return None
+    numbers = (i + 1 for i, name in enumerate(operation.inputs) if name in moved)
+    return replace(
+        call, task=task._replace(operation=operation.with_slopes(), outputs=(0, *numbers))
+    )
+
+
+def without_unused(is_used: Sequence[bool], equation: Any) -> tuple[list[bool], Any]:
+    """A formula computes only the outputs that a program goes on to use."""
+    call = equation.params["call"]
+    if any(is_used) and not all(is_used) and hasattr(call.task.operation, "with_slopes"):
+        task = call.task._replace(outputs=tuple(compress(call.task.outputs, is_used)))
+        results = list(compress(equation.outvars, is_used))
+        equation = equation.replace(outvars=results, params={"call": replace(call, task=task)})
+    return [any(is_used)] * len(equation.invars), equation if any(is_used) else None
 
 
 def _parts(arrays: Sequence[Any], call: Call) -> tuple[Sequence[Any], ...]:
@@ -121,9 +159,15 @@ def _batched_product(arrays: Sequence[Array], axes: Sequence[int | None]) -> tup
     return _bilinear.bind(*jnp.broadcast_arrays(*leading)), 0
 
 
+@lenient()
+def _multiply(slope: Array, tangent: Array) -> Array:
+    """Zero times anything is zero. In this form XLA drops the product with a constant 1."""
+    is_absorbed = (tangent == 0) | ((slope == 0) & ~jnp.isfinite(tangent))
+    return jnp.where(is_absorbed, 0.0, slope * tangent)
+
+
 # Reverse mode transposes the tangent's formula, which it cannot do to a test for zero. As a
 # primitive of its own, the product of two arrays of one type is simply bilinear.
-_multiply = lenient()(partial(absorbing_product, jnp))
 _bilinear = Primitive("aapi_random_product")
 _bilinear.def_impl(_multiply)
 _bilinear.def_abstract_eval(lambda slope, tangent: tangent.update(weak_type=False))
