@@ -66,7 +66,7 @@ class Cauchy(HeavyTailed):
     """
 
     _name, _sampler = "cauchy", with_location_and_scale(STANDARD_CAUCHY)
-    _kernels = {"logpdf": "special/cauchy_logpdf"}
+    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy", "kl")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)
@@ -130,8 +130,7 @@ class Cauchy(HeavyTailed):
         xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
     ) -> Array:
         """The closed form is that of Chyzak and Nielsen (2019)."""
-        unit = 2 * xp.sqrt(scale) * xp.sqrt(other_scale)
-        shift, stretch = loc - other_loc, scale - other_scale
-        square = (shift / unit) ** 2 + (stretch / unit) ** 2
-        far = 2 * log_ratio(xp, xp.hypot(shift, stretch), unit)
+        unit, change = xp.sqrt(scale) * xp.sqrt(other_scale), scale - other_scale
+        square = (standardized(xp, loc, other_loc, unit) ** 2 + (change / unit) ** 2) / 4
+        far = 2 * (log_ratio(xp, xp.hypot(loc / 4 - other_loc / 4, change / 4), unit) + math.log(2))
         return patched(xp, xp.log1p(square), square >= 1e30, far)

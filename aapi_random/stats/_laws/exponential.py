@@ -10,7 +10,7 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, SCALE
-from ..._formulas.control import constant
+from ..._formulas.control import constant, patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
@@ -106,6 +106,7 @@ class Exponential(Continuous):
     """
 
     _name, _sampler, _has_request = "exponential", EXPONENTIAL, True
+    _float32 = ("entropy", "kl")
     domains = {"scale": POSITIVE}
     _kernels = {"density": "densities/exponential"}
 
@@ -179,7 +180,12 @@ class Exponential(Continuous):
     ) -> Array:
         scale, rate = cls._scale_and_rate(xp, given)
         other_scale, other_rate = other._scale_and_rate(xp, other_given)
-        return ratio_divergence(xp, scale * other_rate, rate * other_scale)
+        found = ratio_divergence(xp, scale * other_rate, rate * other_scale)
+        if other is cls:
+            return found
+        # The product of a scale and a rate may leave the floats.
+        far = log_ratio(xp, other_scale, scale) + log_ratio(xp, rate, other_rate)
+        return patched(xp, found, far > 50, far - 1)
 
 
 class _ExponentialByRate(Exponential):

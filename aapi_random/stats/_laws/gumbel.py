@@ -76,7 +76,7 @@ class Gumbel(LocationScale):
     """
 
     _name, _sampler = "gumbel", GUMBEL
-    _kernels = {"logpdf": "special/gumbel_logpdf"}
+    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy", "kl")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)

@@ -75,7 +75,7 @@ class Laplace(LocationScale):
     """
 
     _name, _sampler = "laplace", LAPLACE
-    _kernels = {"logpdf": "special/laplace_logpdf"}
+    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy", "kl")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)

@@ -75,7 +75,7 @@ class Logistic(LocationScale):
     """
 
     _name, _sampler = "logistic", LOGISTIC
-    _kernels = {"logpdf": "special/logistic_logpdf"}
+    _compiled = _float32 = ("logpdf",)
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)

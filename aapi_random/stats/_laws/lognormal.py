@@ -61,14 +61,17 @@ def lognormal(
 def _standardized_log(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
     """``(log(x) - mean) / sigma``.
 
-    A power of 2 near the median is taken out of x first, so that the rounded logarithm is small.
+    A narrow law would magnify the logarithm's rounding, so a power of 2 near its median is taken
+    out of x first.
     """
     finfo, power = xp.finfo(mean.dtype), xp.round(mean / math.log(2))
     power = xp.where(xp.abs(power) < math.log2(finfo.max) - 2, power, 0.0)
     scaled = x * 2.0**-power
     # The mask keeps XLA from adding the two parts of log 2 first.
     rest = xp.where(power == 0, mean, mean - power * LOG2_HIGH) - power * LOG2_LOW
-    return patched(xp, xp.log(scaled) - rest, ~is_regular(xp, scaled), xp.log(x) - mean) / sigma
+    reduced = xp.where(is_regular(xp, scaled), xp.log(scaled) - rest, xp.log(x) - mean)
+    is_narrow = xp.abs(mean) > (1e6 if xp.has_spare_digits else 8) * sigma
+    return patched(xp, xp.log(x) - mean, is_narrow, reduced) / sigma
 
 
 class LogNormal(Continuous):
@@ -92,6 +95,7 @@ class LogNormal(Continuous):
     """
 
     _name, _sampler = "lognormal", LOGNORMAL
+    _float32 = ("entropy", "kl")
     domains = {"mean": FINITE, "sigma": POSITIVE}
     _kernels = {"logpdf": "special/lognormal_logpdf"}
 

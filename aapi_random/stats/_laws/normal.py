@@ -119,6 +119,7 @@ class Normal(LocationScale):
     """
 
     _name, _sampler, _has_request = "normal", NORMAL, True
+    _float32 = ("entropy", "kl")
     _kernels = {
         "density": "densities/normal",
         "tail": "special/normal_tail",

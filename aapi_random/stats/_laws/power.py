@@ -68,8 +68,8 @@ class Power(Continuous):
     """
 
     _name, _sampler = "power", POWER
+    _compiled = _float32 = ("logpdf",)
     domains = {"a": POSITIVE}
-    _kernels = {"logpdf": "special/power_logpdf"}
 
     def __init__(self, a: Array, *, validate: bool = True) -> None:
         super().__init__(a, validate=validate)

@@ -75,8 +75,8 @@ class Rayleigh(Continuous):
     """
 
     _name, _sampler = "rayleigh", RAYLEIGH
+    _compiled = _float32 = ("logpdf",)
     domains = {"scale": POSITIVE}
-    _kernels = {"logpdf": "special/rayleigh_logpdf"}
 
     def __init__(self, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(scale, validate=validate)
@@ -87,7 +87,7 @@ class Rayleigh(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:
-        return log_quotient(xp, x, scale) - xp.log(scale) - _as_exponential(x, scale)
+        return xp.log(x) - 2 * xp.log(scale) - _as_exponential(x, scale)
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, scale: Array) -> Partials:

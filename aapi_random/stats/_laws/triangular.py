@@ -109,8 +109,8 @@ class Triangular(Continuous):
     """
 
     _name, _sampler = "triangular", TRIANGULAR
+    _compiled = _float32 = ("logpdf",)
     domains, _relations = _CORNERS, _ORDERED
-    _kernels = {"logpdf": "special/triangular_logpdf"}
 
     def __init__(self, left: Array, mode: Array, right: Array, *, validate: bool = True) -> None:
         super().__init__(left, mode, right, validate=validate)

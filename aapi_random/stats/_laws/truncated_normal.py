@@ -245,12 +245,12 @@ class TruncatedNormal(Continuous):
 
     _name, _sampler = "truncated_normal", TRUNCATED_NORMAL
     domains = {"loc": FINITE, "scale": POSITIVE, **_BOUNDS}
+    _kernels = {"logpdf": "special/truncated_normal_logpdf"}
     _relations = (
         Relation(
             "low must be below high", {"low": max, "high": min}, lambda xp, low, high: low < high
         ),
     )
-    _kernels = {"logpdf": "special/truncated_normal_logpdf"}
 
     def __init__(
         self,

@@ -139,6 +139,7 @@ class Uniform(Continuous):
     """
 
     _name, _sampler, _has_request = "uniform", UNIFORM, True
+    _float32 = ("entropy", "kl")
     domains = {"low": FINITE, "high": FINITE}
     _relations = (
         Relation(

@@ -175,8 +175,8 @@ class Wald(Continuous):
     """
 
     _name, _sampler = "wald", WALD
+    _compiled = _float32 = ("logpdf",)
     domains = _DOMAINS
-    _kernels = {"logpdf": "special/wald_logpdf"}
 
     def __init__(self, mean: Array, scale: Array, *, validate: bool = True) -> None:
         super().__init__(mean, scale, validate=validate)
@@ -191,8 +191,10 @@ class Wald(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, mean: Array, scale: Array) -> Array:
-        a = _Point(xp, x, mean, scale).a
-        return (0.5 * xp.log(scale) - LOG_ROOT_TWO_PI - 1.5 * xp.log(x)) - 0.5 * a * a
+        at = _Point(xp, x, mean, scale)
+        square = at.excess * at.excess * (scale / x)
+        half_square = patched(xp, 0.5 * square, ~(square < math.inf), 0.5 * at.a * at.a)
+        return (0.5 * xp.log(scale) - LOG_ROOT_TWO_PI - 1.5 * xp.log(x)) - half_square
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mean: Array, scale: Array) -> Partials:

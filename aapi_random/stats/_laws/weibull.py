@@ -87,6 +87,7 @@ class Weibull(Continuous):
     """
 
     _name = "weibull"
+    _float32 = ("entropy", "kl")
     domains = {"a": POSITIVE, "scale": POSITIVE}
     _kernels = {"logpdf": "special/weibull_logpdf"}
 

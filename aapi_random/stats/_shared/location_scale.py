@@ -8,7 +8,7 @@ from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs, Slope, Task
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE, Interval
 from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas.formula import Partials, Special
 from ..._formulas.velocity import Velocities
 from ..._libraries import Placement
 from ..._random.sampler import staged_draw
@@ -61,9 +61,28 @@ def with_location_and_scale(standard: Draw, velocities: Velocities | None = None
     )
 
 
+def _standardized(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
+    floats = xp.finfo(loc.dtype)
+    may_overflow = xp.abs(loc) > float(floats.max * floats.eps) / 8
+    halved = xp.where(xp.isinf(x - loc), (x / 2 - loc / 2) / scale * 2, (x - loc) / scale)
+    return patched(xp, (x - loc) / scale, may_overflow & (not xp.has_spare_digits), halved)
+
+
+_STANDARDIZED: Special = Special(
+    "standardized",
+    ("x", "loc", "scale"),
+    _standardized,
+    partials=lambda xp, x, loc, scale: {
+        "x": lambda: 1 / scale,
+        "loc": lambda: -(1 / scale),
+        "scale": lambda: -(_STANDARDIZED(x, loc, scale) / scale),
+    },
+)
+
+
 def standardized(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
     """``(x - loc) / scale``, even where the difference overflows."""
-    return patched(xp, (x - loc) / scale, xp.isinf(x - loc), (x / 2 - loc / 2) / scale * 2)
+    return _STANDARDIZED(x, loc, scale)
 
 
 def placed(xp: Namespace, loc: Array, scale: Array, offset: Callable[[Array], Array]) -> Array:
