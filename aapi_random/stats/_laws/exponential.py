@@ -1,7 +1,6 @@
 """The exponential distribution, by inversion."""
 
 import math
-from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
@@ -21,6 +20,7 @@ from ...special._logarithms import (
     ratio_divergence,
     tail_of_exponential,
 )
+from .._base.hooks import Fractions
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
@@ -138,9 +138,7 @@ class Exponential(Continuous):
         return {"x": lambda: -1 / scale, "scale": lambda: (x / scale - 1) / scale}
 
     @staticmethod
-    def _score_fraction_formula(
-        xp: Namespace, x: Array, scale: Array
-    ) -> Mapping[str, Callable[[], tuple[Array, Array]]]:
+    def _score_fraction_formula(xp: Namespace, x: Array, scale: Array) -> Fractions:
         return {"x": lambda: (xp.ones_like(scale), scale), "scale": lambda: (x / scale - 1, scale)}
 
     @classmethod
@@ -206,9 +204,7 @@ class _ExponentialByRate(Exponential):
         return {"x": lambda: -rate, "rate": lambda: 1 / rate - x}
 
     @staticmethod
-    def _score_fraction_formula(
-        xp: Namespace, x: Array, rate: Array
-    ) -> Mapping[str, Callable[[], tuple[Array, Array]]]:
+    def _score_fraction_formula(xp: Namespace, x: Array, rate: Array) -> Fractions:
         return {"rate": lambda: (1 - x * rate, rate)}
 
     @staticmethod

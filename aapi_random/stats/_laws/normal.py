@@ -4,7 +4,6 @@ Box and Muller, "A note on the generation of random normal deviates" (1958).
 """
 
 import math
-from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
@@ -12,12 +11,14 @@ from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._logarithms import ratio_divergence
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._series import LOG_ROOT_TWO_PI
+from .._base.hooks import Fractions
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
@@ -136,17 +137,12 @@ class Normal(LocationScale):
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Partials:
         z = standardized(xp, x, loc, scale)
-        # The division comes first, lest a square overflow that a large scale would bring back.
-        return {
-            "x": lambda: -z / scale,
-            "loc": lambda: z / scale,
-            "scale": lambda: (z - 1) / scale * (z + 1),
-        }
+        # A large scale may bring back a square that overflows.
+        in_scale = patched(xp, (z - 1) * (z + 1) / scale, z * z == math.inf, z / scale * z)
+        return {"x": lambda: -z / scale, "loc": lambda: z / scale, "scale": lambda: in_scale}
 
     @staticmethod
-    def _score_fraction_formula(
-        xp: Namespace, x: Array, loc: Array, scale: Array
-    ) -> Mapping[str, Callable[[], tuple[Array, Array]]]:
+    def _score_fraction_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Fractions:
         z = standardized(xp, x, loc, scale)
         return {
             "x": lambda: (z, scale),
