@@ -7,7 +7,7 @@ and its underflow are theirs to mend.
 from functools import partial
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Formula, Partials, Special
+from .._formulas.formula import Partials, Special
 from ._gamma_quantile import gamma_quantile
 from ._incomplete_gamma import gamma_tail, gamma_velocity
 from ._noncentral import noncentral_log_density, noncentral_tail
@@ -33,15 +33,6 @@ GAMMA_VELOCITY = Special(
     ("x", *_PARAMETERS),
     gamma_velocity,
     kernel="special/gamma_velocity",
-)
-# The same at the sampler's own inputs, so that a backward pass is one launch.
-GAMMA_DRAW_VELOCITY = Formula(
-    "gamma_velocity",
-    dict.fromkeys(("x", "shape", "scale")),
-    lambda xp, inputs: GAMMA_VELOCITY(inputs["x"], inputs["shape"], inputs["scale"], 1.0),
-    label="d gamma / d shape",
-    kernel="special/gamma_velocity",
-    constants=lambda *_: {"rate": 1.0},
 )
 
 

@@ -161,7 +161,7 @@ class Ray(NamedTuple):
                 return plain
             fits, continued = _power_law(own, end, -self.sign * nearest)
             is_continued = is_bounded & (distance < nearest) & fits
-            return xp.where(is_continued, continued(xp.log(length) - t - log_divisor), plain)
+            return patched(xp, plain, is_continued, continued(xp.log(length) - t - log_divisor))
 
         return Point(x, error, xp.log(width) - t - 2 * log_divisor, log_of)
 

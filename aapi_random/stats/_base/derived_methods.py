@@ -88,7 +88,7 @@ def _log_tails(density: Density, x: Array) -> tuple[Array, Array]:
     inner = _from_centre(integrand, sign, stop)[0] + lower * (sign > 0) + upper * (sign < 0)
     log_outer = beyond.log_unit + xp.log(beyond.mass)
     outer = xp.exp(log_outer)
-    is_wrong = ~(abs(inner + outer - 1) < error_bound(xp) / 2)
+    is_wrong = ~(abs(inner + outer - 1) < error_bound(xp) * xp.minimum(inner + 0.01, 0.5))
     return (
         patched(xp, xp.where(outer < 0.5, log_outer, xp.log1p(-inner)), is_wrong, math.nan),
         patched(xp, xp.where(outer < 0.5, xp.log1p(-outer), xp.log(inner)), is_wrong, math.nan),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial.legendre import Legendre
 
 from ..._arrays import Array
-from ..._formulas.control import iterate, look_up
+from ..._formulas.control import iterate, look_up, patched
 from .derived_density import NEAREST_POWER, Density, Point, Ray, derivative, error_bound
 
 # A jump in the integrand takes about a hundred panels, and a smooth one five.
@@ -80,7 +80,7 @@ class Integrand(NamedTuple):
         # A derivative may be the difference of terms as large as the product of the scores.
         scores = (abs(derivative(lambda *own: parts(*own)[0], i)(*given)) for i in self.places)
         size = abs(value) + math.prod(scores, start=mass * (abs(weight) + self.least_weight))
-        return [mass, *(xp.where(mass == 0, 0.0, own) for own in (value, size / 2))]
+        return [mass, *(patched(xp, own, mass == 0, 0.0) for own in (value, size / 2))]
 
     def total(self, start: Array, sign: Array, stop: Array, centre: Array, width: Array) -> Total:
         """From ``start`` in the direction ``sign`` up to ``stop``. A sum includes both."""
@@ -136,7 +136,8 @@ class Integrand(NamedTuple):
             factor = xp.where(excess <= 1e9, xp.minimum(0.85 * excess ** (-1 / 12), 4.0), 0.2)
             t, length = xp.where(is_kept, t + length, t), length * factor
             kept = [xp.where(is_kept, *pair) for pair in zip(new, old, strict=True)]
-            return [~(is_done | (is_kept & is_cut)) & (t + length > t), t, length, *kept, is_done]
+            has_failed = (is_kept & is_cut) | (length < epsilon * (t + 1e-3))
+            return [~(is_done | has_failed), t, length, *kept, is_done]
 
         limit = xp.where(xp.isnan(limit), math.inf, limit)
         needed = needed & (limit > 0)
