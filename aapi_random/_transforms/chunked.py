@@ -172,11 +172,13 @@ class Graph(ABC):
     def _map(self, task: Task, inputs: Inputs) -> list[Array]:
         """Core axes are not cut. A summed output is the sum of the blocks' own."""
         xp, operation, dtype = self.xp, task.operation, dtypes.numpy_dtype(task.dtype)
-        core = operation.core_axes(task, operation.shape(inputs))
+        core = (len(operation.shape(inputs)) - 1,) if operation.cores else ()
         arrays, chunks = self._aligned(task, inputs, core)
         shapes, wanted, sums = operation.result_shapes(task, inputs), [], []
         for number, shape in zip(task.outputs, shapes, strict=True):
-            added = 0 if operation.outputs[number].summed_to in operation.cores else len(core)
+            source = operation.outputs[number].summed_to
+            has_core = source in operation.cores if source else operation.is_row_valued
+            added = 0 if has_core else len(core)
             padded = (1,) * (len(chunks) - len(shape) - added) + shape + (1,) * added
             short = tuple(axis for axis, length in enumerate(padded) if length == 1)
             sums.append(tuple(axis for axis in short if len(chunks[axis]) > 1))

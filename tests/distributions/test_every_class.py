@@ -127,7 +127,14 @@ def test_copies_keep_the_parameters(name):
     assert b"_distributions" not in pickle.dumps(law)
 
 
-@every_class
+@classes(case for case in OF_ONE_VARIABLE if case.class_name != "Categorical")
+def test_a_point_outside_the_support_adds_nothing_whatever_its_cotangent(name):
+    *parameters, x = CASES[name].outside[0]
+    gradients = getattr(ar.stats, name)(*parameters).logpdf_vjp([x, x], [np.inf, np.nan])
+    assert not any(map(np.any, gradients.values()))
+
+
+@classes(case for case in CASES.values() if not getattr(ar.stats, case.class_name)._derives)
 def test_a_sample_is_its_samplers(name):
     (own,) = [n for n in ar.operations() if n.replace("_", "") == name.lower()] or [None]
     sampler, count = SAMPLERS.get(name, (own, None))

@@ -39,7 +39,13 @@ class ShiftedNakagami(ar.stats.Continuous):
     @staticmethod
     def logpdf_formula(xp, x, m, start):
         y = x - start
-        return xp.log(2 * y) + m * xp.log(m) + (2 * m - 2) * xp.log(y) - m * y * y - ar.special.gammaln(m)
+        return (
+            xp.log(2 * y)
+            + m * xp.log(m)
+            + (2 * m - 2) * xp.log(y)
+            - m * y * y
+            - ar.special.gammaln(m)
+        )
 
 
 class PositivePoisson(ar.stats.Discrete):
@@ -63,7 +69,9 @@ def _nakagami_tails(m, start, x):
 
 def _positive_poisson_tails(lam, k):
     upper = mpmath.gammainc(k + 1, 0, lam, regularized=True) / -mpmath.expm1(-lam)
-    return sum(lam**j / mpmath.factorial(j) for j in range(1, int(k) + 1)) / mpmath.expm1(lam), upper
+    return sum(lam**j / mpmath.factorial(j) for j in range(1, int(k) + 1)) / mpmath.expm1(
+        lam
+    ), upper
 
 
 # Each law's density and its two tails, as functions of the parameters and then x.
@@ -73,7 +81,9 @@ _EXACT = {
         lambda a, b, x: (-mpmath.expm1(b * mpmath.log1p(-(x**a))), (1 - x**a) ** b),
     ),
     ShiftedNakagami: (
-        lambda m, s, x: 2 * m**m * (x - s) ** (2 * m - 1) / mpmath.exp(m * (x - s) ** 2) / mpmath.gamma(m),
+        lambda m, s, x: (
+            2 * m**m * (x - s) ** (2 * m - 1) / mpmath.exp(m * (x - s) ** 2) / mpmath.gamma(m)
+        ),
         _nakagami_tails,
     ),
     PositivePoisson: (

@@ -35,8 +35,12 @@ def _logpdf(law: TracedLaw) -> Array:
     return law.masked(_inside(law, "logpdf"), law.in_support(), -math.inf)
 
 
+def _is_real(law: TracedLaw, name: str) -> bool:
+    return not (law.kind._is_discrete if name == "x" else law.kind.domains[name].whole)
+
+
 def _score_inside(law: TracedLaw, name: str) -> Array:
-    if law.kind._is_discrete if name == "x" else law.kind.domains[name].whole:
+    if not _is_real(law, name):
         return 0.0
     stated = law.stated("_score", **law.constants).get(name)
     return stated() if stated else slope(_inside(law, "logpdf"), law.inputs[name])
@@ -73,8 +77,8 @@ def _logpdf_of_pdf(law: TracedLaw) -> str:
     return "traced logpdf" if _kernel(law.kind, "pdf") else "logpdf"
 
 
-def _row_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
-    """A row outside the support adds 0 whatever its cotangent."""
+def _logpdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
+    """A point outside the support adds 0 whatever its cotangent."""
     outside = law.xp.where(law.is_undefined() & (cotangent != 0), law.nan() * cotangent, 0.0)
     inside = times_weight(as_array(law.xp, _score_inside(law, name)), cotangent)
     return patched(law.xp, inside, ~(law.in_support() & law.valid()), outside)
@@ -123,7 +127,7 @@ def _pdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
     rare = xp.where(logarithm < _NEGLIGIBLE, 0.0, _by_logarithms(law, name, cotangent, score))
     at_zero = times_weight(cotangent, as_array(xp, _slope_at_zero(law, name)))
     rare = xp.where(logarithm == -math.inf, at_zero, rare)
-    if law.states("_edge_ratio") and name != "x":
+    if law.states("_edge_ratio") and _is_real(law, name):
         is_usual &= ~is_on_edge(law)
         rare = xp.where(is_on_edge(law), cotangent * law.slope(edge_mass, name), rare)
     return patched(xp, weight * score, ~is_usual, xp.where(cotangent == 0, 0.0, rare))
@@ -140,7 +144,7 @@ def density_formula(kind: Any, method: str) -> Formula:
         return formula_of(kind, method, "x", _logpdf, _scores, is_internal=True)
 
     def weighted(xp: Namespace, inputs: Inputs, cotangent: Array) -> Partials:
-        law, gradient = TracedLaw(kind, xp, inputs), _row_gradient if is_log else _pdf_gradient
+        law, gradient = TracedLaw(kind, xp, inputs), _logpdf_gradient if is_log else _pdf_gradient
         return {name: partial(gradient, law, name, cotangent) for name in ("x", *kind.domains)}
 
     is_log = method == "logpdf"
@@ -150,7 +154,7 @@ def density_formula(kind: Any, method: str) -> Formula:
         "x",
         _logpdf if is_log else _pdf,
         _scores if is_log else _pdf_gradients,
-        weighted=None if is_log and not kind._cores else weighted,
+        weighted=weighted,
         kernel=_kernel(kind, method),
         vjp_kernel=_kernel(kind, f"{method}_vjp"),
         has_request=kind._has_request,

@@ -26,7 +26,6 @@ from .refusals import refuse_nan
 from .registry import LAWS, register_users_law
 from .stacking import Unstacked
 
-_PUBLIC = "aapi_random.stats"
 Names = str | Iterable[str] | None
 
 
@@ -99,13 +98,23 @@ def _as_key(rng: Any) -> Key:
 
 
 class Distribution(Hooks):
-    """A distribution with fixed parameters, which broadcast against each other and against x."""
+    """The base of all distributions. Their parameters broadcast against each other and against x.
+
+    To write a law of your own, subclass ``Continuous`` or ``Discrete``.
+
+    Example:
+        >>> isinstance(ar.stats.Dirichlet([1, 2]), ar.stats.Distribution)
+        True
+    """
 
     # The class whose formulas serve: this one, or its variant for other parameters.
     _law: Any = None
     # This class and its variants.
     _variants: ClassVar[list[Any]]
+    __signature__: ClassVar[Any]
     _checks_draws = True
+    # The precision that the rules have yet to be checked in. Rounding to float32 can break one.
+    _unchecked: str | None = "float32"
     # The labels of the parameters' axes, if pandas or xarray gave any.
     _labels: Mapping[str, Labels] | None = None
     # If a transform has stacked the parameters: its own arrays, and the shapes that they had.
@@ -115,9 +124,7 @@ class Distribution(Hooks):
         super().__init_subclass__(**options)
         if cls.__module__.startswith("aapi_random."):
             cls._register_built_in()
-        elif not any(
-            base.__module__ == _PUBLIC for base in cls.__mro__ if "_variants" in vars(base)
-        ):
+        elif getattr(cls, "_label", "<").startswith("<"):  # It is no subclass of a built-in law.
             check_definition(cls)
             cls._derives, cls._law = True, None
             if not what_is_missing(cls):
@@ -137,34 +144,32 @@ class Distribution(Hooks):
         if is_namesake and "_name" not in own:  # Written as a user's.
             cls._name, cls._derives = file, True
         if "_name" in own:
-            cls.__module__, code = _PUBLIC, cls.__init__.__code__
+            cls.__module__, code = "aapi_random.stats", cls.__init__.__code__
             names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
             if cls.__init__ is Distribution.__init__:
                 cls.__signature__, names = signature_of(cls), (*cls.domains, "validate")
             cls.__doc__ = with_shared_arguments(cls.__doc__, names)
             add_container(cls)
             cls._variants = []
-        if "_name" in own or isinstance(own.get("_label"), str):
+        if "_name" in own or "_label" in own:
             cls._law, cls._label = cls, own.get("_label", cls._name)
             cls._kernels, cls._has_request = own.get("_kernels", {}), own.get("_has_request", False)
             cls._variants.append(cls)
             LAWS[cls._label] = cls
 
     def __init__(self, /, *given: Array, validate: bool = True, **named: Array) -> None:
-        if self._law is None:
+        law = self._law
+        if law is None:
             raise TypeError(f"{type(self).__name__} {what_is_missing(type(self))}")
-        if named or len(given) != len(self._law.domains):
-            given = in_order(self._law, given, named)
-        self._store(self._law, validate, *given)
+        if named or len(given) != len(law.domains):
+            given = in_order(law, given, named)
+        self._store(law, validate, *given)
         _note_wrappers(self, given)
         if not validate:
-            self._checks_draws = False
+            self._checks_draws, self._unchecked = False, None
 
     def _store(self, law: Any, validate: bool, *given: Any) -> None:
-        self._law = law
         self._parameters = _read(law._label, validate, *given)
-        # Rounding can break a rule, so the first call in float32 checks again.
-        self._unchecked = "float32" if validate else None
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={bare(x)!r}" for name, x in self._named().items())
@@ -186,9 +191,9 @@ class Distribution(Hooks):
         if "_given" in stored:
             stored = _from_first_release(stored)
         named, listed = stored["parameters"], stored["listed"]
-        density = next(own for own in self._variants if own.domains.keys() == named.keys())
+        self._law = next(own for own in self._variants if own.domains.keys() == named.keys())
         given = (x.view(Portable) if name in listed else x for name, x in named.items())
-        self._store(density, False, *given)
+        self._store(self._law, False, *given)
         _note_wrappers(self, tuple(named.values()))
         self._unchecked = "float32" if stored["validate"] else None
         vars(self).update(stored["attributes"])
@@ -202,8 +207,8 @@ class Distribution(Hooks):
     def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Returned:
         """Draw from the distribution, with gradients in its parameters if it is continuous.
 
-        The draws are those of its sampler, with one exception. Where rounding has put a draw on an
-        edge at which ``logpdf`` is infinite, it moves to the nearest normal float inside.
+        The draws are those of its sampler, or else quantiles of uniform draws. A draw that was
+        rounded onto an edge where ``logpdf`` is infinite moves to the nearest normal float inside.
 
         Args:
             rng: A ``Generator`` or a key. One of NumPy's generators supplies 128 bits for a key.
@@ -267,7 +272,7 @@ class Distribution(Hooks):
             The entropy in nats.
 
         Raises:
-            NotImplementedError: It has no closed form.
+            NotImplementedError: The law is built in, and its entropy has no closed form.
 
         Example:
             >>> print(ar.stats.Exponential(2.0).entropy().round(4))
@@ -298,7 +303,7 @@ class Distribution(Hooks):
 
         Raises:
             TypeError: ``other`` is not a distribution.
-            NotImplementedError: It is of another class, or there is no closed form.
+            NotImplementedError: It is of another class, or a built-in law has no closed form.
 
         Example:
             >>> print(ar.stats.Exponential(2.0).kl(ar.stats.Exponential(1.0)).round(4))
@@ -309,7 +314,8 @@ class Distribution(Hooks):
         if other._law not in self._variants:
             classes = f"{type(self).__name__} and {type(other).__name__}"
             raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
-        self._require_aligned(other)
+        if self._labels:
+            self._require_aligned(other)
         return self._divergence(other)  # type: ignore[no-any-return]
 
     def logpdf(self, x: Array) -> Returned:
@@ -404,9 +410,9 @@ class Distribution(Hooks):
         require_aligned(labelled, cores)
 
     def _divergence(self, other: Self) -> Array:
-        law, both = self._law, (*self._parameters, *other._parameters)
-        are_checked = bool(self._unchecked and other._unchecked)
-        return _divergence(law._label, other._law._label, are_checked, *both)
+        labels = self._law._label, other._law._label
+        are_checked = self._checks_draws and other._checks_draws
+        return _divergence(*labels, are_checked, *self._parameters, *other._parameters)
 
     def _summary(self, method: str) -> Returned:
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
@@ -457,10 +463,7 @@ class Distribution(Hooks):
         return results
 
     def _wanted(self, wrt: Names) -> tuple[str, ...]:
-        known = [
-            "x",
-            *(name for name, rule in self._law.domains.items() if not rule.whole),
-        ]
+        known = ["x", *(name for name, rule in self._law.domains.items() if not rule.whole)]
         if wrt is None:
             return tuple(known)
         if not isinstance(wrt, Iterable):

@@ -79,7 +79,7 @@ class Hooks:
             are "logpdf", "pdf" and the two "_vjp", or "density" for a header with all four. Those
             under "tail" and "quantile" take the method's flags last. No variant inherits them.
         _has_request: Whether version 1 of the plugin protocol knows the density. Not inherited.
-        _compiled: The methods whose programs the CPU's build compiles.
+        _compiled: The methods, with or without "_vjp", whose programs the CPU's build compiles.
         _float32: The methods whose float32 results may be computed in float32.
     """
 
@@ -98,6 +98,7 @@ class Hooks:
     _float32: ClassVar[tuple[str, ...]] = ()
     # A subclass names its own parameters, so its formulas match no signature but this one.
     logpdf_formula: ClassVar[Callable[..., Array]]
+    mean_formula: ClassVar[Callable[..., Array]]
     _valid_formula: ClassVar[Callable[..., Array]]
     _hazard_formula: ClassVar[Callable[..., Array]]
     _velocity_formula: ClassVar[Callable[..., Partials]]
@@ -143,10 +144,6 @@ class Hooks:
         return {"inside": inside_formula, "inversion": quantile_of_uniform}[method](cls)
 
     @classmethod
-    def _make_divergence(cls, other: Any) -> Formula:
-        return divergence_formula(cls, other)
-
-    @classmethod
     @_once
     def _formula(cls, method: str) -> Formula:
         """A method with its edges, kernel and derivatives, for other formulas to call."""
@@ -155,7 +152,7 @@ class Hooks:
     @classmethod
     @_once
     def _divergence_from(cls, other: Any) -> Formula:
-        return cls._make_divergence(other)
+        return divergence_formula(cls, other)
 
     @classmethod
     @_once

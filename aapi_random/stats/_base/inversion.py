@@ -1,7 +1,7 @@
 """Draws from a law that has no sampler of its own: its quantile function at uniform draws."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from ..._arrays import Array, Namespace, dtypes
 from ..._engine.operation import OPERATIONS, Draw, Inputs, Task
@@ -38,7 +38,7 @@ def quantile_of_uniform(law: Any) -> Formula:
 
 def sampler_by_inversion(law: Any) -> Draw:
     name, label = f"{law._name}.sample", f"{law._label}.sample"
-    uniform, quantile = OPERATIONS["random"], law._formula("inversion").operation
+    uniform, quantile = cast(Draw, OPERATIONS["random"]), law._formula("inversion").operation
     if not law._is_discrete:
         return staged_draw(
             name,

@@ -8,7 +8,7 @@ from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._formulas.control import as_array, patched
 from ..._formulas.formula import Formula, Partials
-from . import pending as derived_methods
+from . import derived_methods
 from .traced_law import TracedLaw, formula_of, states
 
 _ENDS = "least", "greatest"

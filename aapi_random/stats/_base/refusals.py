@@ -6,7 +6,7 @@ from ..._arrays import Array
 from ..._arrays.shapes import is_number
 from ..._libraries import is_array, is_lazy, placement_of
 from ..._libraries.inputs import bare, read
-from . import pending
+from .derived_methods import REFUSAL
 from .traced_law import states
 
 
@@ -23,4 +23,4 @@ def refuse_nan(law: Any, method: str, result: Array, x: Any = None) -> None:
             x = placement.convert(bare(read("x", x)), placement.widest()[0])
             is_nan = is_nan & ((x >= 0) & (x <= 1) if method in ("ppf", "isf") else x == x)
         if xp.any(is_nan):
-            raise ArithmeticError(f"{law.__name__}.{method} has no value here: {pending.REFUSAL}")
+            raise ArithmeticError(f"{law.__name__}.{method} has no value here: {REFUSAL}")

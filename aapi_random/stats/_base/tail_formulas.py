@@ -10,7 +10,7 @@ from ..._engine.operation import Inputs
 from ..._formulas.control import as_array, patched
 from ..._formulas.formula import Formula, Partials
 from ...special._saddle_point import is_regular
-from . import pending as derived_methods
+from . import derived_methods
 from .count_edges import edge_tail, is_on_edge
 from .count_quantile import least_count
 from .traced_law import TracedLaw, formula_of, is_endless, is_fixed
@@ -201,22 +201,20 @@ def _quantile_slope(given: TracedLaw, upper: bool, name: str) -> Array:
 
 def tail_formula(kind: Any, method: str) -> Formula:
     """The formula of a tail or a quantile. A kernel takes the method's flags as constants."""
-    if method in QUANTILES:
-        flags, point, kernel = {"upper": method == "isf"}, _level(kind), "quantile"
-        value, slope = partial(_quantile, **flags), partial(_quantile_slope, **flags)
-    else:
-        flags = {"upper": method.endswith("sf"), "log": method.startswith("log")}
-        point, kernel = "x", "tail"
-        value, slope = partial(_tail, **flags), partial(_tail_slope, **flags)
+    is_quantile = method in QUANTILES
+    point, kernel = (_level(kind), "quantile") if is_quantile else ("x", "tail")
+    value, slope = (_quantile, _quantile_slope) if is_quantile else (_tail, _tail_slope)
+    flags: dict[str, Any] = {"upper": method.endswith("sf")}
+    flags |= {} if is_quantile else {"log": method.startswith("log")}
 
     def constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
         found = {name: float(x) for name, x in flags.items() if kernel in kind._kernels}
-        if kind._is_discrete and method in QUANTILES:
+        if kind._is_discrete and is_quantile:
             found["is_float32"] = float(dtypes.precision_of(dtype) == "float32")
         return found
 
     def partials(law: TracedLaw) -> Partials:
-        return {name: partial(slope, law, name=name) for name in (point, *kind.domains)}
+        return {name: partial(slope, law, name=name, **flags) for name in (point, *kind.domains)}
 
-    served = kind._kernels.get(kernel, "")
-    return formula_of(kind, method, point, value, partials, kernel=served, constants=constants)
+    fields = {"kernel": kind._kernels.get(kernel, ""), "constants": constants}
+    return formula_of(kind, method, point, partial(value, **flags), partials, **fields)

@@ -103,7 +103,21 @@ class UnivariateDistribution(Distribution):
 
 
 class Continuous(UnivariateDistribution):
-    """A distribution of one real variable."""
+    """The base of the distributions of one real variable, and of such a law of your own.
+
+    A subclass states ``domains``, a dict from each parameter's name to its ``Interval``, and the
+    static methods ``support_formula`` and ``logpdf_formula``. It may state ``<method>_formula`` for
+    any other method, and those that it leaves out are derived. A formula may use the element-wise
+    functions of ``xp`` and ``ar.special``, and need only hold inside the support.
+
+    Example:
+        >>> class Ramp(ar.stats.Continuous):
+        ...     domains = {"top": ar.stats.Interval(0, np.inf)}
+        ...     support_formula = staticmethod(lambda xp, top: (0, top))
+        ...     logpdf_formula = staticmethod(lambda xp, x, top: xp.log(2 * x / top**2))
+        >>> print(Ramp(3).mean().round(6), Ramp(3).ppf(0.25).round(6))
+        2.0 1.5
+    """
 
     def _inside_support(self, x: Array, out: Array) -> Array:
         return inside_support(self._law._label, x, out, *self._parameters)
@@ -148,4 +162,13 @@ class Continuous(UnivariateDistribution):
 
 
 class Discrete(ProbabilityMass, UnivariateDistribution):
-    """A distribution of one count."""
+    """The base of the distributions of one whole number. It is subclassed as ``Continuous`` is.
+
+    Example:
+        >>> class Die(ar.stats.Discrete):
+        ...     domains = {"faces": ar.stats.Interval(0, np.inf, whole=True)}
+        ...     support_formula = staticmethod(lambda xp, faces: (1, faces))
+        ...     logpdf_formula = staticmethod(lambda xp, k, faces: -xp.log(faces))
+        >>> print(Die(6).mean().round(6), Die(6).cdf(3).round(6))
+        3.5 0.5
+    """
