@@ -103,6 +103,10 @@ def _sharded_as(model: Callable[..., Any], function: Callable[..., Array], *arra
     return with_free_shardings(function, result.sharding)(*arrays)
 
 
+def _like_product(first: Array, second: Array) -> Array:
+    return first.sum(-1, keepdims=True) + second.sum(-2, keepdims=first.ndim > 1)
+
+
 def jit_on(device: Any, function: Callable[..., Any]) -> Any:
     """The compiled function, with its results committed to a device if one is given."""
     if device is None:
@@ -270,10 +274,18 @@ class Jax(Library):
         return super().upload(host, None if is_sharded(device) else device)
 
     def matmul(self, first: Array, second: Array) -> Array:
-        def model(first: Array, second: Array) -> Array:
-            return first.sum(-1, keepdims=True) + second.sum(-2, keepdims=first.ndim > 1)
+        return _sharded_as(_like_product, partial(jnp.matmul, precision="highest"), first, second)
 
-        return _sharded_as(model, partial(jnp.matmul, precision="highest"), first, second)
+    def divide_by_upper(self, rows: Array, upper: Array) -> Array:
+        def solve(rows: Array, upper: Array) -> Array:
+            batch = jnp.broadcast_shapes(rows.shape[:-2], upper.shape[:-2])
+            upper, rows = (jnp.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (upper, rows))
+            return jax.lax.linalg.triangular_solve(upper, rows)
+
+        return _sharded_as(_like_product, solve, rows, upper)
+
+    def is_positive_definite(self, matrices: Array) -> Array:
+        return jnp.linalg.cholesky(matrices)[..., -1, -1] > 0
 
     def take_along_axis(self, items: Array, index: Array, axis: int) -> Array:
         def model(items: Array, index: Array) -> Array:

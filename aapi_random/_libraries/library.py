@@ -118,6 +118,8 @@ class Library:
     compiles_launches = False
     # What takes an array out of its derivatives, for a message.
     how_to_detach = ""
+    # ``divide_by_upper(rows, upper)`` is ``rows @ inv(upper)``, if it can solve triangular systems.
+    divide_by_upper: Callable[..., Array] | None = None
     probes: tuple[Probe, ...] = ()
     generator_probes: tuple[Probe, ...] = ()
 
@@ -254,6 +256,10 @@ class Library:
     def matmul(self, first: Array, second: Array) -> Array:
         """A matrix product in the full precision of its dtype."""
         return first @ second
+
+    def is_positive_definite(self, matrices: Array) -> Array:
+        """For symmetric matrices in the last two axes."""
+        return self.xp.linalg.eigvalsh(matrices)[..., 0] > 0
 
     def take_along_axis(self, items: Array, index: Array, axis: int) -> Array:
         """For indices of the items' shape."""

@@ -294,6 +294,9 @@ class Torch(Library):
         with torch.autocast(kind, enabled=False) if is_cast else nullcontext():
             return first @ second
 
+    def divide_by_upper(self, rows: Array, upper: Array) -> Array:
+        return torch.linalg.solve_triangular(upper, rows, upper=True, left=False)
+
     def take_along_axis(self, items: Array, index: Array, axis: int) -> Array:
         return _moved(torch.gather, items, axis, index)  # take_along_dim would fix symbolic sizes.
 

@@ -214,10 +214,7 @@ class _Gaussian:
         self.placement, self.xp, self.dtype = placement, placement.xp, placement.widest()[0]
         self.mean = placement.convert(bare(mean), self.dtype)
         self.cov: Covariance = (cache or CovarianceCache()).get(bare(cov))
-        # Only torch's namespace has this, which spares it an inverse and the gradient of that.
-        self._solve = getattr(getattr(self.xp, "linalg", None), "solve_triangular", None)
-        if placement.library.is_chunked:
-            self._solve = None
+        self._solve: Any = placement.library.divide_by_upper
 
     def widened(self, array: Array) -> Array:
         is_wide = type(array) is type(self.mean) and array.dtype == self.mean.dtype
@@ -241,12 +238,12 @@ class _Gaussian:
         if upper.ndim == 2 != rows.ndim:
             matrix = self.xp.reshape(rows, (-1, rows.shape[-1]))
             return self.xp.reshape(self._solve_rows(matrix, upper), rows.shape)
-        return self._solve(upper, rows, upper=True, left=False)
+        return self._solve(rows, upper)
 
     def whiten_columns(self, matrices: Array) -> Array:
         if self._solve is None:
             return self.placement.library.matmul(self.widened(self.cov.inverse), matrices)
-        return self._solve(self.widened(self.cov.lower), matrices, upper=False)
+        return self._solve(matrices.mT, self.widened(self.cov.lower).mT).mT
 
     def is_bad(self) -> Array:
         """Where a parameter breaks its rules."""
@@ -357,7 +354,7 @@ class _Gaussian:
             found = self.widened(self.cov.log_normaliser) + mean.shape[-1] / 2
             if not self.is_plain(mean):
                 return _nan_where(xp, self.is_bad(), found)
-            return found if mean.ndim == 1 else found + xp.zeros_like(mean[..., 0])
+            return found if mean.shape[:-1] in ((), batch) else found + xp.zeros_like(mean[..., 0])
         if method in ("var", "std"):
             found = diagonal(self.placement, self.widened(self.cov.matrices))
         else:

@@ -94,9 +94,13 @@ def _singular_factor(placement: Placement, cov: Array) -> Array:
     return xp.where(xp.any(cov != 0, axis=-1, keepdims=True), factor, xp.zeros_like(factor))
 
 
+def _least_regular(like: Array) -> float:
+    """The least eigenvalue that counts. It is far above rounding, so that all libraries agree."""
+    return float(_epsilon(like) ** 0.7)
+
+
 def _is_regular(least_eigenvalue: Array) -> Array:
-    """The threshold is far above rounding, so that all libraries agree."""
-    return least_eigenvalue > _epsilon(least_eigenvalue) ** 0.7
+    return least_eigenvalue > _least_regular(least_eigenvalue)
 
 
 def _harmless(placement: Placement, like: Array) -> Array:
@@ -226,10 +230,12 @@ def _judged_factor(
     return _either_factor(placement, cov, is_regular)
 
 
-def _is_definite(xp: Namespace, cov: Array) -> Array:
-    correlations = _correlations(xp, cov)
-    is_regular = _is_regular(_least_eigenvalue(xp, correlations / 2 + correlations.mT / 2))
-    return is_regular & xp.all(xp.abs(correlations - correlations.mT) <= _SKEW, axis=_MATRIX)
+def _is_definite(placement: Placement, cov: Array) -> Array:
+    xp, correlations = placement.xp, _correlations(placement.xp, cov)
+    identity = xp.astype(placement.upload(np.eye(cov.shape[-1], dtype=bool)), cov.dtype)
+    lowered = correlations / 2 + correlations.mT / 2 - _least_regular(cov) * identity
+    is_symmetric = xp.all(xp.abs(correlations - correlations.mT) <= _SKEW, axis=_MATRIX)
+    return is_symmetric & placement.library.is_positive_definite(lowered)
 
 
 def _judged_cholesky(placement: Placement, cov: Array) -> Array:
@@ -237,7 +243,7 @@ def _judged_cholesky(placement: Placement, cov: Array) -> Array:
     harmless = _harmless(placement, cov)
     # A correlation above 2 is as impossible as one that overflows, which eigvalsh would refuse.
     fits = xp.all(xp.abs(_correlations(xp, cov)) < 2, axis=_MATRIX, keepdims=True)
-    judge, tame = partial(_is_definite, xp), xp.where(fits, cov, harmless)
+    judge, tame = partial(_is_definite, placement), xp.where(fits, cov, harmless)
     is_lazy = library.is_lazy(cov)
     is_good = fits & _each_matrix(library.in_float64(judge, tame) if is_lazy else judge(tame))
     good = xp.where(is_good, cov + (cov.mT - cov) / 2, harmless)
@@ -305,7 +311,7 @@ def times_rows(
     shared = broadcast_axes(matrices.shape[:-2], shape[:-1])
     if library.is_chunked or not shared:
         if solve:
-            return solve(rows[..., None, :], matrices.mT)[..., 0, :]
+            return xp.squeeze(solve(xp.expand_dims(rows, axis=-2), matrices.mT), axis=-2)
         return matmul(matrices, rows[..., None])[..., 0]
     # Vectors that share a matrix make one product, or torch would copy it for each.
     stacked, order = _grouped(xp, xp.broadcast_to(rows, shape), shared)
