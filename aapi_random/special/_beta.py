@@ -1,6 +1,6 @@
 """The regularised incomplete beta function, its inverse and its derivatives in the shapes.
 
-Each takes the point in one of the variables of ``Form``. Higher derivatives come from dual numbers.
+Each takes the point in one of the variables of ``Form``.
 """
 
 from collections.abc import Callable, Sequence

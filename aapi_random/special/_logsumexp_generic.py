@@ -83,7 +83,7 @@ def hessian(at: Expansion, tangents: Inputs, wanted: Sequence[str]) -> Inputs:
         zeros = xp.zeros_like(terms)
         return at.others(xp.where(leads, terms, zeros)) + at.others(xp.where(leads, zeros, terms))
 
-    remainder = others(slopes["a"])  # 1 less a term's share.
+    remainder = others(slopes["a"])  # 1 less a term's softmax.
     moves = {name: at.times(slopes[name], tangent) for name, tangent in tangents.items()}
     elsewhere = others(reduce(add, moves.values()))
 
@@ -158,7 +158,7 @@ def _gradients(
     scale = xp.where(is_zero, 0.0, cotangent / high)
     gradients = {}
     if "a" in wanted:
-        # An infinite term's share of the sum is undefined.
+        # An infinite term's softmax is undefined.
         undefined = (total.peak == math.inf) & (total.lead_terms != 0)
         gradients["a"] = xp.where(undefined, math.nan, total.lead_terms + total.rest_terms) * scale
     if "b" in wanted:

@@ -42,7 +42,7 @@ class _Saddle(NamedTuple):
 
 
 def _saddle(xp: Namespace, y: Array, a: Array, mu: Array) -> _Saddle:
-    # The floor has no slope, which that of a root of 0 would spoil.
+    # The unit is floored to give it no derivative, since that of sqrt(0) is infinite.
     order, unit = a - 1, xp.floor(xp.maximum(a, xp.sqrt(y) * xp.sqrt(mu))) + 1
     radius = unit * xp.sqrt((order / unit) * (order / unit) + 4 * ((y / unit) * (mu / unit)))
     radius = patched(xp, radius, radius == math.inf, float(xp.finfo(radius.dtype).max))
@@ -139,7 +139,7 @@ def _mixture_term(
 def noncentral_tail(
     xp: Namespace, x: Array, df: Array, nonc: Array, upper: Array, *, log: bool
 ) -> Array:
-    """For x > 0. The upper tail where ``upper`` is 1, and the lower where it is 0."""
+    """The upper tail where ``upper`` is 1, and the lower one where it is 0, for x > 0."""
     y, a, mu, epsilon = x / 2, half_df(xp, df), nonc / 2, float(xp.finfo(x.dtype).eps)
     # The tail that is not near 1.
     is_upper = (y - mu > a) | ((a + mu < 0.5) & (a * (xp.log(x) - math.log(2)) - mu > -0.7))

@@ -3,14 +3,25 @@
 Each derivative is a product of these, so none cancels far out in a tail.
 """
 
-from functools import partial
+from collections.abc import Callable
 
 from .._arrays import Array, Namespace
 from .._formulas.formula import Formula
 from . import _gaussian as gaussian
-from ._selected import selected
 
-_function = partial(selected, "special/normal_function")
+_OfOne = Callable[[Namespace, Array], Array]
+
+
+def _function(which: int, name: str, generic: _OfOne, slope: _OfOne | None = None) -> Formula:
+    """``which`` is the function's number in its kernel."""
+    return Formula(
+        name,
+        {"x": None},
+        lambda xp, given: generic(xp, given["x"]),
+        lambda xp, given: {"x": lambda: slope(xp, given["x"])} if slope else {},
+        kernel="special/normal_function",
+        constants=lambda *_: {"which": float(which)},
+    )
 
 
 def normal_density(xp: Namespace, z: Array) -> Array:

@@ -10,9 +10,7 @@ import math
 import numpy as np
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, iterate
 from .._formulas.formula import Special
-from ._series import polynomial
 
 _TERMS = 9
 # B(2 i) / (2 i)!, from i = 1.
@@ -23,7 +21,7 @@ _BERNOULLI = [
     )
 ]
 # The rest is negligible from this r on, and must not overflow.
-_STEEPEST = 10.0
+_LARGEST_RATE = 10.0
 # (E1(x) + log x + Euler's constant) / x, by DLMF 6.6.2.
 _E1_SERIES = [(-1) ** k / ((k + 1) * math.factorial(k + 1)) for k in range(23)]
 _FRACTION_DEPTH = 48
@@ -33,7 +31,7 @@ def _zeta_remainder(xp: Namespace, a: Array, q: Array) -> Array:
     """``q**a zeta(a, q) - q / (a - 1)``, which is between 1/2 and 1, for a > 1 and q >= 2."""
     terms = 1 + sum(xp.exp(-a * xp.log1p(j / q)) for j in range(1, _TERMS))
     span, inverse = xp.log1p(_TERMS / q), 1 / (q + _TERMS)
-    rate, series = xp.where(a * inverse < _STEEPEST, a * inverse, _STEEPEST), _BERNOULLI[-1]
+    rate, series = xp.where(a * inverse < _LARGEST_RATE, a * inverse, _LARGEST_RATE), _BERNOULLI[-1]
     for i in range(len(_BERNOULLI) - 1, 0, -1):
         factor = (rate + (2 * i - 1) * inverse) * (rate + 2 * i * inverse)
         series = _BERNOULLI[i - 1] + factor * series
@@ -43,36 +41,27 @@ def _zeta_remainder(xp: Namespace, a: Array, q: Array) -> Array:
     return (terms - integral) + xp.exp(-a * span) * (0.5 + rate * series)
 
 
-ZETA_REMAINDER = Special(
-    "zeta_remainder", ["a", "q"], _zeta_remainder, kernel="special/zeta_remainder"
-)
+ZETA_REMAINDER = Special("zeta_remainder", ["a", "q"], _zeta_remainder)
 
 
 def _scaled_exponential_integral(xp: Namespace, x: Array) -> Array:
     """``exp(x) E1(x)``, for x > 0."""
-
-    def series() -> Array:
-        return xp.exp(x) * (x * polynomial(x, _E1_SERIES) - (xp.log(x) + float(np.euler_gamma)))
-
-    def fraction() -> Array:
-        """The even part of DLMF 6.9.1."""
-
-        def deeper(step: Array, rest: Array) -> tuple[Array, Array]:
-            k = _FRACTION_DEPTH - step
-            return x >= 2, k * k / (x + (2 * k + 1) - rest)
-
-        return 1 / (x + 1 - iterate(xp, _FRACTION_DEPTH, deeper, x >= 2, 0.0)[0])
-
-    return branch(xp, x < 2, series, fraction)
+    series = xp.exp(x) * (x * xp.polynomial(x, _E1_SERIES) - (xp.log(x) + float(np.euler_gamma)))
+    # The even part of the continued fraction in DLMF 6.9.1.
+    rest = 0.0
+    for k in range(_FRACTION_DEPTH, 0, -1):
+        rest = k * k / (x + (2 * k + 1) - rest)
+    return xp.where(x < 2, series, 1 / (x + 1 - rest))
 
 
 def _lerch(xp: Namespace, p: Array, q: Array) -> Array:
     """The sum of ``p**j / (q + j)`` over j = 0, 1, ..., for 0 <= p < 1 and q >= 2."""
-    rate, start = xp.where(p > math.exp(-_STEEPEST), -xp.log(p), _STEEPEST), q + _TERMS
+    rate, start = xp.where(p > math.exp(-_LARGEST_RATE), -xp.log(p), _LARGEST_RATE), q + _TERMS
     # Each is the size of the terms' nth derivative, over that of the first term.
-    derivative, corrections = 1.0, 0.5
+    power, derivative, corrections = 1.0, 1.0, 0.5
     for n in range(1, 2 * len(_BERNOULLI)):
-        derivative = rate**n + n * derivative / start
+        power = power * rate
+        derivative = xp.fma(derivative, n * (1 / start), power)
         if n % 2:
             corrections = corrections + _BERNOULLI[n // 2] * derivative
     total = _scaled_exponential_integral(xp, rate * start) + corrections / start
@@ -81,4 +70,4 @@ def _lerch(xp: Namespace, p: Array, q: Array) -> Array:
     return total
 
 
-LERCH = Special("lerch", ["p", "q"], _lerch, kernel="special/lerch")
+LERCH = Special("lerch", ["p", "q"], _lerch)

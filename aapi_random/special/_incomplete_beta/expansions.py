@@ -60,11 +60,11 @@ def _fraction(at: Point, live: Array) -> Array:
     def terms(n: Array) -> tuple[Array, Array, Array]:
         """The numerator in two factors, and the denominator."""
         before, rest = a + (2 * n - 1), at.bx - n * at.x
-        part, share = rest / before, 1 - (n + 1) / (before + 2)
+        part, weight = rest / before, 1 - (n + 1) / (before + 2)
         return (
             n * (1 - n / before) * (at.x + part),
             rest,
-            n * (1 + part) + share * (start + n * growth),
+            n * (1 + part) + weight * (start + n * growth),
         )
 
     def step(k: Array, total: Array, term: Array, inverse: Array, size: Array) -> tuple[Array, ...]:
@@ -99,7 +99,7 @@ def _quadrature(at: Point, live: Array) -> Array:
 
 
 def mills_ratio(at: Point, live: Array) -> Array:
-    """By the fraction, but for large shapes within four standard deviations of the peak."""
+    """The continued fraction gives it, but for large shapes within four deviations of the peak."""
     variance = at.a * (at.b / (at.a + at.b))
     is_central = (variance > 1000) & (at.residual * at.residual < 16 * variance)
     return branch(

@@ -44,7 +44,7 @@ class Mixture(NamedTuple):
     mu: Array
 
     def peak(self) -> Array:
-        """Of the density's terms, whose quotient is ``(a + b + j) z / ((a + j) (j + 1))``."""
+        """The j of the density's peak. Terms grow by ``(a + b + j) z / ((a + j) (j + 1))``."""
         xp, x, a, b, mu = self
         z = mu / (1 + b / a / x)
         # Beside a huge b, z underflows where its product with b does not.
@@ -99,7 +99,7 @@ class Mixture(NamedTuple):
         return [logarithm, *(own / total for own in sums)]
 
     def log_density(self) -> Array:
-        """For x > 0."""
+        """The log-density, for x > 0."""
         xp = self.xp
 
         def terms(own: Component) -> list[Array]:

@@ -118,7 +118,7 @@ def locate(xp: Namespace, a: Array, b: Array, given: Array, form: Form) -> Point
 
 
 def _from_logit(at: Point) -> Point:
-    """For where a factor of x or y has underflowed."""
+    """The point from its logit alone, for where a factor of x or y has underflowed."""
     xp = at.xp
     log_x, log_y = -log1pexp(xp, -at.logit), -log1pexp(xp, at.logit)
     bx, ay = xp.exp(log_x + xp.log(at.b)), xp.exp(log_y + xp.log(at.a))

@@ -38,8 +38,8 @@ def _paulson(xp: Namespace, a: Array, b: Array, log_q: Array) -> Array:
     """The cube root of f is nearly a ratio of normals: Abramowitz and Stegun 26.6.15, 26.2.22."""
     t, u, v = xp.sqrt(-2 * log_q), 1 / 9 / a, 1 / 9 / b
     z = t - polynomial(t, (2.30753, 0.27061)) / polynomial(t, (1.0, 0.99229, 0.04481))
-    spread = z * xp.sqrt(u * (1 - v) * (1 - v) + v * (1 - u) * (1 - u) - z * z * u * v)
-    excess = ((1 - u) * (v - u) - z * z * u - spread) / ((1 - u) * (1 - v) + spread)
+    root = z * xp.sqrt(u * (1 - v) * (1 - v) + v * (1 - u) * (1 - u) - z * z * u * v)
+    excess = ((1 - u) * (v - u) - z * z * u - root) / ((1 - u) * (1 - v) + root)
     return xp.where((excess > -1) & (u < 1) & (v < 1), 3 * xp.log1p(excess), -math.inf)
 
 
@@ -51,21 +51,21 @@ def _search(xp: Namespace, a: Array, b: Array, q: Array) -> Array:
     low, high = (log_q - limit) / a, (_log_limit(xp, b, a, peak) - xp.log1p(-q)) / b
     start = xp.minimum(_paulson(xp, a, b, log_q), high - offset)
     start = xp.maximum(start, xp.maximum(low - offset, _chernoff(xp, a, b, -log_q)))
-    crowd = xp.log(a + b + 1) + 1.2
-    start = xp.where(crowd - high < xp.log1p(b), high - offset, start)
-    start = xp.where(crowd + low < xp.log1p(a), low - offset, start)
+    log_total = xp.log(a + b + 1) + 1.2
+    start = xp.where(log_total - high < xp.log1p(b), high - offset, start)
+    start = xp.where(log_total + low < xp.log1p(a), low - offset, start)
     # A step from above may overshoot. This bound holds with room for rounding.
     least = xp.maximum((2 * log_q - 1 - limit) / a - offset, _chernoff(xp, a, b, 1 - 2 * log_q))
 
     def step(_: Array, at: Array) -> tuple[Array, Array]:
-        """Of order 4. It takes the hazard to be exponential, and then allows for its curvature."""
+        """A step of order 4, which takes the hazard as exponential and then corrects that."""
         point = locate(xp, a, b, at, Form.LOG_RATIO)
         both = tails(point, peak)
         miss, hazard = log_q - both.logarithm(False), both.hazard(False)
         newton = miss / xp.where(is_regular(xp, hazard), hazard, float(floats.smallest_normal))
         variance, slope = point.ay * point.x + point.bx * point.y, point.residual - hazard
-        bend = xp.clip(slope * newton, -0.95, 1e30)
-        length = xp.where(xp.abs(bend) < 1e-30, newton, newton * (xp.log1p(bend) / bend))
+        change = xp.clip(slope * newton, -0.95, 1e30)
+        length = xp.where(xp.abs(change) < 1e-30, newton, newton * (xp.log1p(change) / change))
         reach = xp.abs(length) * xp.maximum(xp.abs(slope), xp.sqrt(1 + variance))
         curved = (hazard * length) * (slope * length) + variance * length * length
         goes_on = (reach > (2e-4 if floats.bits == 64 else 3e-2)) & (

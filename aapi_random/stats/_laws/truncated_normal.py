@@ -21,9 +21,15 @@ from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._logarithms import expm1_minus_x, log1mexp
 from ...special._quadrature import integral
-from ...special._truncated_moments import is_remote, mode_of, slope_at
-from ...special._truncated_normal import TRUNCATED_QUANTILE, TRUNCATED_SUMMARY
-from ...special._truncation import standardised, truncated_quantile
+from ...special._truncated_normal import (
+    TRUNCATED_QUANTILE,
+    TRUNCATED_SUMMARY,
+    is_remote,
+    mode_of,
+    slope_at,
+    standardised,
+    truncated_quantile,
+)
 from .._base.univariate import Continuous
 
 _BOUNDS = {
