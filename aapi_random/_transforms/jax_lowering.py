@@ -1,6 +1,7 @@
 """What XLA compiles for a call: a launch through its FFI, a callback, or the generic path."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -20,6 +21,8 @@ from ..plugin import DTYPES
 from .jax_call import ANYWHERE, Call
 
 _TARGET = "aapi_random_launch"
+# The least subnormal float32.
+_UNIT = 2.0**-149
 
 
 def host_runner(call: Call) -> Runner:
@@ -57,7 +60,7 @@ def _for_each_member(task: Task, inputs: Inputs) -> Sequence[Array]:
 
 
 def on_cpu(call: Call, *operands: Array) -> Sequence[Array]:
-    """With the bits of the eager call. Nothing transforms this, so it may use 64-bit types."""
+    """A draw has the eager call's bits. Nothing transforms this, so it may use 64-bit types."""
     task, runner = call.task, host_runner(call)
     inputs, operation = call.inputs(operands), task.operation
     if is_empty(task, inputs):
@@ -67,6 +70,9 @@ def on_cpu(call: Call, *operands: Array) -> Sequence[Array]:
     if runner.choice.launch is not None and not is_native(call):
         return _call_back(call, operands) if operation.kind == "draw" else generic(call, *operands)
     with dispatch.resumed(call.backend), jax.enable_x64(True):
+        if runner.choice.backend == "cpu" and _is_quicker_fused(task, inputs):
+            wide = {name: _widened(jnp.asarray(x, np.float32)) for name, x in inputs.items()}
+            return list(map(_narrowed, _for_each_member(task._replace(dtype="float64"), wide)))
         if runner.choice.launch is not None:
             return _launch(task, runner, inputs, operands[-1] if call.is_shard else None)
         if task.dtype == "int64":
@@ -75,6 +81,35 @@ def on_cpu(call: Call, *operands: Array) -> Sequence[Array]:
             task._replace(dtype="int64"), ANYWHERE, {**inputs, "key": jnp.asarray(inputs["key"])}
         )
         return [operation.fitted(jnp, whole, task.dtype).astype(dtypes.numpy_dtype(task.dtype))]
+
+
+def _is_quicker_fused(task: Task, inputs: Inputs) -> bool:
+    """Whether XLA's own code for a formula beats the microsecond that a launch costs.
+
+    XLA flushes subnormals, which is harmless only where float64 has range to spare. An internal
+    formula may be part of a draw, which must keep its bits.
+    """
+    operation = task.operation
+    if not hasattr(operation, "program") or operation.kernel or operation.is_internal:
+        return False
+    if task.dtype != "float32" or task.is_wide or math.prod(operation.shape(inputs)) > 16:
+        return False
+    program = operation.program(task._replace(dtype="float64"), True, in_arrays=True)
+    return bool(program.is_straight and len(program.steps) <= 128)
+
+
+def _widened(x: Array) -> Array:
+    """A float32 as a float64. XLA's own conversion would take a subnormal for 0."""
+    bits = x.view(np.int32)
+    units = bits & 0x7FFFFFFF
+    subnormal = jnp.where(bits < 0, -_UNIT, _UNIT) * units.astype(np.float64)
+    return jnp.where(units < 2**23, subnormal, x.astype(np.float64))
+
+
+def _narrowed(x: Array) -> Array:
+    units = jnp.round(jnp.abs(x) / _UNIT)
+    subnormal = units.astype(np.int32) | jnp.signbit(x).astype(np.int32) << 31
+    return jnp.where(units < 2**23, subnormal, x.astype(np.float32).view(np.int32)).view(np.float32)
 
 
 @cache
