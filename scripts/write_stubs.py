@@ -5,24 +5,21 @@ and imports nothing else, so it needs no build.
 """
 
 import runpy
+import textwrap
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "aapi_random"
 HEAD = "# Written by scripts/write_stubs.py from _registry.py.\n# ruff: noqa\n# fmt: off\n"
 
 
-def _by_module(homes):
+def _exports(homes):
     by_module = {}
     for name, module in sorted(homes.items()):
         is_package = module == f"aapi_random.{name}"
         by_module.setdefault("aapi_random" if is_package else module, []).append(name)
-    return by_module
-
-
-def _exports(homes):
     return "".join(
         f"from {module} import {', '.join(f'{name} as {name}' for name in names)}\n"
-        for module, names in _by_module(homes).items()
+        for module, names in by_module.items()
     )
 
 
@@ -31,7 +28,7 @@ def stubs():
     registry = runpy.run_path(str(PACKAGE / "_registry.py"), run_name="aapi_random._registry")
     methods = "".join(
         f"    {', '.join(names)} = {', '.join(f'ar.{name}' for name in names)}\n"
-        for names in _by_module(registry["SAMPLERS"]).values()
+        for names in map(str.split, textwrap.wrap(" ".join(sorted(registry["SAMPLERS"])), 40))
     )
     return {
         "__init__.pyi": f"{HEAD}{_exports(registry['TOP_LEVEL'])}__version__: str\n",
