@@ -13,7 +13,6 @@ import aapi_random as ar
 from aapi_random.conformance._cases.distributions import CONTINUOUS, COUNTS, OF_ONE_VARIABLE
 from aapi_random.conformance._cases.laws import from_scipy
 from aapi_random.conformance._cases.samplers import SAMPLERS
-from aapi_random.conformance._data.formulas import TEXTBOOK
 
 from . import gamma_reference
 from .distributions import CASES, apply, classes, every_class, inputs, made, methods, real_inputs
@@ -98,7 +97,7 @@ def expectations(name, parameters):
             (lambda x, xp: xp.cos(x), length * mpmath.cos(mu)),
             (lambda x, xp: xp.sin(x), length * mpmath.sin(mu)),
         ]
-    mean, variance = TEXTBOOK[name].moments(*parameters)
+    mean, variance = CASES[name].formulas.moments(*parameters)
     if np.ndim(mean):
         return [
             (lambda x, xp: x[:, 0], mean[0]),

@@ -96,7 +96,8 @@ every_divergence = pytest.mark.parametrize(
 
 def test_no_class_is_left_out():
     """A uniform law's parameters move its support, so it has no Fisher information."""
-    with_kl = {case.class_name for case in CONTINUOUS if "kl" not in case.lacks}
+    laws = (getattr(ar.stats, case.class_name) for case in CONTINUOUS if "kl" not in case.lacks)
+    with_kl = {law.__name__ for law in laws if not law._derives}
     assert {case[0] for case in _CASES} == with_kl - {"Uniform"}
 
 
