@@ -29,6 +29,11 @@ from aapi_random.conformance._cases.distributions import OF_ONE_VARIABLE, ROWS
 KEY = ar.key(7)
 
 
+def _tuned(cases):
+    """Any other law has no sampler of its own, and may refuse to derive a method far out."""
+    return [case for case in cases if not getattr(ar.stats, case.class_name)._derives]
+
+
 def first(name):
     return {label: x[0].tolist() for label, x in inputs(name).items()}
 
@@ -127,14 +132,14 @@ def test_copies_keep_the_parameters(name):
     assert b"_distributions" not in pickle.dumps(law)
 
 
-@classes(case for case in OF_ONE_VARIABLE if case.class_name != "Categorical")
+@classes(OF_ONE_VARIABLE)
 def test_a_point_outside_the_support_adds_nothing_whatever_its_cotangent(name):
     *parameters, x = CASES[name].outside[0]
     gradients = getattr(ar.stats, name)(*parameters).logpdf_vjp([x, x], [np.inf, np.nan])
     assert not any(map(np.any, gradients.values()))
 
 
-@classes(case for case in CASES.values() if not getattr(ar.stats, case.class_name)._derives)
+@classes(_tuned(CASES.values()))
 def test_a_sample_is_its_samplers(name):
     (own,) = [n for n in ar.operations() if n.replace("_", "") == name.lower()] or [None]
     sampler, count = SAMPLERS.get(name, (own, None))
@@ -149,7 +154,7 @@ def test_a_sample_is_its_samplers(name):
 SIZES = (5e-324, 1e-300, 1e-8, 0.5, 1, 40, 1e15, 1e300)
 
 
-@classes(OF_ONE_VARIABLE)
+@classes(_tuned(OF_ONE_VARIABLE))
 def test_extreme_inputs_give_probabilities_in_order(name):
     """And they end in good time, with no warning."""
     labels = list(CASES[name].parameters)

@@ -115,6 +115,17 @@ def test_one_formula_costs_no_other_method_its_far_tail(stated):
         assert_allclose(getattr(own, method)(q), getattr(peer, method)(q), 1e-10, err_msg=method)
 
 
+def test_a_mean_that_does_not_exist_is_refused_or_nan():
+    lomax = defined(logpdf_formula=lambda xp, x, rate: xp.log(rate) - (rate + 1) * xp.log1p(x))
+    with pytest.raises(ArithmeticError, match=r"Own\.mean has no value here"):
+        lomax([3, 0.5]).mean()
+    assert_allclose(lomax([3, 0.5], validate=False).mean(), [0.5, nan], 1e-10)
+
+
+def test_a_density_of_0_times_infinity_on_an_edge_takes_its_limit():
+    assert_allclose(Kumaraswamy([1, 2, 2], [3, 1, 3]).pdf([0, 1, 0]), [3, 2, 0], 1e-12)
+
+
 def test_a_stated_formula_is_the_one_that_runs():
     own = defined(mean_formula=lambda xp, rate: 7 * rate, std_formula=lambda xp, rate: rate)(3.0)
     assert (own.mean(), own.var()) == (21, 9)
@@ -232,9 +243,19 @@ def _by_an_unknown_function(xp, x, rate):
     return xp.cumulative_sum(x)
 
 
+def _by_a_method(xp, x, rate):
+    return -(rate * x).sum()
+
+
+def _by_another_law(xp, x, rate):
+    return ar.stats.Exponential(rate=rate).logpdf(x)
+
+
 @pytest.mark.parametrize(
     ("formula", "cure"),
     [
+        (_by_a_method, "element-wise"),
+        (_by_another_law, "aapi_random.special"),
         (_branching, "xp.where"),
         (_by_numpy, "xp"),
         (_by_math, "xp"),

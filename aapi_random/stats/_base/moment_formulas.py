@@ -71,7 +71,7 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
 
     def laws(xp: Namespace, inputs: Inputs) -> tuple[TracedLaw, TracedLaw]:
         second = {name: inputs[f"other {name}"] for name in other.domains}
-        return TracedLaw(kind, xp, inputs), TracedLaw(other, xp, second)
+        return TracedLaw(kind, xp, inputs).checked(), TracedLaw(other, xp, second)
 
     def partials(xp: Namespace, inputs: Inputs) -> Partials:
         law, second = laws(xp, inputs)

@@ -101,6 +101,10 @@ def _tail_slope_inside(law: TracedLaw, upper: bool, log: bool, name: str) -> Arr
     if name == "x" and law.kind._is_discrete:
         return 0.0
     size = as_array(xp, law.call("_hazard", x, upper=upper)) if log else law.evaluate("pdf", x)
+    if name == "x" and log and law.kind._derives:
+        # Far out, the hazard's two logarithms cancel. Nearer in, a stated tail may have a kink.
+        tail = partial(_tail_inside, upper=upper, log=True)
+        return patched(xp, -size if upper else size, tail(law) < -100, law.slope(tail, name))
     if name == "x":
         return -size if upper else size
     stated = law.stated("_log_tail_gradient", upper=upper).get(name)

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import reduce
+from numbers import Real
 from operator import add
+from pathlib import Path
+from traceback import extract_tb
 from typing import Any, Self
 
 from ..._arrays import Array, Namespace
@@ -11,6 +14,7 @@ from ..._engine.operation import Inputs
 from ..._formulas.control import patched
 from ..._formulas.differentiation import differentiate
 from ..._formulas.formula import Formula, Partials, Special
+from ..._formulas.graph import Node, TracingError, variable
 
 # NaN, with derivatives of every order that are NaN too. Those of a constant would be 0.
 _UNDEFINED: Special = Special(
@@ -43,14 +47,35 @@ class TracedLaw:
         """The same law at other points."""
         return type(self)(self.kind, self.xp, {**self.inputs, "x": x})
 
+    def checked(self) -> Self:
+        """Derived methods call the formulas themselves, so a user's mistake is named here first."""
+        if self.kind._derives:
+            self.support()
+            self.call("pdf" if self.states("pdf") else "logpdf", variable())
+        return self
+
     def states(self, hook: str) -> bool:
         return states(self.kind, hook)
 
     def call(self, hook: str, *points: Array, **flags: Any) -> Any:
         """The class's ``<hook>_formula``."""
-        found = getattr(self.kind, f"{hook}_formula")(self.xp, *points, *self.parameters, **flags)
-        if found is None:
-            raise TypeError(f"{self.kind.__name__}.{hook}_formula must return a value, got None")
+        formula = getattr(self.kind, f"{hook}_formula")
+        try:
+            found = formula(self.xp, *points, *self.parameters, **flags)
+        except (TypeError, AttributeError) as error:
+            # Another library's function, such as torch.log, knows nothing of formulas.
+            own = extract_tb(error.__traceback__)[1:2]
+            if hook.startswith("_") or not own or _names_users_line(error):
+                raise
+            raise TracingError(
+                f"{self.kind.__name__}.{hook}_formula cannot be traced at {own[0].filename}, line "
+                f"{own[0].lineno}:\n    {own[0].line}\nA formula sees one point at a time. Use "
+                "only arithmetic, the element-wise functions of xp, and aapi_random.special"
+            ) from error
+        if not (hook.startswith("_") or hook == "support" or isinstance(found, Node | Real)):
+            raise TypeError(
+                f"{self.kind.__name__}.{hook}_formula must return one number, got {found!r}"
+            )
         return found
 
     def stated(self, hook: str, **flags: Any) -> Any:
@@ -117,6 +142,10 @@ class TracedLaw:
         return self.stated("_velocity")  # type: ignore[no-any-return]
 
 
+def _names_users_line(error: Exception) -> bool:
+    return isinstance(error, TracingError) and str(Path(__file__).parents[2]) not in str(error)
+
+
 def states(kind: Any, hook: str) -> bool:
     """Whether a class has a formula. A variant drops an inherited one by setting it to None."""
     return getattr(kind, f"{hook}_formula", None) is not None
@@ -143,8 +172,8 @@ def formula_of(
     return Formula(
         f"{kind._name}.{method}",
         {**({point: None} if point else {}), **kind.domains},
-        lambda xp, inputs: value(TracedLaw(kind, xp, inputs)),
-        lambda xp, inputs: partials(TracedLaw(kind, xp, inputs)),
+        lambda xp, inputs: value(TracedLaw(kind, xp, inputs).checked()),
+        lambda xp, inputs: partials(TracedLaw(kind, xp, inputs).checked()),
         label=f"{kind._label}.{method}",
         relations=kind._relations,
         holds_in_float32=method in kind._float32,
