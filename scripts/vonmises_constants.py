@@ -1,4 +1,4 @@
-"""Prints the tables in kernels/special/vonmises_{arc,logpdf}.h."""
+"""Prints the tables in kernels/math/trigonometric.h and kernels/special/vonmises_arc.h."""
 
 import mpmath as mp
 

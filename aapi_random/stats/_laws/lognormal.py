@@ -97,7 +97,7 @@ class LogNormal(Continuous):
     _name, _sampler = "lognormal", LOGNORMAL
     _float32 = ("entropy", "kl")
     domains = {"mean": FINITE, "sigma": POSITIVE}
-    _kernels = {"logpdf": "special/lognormal_logpdf"}
+    _compiled = ("logpdf",)
 
     def __init__(self, mean: Array = 0.0, sigma: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(mean, sigma, validate=validate)

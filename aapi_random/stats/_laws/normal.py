@@ -11,8 +11,6 @@ from ..._arrays.shapes import Size
 from ..._engine.key_source import Key
 from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._logarithms import ratio_divergence
@@ -135,11 +133,8 @@ class Normal(LocationScale):
         return -0.5 * z * z - LOG_ROOT_TWO_PI
 
     @staticmethod
-    def _score_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Partials:
-        z = standardized(xp, x, loc, scale)
-        # A large scale may bring back a square that overflows.
-        in_scale = patched(xp, (z - 1) * (z + 1) / scale, z * z == math.inf, z / scale * z)
-        return {"x": lambda: -z / scale, "loc": lambda: z / scale, "scale": lambda: in_scale}
+    def _standard_score_formula(xp: Namespace, z: Array) -> Array:
+        return -z
 
     @staticmethod
     def _score_fraction_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Fractions:

@@ -27,10 +27,10 @@ from ...special._truncated_normal import (
     is_remote,
     mode_of,
     slope_at,
-    standardised,
     truncated_quantile,
 )
 from .._base.univariate import Continuous
+from .._shared.location_scale import standardized
 
 _BOUNDS = {
     "low": Interval(-math.inf, math.inf, includes="low", text="finite or -inf"),
@@ -139,18 +139,29 @@ class _Truncation(NamedTuple):
         """Minus the log-density at the mode."""
         return TRUNCATED_SUMMARY(*self[1:])
 
-    @property
-    def offset(self) -> Array:
-        """The mean less the mode."""
-        return TRUNCATED_SUMMARY(*self[1:], offset=True)
-
-    @property
-    def std(self) -> Array:
-        """Beside a huge scale, the deviation is found in a unit that keeps its square finite."""
+    def moments(self) -> tuple[Array, Array]:
+        """The mean less the mode, and the standard deviation."""
         xp, _, scale, low, high = self
+        # Beside a huge scale, the deviation is found in a unit that keeps its square finite.
         is_huge = (scale > float(xp.finfo(scale.dtype).max) / 4) & (high - low > 1)
         unit = xp.where(is_huge, 0.25, xp.ones_like(scale))
-        return TRUNCATED_SUMMARY(*(x * unit for x in self[1:]), deviation=True) / unit
+        std = TRUNCATED_SUMMARY(*(x * unit for x in self[1:]), deviation=True) / unit
+        offset = TRUNCATED_SUMMARY(*self[1:], offset=True)
+        if not xp.has_spare_digits:
+            return offset, std
+        # By parts, both follow from the densities at the bounds, unless too many digits cancel.
+        mean, variance = -self.slope, 1.0
+        for bound, sign in (low, 1), (high, -1):
+            term = sign * scale * self.decayed(bound, -self.log_normalizer)
+            mean += term
+            variance += xp.where(term == 0, 0.0, term * (bound - self.mode) / scale)
+        variance -= mean * (mean + self.slope)
+        cancels = ~(variance > 1e-6 * (1 + self.slope**2))
+        return patched(xp, mean * scale, cancels, offset), patched(
+            xp, xp.sqrt(variance) * scale, cancels, std
+        )
+
+    offset, std = property(lambda self: self.moments()[0]), property(lambda self: self.moments()[1])
 
     @property
     def is_pinned(self) -> Array:
@@ -167,7 +178,7 @@ class _Truncation(NamedTuple):
 
     def drop(self, x: Array) -> Array:
         """The log-density at the mode, less that at x."""
-        xp, step = self.xp, standardised(self.xp, x, self.mode, self.scale)
+        xp, step = self.xp, standardized(self.xp, x, self.mode, self.scale)
         # Where the mode in standard units is beyond the floats, the law is exponential.
         remote = self._linear_drop(self.mode, xp.log(xp.abs(x - self.mode)))
         return patched(xp, step * (self.slope + step / 2), is_remote(xp, self.slope), remote)
@@ -207,7 +218,7 @@ def _small_divergence(law: _Truncation, other: _Truncation, needed: Array) -> Ar
     own, others, change = unit / scale, unit / other.scale, other.scale - scale
     quadratic = xp.where(ratio < 2, change / other.scale * own, own - others) * (own + others)
     near = z * own * (change / other.scale) * (1 + ratio) - others * (loc - other.loc) / other.scale
-    apart = z * own - others * standardised(xp, law.mode, other.loc, other.scale)
+    apart = z * own - others * standardized(xp, law.mode, other.loc, other.scale)
     linear, step, std = xp.where(ratio < 2, near, apart), law.offset / unit, law.std / unit
     mean = step * linear + (step * step + std * std) * quadratic / 2
 
@@ -251,7 +262,7 @@ class TruncatedNormal(Continuous):
 
     _name, _sampler = "truncated_normal", TRUNCATED_NORMAL
     domains = {"loc": FINITE, "scale": POSITIVE, **_BOUNDS}
-    _kernels = {"logpdf": "special/truncated_normal_logpdf"}
+    _compiled = ("logpdf",)
     _relations = (
         Relation(
             "low must be below high", {"low": max, "high": min}, lambda xp, low, high: low < high
@@ -287,7 +298,7 @@ class TruncatedNormal(Continuous):
         law = _Truncation(xp, loc, scale, low, high)
         step, center = ((x - law.mode) - law.offset) / scale, law.slope + law.offset / scale
         return {
-            "x": lambda: -standardised(xp, x, loc, scale) / scale,
+            "x": lambda: -standardized(xp, x, loc, scale) / scale,
             "loc": lambda: step / scale,
             "scale": lambda: (step * (step + 2 * center) - (law.std / scale) ** 2) / scale,
             "low": lambda: law.decayed(low, -law.log_normalizer),
@@ -319,7 +330,7 @@ class TruncatedNormal(Continuous):
         xp: Namespace, x: Array, loc: Array, scale: Array, low: Array, high: Array
     ) -> Partials:
         """In loc and scale it is ``cdf sf / pdf``, times the mean score above x less that below."""
-        law, z = _Truncation(xp, loc, scale, low, high), standardised(xp, x, loc, scale)
+        law, z = _Truncation(xp, loc, scale, low, high), standardized(xp, x, loc, scale)
         lower, upper = law.split(x)
         log_lower, log_upper = (part.log_normalizer - law.log_normalizer for part in (lower, upper))
         weight = xp.exp(lower.log_normalizer + log_upper - xp.log(scale))

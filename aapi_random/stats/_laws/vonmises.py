@@ -28,6 +28,8 @@ from ...special._vonmises import ARC, mean_square_angle, versine
 from .._base.univariate import Continuous
 
 _DOMAINS = {"mu": FINITE, "kappa": NON_NEGATIVE}
+# The series of sqrt(2) sin(angle / 2) / angle.
+_ROOT_VERSINE = [(-0.25) ** k / math.sqrt(2) / math.factorial(2 * k + 1) for k in range(10)]
 _Arcs: TypeAlias = list[tuple[Array, Array]]
 
 
@@ -66,7 +68,7 @@ def _rounded_pi(xp: Namespace, like: Array) -> tuple[float, float]:
 def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
     """``x - mu``, wrapped."""
     (high, low), (pi, pi_low) = two_sum(x, -mu), _rounded_pi(xp, mu)
-    turns = xp.round(high * (0.5 / pi))
+    turns = xp.floor(high * (0.5 / pi) + 0.5)
     # Up to two turns, the product with the rounded pi is exact.
     near = (high - turns * (2 * pi)) + (low - turns * (2 * pi_low))
     # The sine and the cosine reduce an angle of any size exactly.
@@ -74,6 +76,11 @@ def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
     sine, cosine, ratio = xp.sin(high), xp.cos(high), xp.tan(low)
     far = 2 * xp.atan((sine + cosine * ratio) / (cosine - sine * ratio))
     return patched(xp, near, xp.abs(turns) > 2, far)
+
+
+def _versine(xp: Namespace, angle: Array) -> Array:
+    """``1 - cos(angle)`` within [-pi, pi], where the sine's series needs no reduction."""
+    return (angle * xp.polynomial(angle * angle, _ROOT_VERSINE)) ** 2
 
 
 def _offset_of_pi(xp: Namespace, mu: Array) -> Array:
@@ -226,7 +233,7 @@ class VonMises(Continuous):
 
     _name, _sampler = "vonmises", VONMISES
     domains = _DOMAINS
-    _kernels = {"logpdf": "special/vonmises_logpdf"}
+    _compiled = ("logpdf",)
 
     def __init__(self, mu: Array, kappa: Array, *, validate: bool = True) -> None:
         super().__init__(mu, kappa, validate=validate)
@@ -242,7 +249,7 @@ class VonMises(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Array:
-        return -kappa * versine(xp, _offset(xp, x, mu)) - _log_normalizer(kappa)
+        return -kappa * _versine(xp, _offset(xp, x, mu)) - _log_normalizer(kappa)
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Partials:

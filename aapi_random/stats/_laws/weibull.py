@@ -89,7 +89,7 @@ class Weibull(Continuous):
     _name = "weibull"
     _float32 = ("entropy", "kl")
     domains = {"a": POSITIVE, "scale": POSITIVE}
-    _kernels = {"logpdf": "special/weibull_logpdf"}
+    _compiled = ("logpdf",)
 
     def __init__(self, a: Array, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(a, scale, validate=validate)
