@@ -201,7 +201,7 @@ def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arc
 def _mass_over_density(xp: Namespace, arcs: _Arcs, angle: Array, kappa: Array) -> Array:
     """The arcs' mass over the density at an angle."""
     return sum(
-        xp.where(arc > 0, arc * xp.exp(_log_density_drop(xp, kappa, start, angle)), arc)
+        xp.where(arc > 0, arc * xp.exp(_log_density_drop(xp, kappa, start, angle)), 0.0)
         for start, arc in arcs
     )
 
