@@ -7,7 +7,6 @@ from .._arrays import Array, Namespace
 from .._formulas.control import branch, patched
 from .._formulas.formula import Special
 from ._saddle_point import is_regular
-from ._series import polynomial
 
 
 def log1mexp(xp: Namespace, x: Array) -> Array:
@@ -99,9 +98,18 @@ def sigmoid(xp: Namespace, x: Array) -> Array:
     return xp.where(x < 0, small, 1.0) / (1 + small)
 
 
-def expm1_minus_x(xp: Namespace, x: Array) -> Array:
-    series = x * x * polynomial(x, [1 / math.factorial(k) for k in range(2, 14)])
+def _expm1_minus_x(xp: Namespace, x: Array) -> Array:
+    series = x * x * xp.polynomial(x, [1 / math.factorial(k) for k in range(2, 14)])
     return xp.where(xp.abs(x) < 0.25, series, patched(xp, xp.expm1(x) - x, x == math.inf, x))
+
+
+_EXPM1_MINUS_X = Special(
+    "expm1_minus_x", ("x",), _expm1_minus_x, partials=lambda xp, x: {"x": lambda: xp.expm1(x)}
+)
+
+
+def expm1_minus_x(xp: Namespace, x: Array) -> Array:
+    return _EXPM1_MINUS_X(x)
 
 
 def _ratio_divergence(xp: Namespace, top: Array, bottom: Array, difference: Array = None) -> Array:

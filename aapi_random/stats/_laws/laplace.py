@@ -134,9 +134,9 @@ class Laplace(LocationScale):
     def kl_formula(
         xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
     ) -> Array:
-        ratio, gap = scale / other_scale, xp.abs(loc - other_loc)
-        # Beyond one scale, the gap's quotient by it may overflow.
-        far = xp.abs(standardized(xp, loc, other_loc, other_scale)) + ratio * xp.expm1(-gap / scale)
-        of_shift = xp.where(gap > scale, far, ratio * expm1_minus_x(xp, -gap / scale))
+        ratio, gap = scale / other_scale, xp.abs(standardized(xp, loc, other_loc, scale))
+        # A wide gap may overflow, and this product's derivative would cancel.
+        far = xp.abs(standardized(xp, loc, other_loc, other_scale)) + ratio * xp.expm1(-gap)
+        of_shift = patched(xp, ratio * expm1_minus_x(xp, -gap), gap > 8, far)
         found = ratio_divergence(xp, scale, other_scale) + of_shift
         return patched(xp, found, ratio == math.inf, math.inf)

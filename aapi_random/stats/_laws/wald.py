@@ -27,7 +27,7 @@ from ...special._logarithms import ratio_divergence
 from ...special._normal import MILLS_RATIO, NORMAL_EXCESS, NORMAL_ISF, normal_density
 from ...special._quadrature import unit_rule
 from ...special._saddle_point import log_quotient
-from ...special._series import LOG_ROOT_TWO_PI, polynomial
+from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous
 from .normal import standard_normals
@@ -86,7 +86,7 @@ def _scaled_e1(xp: Namespace, z: Array, log_z: Array) -> Array:
         return 1 / (z + 1 - rest)
 
     def series() -> Array:
-        return xp.exp(z) * (z * polynomial(z, _E1_SERIES) - np.euler_gamma - log_z)
+        return xp.exp(z) * (z * xp.polynomial(z, _E1_SERIES) - np.euler_gamma - log_z)
 
     return branch(xp, z < 2, series, fraction)
 

@@ -8,7 +8,6 @@ from ..._arrays import Array, Namespace
 from ..._formulas.control import patched
 from ...special._logarithms import expm1_minus_x, log_ratio
 from ...special._polygamma import LOG_GAMMA
-from ...special._series import polynomial
 
 
 def _zeta(s: int, cut: int = 40) -> float:
@@ -24,7 +23,7 @@ _SERIES = [(-1) ** k * _zeta(k) / k for k in range(2, 22)]
 
 def log_gamma_curve(xp: Namespace, x: Array, excess: Array) -> Array:
     """``log Gamma(x)`` less its tangent at 1, given ``excess = x - 1`` (DLMF 5.7.3)."""
-    series = excess * excess * polynomial(excess, _SERIES)
+    series = excess * excess * xp.polynomial(excess, _SERIES)
     return xp.where(xp.abs(excess) < 0.15, series, LOG_GAMMA(x) + np.euler_gamma * excess)
 
 
