@@ -34,11 +34,11 @@ def _define(name: str, inputs: str, value: Callable[..., Array], partials: Any =
 
 
 @compiled_as("call")
-def _special(name: str, *inputs: Array) -> Any:
+def _special(name: str, *inputs: Array) -> Returned:
+    formula, options = _FORMULAS[name], {"outputs": (0,), "validate": None}
     if tracing.get() is not None:
-        return _FORMULAS[name](*inputs)
-    options = {"outputs": (0,), "validate": None}
-    return evaluate(_FORMULAS[name].operation, None, None, options, *inputs)[0]
+        return formula(*inputs)  # type: ignore[no-any-return]
+    return evaluate(formula.operation, None, None, options, *inputs)[0]  # type: ignore[no-any-return]
 
 
 def _with_edges(xp: Namespace, value: Array, *edges: tuple[Array, Array]) -> Array:

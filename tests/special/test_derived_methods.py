@@ -35,6 +35,8 @@ Normal = law_of(
 )
 Laplace = law_of(lambda xp, x, m, s: -abs(x - m) / s - xp.log(2 * s), (-inf, inf))
 Cusp = law_of(lambda xp, x, m: -xp.sqrt(abs(x - m)) - np.log(4), (-inf, inf))
+# Its formula overflows below -709.
+Logistic = law_of(lambda xp, x, m: m - x - 2 * xp.log1p(xp.exp(m - x)), (-inf, inf))
 Gamma = law_of(lambda xp, x, a: (a - 1) * xp.log(x) - x - gammaln(a), (0, inf))
 Pareto = law_of(
     lambda xp, x, a, m: xp.log(a / m) - (a + 1) * xp.log(x / m), lambda xp, a, m: (m, inf)
@@ -179,6 +181,13 @@ def test_moments_and_their_gradients(kind, parameters, method, exact):
         assert_allclose(found, float(mp.diff(exact, parameters, orders.tolist())), 1e-9, 1e-12)
 
 
+def test_the_generic_path():
+    with ar.use_backend("generic"):
+        assert_allclose(Gamma(1.0).logsf([0.5, 900]), [-0.5, -900], 1e-10)
+        assert_allclose(Gamma(1.0).ppf(0.5), np.log(2), 1e-10)
+        assert_allclose(Poisson(2.0).mean(), 2, 1e-10)
+
+
 def test_a_cusp():
     assert_allclose(Cusp([0.0, 1.3]).var(), 120, 1e-10)
 
@@ -197,6 +206,7 @@ def test_kl():
         (Pareto, "var", (1.9, 1e-9)),
         (Yule, "mean", (1.0,)),
         (law_of(lambda xp, x, a: -a * x, (0, inf)), "cdf", (1.0, 1 + 1e-8)),
+        (Logistic, "logcdf", (-695.0, 0.0)),
         (TwoPeaks, "mean", (40.0, 1e-9)),
     ],
 )

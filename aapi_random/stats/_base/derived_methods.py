@@ -7,7 +7,7 @@ nodes have missed, or a jump that moves with a parameter, and the result is then
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from ..._arrays import Array, Namespace
@@ -24,6 +24,7 @@ REFUSAL = (
 )
 # The search for a centre ends on a kink at the mode, so that no panel has to find it again.
 _EXACT_CENTRE, _ROUGH_CENTRE, _MOST_STEPS = 1e-13, 0.5, 100
+# From this -log of a tail on, the rounding of the logarithm spoils the hazard.
 _FAR_DEPTH = 2e5
 # Formulas that take their sums from one cache share the loops, and so run them once.
 _shared = lru_cache(maxsize=64)
@@ -55,7 +56,7 @@ def _is_sound(integrand: Integrand) -> Array:
 
 
 def _formula(label: str, count: int, value: Callable[..., Array], slope: Any) -> Formula:
-    """Of ``value(xp, *inputs)``, with the derivative ``slope(i, xp, *inputs)`` in input i."""
+    """Wrap ``value(xp, *inputs)``, whose slope in input i is ``slope(i, xp, *inputs)``."""
     names = [f"input {i}" for i in range(count)]
 
     def partials(xp: Namespace, inputs: Inputs) -> Partials:
@@ -95,9 +96,9 @@ def _log_tails(density: Density, x: Array) -> tuple[Array, Array]:
     )
 
 
-@_shared
+@cache
 def _tail(law: Any, upper: bool, *places: int) -> Formula:
-    """Of the parameters and x: a tail's logarithm, or a derivative of the tail over the tail."""
+    """A log-tail of the parameters and x, or the tail's derivative at ``places`` over the tail."""
     count = len(law.domains)
 
     def value(xp: Namespace, *inputs: Array) -> Array:
@@ -188,7 +189,7 @@ def quantile(law: Any, xp: Namespace, q: Array, *parameters: Array, upper: bool)
     return iterate(xp, _MOST_STEPS, step, goes_on & (q > 0) & (q < 1), *first)[0]
 
 
-@_shared
+@cache
 def _expectation(law: Any, weight: Any, extras: int, other: Any, *places: int) -> Formula:
     """A derivative of the mean of ``weight(other, point, density, *extras)``.
 

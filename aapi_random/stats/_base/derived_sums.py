@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import Legendre
@@ -105,6 +105,7 @@ class Integrand(NamedTuple):
         end = density.end(ray.sign)
 
         def add_node(t: Array, length: Array, k: Array, *state: Array) -> list[Array]:
+            """The state is three means, four coefficients, and the first and the last mass."""
             node, weight, *tests = (look_up(xp, table, k) for table in _lobatto_rule())
             mass, value, size = self.terms(partial(ray.at, t=t + length * node), level, shift)
             terms = [weight * mass, weight * value, weight * size]
@@ -115,13 +116,12 @@ class Integrand(NamedTuple):
         def add_panel(_: Array, t: Array, length: Array, *state: Array) -> list[Array]:
             (*old, _), is_last = state, length >= limit - t
             length = xp.minimum(length, limit - t)
-            *means, first, last = iterate(
-                xp, _NODES, partial(add_node, t, length), True, *[0.0] * 9
-            )
+            add = partial(add_node, t, length)
+            *means, first, last = iterate(xp, _NODES, add, True, *[0.0] * 9)
             new = [before + length * mean for before, mean in zip(old, means, strict=False)]
             # Near an end, a formula may err as much as the rounding of its point would make it.
-            gap = abs(end - ray.at(density, t + length).x)
-            near = xp.where(ray.ratio > 0, xp.minimum(abs(end) / gap, epsilon**-NEAREST_POWER), 0.0)
+            x = ray.at(density, t + length).x
+            near = xp.minimum(abs(end / (end - x)), epsilon**-NEAREST_POWER)
             noise = 4 * epsilon * (abs(level) + t + xp.where(near > 0, near, 0.0))
             excess, is_negligible = 0.0, (last <= first) & ((new[0] > 0) | (t > 40))
             for size, whole, tests in (means[0], new[0], means[3:5]), (means[2], new[2], means[5:]):
@@ -130,8 +130,10 @@ class Integrand(NamedTuple):
                 excess = xp.maximum(excess, xp.where(error == 0, 0.0, error / allowed))
                 is_negligible &= size * (1 + t + length) <= tolerance / 8 * whole
             is_kept = (excess <= 1) & (new[2] < math.inf)
-            # Where a formula overflows, its density drops to 0, and so ends a divergent moment.
-            is_cut = (first > 0) & (last == 0) & (length < 1e-4) & (t > 20) & (ray.ratio == 0)
+            # A tiny density that drops to 0 has left the floats, which cuts the sum short.
+            is_tiny = (first > 0) & (xp.log(first) + level + shift < -20) & (ray.ratio == 0)
+            is_sudden = length < xp.where(density.log(x) == -math.inf, 0.5, 1e-4)
+            is_cut = is_tiny & is_sudden & (last == 0) & (means[2] > tolerance * new[2])
             is_done = is_kept & (is_last | is_negligible) & ~is_cut
             factor = xp.where(excess <= 1e9, xp.minimum(0.85 * excess ** (-1 / 12), 4.0), 0.2)
             t, length = xp.where(is_kept, t + length, t), length * factor
@@ -154,9 +156,7 @@ class Integrand(NamedTuple):
         xp, count = self.density.xp, sign * (stop - start) + 1
         is_long, negligible = count > 2 * _TERMS + 2, float(xp.finfo(None).eps) ** 2
 
-        def add(
-            step: Array, j: Array, is_far: Array, has_faded: Array, *state: Array
-        ) -> list[Array]:
+        def add(step: Array, j: Array, is_far: Array, has_faded: Array, *state: Array) -> Any:
             k, (last, *sums) = xp.where(is_far, stop - sign * j, start + sign * j), state
             terms = self.terms(lambda _: Point(k, 0.0, 0.0, lambda own: own.log(k)), level, 0.0)
             weight = xp.where(j == _TERMS, 1 / 24, 23 / 24)
