@@ -137,21 +137,24 @@ def _digamma(xp: Namespace, x: Array) -> Array:
 
 
 def _log_beta(xp: Namespace, a: Array, b: Array) -> Array:
-    def of_positive(a: Array, b: Array) -> Array:
-        powers = a * log1p_ratio(xp, b, a) + b * log1p_ratio(xp, a, b)
-        small = LOG_GAMMA(a) + (LOG_GAMMA(b) - LOG_GAMMA(a + b))
-        return xp.where(a + b < 8, small, -log_peak(xp, a, b) - powers)
-
+    """A negative argument is reflected, which gives the beta function of positive p and q."""
     low, high = xp.where(a < b, a, b), xp.where(a < b, b, a)
+    is_pole = low == xp.floor(low)
+    p = patched(xp, a, low <= 0, xp.where(is_pole, 1 - a - b, 1 - low))
+    q = patched(xp, b, low <= 0, xp.where(is_pole, high, a + b))
+    large = -log_peak(xp, p, q) - (p * log1p_ratio(xp, q, p) + q * log1p_ratio(xp, p, q))
+    found = xp.where(p + q < 8, LOG_GAMMA(p) + (LOG_GAMMA(q) - LOG_GAMMA(p + q)), large)
     plain = gammaln(low) + (gammaln(high) - gammaln(a + b))
-    # The reflection formula keeps log-gammas from cancelling. At a pole of two, there is a limit.
-    reflected = -_log_sine(xp, low) - xp.log(high) - of_positive(1 - low, a + b)
+    reflected = xp.where(a + b > 0, -_log_sine(xp, low) - xp.log(high) - found, plain)
+    # A pole of Gamma(a + b) may cancel that of Gamma(low).
     has_limit = (high == xp.floor(high)) & (high > 0) & (a + b < 1) & (low > -math.inf)
-    at_pole = xp.where(has_limit, of_positive(1 - a - b, high), math.inf)
-    other = xp.where(low == xp.floor(low), at_pole, xp.where(a + b > 0, reflected, plain))
-    at_infinity = xp.where(low > 0, -math.inf, math.inf)
-    edges = (low <= 0, other), (high == math.inf, at_infinity), (xp.isnan(a) | xp.isnan(b), a + b)
-    return _with_edges(xp, of_positive(a, b), *edges)
+    return _with_edges(
+        xp,
+        found,
+        (low <= 0, xp.where(is_pole, xp.where(has_limit, found, math.inf), reflected)),
+        (high == math.inf, xp.where(low > 0, -math.inf, math.inf)),
+        (xp.isnan(a) | xp.isnan(b), math.nan),
+    )
 
 
 def _log_beta_partials(xp: Namespace, a: Array, b: Array) -> Partials:
