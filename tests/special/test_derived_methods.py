@@ -47,6 +47,9 @@ Kumaraswamy = law_of(
 Arcsine = law_of(
     lambda xp, x, a, b: -xp.log((x - a) * (b - x)) / 2 - np.log(np.pi), lambda xp, a, b: (a, b)
 )
+Semicircle = law_of(
+    lambda xp, x, r: xp.log(2 / np.pi / r * xp.sqrt(1 - (x / r) ** 2)), lambda xp, r: (-r, r)
+)
 Student = law_of(
     lambda xp, x, n: -(n + 1) / 2 * xp.log1p(x * x / n) - betaln(n / 2, 0.5) - xp.log(n) / 2,
     (-inf, inf),
@@ -168,6 +171,7 @@ def gamma_entropy(a):
         (Kumaraswamy, (2.0, 0.5), "mean", lambda a, b: kumaraswamy_moment(1, a, b)),
         (Arcsine, (-1.0, 3.0), "var", lambda a, b: (b - a) ** 2 / 8),
         (Arcsine, (-1.0, 3.0), "entropy", lambda a, b: mp.log(mp.pi / 4 * (b - a))),
+        (Semicircle, (1.83,), "var", lambda r: r * r / 4),
         (Student, (2.5,), "var", lambda n: n / (n - 2)),
         (TwoPeaks, (9.0, 0.5), "var", lambda m, s: (1 + s * s) / 2 + m * m / 4),
         (Poisson, (4000.0,), "var", lambda m: m),

@@ -63,23 +63,25 @@ class Integrand(NamedTuple):
         xp, count = self.density.xp, len(self.density.parameters)
         given = [*self.density.parameters, *self.extras]
 
-        def parts(*values: Array) -> tuple[Array, Array]:
+        def parts(*values: Array) -> tuple[Array, Array, Array]:
             density = self.density._replace(parameters=values[:count])
             point = locate(density)
-            exponent = (point.log_of(density) - level) + (point.log_weight - shift)
+            weight = self.weight(point, density, *values[count:])
+            return point.log_of(density) - level, point.log_weight - shift, weight
+
+        def product(*values: Array, is_weighted: bool = True) -> Array:
+            log_density, log_weight, weight = parts(*values)
             # Only the rounding of a huge logarithm can reach this limit.
-            limit = xp.finfo(None).maxexp / 3
-            return xp.minimum(exponent, limit), self.weight(point, density, *values[count:])
+            mass = xp.exp(xp.minimum(log_density + log_weight, xp.finfo(None).maxexp / 3))
+            return mass * weight if is_weighted else mass
 
-        def product(*values: Array) -> Array:
-            exponent, weight = parts(*values)
-            return xp.exp(exponent) * weight
+        def score(place: int, part: int) -> Array:
+            return abs(derivative(lambda *values: parts(*values)[part], place)(*given))
 
-        exponent, weight = parts(*given)
-        mass, value = xp.exp(exponent), derivative(product, *self.places)(*given)
+        mass, value = product(*given, is_weighted=False), derivative(product, *self.places)(*given)
         # A derivative may be the difference of terms as large as the product of the scores.
-        scores = (abs(derivative(lambda *own: parts(*own)[0], i)(*given)) for i in self.places)
-        size = abs(value) + math.prod(scores, start=mass * (abs(weight) + self.least_weight))
+        size = mass * (abs(parts(*given)[2]) + self.least_weight)
+        size = abs(value) + math.prod((score(i, 0) + score(i, 1) for i in self.places), start=size)
         return [mass, *(patched(xp, own, mass == 0, 0.0) for own in (value, size / 2))]
 
     def total(self, start: Array, sign: Array, stop: Array, centre: Array, width: Array) -> Total:
