@@ -22,22 +22,26 @@ def import_sources():
     import_module("aapi_random._loading").load_all()
 
 
-def tasks(law, method):
-    """A value is compiled for both precisions. A gradient is for training, in float32."""
-    value = method.removesuffix("_vjp")
-    operation = law._divergence_from(law).operation if value == "kl" else law._operation(value)
+def tasks(law, entry):
+    """What an entry of ``_compiled`` stands for.
+
+    A value is compiled for both precisions. Its "_vjp" and "_slopes" are for training, in float32.
+    The densities that plugins of version 1 know also get their whole gradient in float64.
+    """
+    method, _, kind = entry.partition("_")
+    operation = law._divergence_from(law).operation if method == "kl" else law._operation(method)
     inputs = dict.fromkeys(operation.inputs)
-    if value == method:
+    if not kind:
         return [operation.task(dtype, inputs) for dtype in ("float64", "float32")]
     whole = {name for name, domain in law.domains.items() if domain.whole}
     real = [(i, name) for i, name in enumerate(inputs) if name.removeprefix("other ") not in whole]
-    # The gradients of the law's parameters, of the other law's, and of all inputs.
-    wanted = {
-        tuple(i for i, name in real if name in law.domains),
-        tuple(i for i, name in real if name not in law.domains and value == "kl"),
-        tuple(i for i, name in real if name != "x" or not law._is_discrete),
-    }
-    return [operation.derivative.task("float32", inputs, outputs=own) for own in wanted if own]
+    every = tuple(i for i, name in real if name != "x" or not law._is_discrete)
+    own = tuple(i for i, name in real if name in law.domains)
+    if kind == "slopes":
+        wanted = {(0, *(i + 1 for i in numbers)) for numbers in (own, every)}
+        return [operation.with_slopes().task("float32", inputs, outputs=own) for own in wanted]
+    wanted = {("float32", own), ("float32", every), *[("float64", every)] * law._has_request}
+    return [operation.derivative.task(dtype, inputs, outputs=own) for dtype, own in wanted]
 
 
 def source(programs):
@@ -48,7 +52,7 @@ def source(programs):
         own = f"ar::{type_name(program)}"
         lines += [*(f'#include "{header}"' for header in headers(program)), definition(program)]
         lines.append(
-            f"static const bool has_{name.partition('/')[2]} = "
+            f"static const bool added_{name.partition('/')[2]} = "
             f'ar::maps::register_kernel<{own}, {own}, {own}::Real, {own}::Real>("{name}");'
         )
     return "\n".join(lines) + "\n"

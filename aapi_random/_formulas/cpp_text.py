@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from .program import Program
-from .scheduling import Register, Step
+from .scheduling import ACCUMULATORS, Register, Step
 
 # A branch of at most this many cheap steps costs less than the test for it.
 _SHORT_BRANCH = 3
@@ -22,9 +22,15 @@ def kernel_type(kernel: str, real: str) -> tuple[str, str]:
     )
 
 
+def _with_wider(program: Program) -> list[Program]:
+    """The float64 programs that one runs for its hard points, and then that one."""
+    return [*(step.value for step in program.steps if step.op == "in_float64"), program]
+
+
 def headers(program: Program) -> list[str]:
     """The headers that a program's text needs."""
-    called = {step.value.operation.kernel for step in program.steps if step.op == "call"}
+    steps = (step for own in _with_wider(program) for step in own.steps)
+    called = {step.value.operation.kernel for step in steps if step.op == "call"}
     return ["kernels/formulas/operations.h", *sorted({kernel_type(own, "")[0] for own in called})]
 
 
@@ -87,41 +93,29 @@ class _Writer:
             yield "}"
         elif op == "emit":
             yield f"if (at.wanted >> {value} & 1) at.emit({value}, {operands[0]});"
-        elif op in ("each", "add_to", "keep_largest", "next"):
-            yield from self._row_statements(op, results or operands, value)
+        elif op == "each":
+            parts = zip(results[::2], results[1::2], value, strict=True)
+            yield from (f"{high} = neutral({kind}), {low} = 0;" for high, low, kind in parts)
+            yield "at.each([&]([[maybe_unused]] M live) AR_LAMBDA {"
+            yield from self.declarations("row_input")
+        elif op in ACCUMULATORS:
+            high, low, term = operands
+            yield f"accumulate({op}, {high}, {low}, choose(live, {term}, neutral({op})));"
+        elif op == "next":
+            yield "});"
+            parts = zip(operands[::2], operands[1::2], value, strict=True)
+            yield from (f"complete({kind}, {high}, {low}, at);" for high, low, kind in parts)
         elif op == "look_up":
             yield f"{{ const Real table[] = {{{', '.join(map(_real, value))}}};"
             yield f"{results[0]} = look_up({operands[0]}, table, {len(value)}); }}"
         else:
             yield f"{results[0]} = {self._expression(step, operands)};"
 
-    def _row_statements(
-        self, op: str, names: Sequence[str], are_maxima: Sequence[bool]
-    ) -> Iterator[str]:
-        if op == "add_to":
-            yield f"sum_{names[0]}.add(choose(live, {names[2]}, L(0)));"
-            return
-        if op == "keep_largest":
-            yield f"{names[0]} = choose(live, maximum({names[0]}, {names[2]}), {names[0]});"
-            return
-        yield "{" if op == "each" else "});"
-        for high, low, is_maximum in zip(names[::2], names[1::2], are_maxima, strict=True):
-            if op == "each":
-                yield (
-                    f"{high} = -infinity<Real>();"
-                    if is_maximum
-                    else f"CompensatedSum<Real> sum_{high};"
-                )
-            elif is_maximum:
-                yield f"{high} = at.largest({high});"
-            else:
-                yield f"at.merge(sum_{high}), {high} = sum_{high}.high, {low} = sum_{high}.low;"
-        yield "at.each([&]([[maybe_unused]] M live) AR_LAMBDA {" if op == "each" else "}"
-        yield from self.declarations("row_input") if op == "each" else ()
-
     def _expression(self, step: Step, operands: list[str]) -> str:
         if step.op == "assign":
             return operands[0]
+        if step.op == "in_float64":
+            return f"at.template in_float64<{type_name(step.value)}>(0)"
         if step.op == "polynomial":
             return f"ar::polynomial<Real>({', '.join([*operands, *map(_real, step.value)])})"
         function = "choose" if step.op == "select" else step.op
@@ -132,12 +126,17 @@ class _Writer:
 
 def definition(program: Program) -> str:
     """The kernel's struct, which computes in the program's dtype. It holds no text of a user's."""
+    return "\n".join(map(_struct, _with_wider(program)))
+
+
+def _struct(program: Program) -> str:
+    name = type_name(program).partition("::")[2]
     writer, real = _Writer(program), "double" if program.dtype == "float64" else "float"
     at = "At& at" if program.core_inputs else "const At& at"
     changed = "" if program.core_inputs else ", [[maybe_unused]] u32 changed"
     lines = [
-        "namespace ar::formulas {",
-        f"struct {type_name(program).partition('::')[2]}",
+        f"#ifndef has_{name}\n#define has_{name}",
+        f"namespace ar::formulas {{ struct {name}",
         f": Map<{program.input_count}, {program.output_count}>, Operations<{real}> {{",
         f"using Real = {real};",
         f"static constexpr u32 prepared_inputs = {program.prepared};",
@@ -149,6 +148,6 @@ def definition(program: Program) -> str:
         "}",
         f"template <class At> AR_INLINE void evaluate({at}) const {{",
         *writer.function(program.steps[program.preparation :]),
-        "} }; }",
+        "} }; }\n#endif",
     ]
     return "\n".join(lines)

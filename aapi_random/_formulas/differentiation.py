@@ -67,6 +67,7 @@ _SLOPES: dict[str, Sequence[Callable[..., Node]]] = {
     "copysign": [lambda y, x, sign: apply("copysign", 1.0, x) * apply("copysign", 1.0, sign)],
     "polynomial": [lambda y, x: polynomial(x, tuple(k * c for k, c in enumerate(y.value))[1:])],
     "to_float32": [lambda y, x: ONE],
+    "widened": [lambda y, x, is_hard: ONE],
 }
 # A row's maximum serves as a shift or a scale that cancels, so it counts as a constant.
 _CONSTANT = {"floor", "round", "look_up", "stop_gradient", "row_sum_error", "row_max"}

@@ -35,6 +35,7 @@ class Formula:
         weighted: ``weighted(xp, inputs, cotangent)`` states any gradients that are better not
             computed as the cotangent times a derivative.
         vjp_kernel: A hand-written kernel of the gradients, as ``kernel`` is one of the value.
+        has_slopes: Whether the cotangent times a derivative may stand in for ``weighted``.
         cores: The inputs whose last axis is a row, which ``xp.row_sum`` and the like take in.
         fields: Other fields of the operation.
     """
@@ -48,6 +49,7 @@ class Formula:
         *,
         weighted: Callable[[Namespace, Inputs, Array], Partials] | None = None,
         vjp_kernel: str = "",
+        has_slopes: bool = True,
         cores: Collection[str] = (),
         is_row_valued: bool = False,
         has_long_derivatives: bool = False,
@@ -66,7 +68,7 @@ class Formula:
             is_row_valued=is_row_valued,
             **shared,
         )
-        has_slopes = not (cores or weighted or vjp_kernel)
+        has_slopes = has_slopes and not (cores or vjp_kernel)
         self.operation = TracedFunction(
             name,
             inputs,

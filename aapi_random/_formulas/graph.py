@@ -229,7 +229,7 @@ def apply(op: str, *operands: Any, value: Any = None) -> Node:
     """An element-wise operation, or a simpler node that has exactly its values."""
     if op in CHOICES:
         return _choice(op, as_mask(operands[0]), lift(operands[1]), lift(operands[2]))
-    args = tuple(map(as_mask if op in LOGIC else as_real, operands))
+    args = tuple(map(as_mask if op in LOGIC else lift if op == "widened" else as_real, operands))
     numbers = [number(x) for x in args]
     if None not in numbers and op in _FOLDED:
         with np.errstate(all="ignore"):

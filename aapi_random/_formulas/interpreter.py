@@ -10,7 +10,7 @@ from .._arrays import Array, Namespace
 from .._libraries import Placement
 from .exact import sum_and_error
 from .program import Program
-from .scheduling import CLOSERS, OPENERS, Step
+from .scheduling import ACCUMULATORS, CLOSERS, OPENERS, Step
 
 
 def _polynomial(xp: Namespace, coefficients: Sequence[float], x: Array) -> Array:
@@ -73,7 +73,7 @@ class Interpreter:
                 place = self._run_block(place + 1, held)
             elif step.op == "emit":
                 self.outputs[step.value] = operands[0]
-            elif step.op in ("add_to", "keep_largest"):
+            elif step.op in ACCUMULATORS:
                 held[step.operands[0]], held[step.operands[1]] = self._reduced(step, operands[2])
             else:
                 held[step.results[0]] = self._value(step, operands)
@@ -83,9 +83,9 @@ class Interpreter:
     def _reduced(self, step: Step, terms: Array) -> tuple[Array, Array]:
         xp = self.xp
         terms = xp.broadcast_to(terms, (*terms.shape[:-1], self.length))
-        if step.op == "add_to":
+        if step.op == "exact_sum":
             return sum_and_error(xp, terms)
-        return xp.max(terms, axis=-1, keepdims=True), None
+        return (xp.max if step.op == "largest" else xp.sum)(terms, axis=-1, keepdims=True), None
 
     def _value(self, step: Step, operands: list[Array]) -> Array:
         xp, op = self.xp, step.op

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from .blocks import evaluate_in_blocks
 from .control import current
 from .differentiation import slope, tangents, total, weighted
 from .exact import split_product_less
-from .graph import ZERO, Node, apply, lift, node, rebuilt, substitute
+from .graph import REDUCTIONS, ZERO, Node, apply, lift, node, postorder, rebuilt, substitute
 from .interpreter import Interpreter
 from .program import Program
 from .tracer import Tracer
@@ -29,6 +31,12 @@ _POINTS = ("x", "q", "cotangent")
 
 def leaf(name: str, cores: Collection[str]) -> Node:
     return node("row_input" if name in cores else "input", (), name)
+
+
+def _hard_points(output: Node) -> Node:
+    """Where ``xp.widened`` has asked for float64 on the way to an output."""
+    masks = (x.args[1] for x in postorder([output]) if x.op == "widened")
+    return reduce(or_, masks, lift(False))
 
 
 def _compute(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
@@ -93,17 +101,11 @@ class TracedFunction(Function):
         is_narrow = dtypes.precision_of(task.dtype) == "float32" and not task.is_wide
         xp = Tracer("float64", is_narrow) if has_float64 else Tracer("float32")
 
-        def lowered(xp: Tracer) -> Program:
-            key = xp, task.outputs, in_arrays
-            return self.once(key, lambda: self._lowered(*key))  # type: ignore[no-any-return]
-
-        if (
-            self.holds_in_float32
-            and is_narrow
-            and (narrow := lowered(Tracer("float32"))).is_straight
-        ):
-            return narrow if not in_arrays else lowered(xp)
-        return lowered(xp)
+        if self.holds_in_float32 and xp.has_spare_digits and not in_arrays:
+            narrow = self._lowered(Tracer("float32"), task.outputs, wider=xp)
+            if narrow.is_straight:
+                return narrow
+        return self._lowered(xp, task.outputs, in_arrays)
 
     def inlined(self, xp: Tracer, number: int) -> Node:
         """An output, with the graph of each formula that has no kernel in place of its call."""
@@ -121,10 +123,42 @@ class TracedFunction(Function):
 
         return self.once((xp, number), lambda: substitute([self.graph(xp, number)], {}, inline)[0])  # type: ignore[no-any-return]
 
-    def _lowered(self, xp: Tracer, numbers: Sequence[int], in_arrays: bool) -> Program:
+    def _lowered(
+        self,
+        xp: Tracer,
+        numbers: tuple[int, ...],
+        in_arrays: bool = False,
+        wider: Tracer | None = None,
+    ) -> Program:
+        def make() -> Program:
+            outputs = {number: self.inlined(xp, number) for number in numbers}
+            hard = {number: _hard_points(x) for number, x in outputs.items() if wider}
+            for number, mask in hard.items():
+                if wider and mask.op != "constant":
+                    wide = self._scheduled(wider, {0: self.inlined(wider, number)}, False)
+                    exact = node("in_float64", tuple(self._leaves), wide)
+                    outputs[number] = apply("patched", mask, exact, outputs[number])
+            program = self._scheduled(xp, outputs, in_arrays)
+            if any(step.op == "in_float64" for step in program.steps) and wider:
+                program.wider = self._lowered(wider, numbers)
+            return program
+
+        return self.once((xp, numbers, in_arrays, wider), make)  # type: ignore[no-any-return]
+
+    @property
+    def _leaves(self) -> list[Node]:
+        return [leaf(name, self.cores) for name in self.names]
+
+    def _scheduled(self, xp: Tracer, outputs: Mapping[int, Node], in_arrays: bool) -> Program:
+        exact = {x.args[0] for x in postorder(outputs.values()) if x.op == "row_sum_error"}
+
         def expand(x: Node, args: tuple[Node, ...]) -> Node:
-            if x.op == "stop_gradient":
+            if x.op in ("stop_gradient", "widened"):
                 return args[0]
+            if x.op in REDUCTIONS:
+                is_plain = xp.has_spare_digits and x.args[0] not in exact
+                kind = "largest" if x.op == "row_max" else "plain_sum" if is_plain else "exact_sum"
+                return node(x.op, args, kind)
             if x.op == "negligible":
                 return ~(abs(args[0]) > args[2] * abs(args[1]))
             if x.op == "constant" and xp.dtype == "float32" and not x.is_mask:
@@ -134,17 +168,16 @@ class TracedFunction(Function):
                 return split_product_less(xp, args[0], args[1], -args[2])  # type: ignore[no-any-return]
             return rebuilt(x, args)
 
-        names, roots = self.names, [self.inlined(xp, number) for number in numbers]
-        leaves = [leaf(name, self.cores) for name in names]
-        roots = substitute(roots, {x: node(x.op, (), i) for i, x in enumerate(leaves)}, expand)
+        names, numbered = self.names, {x: node(x.op, (), i) for i, x in enumerate(self._leaves)}
+        roots = substitute(outputs.values(), numbered, expand)
         has_points = names[0] in _POINTS and not in_arrays
         return Program(
-            dict(zip(numbers, roots, strict=True)),
+            dict(zip(outputs, roots, strict=True)),
             xp.dtype,
             len(names),
             prepared=sum((name not in _POINTS) << i for i, name in enumerate(names)) * has_points,
             core_inputs=sum((name in self.cores) << i for i, name in enumerate(names)),
-            core_outputs=sum(self.has_core(i) << i for i in numbers),
+            core_outputs=sum(self.has_core(i) << i for i in outputs),
             shares=in_arrays,
         )
 

@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from .graph import Node
 from .scheduling import CLOSERS, OPENERS, Register, Scheduler, Step, TooLongError
@@ -58,7 +57,7 @@ def _allocated(
                 registers.append(own)
         ended = ending.pop(place, [])
         results, operands = (tuple(place_of[x] for x in own) for own in step[1:3])
-        last_uses = sum((x in ended) << i for i, x in enumerate(step.operands))
+        last_uses = sum((x in ended) << i for i, x in enumerate(step.operands[:3]))
         found.append(Step(step.op, results, operands, step.value, last_uses))
         for value in ended:
             spare[values[value].is_mask].append(place_of[value])
@@ -89,6 +88,8 @@ class Program:
     ) -> None:
         self.dtype, self.input_count, self.output_count = dtype, input_count, max(outputs) + 1
         self.prepared, self.core_inputs, self.core_outputs = prepared, core_inputs, core_outputs
+        # If it has a step "in_float64": the program that gives all of its outputs in float64.
+        self.wider: Program | None = None
         try:
             scheduler = self._scheduled(outputs, shares)
         except TooLongError:
@@ -117,16 +118,17 @@ class Program:
     @cached_property
     def kernel(self) -> str:
         """Its name in a plugin's signature, which the built-in backends look up in ``PROGRAMS``."""
-        name = "formulas/" + hashlib.sha256(repr(self._parts()).encode()).hexdigest()[:24]
+        name = "formulas/" + hashlib.sha256(repr(self).encode()).hexdigest()[:24]
         PROGRAMS[name] = self
         return name
 
-    def _parts(self) -> tuple[Any, ...]:
-        steps = [
-            s._replace(value=s.value.operation.kernel) if s.op == "call" else s for s in self.steps
-        ]
+    def __repr__(self) -> str:
         masks = self.prepared, self.core_inputs, self.core_outputs
-        return self.dtype, self.input_count, masks, list(map(tuple, steps)), self.registers
+        steps = [
+            (*step[:3], step.value.operation.kernel if step.op == "call" else step.value)
+            for step in self.steps
+        ]
+        return repr((self.dtype, self.input_count, masks, steps, self.registers))
 
 
 PROGRAMS: dict[str, Program] = {}

@@ -7,9 +7,10 @@ Besides the graph's element-wise operations, a step is one of these:
     loop ... repeat        runs while its mask is true anywhere, and counts the steps in its result
     assign                 overwrites a register of a loop's state
     each ... next          visits the entries of a row
-    add_to, keep_largest   within ``each``: add an entry to a reduction, which is their value
+    the ``ACCUMULATORS``   within ``each``: add an entry to the two parts of a reduction
     section ... end        runs once for as long as the inputs in its value stay the same
     call, emit             run a hand-written kernel, and give an output
+    in_float64             the output of the program in its value, at the same inputs
 """
 
 from collections import defaultdict
@@ -22,6 +23,8 @@ from .graph import CHOICES, ENTRY, REDUCTIONS, Loop, Node, postorder, refuse
 
 OPENERS = frozenset({"when", "unless", "loop", "each", "section"})
 CLOSERS = frozenset({"end", "repeat", "next"})
+# In the order of kernels/formulas/operations.h.
+ACCUMULATORS = ("plain_sum", "exact_sum", "largest")
 # The driver fills these registers, and no step writes to them.
 GIVEN = frozenset({"input", "row_input", "constant", "row_index", "row_length"})
 
@@ -197,19 +200,19 @@ class Scheduler:
             self.value[x] = self._add("select", x.is_mask, condition, first, second)
 
     def pass_over_row(self, reductions: Sequence[Node], outputs: Mapping[int, Node]) -> None:
-        """A sum has two registers, of which the second holds what rounding took from the first."""
+        """Each reduction has its accumulator as its value, and two registers for its parts."""
         self.block(self._outside_row(list(outputs.values())))
-        keys = {x: (x.op == "row_max", x.args[0]) for x in reductions}
+        keys = {x: (x.value, x.args[0]) for x in reductions}
         held = {key: (self._new(False), self._new(False)) for key in keys.values()}
         running = tuple(own for pair in held.values() for own in pair)
-        are_maxima = tuple(is_maximum for is_maximum, _ in held)
-        self.steps.append(Step("each", running, (), are_maxima))
+        kinds = tuple(ACCUMULATORS.index(kind) for kind, _ in held)
+        self.steps.append(Step("each", running, (), kinds))
         terms = self._scoped([*(term for _, term in held), *outputs.values()])
         for (key, pair), term in zip(held.items(), terms, strict=False):
-            self.steps.append(Step("keep_largest" if key[0] else "add_to", (), (*pair, term)))
+            self.steps.append(Step(key[0], (), (*pair, term)))
         for number, term in zip(outputs, terms[len(held) :], strict=True):
             self.steps.append(Step("emit", (), (term,), number))
-        self.steps.append(Step("next", (), running, are_maxima))
+        self.steps.append(Step("next", (), running, kinds))
         for x, key in keys.items():
             self.value[x] = held[key][x.op == "row_sum_error"]
 

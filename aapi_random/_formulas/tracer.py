@@ -73,6 +73,10 @@ class Tracer:
         """Horner's rule, with the constant term first."""
         return polynomial(as_real(x), tuple(map(float, coefficients)))
 
+    def widened(self, value: Node, is_hard: Node) -> Node:
+        """The value. A formula that holds in float32 computes its hard points in float64."""
+        return apply("widened", value, is_hard) if self.dtype == "float32" else value
+
     def row_any(self, condition: Node) -> Node:
         return apply("row_max", condition) > 0
 

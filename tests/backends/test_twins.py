@@ -29,7 +29,6 @@ SAMPLERS = [
 
 LEVEL = Interval(0, 1, includes="both")
 INNER_LEVEL = Interval(0, 1)
-_FROM_TWO = Interval(2, math.inf, includes="low")
 _ANGLE = Interval(0, np.pi / 2, includes="both")
 _GAMMA = {"shape": POSITIVE, "scale": POSITIVE, "rate": POSITIVE, "q": LEVEL}
 _BETA = {"a": POSITIVE, "b": POSITIVE, "point": POSITIVE}
@@ -49,13 +48,6 @@ DOMAINS = {
     "noncentral_tail": _NONCENTRAL,
     "noncentral_f_tail": _NONCENTRAL | _BETA | {"mu": NON_NEGATIVE},
     "truncated_normal_": {"q": INNER_LEVEL, "loc": FINITE, "scale": POSITIVE},
-    "zeta_remainder": {
-        "a": Interval(1, math.inf),
-        "q": _FROM_TWO,
-    },
-    "lerch": {"p": Interval(0, 1, includes="low"), "q": _FROM_TWO},
-    "bessel_": {"x": NON_NEGATIVE},
-    "log_scaled_i0": {"x": NON_NEGATIVE},
     "vonmises_arc": {
         "start": _ANGLE,
         "width": _ANGLE,

@@ -33,6 +33,8 @@ def test_a_compiled_formula(label, method, binary, monkeypatch):
         operation, compiled, evaluated = task.operation, Runner(task, HOST), Runner(task, HOST)
         name = compiled.signature.kernel
         assert name.encode() in binary
+        if PROGRAMS[name].wider:  # The evaluator runs that in its place, and so rounds less.
+            continue
         # Under another name, the same program runs on the tile evaluator.
         program = copy.copy(PROGRAMS[name])
         program.kernel = f"{name} evaluated"

@@ -10,6 +10,7 @@ from .device_sampling import EVERY_DTYPE, assert_same_bits
 from .formulas import formula_of, outputs_of, random_function
 
 __all__ = [
+    "test_a_float32_formula_takes_its_hard_points_in_float64",
     "test_a_random_formula_has_the_bits_of_the_cpu",
     "test_each_operation_has_the_bits_of_the_cpu",
 ]
@@ -47,3 +48,10 @@ def test_each_operation_has_the_bits_of_the_cpu(target, dtype, in_float32):
     formula = formula_of(every_operation, "x y", holds_in_float32=in_float32)
     given = np.random.default_rng(0).uniform(0, 4, (2, 500)).astype(dtype)
     assert_bits_of_cpu(target, formula.operation.with_slopes(), given, dtype)
+
+
+def test_a_float32_formula_takes_its_hard_points_in_float64(target):
+    formula = formula_of(lambda xp, x: xp.widened((1 + x) - 1, x < 1e-8), holds_in_float32=True)
+    x = target.upload(np.float32([2**-30, 2**-25, 0.5]))
+    (found,) = outputs_of(formula.operation, x, dtype="float32")
+    assert target.download(found).tolist() == [2**-30, 0, 0.5]

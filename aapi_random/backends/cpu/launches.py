@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._formulas.program import PROGRAMS, Program
+from ..._formulas.program import PROGRAMS
 from ...plugin import DTYPES, Call, Launch, Signature
 from .._native_call import call_native
 from .targets import native
@@ -18,16 +18,16 @@ class NativeLaunch:
         call_native(self.capsule, call)
 
 
-def _add_program(program: Program) -> None:
-    """Hand a traced formula to the tile evaluator, as native/evaluator.h has it."""
-    steps = []
+def _add_program(name: str) -> None:
+    """Hand a traced formula to the tile evaluator, which computes in one precision throughout."""
+    program, steps = PROGRAMS[name].wider or PROGRAMS[name], []
     for op, results, operands, value, last_uses in program.steps:
         numbers = [] if op == "call" or value is None else np.ravel(value).astype(float).tolist()
         kernel = value.operation.kernel if op == "call" else ""
         steps.append((op, results, operands, last_uses, numbers, kernel))
     cores = program.core_inputs, program.core_outputs
     native().add_program(
-        program.kernel,
+        name,
         program.dtype == "float64",
         [program.input_count, program.output_count, *cores, program.prepared],
         [(kind, is_mask, float(value)) for kind, is_mask, value in program.registers],
@@ -37,7 +37,7 @@ def _add_program(program: Program) -> None:
 
 def prepare(signature: Signature) -> Launch | None:
     if signature.kernel in PROGRAMS:
-        _add_program(PROGRAMS[signature.kernel])
+        _add_program(signature.kernel)
     capsule = native().prepare(
         signature.kernel,
         DTYPES.index(signature.dtype),

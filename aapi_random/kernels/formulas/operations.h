@@ -67,6 +67,22 @@ template <class Real> struct Operations {
     static AR_INLINE L choose(M mask, L x, L y) { return where(mask, x, y); }
     static AR_INLINE M choose(M mask, M x, M y) { return (mask & x) | ((!mask) & y); }
 
+    // A reduction along a row has two parts. The second is what rounding took from an exact sum.
+    enum Reduction { plain_sum, exact_sum, largest };
+    static AR_INLINE L neutral(int kind) { return kind == largest ? -infinity<Real>() : L(0); }
+    static AR_INLINE void accumulate(int kind, L& high, L& low, L term) {
+        const L total = kind == largest ? maximum(high, term) : high + term, part = total - high;
+        if (kind == exact_sum) low = low + ((high - (total - part)) + (term - part));
+        high = total;
+    }
+    template <class Row> static AR_INLINE void complete(int kind, L& high, L& low, const Row& row) {
+        if (kind == largest) return void(high = row.largest(high));
+        CompensatedSum<Real> sum = {high, 0};
+        if (kind == exact_sum) sum.add(where(is_finite(high), low, L(0)));
+        row.merge(sum);
+        high = sum.high, low = sum.low;
+    }
+
     // The value of a hand-written kernel, or of a Variant of one.
     template <class Function, class... Inputs> static AR_LARGE L call(Inputs... inputs) {
         L value;

@@ -278,42 +278,44 @@ template <class Real> struct Evaluator {
 
         static const Step* each(Frame& frame, const Step* step) {
             const auto& results = step->text->results;
-            for (std::size_t i = 0; i < results.size(); i++)
-                frame.fill(results[i], step->table[i / 2] != 0 ? -infinity<Real>() : L(0));
+            for (std::size_t k = 0; k < results.size(); k++)
+                frame.fill(results[k], Operations::neutral(k % 2 ? 0 : int(step->table[k / 2])));
             frame.rows->visit_entries(step);
-            for (std::size_t i = 0; i < results.size() && frame.rows->is_long; i += 2) {
-                CompensatedSum<Real> sum = {frame.registers[results[i]].batch(0),
-                                            frame.registers[results[i + 1]].batch(0)};
-                if (step->table[i / 2] != 0) sum.high = frame.rows->largest(sum.high);
-                else frame.rows->merge(sum);
-                frame.fill(results[i], sum.high), frame.fill(results[i + 1], sum.low);
+            for (std::size_t k = 0; k < results.size(); k += 2) {
+                Register &highs = frame.registers[results[k]],
+                         &lows = frame.registers[results[k + 1]];
+                for (int i = 0, n = frame.start(lows, highs.varies); i < n; i++) {
+                    L high = highs.batch(i), low = lows.batch(i);
+                    Operations::complete(int(step->table[k / 2]), high, low, *frame.rows);
+                    highs.put(i, high), lows.put(i, low);
+                }
             }
             return step + 1 + step->length;
         }
 
-        template <bool is_maximum> static const Step* reduce(Frame& frame, const Step* step) {
-            Register &high = frame.registers[step->operands[0]],
-                     &low = frame.registers[step->operands[1]];
+        template <int kind> static const Step* accumulate(Frame& frame, const Step* step) {
+            const Register highs = frame.registers[step->operands[0]];
+            const Register lows = frame.registers[step->operands[1]];
             const Register terms = frame.registers[step->operands[2]];
-            auto add = [](CompensatedSum<Real>& sum, const L& term) {
-                if (is_maximum) sum.high = Operations::maximum(sum.high, term);
-                else sum.add(term);
-            };
             if (const RowFrame& rows = *frame.rows; rows.is_long) {
-                CompensatedSum<Real> sum = {high.batch(0), low.batch(0)};
-                const L nothing = is_maximum ? -infinity<Real>() : L(0);
-                for (int i = 0, n = frame.batches; i < n; i++)
-                    add(sum, where(rows.lane_numbers < Real(rows.entries - i * lanes),
-                                   terms.batch(i), nothing));
-                return high.put(0, sum.high), low.put(0, sum.low), step + 1;
+                L high = highs.batch(0), low = lows.batch(0);
+                for (int i = 0, n = frame.batches; i < n; i++) {
+                    const M live = rows.lane_numbers < Real(rows.entries - i * lanes);
+                    Operations::accumulate(kind, high, low,
+                                           where(live, terms.batch(i), Operations::neutral(kind)));
+                }
+                return highs.put(0, high), lows.put(0, low), step + 1;
             }
-            // The last batch comes first, since the first may still stand for all.
-            const Register old_high = high, old_low = low;
-            low.varies = high.varies | terms.varies;
-            for (int i = frame.start(high, low.varies) - 1; i >= 0; i--) {
-                CompensatedSum<Real> sum = {old_high.batch(i), old_low.batch(i)};
-                add(sum, terms.batch(i));
-                old_high.put(i, sum.high), old_low.put(i, sum.low);
+            int count =
+                frame.start(frame.registers[step->operands[0]], highs.varies | terms.varies);
+            if (kind == Operations::exact_sum)
+                frame.registers[step->operands[1]].varies |= terms.varies;
+            // The first batch comes last, since it may still stand for all.
+            for (int i = count - 1; i >= 0; i--) {
+                L high = highs.batch(i), low = lows.batch(i);
+                Operations::accumulate(kind, high, low, terms.batch(i));
+                highs.put(i, high);
+                if (kind == Operations::exact_sum) lows.put(i, low);
             }
             return step + 1;
         }
@@ -415,8 +417,9 @@ template <class Real> struct Evaluator {
 #undef AR_OF
         if constexpr (is_double<Real>) {
             if (op == "each") return RowFrame::each;
-            if (op == "add_to") return RowFrame::template reduce<false>;
-            if (op == "keep_largest") return RowFrame::template reduce<true>;
+            if (op == "plain_sum") return RowFrame::template accumulate<Operations::plain_sum>;
+            if (op == "exact_sum") return RowFrame::template accumulate<Operations::exact_sum>;
+            if (op == "largest") return RowFrame::template accumulate<Operations::largest>;
         }
         return functions.at(op);
     }
