@@ -73,10 +73,6 @@ def patched(xp: Namespace, values: Array, condition: Array, replacement: Array) 
     return xp.where(condition, replacement, as_array(xp, values))
 
 
-def rarely(xp: Namespace, condition: Array, if_true: Callable[[], Array], others: Array) -> Array:
-    return patched(xp, others, condition, if_true())
-
-
 def look_up(xp: Namespace, table: Sequence[float] | Array, k: Array) -> Array:
     """``table[k]``. An index outside the table reads its nearest end."""
     return apply("look_up", k, value=tuple(map(float, table)))

@@ -52,7 +52,6 @@ class Formula:
         has_slopes: bool = True,
         cores: Collection[str] = (),
         is_row_valued: bool = False,
-        has_long_derivatives: bool = False,
         **fields: Any,
     ) -> None:
         self._value, self._partials, self._weighted = value, partials, weighted
@@ -204,7 +203,6 @@ class Special:
         partials: Callable[..., Partials] = lambda *inputs, **flags: {},
         kernel: str = "",
         flags: Sequence[str] = (),
-        has_long_derivatives: bool = False,
     ) -> None:
         def variant(chosen: Mapping[str, bool]) -> Formula:
             numbers = {flag: float(is_set) for flag, is_set in chosen.items()}

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from .._arrays import Array, Namespace
 from .._formulas.control import branch, iterate, patched
 from .._formulas.differentiation import push_forward
+from .._formulas.exact import product_less
 from .._formulas.formula import Special
 from ._digamma import digamma_parts
-from ._exact import product_less
 from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder
 from ._saddle_point import Ratio, is_regular
 from ._series import (

@@ -155,6 +155,7 @@ def density_formula(kind: Any, method: str) -> Formula:
         _logpdf if is_log else _pdf,
         _scores if is_log else _pdf_gradients,
         weighted=weighted,
+        has_slopes=method == "logpdf",
         kernel=_kernel(kind, method),
         vjp_kernel=_kernel(kind, f"{method}_vjp"),
         has_request=kind._has_request,

@@ -1,3 +1,0 @@
-from .differentiation import differentiate
-
-__all__ = ["differentiate"]
