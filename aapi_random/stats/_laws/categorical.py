@@ -27,12 +27,12 @@ from ..._engine.runner import is_transformed, run
 from ..._formulas.blocks import evaluate_in_blocks
 from ..._formulas.control import current, formulas_in, patched
 from ..._formulas.differentiation import weighted
-from ..._formulas.formula import Formula, Partials
+from ..._formulas.formula import Formula, Partials, Special
 from ..._libraries import HOST, Placement, is_lazy, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ..._random.categories import pick_categories
 from .._base.distribution import Names
-from .._base.hooks import Fractions, is_count
+from .._base.hooks import Fractions
 from .._base.traced_law import TracedLaw, formula_of
 from .._base.univariate import Discrete
 from .._shared.by_logits import p_or_logits, require_one_form
@@ -108,6 +108,15 @@ def categorical(
     if type(axis) is not int or axis != -1:
         rows = _with_axis_last("p" if logits is None else "logits", rows, axis)
     return draw(sampler, key, size, options, rows)
+
+
+# A maximum picks an entry sooner than a sum does, but only the sum has its derivatives.
+_PICKED = Special(
+    "picked entry",
+    ["maximum", "sum"],
+    lambda xp, maximum, _: maximum,
+    partials=lambda *_: {"maximum": lambda: 0.0, "sum": lambda: 1.0},
+)
 
 
 def _needs_table(x: Array, row: Array) -> bool:
@@ -225,6 +234,7 @@ class Categorical(Discrete):
     _name = "categorical"
     domains = {"p": WEIGHTS}
     _cores = ("p",)
+    _compiled = ("logpdf",)
     _sampler = CATEGORICAL
     _probabilities = Probabilities.of_weights
 
@@ -294,11 +304,15 @@ class Categorical(Discrete):
     @classmethod
     def _chosen(cls, xp: Namespace, x: Array, row: Array) -> Probabilities:
         """The entry is picked first, so that a point takes only one logarithm."""
-        return cls._probabilities(xp, row, xp.row_sum(xp.where(xp.row_index == x, row, 0.0)))
+        is_chosen = xp.row_index == x
+        entry = xp.row_max(xp.where(is_chosen, row, -math.inf))
+        return cls._probabilities(
+            xp, row, _PICKED(entry, xp.row_sum(xp.where(is_chosen, row, 0.0)))
+        )
 
     @classmethod
     def _in_support_formula(cls, xp: Namespace, x: Array, row: Array) -> Array:
-        return is_count(xp, x) & (x < xp.row_length) & cls._chosen(xp, x, row).is_possible
+        return cls._chosen(xp, x, row).is_possible
 
     @classmethod
     def logpdf_formula(cls, xp: Namespace, x: Array, row: Array) -> Array:
@@ -376,6 +390,7 @@ class _CategoricalByLogits(Categorical):
     _label = "categorical_by_logits"
     domains = {"logits": LOGITS}
     _cores = ("logits",)
+    _compiled = ("logpdf", "logpdf_vjp", "entropy", "entropy_vjp", "kl", "kl_vjp")
     _sampler = CATEGORICAL_BY_LOGITS
     _probabilities = Probabilities.of_logits
     _score_fraction_formula = _edge_gradient_formula = None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Unpack
+from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
@@ -19,7 +19,7 @@ from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form
 from ...special._polygamma import DIGAMMA, LOG_GAMMA, LOG_MINUS_DIGAMMA, TRIGAMMA, shape_divergence
-from ...special._saddle_point import centre
+from ...special._saddle_point import centre, log_quotient
 from ...special._series import log_minus_excess
 from ...special._trigamma import trigamma_drop, trigamma_excess
 from .._base.distribution import Distribution
@@ -104,31 +104,24 @@ def _deviance(xp: Namespace, b: Array, excess: Array, log_ratio: Array) -> Array
     return xp.where(xp.abs(log_ratio) < 0.25, -b * log_minus_excess(xp, 1 + excess, excess), far)
 
 
-# The step from a to b. It takes its value from the last input, and its derivatives from the others.
-_STEP = Special(
-    "step between shapes",
-    ["a", "b", "step"],
-    lambda xp, a, b, step: step,
-    partials=lambda *_: {"a": lambda: -1.0, "b": lambda: 1.0, "step": lambda: 0.0},
-)
+def _mean_ratio(xp: Namespace, a: Array, b: Array) -> tuple[Array, Array]:
+    """For each entry's mean over the other law's: that ratio less 1, and its logarithm."""
+    first, second, step = xp.row_sum(a), xp.row_sum(b), b - a
+    whole_step = xp.row_sum(step)
+    # For close rows it comes from their exact difference.
+    is_close = (xp.abs(step) < a / 2) & (xp.abs(whole_step) < first / 2)
+    excess = xp.where(is_close, a / first * whole_step - step, a / first * second - b) / b
+    return excess, log_quotient(xp, a, b) + log_quotient(xp, second, first)
 
 
-def _shape_slopes(xp: Namespace, a: Array, b: Array, given_step: Array) -> Partials:
-    step = _STEP(a, b, given_step)
-
-    def in_b() -> Array:
+def _shape_slopes(xp: Namespace, a: Array, b: Array, step: Array) -> tuple[Array, Array]:
+    """The derivatives of ``shape_divergence`` in a and in b, where ``step`` is b - a."""
+    in_b = LOG_MINUS_DIGAMMA(a) - LOG_MINUS_DIGAMMA(b)
+    if not xp.has_spare_digits:
         nodes = (a + step * (0.5 + side / 12**0.5) for side in (-1, 1))
         by_gauss = step * sum(trigamma_excess(xp, t) for t in nodes) / 2
-        return xp.where(
-            xp.abs(step) < a / 1000, by_gauss, LOG_MINUS_DIGAMMA(a) - LOG_MINUS_DIGAMMA(b)
-        )
-
-    return {"a": lambda: -step * trigamma_excess(xp, a), "b": in_b, "step": lambda: 0.0}
-
-
-_SHAPE_DIVERGENCE = Special(
-    "divergence of a shape", ["a", "b", "step"], shape_divergence, partials=_shape_slopes
-)
+        in_b = patched(xp, in_b, xp.abs(step) < a / 1000, by_gauss)
+    return -step * trigamma_excess(xp, a), in_b
 
 
 def _component(xp: Namespace, x: Array, alpha: Array) -> Component:
@@ -258,13 +251,32 @@ class Dirichlet(Distribution):
         return xp.row_sum(of_gamma(alpha, 1.0)) - rest
 
     @staticmethod
+    def _entropy_gradient_formula(xp: Namespace, alpha: Array) -> tuple[Array]:
+        total, length = xp.row_sum(alpha), xp.row_length
+        shared = (total - length) * trigamma_excess(xp, total) - length / total
+        return (shared + (1 / alpha - (alpha - 1) * trigamma_excess(xp, alpha)),)
+
+    @staticmethod
     def kl_formula(xp: Namespace, a: Array, b: Array) -> Array:
         """The divergence of gamma draws whose sums have the mean 1, less that of those sums."""
         first, second, step = xp.row_sum(a), xp.row_sum(b), b - a
-        whole_step = xp.row_sum(step)
-        # Each mean over the other's, less 1. For close rows it comes from their exact difference.
-        is_close = (xp.abs(step) < a / 2) & (xp.abs(whole_step) < first / 2)
-        log_ratio = (xp.log(a) - xp.log(b)) + (xp.log(second) - xp.log(first))
-        excess = xp.where(is_close, a / first * whole_step - step, a / first * second - b) / b
-        each = _SHAPE_DIVERGENCE(a, b, step) + _deviance(xp, b, excess, log_ratio)
-        return xp.row_sum(each) - _SHAPE_DIVERGENCE(first, second, whole_step)
+        each = shape_divergence(xp, a, b, step) + _deviance(xp, b, *_mean_ratio(xp, a, b))
+        found = xp.row_sum(each) - shape_divergence(xp, first, second, xp.row_sum(step))
+        if not xp.has_spare_digits:
+            return found
+
+        def textbook(a: Array, b: Array) -> Array:
+            return LOG_GAMMA(b) - LOG_GAMMA(a) + (a - b) * DIGAMMA(a)
+
+        plain = xp.row_sum(textbook(a, b)) - textbook(first, second)
+        size_of_terms = 30 * (first + second + xp.row_length) + second / first
+        return patched(xp, plain, ~(plain > 1e-8 * size_of_terms), found)
+
+    @staticmethod
+    def _kl_gradient_formula(xp: Namespace, _: Any, a: Array, b: Array) -> tuple[Array, Array]:
+        excess, log_ratio = _mean_ratio(xp, a, b)
+        if not xp.has_spare_digits:
+            log_ratio = xp.where(xp.abs(log_ratio) < 0.25, xp.log1p(excess), log_ratio)
+        in_a, in_b = _shape_slopes(xp, a, b, b - a)
+        in_first, in_second = _shape_slopes(xp, xp.row_sum(a), xp.row_sum(b), xp.row_sum(b - a))
+        return excess * b / a + (in_a - in_first), (in_b - in_second) - log_ratio
