@@ -234,7 +234,7 @@ class Categorical(Discrete):
     _name = "categorical"
     domains = {"p": WEIGHTS}
     _cores = ("p",)
-    _compiled = ("logpdf",)
+    _kernels = {"logpdf": "special/categorical_logpdf"}
     _sampler = CATEGORICAL
     _probabilities = Probabilities.of_weights
 

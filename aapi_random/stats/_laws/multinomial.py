@@ -15,7 +15,7 @@ from ..._engine.operation import Inputs, Task
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import COUNT, LOGITS, NON_NEGATIVE, PROBABILITY
-from ..._formulas.control import patched
+from ..._formulas.control import look_up, patched
 from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ..._libraries import Placement, is_lazy, placement_of
@@ -37,6 +37,8 @@ from .binomial import BINOMIAL
 # By the weights' dtype: how far their sum may pass 1, and how much less than 1 is only rounding.
 _TOLERANCE = {"float64": 1e-12, "float32": 1e-6, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 _ROUNDING = {**_TOLERANCE, "float64": 2.0**-50, "float32": 2.0**-21}
+# Up to here, the textbook's sum loses less than 1e-13.
+_LOG_FACTORIALS = [math.log(math.factorial(k)) for k in range(65)]
 
 
 def _precision_of(pvals: Array, real: str) -> str:
@@ -144,11 +146,16 @@ def multinomial(
 def _log_probability(
     xp: Namespace, k: Array, n: Array, of: Probabilities, residual: Array
 ) -> Array:
-    """Poisson counts with the means n p, over the Poisson of their sum. ``residual`` is k - n p."""
+    """``residual`` is k - n p. Many trials are Poisson counts, over the Poisson of their sum."""
     far_log = of.log + log_quotient(xp, n, k)
     deviance = Ratio(xp, n / k * of.p, -residual / k, far_log).deviance(k, residual)
     terms = xp.where(k == 0, -residual, log_factorial_remainder(xp, k) + deviance)
-    return -sum_less(xp, terms, log_factorial_remainder(xp, n))
+    found = n * of.surplus(xp) - sum_less(xp, terms, log_factorial_remainder(xp, n))
+    if xp.dtype != "float64":
+        return found
+    coefficient = look_up(xp, _LOG_FACTORIALS, n) - xp.row_sum(look_up(xp, _LOG_FACTORIALS, k))
+    plain = coefficient + xp.row_sum(xp.where(k == 0, 0.0, k * of.log))
+    return xp.where(n < len(_LOG_FACTORIALS), plain, found)
 
 
 class Multinomial(ProbabilityMass):
@@ -178,7 +185,6 @@ class Multinomial(ProbabilityMass):
     _name = "multinomial"
     domains = {"n": replace(NON_NEGATIVE, whole=True), "pvals": PROBABILITY}
     _cores = ("x", "pvals")
-    _kernels = {"logpdf": "special/multinomial_logpdf"}
     _sampler = MULTINOMIAL
     _probabilities = Probabilities.as_given
 
@@ -222,7 +228,7 @@ class Multinomial(ProbabilityMass):
     @staticmethod
     def logpdf_formula(xp: Namespace, k: Array, n: Array, p: Array, **_: Any) -> Array:
         of, residual = Probabilities.as_given(xp, p), -product_less(xp, n, p, k)
-        return _log_probability(xp, k, n, of, residual) + n * sum_less(xp, p, 1.0)
+        return _log_probability(xp, k, n, of, residual)
 
     @staticmethod
     def _score_formula(xp: Namespace, k: Array, n: Array, p: Array, **_: Any) -> Partials:
@@ -288,7 +294,6 @@ class _MultinomialByLogits(Multinomial):
     _label = "multinomial_by_logits"
     domains = {"n": Multinomial.domains["n"], "logits": LOGITS}
     _cores = ("x", "logits")
-    _kernels = {"logpdf": "special/multinomial_by_logits_logpdf"}
     _sampler = _BY_LOGITS
     _probabilities = Probabilities.of_logits
     _check_rows = _score_fraction_formula = _edge_gradient_formula = None

@@ -138,7 +138,6 @@ class MultivariateHypergeometric(ProbabilityMass):
     _name = "multivariate_hypergeometric"
     domains = {"colors": POPULATION, "nsample": POPULATION}
     _cores = ("x", "colors")
-    _kernels = {"logpdf": "special/multivariate_hypergeometric_logpdf"}
     _check_rows = staticmethod(_check_urn)
     _sampler = MULTIVARIATE_HYPERGEOMETRIC
 

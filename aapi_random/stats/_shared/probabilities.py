@@ -104,6 +104,10 @@ class Probabilities(NamedTuple):
     def log(self) -> Array:
         return self.log_weight - self.log_total
 
+    def surplus(self, xp: Namespace) -> Array:
+        """How far the probabilities sum beyond 1, which they can only if they are ``as_given``."""
+        return sum_less(xp, self.weight, 1.0) if isinstance(self.total, float) else 0.0
+
     def log_ratio(self, xp: Namespace, other: "Probabilities") -> Array:
         """``log(p / q)`` where p is possible. An error that a row shares cancels in ``kl``."""
         ratio = self.log_weight - other.log_weight
@@ -129,9 +133,7 @@ class Probabilities(NamedTuple):
         # The textbook's sum needs no other pass over the row than the one for the totals.
         ratios = xp.where(self.is_possible, self.weight * (self.log_weight - other.log_weight), 0.0)
         plain = xp.row_sum(ratios) / self.total - (self.log_total - other.log_total)
-        plain = plain + (
-            xp.row_sum(other.weight) / other.total - xp.row_sum(self.weight) / self.total
-        )
+        plain = plain + (other.surplus(xp) - self.surplus(xp))
         return patched(xp, plain, ~((plain > 1e-7) & (plain < math.inf)), xp.row_sum(terms))
 
     def kl_slopes(self, xp: Namespace, other: "Probabilities") -> tuple[Array, Array]:
