@@ -220,3 +220,7 @@ def test_dirichlet_divergence(a):
     others = [np.multiply(a, [1 + 1e-9, 1 - 2e-9, 1 + 3e-9]), np.multiply(a, 4), [1, 2, 3]]
     for b in others + [own for own in CONCENTRATIONS if own != a]:
         near(Dirichlet(a).kl(Dirichlet(b)), cross_entropy(a, b) - cross_entropy(a, a))
+
+
+def test_the_score_at_an_entry_of_0_is_infinite_for_a_subnormal_concentration(backend):
+    assert Dirichlet([1e-320, 2, 3]).logpdf_vjp([0, 0.5, 0.5])["alpha"][0] == -INF

@@ -116,8 +116,10 @@ template <class Real> struct dirichlet {
                 else row.emit(i, term(point, weight, i, x, alpha, score));
             };
             if (wanted & wants_x) emit(0, power_score<Real>(alpha, x));
-            if (wanted & wants_first)
-                emit(1, component(row, alpha, wanted).score_in_shape(alpha, x, residual(x, alpha)));
+            if (!(wanted & wants_first)) return;
+            L score = component(row, alpha, wanted).score_in_shape(alpha, x, residual(x, alpha));
+            // At 0 the logarithm wins, even where the digamma of a subnormal shape overflows.
+            emit(1, where(x == 0, -infinity<Real>(), score));
         });
     }
 };
