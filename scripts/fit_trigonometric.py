@@ -26,3 +26,6 @@ for index, dtype in enumerate([np.float64, np.float32]):
         for _ in range(3):
             print(name, part := dtype(rest))
             rest -= float(part)
+
+mp.mp.prec = 1300
+print("digits of 1 / (2 pi):", [int(2 ** (24 * k) / (2 * mp.pi)) % 2**24 for k in range(1, 49)])

@@ -1,15 +1,18 @@
 """The quantiles, mass and moments of a normal variable that is held to an interval.
 
-They are the generic twins of kernels/math/truncation.h and truncated_moments.h.
+The quantile is the generic twin of kernels/math/truncation.h. The moments are measured from the
+mode. The density falls on each side of it, so each side's integrals are of positive terms, however
+far out or narrow the interval is.
 """
 
+from operator import mul
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
 from .._formulas.control import branch
 from .._formulas.formula import Special
 from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder, normal_isf
-from ._quadrature import integrals
+from ._quadrature import unit_rule
 from ._series import polynomial
 
 _PARAMETERS = ("loc", "scale", "low", "high")
@@ -122,6 +125,7 @@ class _Side(NamedTuple):
 
 
 def _falling_side(xp: Namespace, a: Array, width: Array, scale: Array) -> _Side:
+    """The integrals of ``exp(-a s - s**2 / 2)`` for s up to ``width / scale``, and a >= 0."""
     t = width / scale
     depth = t * (a + t / 2)
     is_narrow, is_cut = depth < 1, depth < 50
@@ -133,11 +137,9 @@ def _falling_side(xp: Namespace, a: Array, width: Array, scale: Array) -> _Side:
     lost = part * ((t / first) * (t + 2 * excess) + (excess / first) * rest)
     reach = xp.where(is_cut, (second - lost) * (first / kept), second)
 
-    def integrands(u: Array) -> list[Array]:
-        density = xp.exp(-t * u * (a + t * u / 2))
-        return [density, density * u, density * u * u]
-
-    mass, moment, square = integrals(xp, 10, integrands, is_narrow, 3)
+    nodes, weights = unit_rule(10)
+    terms = [xp.exp(xp.fma(t * t, -u * u / 2, a * t * -u)) for u in nodes]
+    mass, moment, square = (sum(map(mul, terms, weights * nodes**n)) for n in range(3))
     return _Side(
         xp.where(is_narrow, width, scale),
         xp.where(is_narrow, mass, (1 - part) / (a + first)),
@@ -192,7 +194,6 @@ TRUNCATED_SUMMARY = Special(
     "truncated_normal_summary",
     _PARAMETERS,
     truncated_summary,
-    kernel="special/truncated_normal_summary",
     flags=("offset", "deviation"),
 )
 TRUNCATED_QUANTILE = Special(

@@ -6,6 +6,9 @@ from .._arrays import Array, Namespace
 from .._formulas.formula import Special
 from ._quadrature import integral, integrals
 
+# Taylor's series, which need no reduction of an angle up to pi / 2.
+_SINE, _COSINE = ([(-1) ** k / math.factorial(2 * k + odd) for k in range(11)] for odd in (1, 0))
+
 
 def versine(xp: Namespace, angle: Array) -> Array:
     """``1 - cos(angle)``."""
@@ -13,7 +16,10 @@ def versine(xp: Namespace, angle: Array) -> Array:
 
 
 def _effective_width(xp: Namespace, start: Array, width: Array, kappa: Array) -> Array:
-    """The arc ends where the density has fallen by exp(-40); see kernels/special/vonmises_arc.h."""
+    """The arc ends where the density has fallen by exp(-40).
+
+    The tangent of half that width solves a quadratic, and is no less than half the width.
+    """
     sine, depth = xp.sin(start), 40 / xp.abs(kappa)
     discriminant = sine * sine + depth * (2 * xp.cos(start) - depth)
     limit = 2 * depth / (sine + xp.sqrt(discriminant))
@@ -25,21 +31,21 @@ def _arc(
 ) -> Array:
     width = _effective_width(xp, start, width, kappa)
 
-    def integrand(t: Array) -> Array:
-        step = width * t
-        drop = 2 * xp.sin(start + step / 2) * xp.sin(step / 2)
-        return (level - slope * versine(xp, start + step)) * xp.exp(-kappa * drop)
+    level = level - slope * versine(xp, start)
 
-    return width * integral(xp, 32, integrand, width + xp.zeros_like(level + slope) != 0)
+    def integrand(t: Array) -> Array:
+        half = width / 2 * t
+        sine, cosine = half * xp.polynomial(half**2, _SINE), xp.polynomial(half**2, _COSINE)
+        drop = sine * xp.fma(2 * xp.sin(start), cosine, 2 * xp.cos(start) * sine)
+        return (level - slope * drop) * xp.exp(-kappa * drop)
+
+    # An empty arc skips the loop, and keeps its first two derivatives.
+    empty = level - width / 2 * xp.sin(start) * (slope + kappa * level)
+    return width * xp.where(width == 0, empty, integral(xp, 32, integrand, True))
 
 
 # The integral of (level - slope (1 - cos t)) exp(kappa (cos t - cos start)).
-ARC = Special(
-    "vonmises_arc",
-    ["start", "width", "kappa", "level", "slope"],
-    _arc,
-    kernel="special/vonmises_arc",
-)
+ARC = Special("vonmises_arc", ["start", "width", "kappa", "level", "slope"], _arc)
 
 
 def mean_square_angle(xp: Namespace, kappa: Array) -> Array:
@@ -49,5 +55,5 @@ def mean_square_angle(xp: Namespace, kappa: Array) -> Array:
         density = xp.exp(-kappa * versine(xp, width * t))
         return [density, t * t * density]
 
-    mass, square = integrals(xp, 32, integrands, width != 0, 2)
+    mass, square = integrals(xp, 32, integrands, True, 2)
     return width * width * (square / mass)

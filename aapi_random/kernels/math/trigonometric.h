@@ -17,7 +17,7 @@ constexpr Real half_pi_low =
 // angle / (2 pi), less the nearest whole number. The angle is multiplied by the digits of
 // 1 / (2 pi) one at a time, and whole turns are dropped (Payne and Hanek 1983).
 template <class Real> AR_LARGE CompensatedSum<Real> fraction_of_turn(Lanes<Real> angle) {
-    // In base 2^24, from scripts/vonmises_constants.py.
+    // These are in base 2^24.
     const int digits[] = {2670176,  14390161, 346751,   644596,   8211767,  7354072,  10839631,
                           1106960,  8361048,  15398830, 15816813, 13179790, 9474932,  12059026,
                           4962946,  7627911,  4163450,  13053002, 6934458,  2133373,  4959953,
