@@ -10,8 +10,16 @@ from typing import Any
 
 from ..._engine.operation import BUILDERS, OPERATIONS, OWNERS, Operation
 from ..._libraries import add_container
+from ..._loading import load_all
 
-LAWS: dict[str, Any] = {}
+
+class _Laws(dict[str, Any]):
+    def __missing__(self, label: str) -> Any:
+        load_all()
+        return dict(self)[label]
+
+
+LAWS = _Laws()
 
 
 class _Registration:
