@@ -20,7 +20,7 @@ def _find_laws() -> tuple[dict[str, str], dict[str, str]]:
     for stem in (file[:-3] for file in os.listdir(folder) if file.endswith(".py")):
         with open(os.path.join(folder, f"{stem}.py"), "rb") as source:
             for sampler, name in definition.findall(source.read()):
-                if name.decode().lower() == stem.replace("_", "") and not stem.endswith("density"):
+                if name.decode().lower() == stem.replace("_", ""):
                     classes |= _defined_in(f"stats._laws.{stem}", name.decode())
                 samplers |= _defined_in(f"stats._laws.{stem}", sampler.decode())
     if not classes:
