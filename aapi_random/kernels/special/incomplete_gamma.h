@@ -141,7 +141,7 @@ template <class Number> struct Uniform {
 // The sum is that of beta_n eta^n, where beta_(n - 1) = d_n + (n + 1) beta_(n + 1) / a.
 template <class Real, class Number>
 AR_LARGE Uniform<Number> uniform_expansion(const Number& inverse_a, const Number& eta) {
-    // The Taylor coefficients of eta / (y / a - 1), as _generic/incomplete_gamma.py derives them.
+    // The Taylor coefficients of eta / (y / a - 1), as special/_incomplete_gamma.py has them.
     constexpr Real d[] = {Real(1),
                           Real(-0.3333333333333333),
                           Real(0.08333333333333333),

@@ -1,5 +1,5 @@
 // The logarithm of the noncentral chi-square density at (x, df, nonc).
-// _generic/noncentral.py derives its two forms, in y = x / 2, a = df / 2 and mu = nonc / 2.
+// special/_noncentral.py derives its two forms, in y = x / 2, a = df / 2 and mu = nonc / 2.
 #pragma once
 
 #include "../widest.h"

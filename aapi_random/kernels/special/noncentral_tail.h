@@ -1,5 +1,5 @@
 // A tail of the noncentral chi-square distribution at (x, df, nonc, upper, log), for x > 0.
-// _generic/noncentral.py explains the sum, in y = x / 2, a = df / 2 and mu = nonc / 2.
+// special/_noncentral.py explains the sum, in y = x / 2, a = df / 2 and mu = nonc / 2.
 #pragma once
 
 #include "noncentral_log_density.h"

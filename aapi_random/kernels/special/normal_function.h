@@ -8,7 +8,7 @@ namespace ar::special {
 
 template <class Real> struct NormalFunction : Map<2, 1> {
     using L = Lanes<Real>;
-    // In the order of _special/_normal.py.
+    // In the order of special/_normal.py.
     enum { sf, log_sf, isf, isf_of_log, mills, hazard, excess, variance };
 
     template <class At> AR_INLINE void evaluate(const At& at) const {

@@ -1,5 +1,5 @@
 // The noncentral F distribution as a Poisson mixture, in a = dfnum / 2, b = dfden / 2 and
-// mu = nonc / 2. _generic/beta/mixture.py explains the strides of its sums.
+// mu = nonc / 2. special/_incomplete_beta/mixture.py explains the strides of its sums.
 #pragma once
 
 #include "point.h"
