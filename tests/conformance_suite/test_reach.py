@@ -1,14 +1,14 @@
 """The quick level sends work to every built-in kernel, in each way that a caller can."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from support.reach import KERNELS, is_on_cpu, sent_by_suite
 
 import aapi_random as ar
-
-ON_CPU = set(filter(is_on_cpu, KERNELS))
+from aapi_random._formulas.program import PROGRAMS
 
 
 @pytest.fixture(scope="module")
@@ -19,27 +19,29 @@ def sent(tmp_path_factory):
     return sent_by_suite("cpu", tmp_path_factory.mktemp("reach"), *chosen)
 
 
-def test_every_kernel_is_reached(sent):
-    assert set(sent) == ON_CPU
-
-
-def test_every_kernel_that_takes_arrays_gets_each_layout(sent):
-    wanted = {"reversed", "strided", "broadcast"}
-    assert {k: wanted - own for k, own in sent.items() if "array" in own and wanted - own} == {}
-
-
-def test_every_draw_gets_a_batch_of_keys(sent):
-    """The swaps of a shuffle are made in place, so vmap takes the order's kernel instead."""
-    draws = {kernel for kernel in ON_CPU if KERNELS[kernel].kind == "draw"}
-    assert {k for k in draws if "batch of keys" not in sent[k]} == {"arrangements/shuffle"}
-
-
-def test_each_header_that_the_build_registers_is_a_kernel_that_the_library_asks_for():
-    """A kernel that is missing from the operations' registry would escape the tests above."""
+def test_every_header_is_reached_by_a_launch_or_by_a_program_that_calls_it(sent):
     root, built = Path(ar.__file__).parent / "kernels", set()
     for folder in "samplers", "densities", "special":
         for header in (root / folder).glob("*.h"):
             if re.search(f"(struct|using) {header.stem} ", header.read_text()):
                 built.add(f"{folder}/{header.stem}")
+    steps = (step for kernel in sent if kernel in PROGRAMS for step in PROGRAMS[kernel].steps)
+    called = {step.value.operation.kernel for step in steps if step.op == "call"}
     assert len(built) > 50
-    assert built - {kernel.partition(".")[0] for kernel in ON_CPU} == set()
+    assert built - {kernel.partition(".")[0] for kernel in {*sent, *called}} == set()
+
+
+def test_every_kernel_that_takes_arrays_gets_each_layout(sent):
+    """All generated kernels read their operands through one driver, so they count as one."""
+    kinds = defaultdict(set)
+    for kernel, own in sent.items():
+        kinds["generated" if kernel in PROGRAMS else kernel] |= own
+    wanted = {"reversed", "strided", "broadcast"}
+    assert "array" in kinds["generated"]
+    assert {k: wanted - own for k, own in kinds.items() if "array" in own and wanted - own} == {}
+
+
+def test_every_draw_gets_a_batch_of_keys(sent):
+    """The swaps of a shuffle are made in place, so vmap takes the order's kernel instead."""
+    draws = {kernel for kernel, own in KERNELS.items() if own.kind == "draw" and is_on_cpu(kernel)}
+    assert {k for k in draws if "batch of keys" not in sent[k]} == {"arrangements/shuffle"}
