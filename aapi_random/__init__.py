@@ -8,7 +8,8 @@ One seed gives the same numbers on every device::
 Each method of ``Generator`` is also a function that takes a key from ``key(seed)`` first.
 """
 
-from . import _first_release, _loading, _registry  # noqa: F401
+# _libraries loads now, since threads that unpickle its modules at once could deadlock on it.
+from . import _first_release, _libraries, _loading, _registry  # noqa: F401
 from ._transforms import torch_hooks as _torch_hooks  # noqa: F401
 
 __version__ = "0.3.0"

@@ -11,8 +11,8 @@ import numpy as np
 
 from .._arrays import Array, Namespace
 from .._engine.operation import Inputs, Task
+from .._formulas.exact import product_less, two_sum
 from .._libraries import Placement
-from ..special._exact import product_less, two_sum
 from .draws import Draws
 from .philox import words_of
 from .sampler import _positions

@@ -3,6 +3,7 @@
 import ast
 import os
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -21,7 +22,8 @@ def loaded_by(code):
 
 
 def test_the_import_loads_no_law_and_a_draw_loads_only_its_own():
-    assert len(loaded_by("ar.operations(); dir(ar)")) < 10
+    at_first = loaded_by("ar.operations(); dir(ar)")
+    assert not [name for name in at_first if re.search("stats|special|_formulas|plans", name)]
     laws = [name for name in loaded_by("ar.Generator(1).gumbel()") if "._laws." in name]
     assert laws == ["aapi_random.stats._laws.gumbel"]
 
@@ -105,6 +107,51 @@ assert os.waitpid(child, 0)[1] == 0""")
 def test_another_process_finds_an_operation_by_its_label(label):
     code = f"import pickle; print(pickle.loads({pickle.dumps(OPERATIONS[label])!r}).label)"
     assert run_python(code).strip() == label
+
+
+USE_ALONE = """import os, traceback, aapi_random as ar
+import aapi_random.stats._base.univariate
+from aapi_random._engine.operation import OPERATIONS
+from release.observing import pinned, run
+
+def use(call, names):
+    methods = run(call)
+    [methods[name]() for name in names]
+    methods["mean"].func.__self__.sample(ar.key(0), (9, 2))
+
+ar.set_num_threads(1)
+ar.backend_info()
+calls = {call: names for call, names in pinned("methods", "0.2.0").items() if "f8" in call}
+# These draws underflow to the edge of the support, and are moved inside.
+for law in ("Gamma(1e-9)", "Dirichlet([1e-9, 1])"):
+    calls[f"methods(stats.{law}, None, None, None)"] = []
+failures = 0
+for call, names in calls.items():
+    if os.fork() == 0:
+        try:
+            use(call, names)
+            print(*OPERATIONS, sep="\\n", flush=True)
+            os._exit(0)
+        except Exception:
+            traceback.print_exc()
+            os._exit(1)
+    failures += os.wait()[1] != 0
+assert not failures"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_each_law_works_when_loaded_alone_and_another_process_finds_its_operations():
+    labels = set(run_python(USE_ALONE).splitlines())
+    assert {"weibull.cdf", "gamma.inside"} <= labels
+    # No task that is sent or saved has these: they are steps of a formula, or eager checks.
+    labels = sorted(label for label in labels if not label.startswith(("d ", "interior of")))
+    missing = run_python(f"""from aapi_random._engine.operation import OPERATIONS
+for label in {labels}:
+    try:
+        assert OPERATIONS[label].label == label
+    except Exception as error:
+        print(label, repr(error))""")
+    assert not missing, missing
 
 
 @pytest.mark.parametrize("call", ["stats.Gamma(2.5, 0.25)", "used().bit_generator", "ar.gamma"])
