@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import subprocess
+import sys
 
 import mpmath
 import numpy as np
@@ -224,3 +226,10 @@ def test_dirichlet_divergence(a):
 
 def test_the_score_at_an_entry_of_0_is_infinite_for_a_subnormal_concentration(backend):
     assert Dirichlet([1e-320, 2, 3]).logpdf_vjp([0, 0.5, 0.5])["alpha"][0] == -INF
+
+
+def test_a_draw_leaves_the_edge_in_a_process_that_has_loaded_no_other_law():
+    program = (
+        "import aapi_random as ar; assert ar.stats.Dirichlet([1e-9, 1]).sample(ar.key(1)).all()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

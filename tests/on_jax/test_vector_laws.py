@@ -37,3 +37,7 @@ def test_dirichlet_summaries():
 
 def test_multinomial_by_logits():
     vector_laws.check_multinomial_by_logits(REVERSE)
+
+
+def test_many_points_that_share_a_long_row():
+    vector_laws.check_long_shared_row(REVERSE)

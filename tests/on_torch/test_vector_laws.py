@@ -21,6 +21,7 @@ def test_in_each_mode(jacobian):
     vector_laws.check_underflowed_shares(jacobian, torch.Tensor.float)
     vector_laws.check_dirichlet_summaries(jacobian)
     vector_laws.check_multinomial_by_logits(jacobian)
+    vector_laws.check_long_shared_row(jacobian)
 
 
 def test_the_gradient_of_a_dirichlet_draw_is_unbiased():

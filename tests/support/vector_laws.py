@@ -8,7 +8,7 @@ from scipy.special import betainc, polygamma, softmax
 from scipy.stats import beta
 
 import aapi_random as ar
-from aapi_random.stats import Dirichlet, Multinomial
+from aapi_random.stats import Categorical, Dirichlet, Multinomial
 
 KEY, ALPHA = ar.key(1), np.array([0.3, 2.0, 5.0])
 
@@ -70,3 +70,18 @@ def check_multinomial_by_logits(jacobian):
     other = Multinomial(1, logits=[0, -np.inf, 0])
     got = jacobian(lambda logits: Multinomial(1, logits=logits).kl(other), [1, -np.inf, 3])
     np.testing.assert_allclose(got, np.array([-1, 0, 1]) * 0.20998717080701303, rtol=1e-13)
+
+
+def check_long_shared_row(jacobian):
+    """Many points are looked up in a table of the row, whose derivatives are written apart."""
+    logits, points = np.cos(np.arange(40.0)), np.arange(-2, 398) % 43
+    logits[5] = -np.inf
+    p, counts = softmax(logits), np.bincount(points)[:40] * (logits > -np.inf)
+    points = points.tolist()
+    got = jacobian(lambda logits: Categorical(logits=logits).logpmf(points), logits)
+    np.testing.assert_allclose(got.sum(0), counts - counts.sum() * p, rtol=1e-12)
+    # The probability of k, and that of at most k, move with a weight even where it is 0.
+    for method, compare in ("pmf", np.equal), ("cdf", np.greater_equal):
+        is_counted = compare.outer(points, np.arange(40))
+        got = jacobian(lambda p, m=method: getattr(Categorical(p), m)(points), 2 * p)
+        np.testing.assert_allclose(got, (is_counted - is_counted @ p[:, None]) / 2, atol=1e-15)

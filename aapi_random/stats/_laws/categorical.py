@@ -253,7 +253,8 @@ class Categorical(Discrete):
         self._require_aligned(x=x, cotangent=cotangent)
         names, is_logits = self._wanted(wrt), self._law is _CategoricalByLogits
         outputs = tuple(int(name != "x") for name in names)
-        found = _categorical_gradients(is_logits, method, outputs, x, *self._parameters, cotangent)
+        (row,) = self._parameters
+        found = _categorical_gradients(is_logits, method, outputs, x, row, cotangent)
         return dict(zip(names, found, strict=False))
 
     @classmethod
@@ -393,7 +394,7 @@ class _CategoricalByLogits(Categorical):
     _compiled = ("logpdf", "logpdf_vjp", "entropy", "entropy_vjp", "kl", "kl_vjp")
     _sampler = CATEGORICAL_BY_LOGITS
     _probabilities = Probabilities.of_logits
-    _score_fraction_formula = _edge_gradient_formula = None
+    _score_fraction_formula = _edge_gradient_formula = None  # type: ignore[assignment]
 
     @staticmethod
     def _own_score(of: Probabilities, row: Array) -> Array:

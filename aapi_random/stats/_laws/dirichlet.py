@@ -27,6 +27,7 @@ from .._base.edges import inside_simplex
 from .._base.hooks import Fractions, power_derivative_at_zero
 from .._shared.components import Component, log_normaliser
 from .._shared.probabilities import sum_less, sum_tolerance
+from . import beta  # noqa: F401  It registers the marginal law, by which draws move off an edge.
 from .gamma import Gamma, gamma_parts, join
 
 # Up to this sum of concentrations, log-gammas in float64 leave a float32 result all of its digits.

@@ -186,7 +186,7 @@ class Multinomial(ProbabilityMass):
     domains = {"n": replace(NON_NEGATIVE, whole=True), "pvals": PROBABILITY}
     _cores = ("x", "pvals")
     _sampler = MULTINOMIAL
-    _probabilities = Probabilities.as_given
+    _probabilities: Callable[..., Probabilities] = Probabilities.as_given
 
     def __init__(
         self, n: Array, pvals: Array = None, *, logits: Array = None, validate: bool = True
@@ -296,7 +296,7 @@ class _MultinomialByLogits(Multinomial):
     _cores = ("x", "logits")
     _sampler = _BY_LOGITS
     _probabilities = Probabilities.of_logits
-    _check_rows = _score_fraction_formula = _edge_gradient_formula = None
+    _check_rows = _score_fraction_formula = _edge_gradient_formula = None  # type: ignore[assignment]
 
     @staticmethod
     def _constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:

@@ -560,8 +560,12 @@ class MultivariateNormal(Distribution):
         self._law, self._unchecked = law, None
         self._parameters = _read_mean_and_cov(_cache_of(self), validate, *given)
 
+    def _with_cache(self) -> tuple[Array, Array, CovarianceCache]:
+        mean, cov = self._parameters
+        return mean, cov, _cache_of(self)
+
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
-        return _normal_vectors(rng, size, *self._parameters, _cache_of(self), **options)
+        return _normal_vectors(rng, size, *self._with_cache(), **options)
 
     def _core_rank(self, name: str) -> int:
         return _CORE_RANKS.get(name, 0)
@@ -569,16 +573,16 @@ class MultivariateNormal(Distribution):
     def _value(self, method: str, x: Any) -> Array:
         if self._labels:
             self._require_aligned(x=x)
-        return _normal_density(method == "logpdf", x, *self._parameters, _cache_of(self))
+        return _normal_density(method == "logpdf", x, *self._with_cache())
 
     def _gradients(self, method: str, x: Any, cotangent: Any, wrt: Names) -> dict[str, Array]:
         self._require_aligned(x=x, cotangent=cotangent)
-        names, law = self._wanted(wrt), (*self._parameters, _cache_of(self))
+        names, law = self._wanted(wrt), self._with_cache()
         found = _normal_gradients(method == "logpdf", names, x, cotangent, *law)
         return dict(zip(names, found, strict=True))
 
     def _summary(self, method: str) -> Array:
-        return _normal_summary(method, *self._parameters, _cache_of(self))
+        return _normal_summary(method, *self._with_cache())
 
     def _divergence(self, other: Self) -> Array:
-        return _normal_kl(*self._parameters, _cache_of(self), *other._parameters, _cache_of(other))
+        return _normal_kl(*self._with_cache(), *other._with_cache())

@@ -43,7 +43,9 @@ class Table(NamedTuple):
             return library.take_along_axis(table, index, rank - 1)[..., 0]
         flat = self._flat_index(index)
         entries, places = (xp.reshape(x, (math.prod(x.shape),)) for x in (self.values, flat))
-        return xp.reshape(library.take(entries, places, 0), flat.shape)
+        # Under torch's vmap, `take` would give each member a gradient of the whole table's size.
+        found = entries[places] if is_lazy(places) else library.take(entries, places, 0)
+        return xp.reshape(found, flat.shape)
 
     def _padded(self, before: float, after: float) -> "Table":
         """The table with one more entry at each end, and then one of NaN."""
