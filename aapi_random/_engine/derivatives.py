@@ -11,7 +11,7 @@ from .._arrays.shapes import is_number
 from .._libraries import Library, Placement
 from .expansion import Expansion
 from .operation import Draw, Function, Inputs, Task
-from .runner import run
+from .runner import run, runner_for
 
 Run: TypeAlias = Callable[[Task, Placement, Inputs], Sequence[Array]]
 
@@ -43,6 +43,25 @@ def wanted_outputs(gradient: Function, wrt: Collection[str]) -> dict[int, str]:
     """The numbers of a gradient's outputs for these inputs, each with its input's name."""
     sources = enumerate(result.summed_to or "" for result in gradient.outputs)
     return {number: name for number, name in sources if name in wrt}
+
+
+def in_one_pass(task: Task, placement: Placement, wrt: Collection[str]) -> Task | None:
+    """The task that gives a formula's value and then these inputs' slopes, where that may serve.
+
+    A half is too narrow to store a slope, and a plugin's own kernels must not be passed over.
+    """
+    operation = task.operation
+    if (
+        not getattr(operation, "with_slopes", None)
+        or operation.kernel
+        or task.dtype in dtypes.HALVES
+    ):
+        return None
+    numbers = tuple(wanted_outputs(operation.derivative, wrt))
+    passes = task, task._replace(operation=operation.derivative, outputs=numbers)
+    if any(runner_for(own, placement).choice.backend != "cpu" for own in passes):
+        return None
+    return task._replace(operation=operation.with_slopes(), outputs=(0, *(i + 1 for i in numbers)))
 
 
 def standard_parameters(draw: Draw, wrt: Iterable[str]) -> Inputs:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, dtypes
-from .._libraries import HOST, HOST_DEVICE, library_of, placement_of
+from .._libraries import HOST, HOST_DEVICE, Placement, library_of, placement_of
 from .._libraries.memory import DeviceMemory
 from ..plugin import DTYPES
 from . import _native
@@ -20,7 +20,7 @@ from .checks import extremes_capsule
 from .draw_plan import DrawPlan, most_categories, picks_from_rows
 from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
-from .operation import Inputs
+from .operation import Inputs, Task
 from .rules import NUMBERS, Interval, Relation, Rules
 from .runner import is_transformed, runner_for, transforms_of
 
@@ -35,9 +35,19 @@ def replay_of(
     plan: DrawPlan | FunctionPlan, key: Key, options: Mapping[str, Any], inputs: Inputs
 ) -> Any:
     """The plan's native replay, or the plan if it can have none."""
-    task, runner, placement = plan.task, plan.runner, plan.placement
+    try:
+        return _replay(plan, key, options, inputs)
+    except _Unreachable:
+        return plan
+
+
+def _replay(
+    plan: DrawPlan | FunctionPlan, key: Key, options: Mapping[str, Any], inputs: Inputs
+) -> Any:
+    names, out, placement = list(inputs), options.get("out"), plan.placement
+    task, attach = _with_autograd(plan.task, placement, key, inputs, out)
     operation, library = task.operation, placement.library
-    launched, then = task, None
+    launched, runner, then = task, runner_for(task, placement), None
     if getattr(operation, "stages", None) and runner.is_on_host and task.dtype not in dtypes.HALVES:
         launched, last = task.stages()
         runner, mapper = runner_for(launched, placement), runner_for(last, placement).choice.launch
@@ -57,65 +67,52 @@ def replay_of(
     if isinstance(plan, DrawPlan) and (plan.validate or operation.values in ("integer", "index")):
         rules = operation.rules(task.dtype, runner.precision)
     picks_indices = picks_from_rows(operation) or bool(getattr(operation, "unbroadcast", ()))
-    names, out = list(inputs), options.get("out")
     # The replay's checks read only the host's memory.
     if gpu and not all(_is_on_host(inputs[name]) for name in rules.intervals):
         return plan
     listed = [*[key] * (operation.kind == "draw"), *inputs.values(), *dict(task.constants).values()]
     results = gpu.results if gpu else partial(library.host_results, placement.device)
-    try:
-        return _native.Replay(
-            plan=plan,
-            launch=capsule,
-            then=then,
-            by_value=sum(_is_on_host(x) << i for i, x in enumerate(listed)) if gpu else 0,
-            kind=operation.kind,
-            key=None if operation.kind != "draw" or isinstance(key, KeySource) else _key(key, gpu),
-            inputs=[
-                (
-                    *_access(x, gpu),
-                    task.has_core(name),
-                    name == getattr(operation, "cotangent", None),
-                )
-                for name, x in inputs.items()
-            ],
-            constants=tuple(dict(task.constants).values()),
-            dtypes=DTYPES,
-            checks=_checks(rules, inputs),
-            check_rows=operation.check_rows if plan.validate else None,
-            dtype=DTYPES.index(task.dtype),
-            sources=[
-                names.index(name) if (name := operation.outputs[number].summed_to) else -1
-                for number in task.outputs
-            ],
-            keepdims=task.keepdims,
-            is_row_valued=getattr(operation, "is_row_valued", False),
-            most_categories=most_categories(task.dtype) if picks_indices else 0,
-            results=results(task.dtype),
-            out=None
-            if out is None
-            else (_access(out, gpu)[1], None if placement is HOST else library.mark_written),
-            unwrap=plan.unwrap,
-            record=partial(runner.record, launched, runner.choice.backend),
-            attach=_attacher(plan, key, inputs, out),
-        )
-    except _Unreachable:
-        return plan
+    cotangent = getattr(operation, "cotangent", None)
+    sources = (operation.outputs[number].summed_to for number in task.outputs)
+    mark_written = None if placement is HOST else library.mark_written
+    return _native.Replay(
+        plan=plan,
+        launch=capsule,
+        then=then,
+        by_value=sum(_is_on_host(x) << i for i, x in enumerate(listed)) if gpu else 0,
+        kind=operation.kind,
+        key=None if operation.kind != "draw" or isinstance(key, KeySource) else _key(key, gpu),
+        inputs=[(*_access(x, gpu), task.has_core(n), n == cotangent) for n, x in inputs.items()],
+        constants=tuple(dict(task.constants).values()),
+        dtypes=DTYPES,
+        checks=_checks(rules, inputs),
+        check_rows=operation.check_rows if plan.validate else None,
+        dtype=DTYPES.index(task.dtype),
+        sources=[names.index(name) if name else -1 for name in sources],
+        keepdims=task.keepdims,
+        is_row_valued=getattr(operation, "is_row_valued", False),
+        most_categories=most_categories(task.dtype) if picks_indices else 0,
+        results=results(task.dtype),
+        out=None if out is None else (_access(out, gpu)[1], mark_written),
+        unwrap=plan.unwrap,
+        record=partial(runner.record, launched, runner.choice.backend),
+        attach=attach,
+    )
 
 
-def _attacher(plan: DrawPlan | FunctionPlan, key: Key, inputs: Inputs, out: Array) -> Any:
-    """What gives the results to a library's eager autograd, if they must take part in it."""
-    task, placement = plan.task, plan.placement
+def _with_autograd(task: Task, placement: Placement, key: Key, inputs: Inputs, out: Array) -> Any:
+    """The task to replay, and what gives its results to a library's eager autograd, or None."""
     if not task.outputs or not is_transformed(placement, {**inputs, "key": key}):
-        return None
+        return task, None
     if not placement.library.only_records():
         raise _Unreachable
     if task.dtype not in dtypes.FLOATS:
-        return None
-    attach = transforms_of(placement.library.name).attacher(task, placement, inputs)
-    if attach is None or out is not None or not (isinstance(key, KeySource) or _is_on_host(key)):
+        return task, None
+    is_plain = out is None and (isinstance(key, KeySource) or _is_on_host(key))
+    found = is_plain and transforms_of(placement.library.name).attacher(task, placement, inputs)
+    if not found:
         raise _Unreachable
-    return attach
+    return found
 
 
 def _is_on_host(value: Array) -> bool:

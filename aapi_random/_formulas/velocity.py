@@ -1,4 +1,4 @@
-"""The gradient of a draw in its parameters, at a fixed probability, as one map.
+"""Gradients as one map: a draw's, at a fixed probability, and those from stored slopes.
 
 Figurnov, Mohamed and Mnih, "Implicit reparameterization gradients" (2018).
 """
@@ -18,6 +18,25 @@ from .tracer import Tracer
 # ``velocities(xp, inputs)`` gives the derivatives of the draw "x" in the parameters. In a row that
 # sums to 1, entry j moves with entry i of a parameter at velocity i times ``(i == j) - x[j]``.
 Velocities: TypeAlias = Callable[[Namespace, Inputs], Partials]
+
+
+def _product(xp: Tracer, slope: Node, weight: Node) -> Node:
+    """Zero times anything is zero: a draw that has underflowed passes no infinite cotangent on."""
+    return as_real(patched(xp, weighted(slope, weight), (slope == 0) & ~xp.isfinite(weight), 0.0))
+
+
+def gradient_from_slopes(count: int) -> TracedFunction:
+    """The map from so many inputs, their stored slopes and a cotangent to the inputs' gradients."""
+    inputs, slopes = ([f"{word} {i}" for i in range(count)] for word in ("input", "slope"))
+    return TracedFunction(
+        f"gradient from {count} slopes",
+        dict.fromkeys([*inputs, *slopes, "cotangent"]),
+        graph=lambda xp, i: _product(xp, leaf(slopes[i], ()), leaf("cotangent", ())),
+        outputs=[Result(name, name) for name in inputs],
+        cotangent="cotangent",
+        holds_in_float32=True,
+        is_internal=True,
+    )
 
 
 def _slope(xp: Tracer, draw: Draw, at: Inputs, name: str) -> Array:
@@ -43,11 +62,7 @@ def gradient_of_draw(draw: Draw) -> TracedFunction | None:
         at = {name: leaf(name, cores) for name in names}
         with tracing_in(xp):
             slope, weight = as_real(_slope(xp, draw, at, moving[number])), at["cotangent"]
-            if cores:
-                weight = weight - xp.row_sum(weight * at["x"])
-            # A draw that has underflowed stays still, even where its logarithm is differentiated.
-            is_still = (slope == 0) & ~xp.isfinite(weight)
-            return as_real(patched(xp, weighted(slope, weight), is_still, 0.0))
+            return _product(xp, slope, weight - xp.row_sum(weight * at["x"]) if cores else weight)
 
     if not moving:
         return None

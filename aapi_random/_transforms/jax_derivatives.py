@@ -17,15 +17,17 @@ from .._arrays import Array
 from .._engine import dispatch
 from .._engine.derivatives import (
     has_derivative,
+    in_one_pass,
     jvp,
     moving_outputs,
     refuse_gradient,
     vjp,
 )
 from .._engine.operation import Inputs
+from .._libraries import HOST
 from .._libraries.jax import is_traced, lenient, library
 from .jax_call import ANYWHERE, Call
-from .jax_lowering import generic, host_runner
+from .jax_lowering import generic
 
 _MOST_STORED_TERMS = 2**12
 
@@ -58,18 +60,14 @@ def _with_slopes(call: Call, operands: Sequence[Array], moved: Inputs) -> Call |
 
     A second pass is better where it sums many terms, since it never stores them.
     """
-    task, operation = call.task, call.task.operation
-    if not getattr(operation, "with_slopes", None) or operation.kernel:
+    if call.task.operation.kind != "map" or not any(map(is_traced, operands)):
         return None
-    if not any(map(is_traced, operands)) or host_runner(call).choice.backend != "cpu":
-        return None
-    size = math.prod(operation.shape(call.inputs(operands)))
+    size = math.prod(call.task.operation.shape(call.inputs(operands)))
     if size > _MOST_STORED_TERMS and any(x.size < size for x in moved.values()):
         return None
-    numbers = (i + 1 for i, name in enumerate(operation.inputs) if name in moved)
-    return replace(
-        call, task=task._replace(operation=operation.with_slopes(), outputs=(0, *numbers))
-    )
+    with dispatch.resumed(call.backend):
+        task = in_one_pass(call.task, HOST, moved)
+    return task and replace(call, task=task)
 
 
 def without_unused(is_used: Sequence[bool], equation: Any) -> tuple[list[bool], Any]:

@@ -18,8 +18,10 @@ from .._engine.derivatives import (
     absorbing_product,
     draws_for_gradient,
     has_derivative,
+    in_one_pass,
     jvp,
     moving_outputs,
+    refuse_gradient,
     standard_parameters,
     vjp,
     wanted_outputs,
@@ -27,6 +29,7 @@ from .._engine.derivatives import (
 from .._engine.operation import OPERATIONS, Inputs, Task
 from .._engine.plans import draw, evaluate
 from .._engine.runner import is_transformed
+from .._formulas.velocity import gradient_from_slopes
 from .._libraries import Placement
 from .._libraries.torch import has_no_values, is_in_func, is_tracing, library, vmap_levels
 from .._random.philox import Purpose
@@ -44,6 +47,7 @@ from .torch_operators import (
 # How a call is dispatched that has only ordinary CPU tensors, and no mode or transform.
 _KEYS = torch._C.DispatchKey
 _PLAIN_KEYS = (torch._C.DispatchKeySet(_KEYS.CPU).add(_KEYS.AutogradCPU)).raw_repr()
+_PRODUCTS = {count: gradient_from_slopes(count) for count in range(1, 8)}
 _WORD = np.dtype(np.uint32)
 _is_vectorized = torch._C._functorch.is_legacy_batchedtensor
 
@@ -178,46 +182,60 @@ class _Node(torch.autograd.Function):  # type: ignore[misc]
 
 
 class _PlainGradient:
-    """How the gradient of a replayed call is another plain call, which is replayed in its turn."""
+    """The gradient of a replayed call as another plain call, which is replayed in its turn.
+
+    Attributes:
+        task: What the replay runs. For a costly formula it gives the slopes after the value.
+        saved_results: Which results the backward pass needs: those slopes, a draw, or none.
+    """
 
     def __init__(self, task: Task, placement: Placement, inputs: Inputs) -> None:
         self.operation = operation = task.operation
         self.is_tensor = list(map(torch.is_tensor, inputs.values()))
-        self.is_other = [not own for own in self.is_tensor]
+        self.is_other = [not own for own in self.is_tensor] * (not all(self.is_tensor))
         tensors, others = (list(compress(inputs, own)) for own in (self.is_tensor, self.is_other))
-        self.has_others = bool(others)
-        self.wrt = [name for name in tensors if inputs[name].requires_grad]
-        wanted = wanted_outputs(operation.derivative, self.wrt)
-        self.options = {"outputs": tuple(wanted), "keepdims": task.keepdims}
-        self.saves_draw = getattr(operation, "has_gradient_from_draw", False)
-        # From what was saved and the cotangent to the order of the derivative's inputs, and from
-        # None and the gradients to what ``backward`` returns.
-        saved = [*[None] * self.saves_draw, *tensors, *others, ""]
-        self.ordered = itemgetter(*map(saved.index, [*inputs, ""]))
-        places = {name: i + 1 for i, name in enumerate(wanted.values())}
-        self.returned = itemgetter(0, 0, 0, *(places.get(name, 0) for name in inputs))
+        wrt = [name for name in tensors if inputs[name].requires_grad]
+        if operation.kind == "draw":
+            refuse_gradient(operation, wrt, library)
+            self.standard = standard_parameters(operation, wrt)
+            precision = dtypes.precision_of(task.dtype)
+            self.redrawing = {"dtype": precision, "device": placement.device, "validate": False}
+        numbers = tuple(wanted_outputs(operation.derivative, wrt))
+        self.options = {"outputs": numbers, "keepdims": task.keepdims}
+        self.task, self.products = task, None
+        self.saved_results = slice(getattr(operation, "has_gradient_from_draw", 0))
+        both = len(wrt) in _PRODUCTS and _is_costly(task) and in_one_pass(task, placement, wrt)
+        if both:
+            self.task, self.products, self.saved_results = both, _PRODUCTS[len(wrt)], slice(1, None)
+        # These pick operands from the tensors, the others, the saved results and the cotangent.
+        place = [*tensors, *others].index
+        self.ordered = itemgetter(*map(place, inputs), -1)
+        self.with_slopes = itemgetter(*map(place, wrt), *range(-len(wrt) - 1, 0))
+        self.all_products = {"outputs": tuple(range(len(wrt)))}
+        # This picks what ``backward`` returns from None and the gradients.
+        self.returned = itemgetter(0, 0, 0, *(wrt.index(n) + 1 if n in wrt else 0 for n in inputs))
 
-    def __call__(self, axis: Any, *saved: Array) -> Any:
-        return evaluate(self.operation.derivative, None, axis, self.options, *self.ordered(saved))
-
-
-class _PlainDrawGradient(_PlainGradient):
-    def __init__(self, task: Task, placement: Placement, inputs: Inputs) -> None:
-        super().__init__(task, placement, inputs)
-        self.standard = standard_parameters(self.operation, self.wrt)
-        precision = dtypes.precision_of(task.dtype)
-        self.redrawing = {"dtype": precision, "device": placement.device, "validate": False}
-
-    def __call__(self, key: Any, *saved: Array) -> Any:
+    def __call__(self, detail: Any, *saved: Array) -> Any:
+        """``detail`` is a reduction's axes, or the bytes of a draw's key."""
         operation, operands, z = self.operation, self.ordered(saved), None
+        if self.products and not torch.is_grad_enabled():
+            return evaluate(self.products, None, None, self.all_products, *self.with_slopes(saved))
+        if operation.kind != "draw":
+            return evaluate(operation.derivative, None, detail, self.options, *operands)
         if self.standard:
-            parameters, words = (
-                map(self.standard.get, operation.inputs, operands),
-                np.frombuffer(key, _WORD),
-            )
-            z = draw(operation, words, saved[-1].shape, self.redrawing, *parameters)
-        draws = draws_for_gradient(saved[0] if self.saves_draw else None, z, saved[-1])
+            parameters = map(self.standard.get, operation.inputs, operands)
+            key = np.frombuffer(detail, _WORD)
+            z = draw(operation, key, saved[-1].shape, self.redrawing, *parameters)
+        draws = draws_for_gradient(saved[-2] if self.saved_results.stop else None, z, saved[-1])
         return evaluate(operation.derivative, None, None, self.options, *draws, *operands)
+
+
+def _is_costly(task: Task) -> bool:
+    """Whether computing a formula's terms twice takes longer than storing its slopes."""
+    if not getattr(task.operation, "with_slopes", None):
+        return False
+    program = task.operation.program(task, True)
+    return not program.is_straight or (program.dtype == "float64" and len(program.steps) > 100)
 
 
 class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
@@ -226,19 +244,21 @@ class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, gradient: Any, results: Any, detail: Any, *values: Array) -> Any:
         others: Iterable[Array] = ()
-        if gradient.has_others:
+        if gradient.is_other:
             others = map(_kept, compress(values, gradient.is_other))
             values = tuple(compress(values, gradient.is_tensor))
-        ctx.call = gradient, detail, *others
-        ctx.save_for_backward(*results[: gradient.saves_draw], *values)
-        if len(results) > 1:
+        ctx.call = gradient, detail, len(values), *others
+        ctx.save_for_backward(*values, *results[gradient.saved_results])
+        if len(results) > 1 and not gradient.products:
             ctx.mark_non_differentiable(*results[1:])
-        return results
+            return results
+        return results[:1]
 
     @staticmethod
     def backward(ctx: Any, cotangent: Array, *_: Array) -> Any:
-        gradient, detail, *others = ctx.call
-        saved = detail, *ctx.saved_tensors, *others
+        gradient, detail, count, *others = ctx.call
+        saved = [detail, *ctx.saved_tensors]
+        saved[count + 1 : count + 1] = others
         if not _is_vectorized(cotangent):
             return gradient.returned((None, *gradient(*saved, cotangent)))
         found = _apply_linear(lambda x: _numbered(gradient(*saved, x)), [cotangent])
@@ -249,17 +269,16 @@ class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
 _ReplayedNode._backward_cls.apply = _ReplayedNode.backward
 
 
-def attacher(task: Task, placement: Placement, inputs: Inputs) -> Callable[..., Any] | None:
-    """What the native replay calls with its results and inputs, if a plain call differentiates."""
-    # Only a draw takes NumPy's own arrays beside tensors.
+def attacher(task: Task, placement: Placement, inputs: Inputs) -> tuple[Task, Any] | None:
+    """The task for the native replay, and what it calls with the results and the inputs.
+
+    None if no plain call gives the gradient. Only a draw takes NumPy's own arrays beside tensors.
+    """
     if not task.operation.derivative or any(type(x) is np.ndarray for x in inputs.values()):
         return None
-    kind = _PlainDrawGradient if task.operation.kind == "draw" else _PlainGradient
-    gradient = kind(task, placement, inputs)
-    if len(gradient.options["outputs"]) < len(gradient.wrt):
-        return None
+    gradient = _PlainGradient(task, placement, inputs)
     # Function.apply itself only looks for torch.func, which the replay's plan has ruled out.
-    return partial(super(torch.autograd.Function, _ReplayedNode).apply, gradient)
+    return gradient.task, partial(super(torch.autograd.Function, _ReplayedNode).apply, gradient)
 
 
 class _FuncNode(torch.autograd.Function):  # type: ignore[misc]

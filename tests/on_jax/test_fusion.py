@@ -23,12 +23,13 @@ def total(loc, scale, x):
 
 
 @pytest.mark.parametrize(
-    ("size", "dtype", "expected"), [(8, "float32", []), (8, "float16", [3]), (999, "float32", [3])]
+    ("size", "dtype", "expected"),
+    [(8, "float32", []), (8, "float16", [1, 2]), (999, "float32", [3])],
 )
 def test_a_value_and_its_slopes_take_one_launch_or_none(size, dtype, expected):
     x = jnp.linspace(1, 2, size, dtype=dtype)
     assert launches(jax.value_and_grad(total, (0, 1)), x / 2, x, x) == expected
-    assert launches(jax.grad(total, (0, 1)), x / 2, x, x) == [n - 1 for n in expected]
+    assert launches(jax.grad(total, (0, 1)), x / 2, x, x) == [2] * bool(expected)
 
 
 def test_the_terms_of_a_long_sum_are_not_stored():

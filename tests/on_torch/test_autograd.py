@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from support import libraries as cases
-from torch.autograd import gradcheck
+from torch.autograd import gradcheck, gradgradcheck
 
 import aapi_random as ar
 from aapi_random._engine.draw_plan import DrawPlan
@@ -115,6 +115,45 @@ def test_both_passes_are_replayed(size, monkeypatch):
     counts = ar.poisson(KEY, loc + 3)
     ar.stats.Normal(loc, 2.0).logpdf(counts).sum().backward()
     assert torch.equal(loc.grad, counts / 4)
+
+
+@pytest.mark.parametrize("name", ["Normal", "Gamma", "Weibull", "Uniform", "Dirichlet"])
+def test_a_draw_and_its_gradient_are_replayed(name, monkeypatch):
+    parameters = [leaf([0.5, 2.0]), leaf([1.5, 3.0])][: 2 - (name == "Dirichlet")]
+
+    def total(*given):
+        return getattr(ar.stats, name)(*given).sample(KEY).square().sum()
+
+    expected = torch.func.grad(total, tuple(range(len(parameters))))(*parameters)
+    for planner in (DrawPlan, FunctionPlan):
+        monkeypatch.setattr(planner, "__call__", None)
+    torch.testing.assert_close(torch.autograd.grad(total(*parameters), parameters), expected)
+
+
+@pytest.mark.parametrize("name", ["Weibull", "LogNormal", "Uniform", "Pareto"])
+def test_a_draw_has_third_derivatives(name):
+    def gradients(*given):
+        x = getattr(ar.stats, name)(*given).sample(KEY, (3, 2))
+        return torch.autograd.grad(x.sin().sum(), given, create_graph=True)
+
+    assert gradgradcheck(gradients, [leaf([1.5, 2.0]), leaf(2.5)])
+
+
+def test_a_costly_formula_stores_its_slopes():
+    shape, scale = leaf([[0.5], [3.0]]), leaf([1.0, 2.0, 4.0])
+    with ar.record_backends() as served:
+        value = ar.stats.Gamma(shape, scale).entropy()
+        found = torch.autograd.grad(value.sum(), (shape, scale))
+    assert [call.operation for call in served] == ["gamma.entropy"]
+    peer = torch.distributions.Gamma(shape, 1 / scale).entropy()
+    torch.testing.assert_close(found, torch.autograd.grad(peer.sum(), (shape, scale)))
+    assert gradgradcheck(lambda *given: ar.stats.Gamma(*given).entropy(), [shape, scale])
+
+
+def test_a_cotangent_of_zero_hides_a_stored_slope():
+    shape = leaf([2.0, np.nan])
+    ar.stats.Gamma(shape, validate=False).entropy()[0].backward()
+    assert shape.grad[1] == 0
 
 
 def test_a_listed_parameter_is_kept_as_it_was():
