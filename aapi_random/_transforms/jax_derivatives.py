@@ -63,7 +63,8 @@ def _with_slopes(call: Call, operands: Sequence[Array], moved: Inputs) -> Call |
     if call.task.operation.kind != "map" or not any(map(is_traced, operands)):
         return None
     size = math.prod(call.task.operation.shape(call.inputs(operands)))
-    if size > _MOST_STORED_TERMS and any(x.size < size for x in moved.values()):
+    is_small = isinstance(size, int) and size <= _MOST_STORED_TERMS  # A size may be symbolic.
+    if not is_small and any(x.size != size for x in moved.values()):
         return None
     with dispatch.resumed(call.backend):
         task = in_one_pass(call.task, HOST, moved)

@@ -37,6 +37,12 @@ def test_the_terms_of_a_long_sum_are_not_stored():
     assert launches(jax.value_and_grad(total, (0, 1)), x[0], x[1], x) == [1, 2]
 
 
+def test_a_gradient_can_be_exported_for_any_length():
+    shape, x = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), "float32"), jnp.arange(1.0, 4)
+    gradient = jax.jit(jax.grad(lambda scale: total(0.0, scale, 2.0)))
+    np.testing.assert_allclose(jax.export.export(gradient)(shape).call(x), 2 / x**2 - 1 / x, 1e-6)
+
+
 @pytest.mark.parametrize("size", [3, 100])
 def test_one_pass_has_the_second_derivatives_and_the_mask_of_two(size):
     x = jnp.linspace(1, 2, size, dtype="float32").at[0].set(jnp.nan)

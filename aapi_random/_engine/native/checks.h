@@ -42,16 +42,7 @@ class Checks {
         }
         for (const Relation& relation : relations) {
             if (is_ordinary && !relation.is_open) continue;
-            if (relation.order != Order::none && is_ordered(relation, inputs)) continue;
-            if (relation.order == Order::below) {
-                auto [low, high] = std::pair(relation.corner[0].first, relation.corner[1].first);
-                if (rounded(ends[high].value[0]) - rounded(ends[low].value[1]) > margin) continue;
-                return false;
-            }
-            References<most_operands> corner;
-            for (auto [input, is_largest] : relation.corner)
-                corner.add(ends[input].number(is_largest, rounds));
-            if (call(relation.holds, corner.items, corner.count).ptr() != Py_True) return false;
+            if (!holds_at_corner(relation, ends) && !is_ordered(relation, inputs)) return false;
         }
         return true;
     }
@@ -172,10 +163,18 @@ class Checks {
     // As with the open end of a range, a strict order is confirmed only with this much to spare.
     static constexpr double margin = 1e-30;
 
-    double rounded(double value) const { return rounds ? double(float(value)) : value; }
+    bool holds_at_corner(const Relation& relation, const Ends* ends) const {
+        References<most_operands> corner;
+        for (auto [input, is_largest] : relation.corner)
+            corner.add(ends[input].number(is_largest, rounds));
+        if (relation.order == Order::below)
+            return PyFloat_AsDouble(corner.items[1]) - PyFloat_AsDouble(corner.items[0]) > margin;
+        return call(relation.holds, corner.items, corner.count).ptr() == Py_True;
+    }
 
     // Confirms an order element by element, for two dense arrays of one shape and float dtype.
     bool is_ordered(const Relation& relation, const plugin::View* inputs) const {
+        if (relation.order == Order::none) return false;
         const plugin::View &a = inputs[relation.corner[0].first],
                            &b = inputs[relation.corner[1].first];
         if (a.dtype != b.dtype || !std::equal(a.shape, a.shape + a.rank, b.shape, b.shape + b.rank))
@@ -183,12 +182,20 @@ class Checks {
         auto holds = [&](auto tag) {
             using Real = decltype(tag);
             if (!is_dense(a, sizeof tag) || !is_dense(b, sizeof tag)) return false;
-            int above = 0, near = 0;
-            for (Length at = 0, end = size_of(a) * sizeof tag; at < end; at += sizeof tag) {
-                Real x = read<Real, Real>(a.data + at), y = read<Real, Real>(b.data + at);
-                above |= x > y, near |= !(y - x > Real(margin));
-            }
-            return !above && !(near && relation.order == Order::below);
+            typedef Real Register __attribute__((vector_size(16)));
+            const Real least_gap = relation.order == Order::below ? Real(margin) : 0;
+            const Length end = size_of(a) * sizeof tag;
+            Register x = {}, y = x + 1;
+            auto are_apart = x < y;
+            auto take = [&](Length at, std::size_t bytes) {
+                std::memcpy(&x, a.data + at, bytes), std::memcpy(&y, b.data + at, bytes);
+                are_apart &= y - x >= least_gap;
+            };
+            for (Length at = 0; at + 16 <= end; at += 16) take(at, 16);
+            take(end - end % 16, end % 16);
+            for (std::size_t lane = 0; lane < 16 / sizeof tag; lane++)
+                if (!are_apart[lane]) return false;
+            return true;
         };
         if (a.dtype == int(DType::float32)) return holds(float());
         return a.dtype == int(DType::float64) && !rounds && holds(double());

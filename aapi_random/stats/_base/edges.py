@@ -8,7 +8,7 @@ since the gradient of its log-density would overflow.
 import math
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -83,23 +83,12 @@ def _interior(low: float, high: float, ends: Sequence[str] = ()) -> Function:
         return OPERATIONS.get(label) or Function(label, inputs, _interior, relations=relations)  # type: ignore[return-value]
 
 
-class _Support(NamedTuple):
-    """How to see at a glance that no draw of a law is near an edge.
-
-    Attributes:
-        interior: What the native replay must confirm, or None if an end takes a formula.
-        places: The places of the parameters that are ends.
-        is_unbounded: Whether the law has only a location and a scale, so that only an overflow can
-            reach an edge.
-    """
-
-    interior: Function | None = None
-    places: Sequence[int] = ()
-    is_unbounded: bool = False
-
-
 @cache
-def _support_of(label: str) -> _Support:
+def _support_of(label: str) -> tuple[Function | None, Sequence[int], bool]:
+    """The rules of a law's interior, unless an end takes a formula, and which parameters are ends.
+
+    The last item says that the law has only a location and a scale, so only overflow finds an edge.
+    """
     law = LAWS[label]
     symbols = {name: object() for name in law.domains}
     try:
@@ -108,12 +97,12 @@ def _support_of(label: str) -> _Support:
         )
         places = {n: [*symbols.values()].index(x) for n, x in ends.items() if not is_number(x)}
     except (TypeError, AttributeError, ValueError):
-        return _Support()
+        return None, (), False
     low = -math.inf if "least" in places else ends["least"]
     high = math.inf if "greatest" in places else ends["greatest"]
     # The names that users give their parameters say nothing of the support.
     is_unbounded = [*symbols] == ["loc", "scale"] and not label.startswith("<")
-    return _Support(_interior(low, high, [*places]), [*places.values()], is_unbounded)
+    return _interior(low, high, [*places]), [*places.values()], is_unbounded
 
 
 _POSITIVE = _interior(0.0, math.inf)
