@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 
 from .program import Program
-from .scheduling import ACCUMULATORS, Register, Step
+from .scheduling import ACCUMULATORS, CLOSERS, OPENERS, Register, Step
 
 # A branch of at most this many cheap steps costs less than the test for it.
 _SHORT_BRANCH = 3
@@ -55,6 +57,10 @@ def _name(number: int, register: Register) -> str:
     return names.get(register.kind, f"r{number}")
 
 
+def _is_choice_by(mask: int, step: Step) -> bool:
+    return step.op == "select" and step.operands[0] == mask
+
+
 class _Writer:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -70,14 +76,33 @@ class _Writer:
     def function(self, steps: Sequence[Step]) -> Iterator[str]:
         yield from self.declarations("input")
         yield from (f"[[maybe_unused]] {line}" for line in self.declarations("temporary"))
-        for place, step in enumerate(steps):
-            yield from self._statements(step, steps[place + 1 : place + _SHORT_BRANCH + 2])
+        place, masks = 0, []
+        while place < len(steps):
+            step, place = steps[place], place + 1
+            ahead = steps[place : place + _SHORT_BRANCH + 1]
+            is_short = next((own.op for own in ahead if own.op not in _CHEAP), "") == "end"
+            is_rare = step.op == "when" and bool(step.value) and not is_short
+            masks += [step.operands[0] if is_rare else None] * (step.op in OPENERS)
+            mask = masks.pop() if step.op in CLOSERS else None
+            if is_rare:
+                yield f"if (__builtin_expect(any({self.names[step.operands[0]]}), 0)) {{"
+            elif mask is None:
+                yield from self._statements(step, is_short)
+            else:
+                # The choices that follow a rare branch go into it, out of the usual point's way.
+                ahead = list(takewhile(partial(_is_choice_by, mask), steps[place:]))
+                place += len(ahead)
+                yield from (line for own in ahead for line in self._statements(own, False))
+                yield "} else {"
+                for own in ahead:
+                    yield f"{self.names[own.results[0]]} = {self.names[own.operands[2]]};"
+                yield "}"
 
-    def _statements(self, step: Step, ahead: Sequence[Step]) -> Iterator[str]:
+    def _statements(self, step: Step, is_short: bool) -> Iterator[str]:
         op, value = step.op, step.value
         results, operands = ([self.names[i] for i in own] for own in step[1:3])
         if op in ("when", "unless"):
-            if next((own.op for own in ahead if own.op not in _CHEAP), "") == "end":
+            if is_short:
                 yield "{"
                 return
             # A skipped branch's results are never chosen, but C++ forbids reading them unset.

@@ -86,7 +86,11 @@ class Program:
         core_outputs: int = 0,
         shares: bool = False,
     ) -> None:
-        self.dtype, self.input_count, self.output_count = dtype, input_count, max(outputs) + 1
+        self.dtype, self.input_count, self.output_count = (
+            dtype,
+            input_count,
+            max(outputs, default=0) + 1,
+        )
         self.prepared, self.core_inputs, self.core_outputs = prepared, core_inputs, core_outputs
         # If it has a step "in_float64": the program that gives all of its outputs in float64.
         self.wider: Program | None = None

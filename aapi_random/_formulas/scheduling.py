@@ -194,7 +194,7 @@ class Scheduler:
             sides.append(self._scoped([x.args[place] for x in members]))
             if len(self.steps) > start:
                 made = tuple(own for own in dict.fromkeys(sides[-1]) if own >= count)
-                self.steps.insert(start, Step(op, made, (condition,)))
+                self.steps.insert(start, Step(op, made, (condition,), members[0].op == "patched"))
                 self.steps.append(Step("end"))
         for x, first, second in zip(members, *sides, strict=True):
             self.value[x] = self._add("select", x.is_mask, condition, first, second)
