@@ -64,7 +64,7 @@ def main(folder):
 
     seen, texts = set(), {}
     for label, law in sorted(LAWS.items()):
-        listed = (task for method in getattr(law, "_compiled", ()) for task in tasks(law, method))
+        listed = (task for method in law._compiled for task in tasks(law, method))
         made = (task.operation.program(task, has_float64=True) for task in listed)
         if programs := {own.kernel: own for own in made if own.kernel not in seen}:
             texts[folder / f"{label}.cpp"] = source(programs)

@@ -9,7 +9,7 @@ from aapi_random.stats._base.tail_formulas import QUANTILES, TAILS
 # Some tests list the operations. tests/engine/test_loading.py has those of a fresh process.
 load_all()
 for law in LAWS.values():
-    for method in getattr(law, "_kernels", ()):
+    for method in [*law._kernels, *["density"] * law._has_request]:
         for own in {"tail": TAILS.values(), "quantile": QUANTILES}.get(method, ["logpdf", "pdf"]):
             law._formula(own)
 

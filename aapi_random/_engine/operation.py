@@ -99,8 +99,9 @@ class Operation:
     def task(self, dtype: str, inputs: Inputs, **fields: Any) -> "Task":
         return Task(self, dtype, constants=tuple(self.constants(dtype, inputs).items()), **fields)
 
-    def kernel_for(self, task: "Task", has_float64: bool) -> str:
-        """The kernel that serves a task on a device, or "" if there is none."""
+    @property
+    def kernel_name(self) -> str:
+        """What backends are asked for, or "" if none can serve it."""
         return self.kernel
 
     def rules(self, dtype: str, precision: str) -> Rules:

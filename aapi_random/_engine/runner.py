@@ -75,17 +75,13 @@ class Runner:
         self.choice = dispatch.Choice(dispatch.GENERIC)
         # Whether the launch is for the library's compiler to make.
         self.is_compiled = False
-        is_composed, kernel = operation.is_composed, ""
-        if self.memory is not None and dispatch.candidates(self.memory.device):
+        is_composed = operation.is_composed
+        if self.memory is not None and operation.kernel_name:
             has_float64 = self.is_on_host or dispatch.has_float64(self.memory.device)
-            has_float64 = has_float64 or placement.has("float64")
-            kernel = operation.kernel_for(task, has_float64)
-        if kernel:
-            assert self.memory is not None
-            self.precision = self._precision(task, has_float64)
+            self.precision = self._precision(task, has_float64 or placement.has("float64"))
             # Version 1 knows a composed draw only as int64 on the CPU.
             is_known = not is_composed or (self.is_on_host and task.dtype == "int64")
-            self.signature = self._signature(task, kernel)
+            self.signature = self._signature(task)
             self.choice = dispatch.select(self.signature, operation.has_request and is_known)
             if self.memory.device.type == CUDA and self.choice.launch is not None:
                 self._connect_to_cuda(self.choice.launch)
@@ -114,7 +110,7 @@ class Runner:
             return str(task.operation.precision(task.dtype, has_float64))
         return "float64" if task.is_wide and has_float64 else dtypes.precision_of(task.dtype)
 
-    def _signature(self, task: Task, kernel: str) -> Signature:
+    def _signature(self, task: Task) -> Signature:
         operation, is_draw = task.operation, task.operation.kind == "draw"
         names = [*["key"] * is_draw, *operation.inputs, *dict(task.constants)]
         wanted = ((operation.outputs[number], number) for number in task.outputs)
@@ -123,7 +119,7 @@ class Runner:
         return Signature(
             operation.name,
             operation.kind,
-            kernel,
+            operation.kernel_name,
             self.memory.device,
             task.dtype,
             self.precision,

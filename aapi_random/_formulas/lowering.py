@@ -10,10 +10,11 @@ import numpy as np
 
 from .._arrays import Array, Namespace, dtypes
 from .._engine import dispatch
-from .._engine.operation import Function, Inputs, Result, Task
+from .._engine.operation import OPERATIONS, Function, Inputs, Result, Task
 from .._engine.runner import run
 from .._libraries import Placement
 from .._loading import LOCK
+from ..plugin import Signature
 from .blocks import evaluate_in_blocks
 from .control import current
 from .differentiation import slope, tangents, total, weighted
@@ -84,10 +85,12 @@ class TracedFunction(Function):
         """The names of the inputs and then of the constants."""
         return [*self.inputs, *self.constants("float64", dict.fromkeys(self.inputs))]
 
-    def kernel_for(self, task: Task, has_float64: bool) -> str:
+    @property
+    def kernel_name(self) -> str:
+        """The densities that plugins of version 1 know keep the names that those were given."""
         if self.kernel or max(len(self.names), len(self.outputs)) > MOST_OPERANDS:
             return self.kernel
-        return self.program(task, has_float64).kernel
+        return f"{'densities' if self.has_request else 'formulas'}/{self.label}"
 
     def once(self, key: Any, make: Callable[[], Any]) -> Any:
         """What ``make`` gives at the first call with this key."""
@@ -234,3 +237,19 @@ class TracedFunction(Function):
         terms = {i: weighted(self.graph(xp, i), weight) for i, weight in weights.items()}
         summed = total(apply("row_sum", x) if self.has_core(i) else x for i, x in terms.items())
         return ZERO if summed is None else slope(summed, leaf(name, self.cores))
+
+
+def program_of(signature: Signature, has_float64: bool) -> Program | None:
+    """The program behind a signature's kernel, unless that is hand-written or unknown."""
+    folder, _, label = signature.kernel.partition("/")
+    numbers = tuple(own.number for own in signature.outputs)
+    try:
+        operation = OPERATIONS[label] if folder in ("densities", "formulas") else None
+    except KeyError:
+        return None
+    if not isinstance(operation, TracedFunction) or operation.kernel:
+        return None
+    if not numbers or max(numbers) >= len(operation.outputs):
+        return None
+    task = Task(operation, signature.dtype, numbers, is_wide=signature.precision == "float64")
+    return operation.program(task, has_float64)

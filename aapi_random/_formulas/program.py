@@ -86,11 +86,8 @@ class Program:
         core_outputs: int = 0,
         shares: bool = False,
     ) -> None:
-        self.dtype, self.input_count, self.output_count = (
-            dtype,
-            input_count,
-            max(outputs, default=0) + 1,
-        )
+        self.dtype, self.input_count = dtype, input_count
+        self.output_count = max(outputs, default=0) + 1
         self.prepared, self.core_inputs, self.core_outputs = prepared, core_inputs, core_outputs
         # If it has a step "in_float64": the program that gives all of its outputs in float64.
         self.wider: Program | None = None
@@ -121,7 +118,7 @@ class Program:
 
     @cached_property
     def kernel(self) -> str:
-        """Its name in a plugin's signature, which the built-in backends look up in ``PROGRAMS``."""
+        """Its name inside the built-in backends, which is a digest of its steps."""
         name = "formulas/" + hashlib.sha256(repr(self).encode()).hexdigest()[:24]
         PROGRAMS[name] = self
         return name

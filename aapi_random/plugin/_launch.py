@@ -47,8 +47,9 @@ class Signature(NamedTuple):
         kind: A "draw" has the key as its first input, and one output. A "map" works element by
             element, and sums an output along the axes where it is shorter than the inputs. A
             "reduce" takes in the axes that each call names.
-        kernel: The built-in kernel that states the results, as its header in aapi_random/kernels
-            without ".h", and perhaps a dot and a function of it: "densities/gamma.logpdf".
+        kernel: What states the results. It is a header in aapi_random/kernels without ".h", such as
+            "samplers/gamma", or a law's form and its method, such as "densities/gamma.logpdf" and
+            "formulas/gamma_by_rate.entropy".
         dtype: The dtype of all outputs.
         precision: "float32" or "float64": what to round inputs to, and the least to compute in.
         validated: If not, a bad element must give NaN, or all ones for an integer.

@@ -18,7 +18,8 @@ from aapi_random.stats._base.registry import LAWS
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 POINTS, ROW = 1500, 3
-KERNELS = {label: operation for label, operation in OPERATIONS.items() if operation.kernel}
+# The hand-written kernels, and the densities that have float32 programs of their own.
+KERNELS = {label: own for label, own in OPERATIONS.items() if own.kernel or own.has_request}
 FUNCTIONS = [label for label, operation in KERNELS.items() if operation.kind != "draw"]
 SAMPLERS = [
     (label, dtype)
@@ -29,7 +30,6 @@ SAMPLERS = [
 
 LEVEL = Interval(0, 1, includes="both")
 INNER_LEVEL = Interval(0, 1)
-_ANGLE = Interval(0, np.pi / 2, includes="both")
 _GAMMA = {"shape": POSITIVE, "scale": POSITIVE, "rate": POSITIVE, "q": LEVEL}
 _BETA = {"a": POSITIVE, "b": POSITIVE, "point": POSITIVE}
 _NONCENTRAL = {
@@ -48,13 +48,6 @@ DOMAINS = {
     "noncentral_tail": _NONCENTRAL,
     "noncentral_f_tail": _NONCENTRAL | _BETA | {"mu": NON_NEGATIVE},
     "truncated_normal_": {"q": INNER_LEVEL, "loc": FINITE, "scale": POSITIVE},
-    "vonmises_arc": {
-        "start": _ANGLE,
-        "width": _ANGLE,
-        "kappa": NON_NEGATIVE,
-        "level": LEVEL,
-        "slope": Interval(0, 1, includes="both", whole=True),
-    },
 }
 
 
@@ -136,7 +129,9 @@ def law_inputs(rng, operation, law, dtype):
         (place_in_rows if operation.cores else place_in_bulk)(rng, law, half)
     # A sum that overflows in float32 is refused before any call, and is finite for the twin.
     wide = {name: x.astype(float) for name, x in given.items()}
-    return kept(given, relations_hold(law._relations, given) == relations_hold(law._relations, wide))
+    return kept(
+        given, relations_hold(law._relations, given) == relations_hold(law._relations, wide)
+    )
 
 
 def place_in_bulk(rng, law, given):
@@ -349,4 +344,6 @@ def test_an_arrangement(labels):
 
 def test_no_kernel_is_left_out():
     tested = {*FUNCTIONS, *dict(SAMPLERS), *(label for own in ARRANGEMENTS for label in own)}
-    assert {own.kernel for own in KERNELS.values()} == {KERNELS[label].kernel for label in tested}
+    assert {own.kernel_name for own in KERNELS.values()} == {
+        KERNELS[label].kernel_name for label in tested
+    }

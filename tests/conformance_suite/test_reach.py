@@ -8,7 +8,8 @@ import pytest
 from support.reach import KERNELS, is_on_cpu, sent_by_suite
 
 import aapi_random as ar
-from aapi_random._formulas.program import PROGRAMS
+from aapi_random._engine.operation import OPERATIONS
+from aapi_random._formulas.program import Program
 
 
 @pytest.fixture(scope="module")
@@ -19,13 +20,18 @@ def sent(tmp_path_factory):
     return sent_by_suite("cpu", tmp_path_factory.mktemp("reach"), *chosen)
 
 
+def steps_run_as(kernel):
+    made = OPERATIONS[kernel.partition("/")[2]]._made.values()
+    return [step for own in made if isinstance(own, Program) for step in own.steps]
+
+
 def test_every_header_is_reached_by_a_launch_or_by_a_program_that_calls_it(sent):
     root, built = Path(ar.__file__).parent / "kernels", set()
     for folder in "samplers", "densities", "special":
         for header in (root / folder).glob("*.h"):
             if re.search(f"(struct|using) {header.stem} ", header.read_text()):
                 built.add(f"{folder}/{header.stem}")
-    steps = (step for kernel in sent if kernel in PROGRAMS for step in PROGRAMS[kernel].steps)
+    steps = (step for kernel in sent if kernel not in KERNELS for step in steps_run_as(kernel))
     called = {step.value.operation.kernel for step in steps if step.op == "call"}
     assert len(built) > 50
     assert built - {kernel.partition(".")[0] for kernel in {*sent, *called}} == set()
@@ -35,7 +41,7 @@ def test_every_kernel_that_takes_arrays_gets_each_layout(sent):
     """All generated kernels read their operands through one driver, so they count as one."""
     kinds = defaultdict(set)
     for kernel, own in sent.items():
-        kinds["generated" if kernel in PROGRAMS else kernel] |= own
+        kinds[kernel if kernel in KERNELS else "generated"] |= own
     wanted = {"reversed", "strided", "broadcast"}
     assert "array" in kinds["generated"]
     assert {k: wanted - own for k, own in kinds.items() if "array" in own and wanted - own} == {}

@@ -3,6 +3,7 @@
 import copy
 import runpy
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,14 +11,13 @@ from support.device_sampling import assert_same_bits
 
 from aapi_random import _loading
 from aapi_random._engine.runner import Runner
-from aapi_random._formulas.program import PROGRAMS
 from aapi_random._libraries import HOST
-from aapi_random.backends.cpu import backend, targets
+from aapi_random.backends.cpu import launches, targets
 from aapi_random.stats._base.registry import LAWS
 
 _loading.load_all()
 tasks = runpy.run_path(str(Path(__file__).parents[2] / "cmake" / "compile_formulas.py"))["tasks"]
-LISTED = [(label, own) for label, law in LAWS.items() for own in getattr(law, "_compiled", ())]
+LISTED = [(label, own) for label, law in LAWS.items() for own in law._compiled]
 VALUES = [0, 1e-30, 0.003, 0.3, 0.5, 0.9, 1, 2, 3, 7.5, 20, 150, 1e4, 1e9, -2, np.inf, np.nan]
 
 
@@ -31,15 +31,15 @@ def test_a_compiled_formula(label, method, binary, monkeypatch):
     rng = np.random.default_rng(0)
     for task in tasks(LAWS[label], method):
         operation, compiled, evaluated = task.operation, Runner(task, HOST), Runner(task, HOST)
-        name = compiled.signature.kernel
-        assert name.encode() in binary
-        if PROGRAMS[name].wider:  # The evaluator runs that in its place, and so rounds less.
+        program = copy.copy(operation.program(task, has_float64=True))
+        assert program.kernel.encode() in binary
+        if program.wider:  # The evaluator runs that in its place, and so rounds less.
             continue
         # Under another name, the same program runs on the tile evaluator.
-        program = copy.copy(PROGRAMS[name])
-        program.kernel = f"{name} evaluated"
-        monkeypatch.setitem(PROGRAMS, program.kernel, program)
-        launch = backend.prepare(compiled.signature._replace(kernel=program.kernel))
+        program.kernel += " evaluated"
+        with monkeypatch.context() as patch:
+            patch.setattr(launches, "program_of", Mock(return_value=program))
+            launch = launches.prepare(compiled.signature)
         evaluated.choice = evaluated.choice._replace(launch=launch)
         inputs = {
             own: rng.choice(VALUES, (3000, *[3] * (own in operation.cores))).astype(task.dtype)

@@ -54,11 +54,14 @@ def _reduce(has_float64):
     ar.split(dpnp.asarray(KEY), 3)
 
 
+# Generated kernels with calls, loops, tables, trigonometry and rows.
+TRACED = ["gamma.logsf_vjp", "geometric.ppf", "vonmises.cdf", "cauchy.ppf", "dirichlet.entropy"]
 CALLS = {
     **{name: partial(_draw, name) for name in SAMPLERS},
     **{name: partial(_compose, name) for name in COMPOSED if name != "multivariate_normal"},
     **{kernel: partial(_map, operations[0]) for kernel, operations in MAPS.items()},
     **{f"densities/{name}": partial(_map, OPERATIONS[f"{name}.pdf_vjp"]) for name in FAMILIES},
+    **{label: partial(_map, OPERATIONS[label]) for label in TRACED},
     "sums and keys": _reduce,
 }
 FOR_OCLOC = ("normal", "gamma", "poisson", "categorical", "special/gamma_tail", "sums and keys")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..._arrays.shapes import shape_of
 from ..._formulas.cpp_text import kernel_type, type_name
-from ..._formulas.program import PROGRAMS
+from ..._formulas.lowering import program_of
 from ...plugin import Call, Launch, Operand, Signature
 from .._layout import Steps, broadcast_shape
 from .map_passes import Pass, Walk, passes
@@ -31,8 +31,6 @@ class _Kernel(NamedTuple):
 
 @cache
 def _find(kernel: str) -> _Kernel | None:
-    if program := PROGRAMS.get(kernel):
-        return _Kernel(kernel, type_name(program), program.dtype)
     path, _, function = kernel.partition(".")
     header, own = kernel_type(kernel, "Real")
     if not has_header(path):
@@ -166,5 +164,6 @@ def _launch(runtime: Runtime, signature: Signature, kernel: _Kernel, call: Call)
 
 
 def prepare(signature: Signature, runtime: Runtime) -> Launch | None:
-    found = _find(signature.kernel)
+    own = program_of(signature, runtime.has_float64)
+    found = _Kernel(own.kernel, type_name(own), own.dtype) if own else _find(signature.kernel)
     return partial(_launch, runtime, signature, found) if found else None

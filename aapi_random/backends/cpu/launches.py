@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._formulas.program import PROGRAMS
+from ..._formulas.lowering import program_of
+from ..._formulas.program import Program
 from ...plugin import DTYPES, Call, Launch, Signature
 from .._native_call import call_native
 from .targets import native
@@ -18,16 +19,16 @@ class NativeLaunch:
         call_native(self.capsule, call)
 
 
-def _add_program(name: str) -> None:
+def _add_program(given: Program) -> None:
     """Hand a traced formula to the tile evaluator, which computes in one precision throughout."""
-    program, steps = PROGRAMS[name].wider or PROGRAMS[name], []
+    program, steps = given.wider or given, []
     for op, results, operands, value, last_uses in program.steps:
         numbers = [] if op == "call" or value is None else np.ravel(value).astype(float).tolist()
         kernel = value.operation.kernel if op == "call" else ""
         steps.append((op, results, operands, last_uses, numbers, kernel))
     cores = program.core_inputs, program.core_outputs
     native().add_program(
-        name,
+        given.kernel,
         program.dtype == "float64",
         [program.input_count, program.output_count, *cores, program.prepared],
         [(kind, is_mask, float(value)) for kind, is_mask, value in program.registers],
@@ -36,10 +37,10 @@ def _add_program(name: str) -> None:
 
 
 def prepare(signature: Signature) -> Launch | None:
-    if signature.kernel in PROGRAMS:
-        _add_program(signature.kernel)
+    if program := program_of(signature, has_float64=True):
+        _add_program(program)
     capsule = native().prepare(
-        signature.kernel,
+        program.kernel if program else signature.kernel,
         DTYPES.index(signature.dtype),
         signature.precision == "float64",
         [operand.has_core for operand in signature.inputs],
