@@ -1,9 +1,9 @@
 """The digamma function, in the forms of kernels/special/digamma.h."""
 
-import math
 
 from .._arrays import Array, Namespace
 from ._series import polynomial
+from ._stirling import STIRLING_SLOPE
 
 # log x - digamma(x) tends to 1 / (2x), plus these multiples of x**-2, x**-4, ... (DLMF 5.11.2)
 SERIES = (1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132, -691 / 32760, 1 / 12, -3617 / 8160)
@@ -35,9 +35,7 @@ def digamma(xp: Namespace, x: Array) -> Array:
 
 def log_minus_digamma(xp: Namespace, x: Array) -> Array:
     """``log(x) - digamma(x)``."""
-    base, rest = digamma_parts(xp, x)
-    near = xp.where(x == 0, math.inf, xp.log(x) - xp.log(base) - rest + 1 / x)
-    return xp.where(x < series_start(xp, x), near, _series(1 / base))
+    return (1 / x) / 2 - STIRLING_SLOPE(x)
 
 
 def divided_difference(u: Array, v: Array) -> Array:

@@ -7,10 +7,12 @@ gamma functions, and a correction from the differences about its end. So the wor
 import math
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, iterate
+from .._formulas.control import branch, iterate, patched
 from .._formulas.exact import product_less
 from ._quadrature import integral
-from ._series import deviance, polynomial, stirling_error
+from ._saddle_point import Ratio
+from ._series import deviance, polynomial
+from ._stirling import from_one
 
 # Terms are smooth if they spread over 12 or more, and fall by less than exp(-0.4) at first. Any
 # others are negligible after _MOST_TERMS.
@@ -44,12 +46,14 @@ def log_probability(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Ar
     surplus, first, second = determinant(xp, a, d, b, c) / total, (a + b) / total, (c + d) / total
     means = first * (a + c), second * (b + d), first * (b + d), second * (a + c)
     deviances = sum(
-        xp.where(cell == 0, mean, deviance(xp, cell, mean, sign * surplus))
+        Ratio(xp, mean / cell, -sign * surplus / cell, xp.log(mean) - xp.log(cell)).rough_deviance(
+            cell, sign * surplus
+        )
         for cell, mean, sign in zip((a, d, b, c), means, (1, 1, -1, -1), strict=True)
     )
 
     def error(cell: Array) -> Array:
-        return xp.where(cell == 0, 0.0, stirling_error(xp, cell))
+        return patched(xp, from_one(xp, cell), cell == 0, 0.0)
 
     pairs = (a + b, b), (a + c, c), (c + d, d), (b + d, total)
     errors = sum(error(top) - error(bottom) for top, bottom in pairs) - error(a)
@@ -79,9 +83,11 @@ def tail_sum(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
     rate = xp.log1p(excess / (middles[0] * middles[1]))
     is_smooth = (curvature < 1 / _LEAST_VARIANCE) & (rate < _STEEPEST)
 
-    def add(j: Array, term: Array, total: Array) -> tuple[Array, ...]:
-        term = term * _ratio(a, d, b, c, j)
-        return term > total * (float(xp.finfo(a.dtype).eps) / 16), term, total + term
+    def add(i: Array, term: Array, total: Array) -> tuple[Array, ...]:
+        for j in (4 * i + offset for offset in range(4)):
+            term = term * _ratio(a, d, b, c, j)
+            total = total + term
+        return term > total * (float(xp.finfo(a.dtype).eps) / 16), term, total
 
     def smooth() -> Array:
         length = 2 * _FALL / (rate + xp.sqrt(rate * rate + 2 * _FALL * curvature))
@@ -99,5 +105,5 @@ def tail_sum(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
             total, ahead = total + weight * (ahead - behind), ahead * _ratio(a, d, b, c, i)
         return total
 
-    _, summed = iterate(xp, _MOST_TERMS, add, ~is_smooth, 1.0, 1.0)
+    _, summed = iterate(xp, _MOST_TERMS // 4, add, ~is_smooth, 1.0, 1.0)
     return branch(xp, is_smooth, smooth, lambda: summed)

@@ -7,11 +7,12 @@ from functools import cache
 import numpy as np
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch
-from .._formulas.formula import Formula
+from .._formulas.control import branch, patched
+from .._formulas.formula import Formula, Special
 from ._digamma import digamma, log_minus_digamma
 from ._saddle_point import log_quotient
-from ._series import log_gamma, stirling_error
+from ._series import log_gamma
+from ._stirling import STIRLING_ERROR
 from ._trigamma import trigamma, trigamma_excess
 
 
@@ -36,9 +37,7 @@ def _declare(
 TRIGAMMA = _declare(2, trigamma)
 DIGAMMA = _declare(1, digamma, TRIGAMMA)
 LOG_GAMMA = _declare(0, log_gamma, DIGAMMA)
-# What is left of the first two for a large x, where their own differences would cancel.
-STIRLING_ERROR = _declare(3, stirling_error)
-LOG_MINUS_DIGAMMA = _declare(4, log_minus_digamma)
+LOG_MINUS_DIGAMMA = Special("log_minus_digamma", ["x"], log_minus_digamma).formula()
 
 
 @cache
@@ -70,7 +69,7 @@ def shape_divergence(xp: Namespace, a: Array, b: Array, step: Array = None) -> A
     def far() -> Array:
         remainders = STIRLING_ERROR(b) - STIRLING_ERROR(a)
         # The slope is 1 / a for a tiny shape, and may overflow.
-        linear = xp.where(a < 1e-30, step / a, step * LOG_MINUS_DIGAMMA(a))
+        linear = patched(xp, step * LOG_MINUS_DIGAMMA(a), a < 1e-30, step / a)
         return linear + (remainders - log_quotient(xp, b, a) / 2)
 
-    return branch(xp, xp.abs(step) < 0.3 * a, near, far)
+    return far() if xp.has_spare_digits else branch(xp, xp.abs(step) < 0.3 * a, near, far)

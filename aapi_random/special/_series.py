@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 
 from .._arrays import Array, Namespace
+from .._formulas import tracer
+from .._formulas.graph import Node
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -22,6 +24,8 @@ _LOG_GAMMA_FIT = (
 
 def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
     """Horner's rule, with the constant term first."""
+    if isinstance(x, Node) and not any(isinstance(own, Node) for own in coefficients):
+        return tracer.polynomial(x, tuple(map(float, coefficients)))
     total = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient

@@ -1,39 +1,27 @@
-"""The trigamma function and its differences, without a branch, so that they have derivatives too.
-
-Each takes steps of the recurrence (DLMF 5.15.5), and then the asymptotic series (DLMF 5.15.8).
-"""
+"""The trigamma function and its differences."""
 
 from .._arrays import Array, Namespace
 from ._digamma import SERIES, series_start
-from ._series import polynomial
+from ._stirling import STIRLING_CURVATURE
 
 # trigamma(x) tends to 1 / x + 1 / (2 x**2), plus these multiples of x**-3, x**-5, ...
 _BERNOULLI = tuple(2 * i * coefficient for i, coefficient in enumerate(SERIES, 1))
 
 
 def trigamma(xp: Namespace, x: Array) -> Array:
-    start = series_start(xp, x)
-    u = 1 / (x + start)
-    total = u * (1 + u * (0.5 + u * polynomial(u * u, _BERNOULLI)))
-    for k in reversed(range(start)):
-        u = 1 / (x + k)
-        total = total + u * u
-    return total
+    return 1 / x + trigamma_excess(xp, x)
 
 
 def trigamma_excess(xp: Namespace, x: Array) -> Array:
-    """``trigamma(x) - 1 / x``, from terms that are all positive."""
-    start = series_start(xp, x) + 2
-    u = 1 / (x + start)
-    total = u * u * (0.5 + u * polynomial(u * u, _BERNOULLI))
-    for k in reversed(range(start)):
-        u, v = 1 / (x + k), u
-        total = total + u * u * v
-    return total
+    """``trigamma(x) - 1 / x``."""
+    return (1 / x) ** 2 / 2 + STIRLING_CURVATURE(x)
 
 
 def trigamma_drop(xp: Namespace, x: Array, step: Array) -> Array:
-    """``trigamma(x) - trigamma(x + step)``, to full precision for any step of 0 or more."""
+    """``trigamma(x) - trigamma(x + step)``, to full precision for any step of 0 or more.
+
+    It takes steps of the recurrence (DLMF 5.15.5), and then the asymptotic series (DLMF 5.15.8).
+    """
     start, end = series_start(xp, x), x + step
     u, v = 1 / (x + start), 1 / (end + start)
     # Horner's rule for the series' odd part over u, and for its divided difference in u**2.

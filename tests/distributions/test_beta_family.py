@@ -16,7 +16,6 @@ from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
 from aapi_random.conformance._data.formulas import TEXTBOOK
 from aapi_random.stats import Beta, Binomial, F, StudentT
-from aapi_random.stats._base.density import DENSITIES
 
 # On both sides of where the series, the continued fraction and the quadrature take over.
 SHAPES = (1e-8, 0.49, 1.0, 7.3, 2100.0, 1e15)
@@ -364,7 +363,7 @@ def test_equal_shapes_each_have_their_own_slope(name):
         shapes, x = ((a, b), 0.25) if name == "Beta" else ((a / 2, b / 2), a / (a + 4 * b))
         return mp.log(mp.betainc(*shapes, x, 1, regularized=True))
 
-    law = DENSITIES[name.lower()]
+    law = getattr(ar.stats, name)
     formula, (first, second) = law._formula("logsf"), law.domains
     with mp.workdps(DIGITS):
         expected = float(mp.diff(logsf, (3, 3), (1, 1)))

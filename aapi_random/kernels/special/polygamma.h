@@ -22,9 +22,7 @@ template <class Real> struct Polygamma : Map<2, 1> {
             auto parts = densities::Digamma<Real>::of(x);
             return (log(parts.base) + parts.rest) - 1 / x;
         }
-        if (any(which == 2)) return trigamma(x);
-        if (any(which == 3)) return where(x == 0, infinity<Real>(), ar::stirling_error<Real>(x));
-        return densities::log_minus_digamma<Real>(x);
+        return trigamma(x);
     }
 
     // Steps of the recurrence (DLMF 5.15.5), and then the asymptotic series (DLMF 5.15.8).

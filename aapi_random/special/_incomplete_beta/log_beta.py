@@ -1,10 +1,13 @@
 """Differences of log-gamma and of digamma that stay accurate for a step of any size."""
 
+import math
+
 from ..._arrays import Array, Namespace
-from ..._formulas.control import branch
+from ..._formulas.control import branch, patched
 from .._digamma import SERIES, divided_difference, series_start
 from .._logarithms import log1p_ratio
-from .._series import LOG_ROOT_TWO_PI, log_minus_excess, stirling_error
+from .._series import LOG_ROOT_TWO_PI, log_minus_excess
+from .._stirling import STIRLING_ERROR, STIRLING_SLOPE
 
 # Stirling's series (DLMF 5.11.1) is u P(u**2), with u = 1 / x.
 _STIRLING = tuple(coefficient / (2 * i + 1) for i, coefficient in enumerate(SERIES))
@@ -44,12 +47,15 @@ def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
         steps = sum(step / (x + k + step) / (x + k) for k in range(start - 1, 0, -1))
         return value + x * (steps - log1p_ratio(xp, step * v * start, x)) + step / (x + step)
 
-    return branch(xp, x < start, with_steps, lambda: value)
+    # The two slopes cancel only for a small step.
+    plain = step / (x + step) / 2 + x * (STIRLING_SLOPE(x + step) - STIRLING_SLOPE(x))
+    is_plain = (step > 0.05) & (x > 1e-30) & (x + step < math.inf)
+    return patched(xp, plain, ~is_plain, branch(xp, x < start, with_steps, lambda: value))
 
 
 def log_peak(xp: Namespace, a: Array, b: Array) -> Array:
     """``log(x**a (1 - x)**b / B(a, b))`` at its peak, ``x = a / (a + b)``."""
-    errors = (stirling_error(xp, a + b) - stirling_error(xp, a)) - stirling_error(xp, b)
+    errors = (STIRLING_ERROR(a + b) - STIRLING_ERROR(a)) - STIRLING_ERROR(b)
     # At a tie, minimum and maximum would both have the slope of a.
     lesser, larger = xp.where(a <= b, a, b), xp.where(a <= b, b, a)
     return (xp.log(lesser) - xp.log1p(lesser / larger)) / 2 + (errors - LOG_ROOT_TWO_PI)

@@ -1,5 +1,6 @@
 """The Bernoulli distribution, from a probability or from its log-odds."""
 
+import math
 from typing import ClassVar, Unpack
 
 from ..._arrays import Array, Namespace
@@ -8,12 +9,13 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import NOT_NAN, PROBABILITY
-from ..._formulas.control import constant
+from ..._formulas.control import constant, patched
+from ..._formulas.differentiation import weighted
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ..._random.words import shift_right
-from ...special._logarithms import sigmoid, times_log
+from ...special._logarithms import times_log
 from .._base.univariate import Discrete
 from .._shared.by_logits import ByLogits, p_or_logits, require_one_form
 from .binomial import Binomial, BinomialByLogits
@@ -107,7 +109,8 @@ class Bernoulli(Discrete):
 
     _name = "bernoulli"
     domains = {"p": PROBABILITY}
-    _kernels = {"logpdf": "special/bernoulli_logpdf"}
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _sampler = BERNOULLI
     # This is the binomial of one trial, whose tails and moments need no special function.
     _binomial: ClassVar[type[Binomial]] = Binomial
@@ -124,9 +127,14 @@ class Bernoulli(Discrete):
         return cls._binomial.support_formula(xp, constant(xp, 1.0), given)
 
     @classmethod
-    def logpdf_formula(cls, xp: Namespace, k: Array, given: Array) -> Array:
-        success, failure = cls._binomial._probabilities(xp, given)
-        return xp.where(k == 1, success.log, failure.log)
+    def _in_support_formula(cls, xp: Namespace, k: Array, given: Array) -> Array:
+        least, greatest = cls.support_formula(xp, given)
+        return (k == least) | (k == greatest)
+
+    @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, p: Array) -> Array:
+        """Unlike the sides of a choice, both logarithms are taken once for each p."""
+        return weighted(xp.log(p), k) + weighted(xp.log1p(-p), 1 - k)
 
     @staticmethod
     def _score_formula(xp: Namespace, k: Array, p: Array) -> Partials:
@@ -172,15 +180,25 @@ class Bernoulli(Discrete):
 class _BernoulliByLogits(Bernoulli):
     _label = "bernoulli_by_logits"
     domains = {"logits": NOT_NAN}
-    _kernels = {"logpdf": "special/bernoulli_by_logits_logpdf"}
     _sampler = BERNOULLI_BY_LOGITS
     _binomial = BinomialByLogits
     _edge_ratio_formula = None
 
     @staticmethod
+    def logpdf_formula(xp: Namespace, k: Array, logits: Array) -> Array:
+        likelier = -xp.log1p(xp.exp(-xp.abs(logits)))
+        return likelier - xp.where(k == xp.astype(logits < 0, k.dtype), xp.abs(logits), 0.0)
+
+    @staticmethod
     def _score_formula(xp: Namespace, k: Array, logits: Array) -> Partials:
-        sign = 2 * k - 1
-        return {"logits": lambda: sign * sigmoid(xp, -sign * logits)}
+        success, failure = BinomialByLogits._probabilities(xp, logits)
+        return {"logits": lambda: k * failure.value - (1 - k) * success.value}
+
+    @staticmethod
+    def entropy_formula(xp: Namespace, logits: Array) -> Array:
+        size = xp.abs(logits)
+        odds = xp.exp(-size)
+        return patched(xp, xp.log1p(odds) + size * (odds / (1 + odds)), size == math.inf, 0.0)
 
     @staticmethod
     def std_formula(xp: Namespace, logits: Array) -> Array:
@@ -189,8 +207,9 @@ class _BernoulliByLogits(Bernoulli):
 
     @staticmethod
     def _velocity_formula(xp: Namespace, k: Array, logits: Array) -> Partials:
-        return {"logits": lambda: sigmoid(xp, logits)}
+        return {"logits": lambda: BinomialByLogits.mean_formula(xp, 1.0, logits)}
 
     @staticmethod
     def _log_tail_gradient_formula(xp: Namespace, k: Array, logits: Array, upper: bool) -> Partials:
-        return {"logits": lambda: sigmoid(xp, -logits) if upper else -sigmoid(xp, logits)}
+        success, failure = BinomialByLogits._probabilities(xp, logits)
+        return {"logits": lambda: failure.value if upper else -success.value}

@@ -11,6 +11,7 @@ from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, Relation
 from ..._formulas.control import patched
+from ..._formulas.exact import binomial_residual, product_less
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
@@ -21,11 +22,16 @@ from ...special._beta import (
     beta_tail,
     beta_velocity,
 )
-from ...special._exact import binomial_residual, product_less
 from ...special._incomplete_beta.log_beta import log_peak
 from ...special._incomplete_beta.point import Form
 from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
-from ...special._saddle_point import Ratio, log_quotient
+from ...special._saddle_point import (
+    Ratio,
+    log_gamma_density_at_centre,
+    log_quotient,
+    normalised,
+    rough_or_exact,
+)
 from ...special._trigamma import trigamma, trigamma_drop
 from .._base.hooks import (
     Fractions,
@@ -108,7 +114,8 @@ class Beta(Continuous):
     _relations = (
         Relation("a + b must be finite", {"a": max, "b": max}, lambda xp, a, b: xp.isfinite(a + b)),
     )
-    _kernels = {"density": "densities/beta"}
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _has_request = True
     _sampler = BETA
 
@@ -121,9 +128,9 @@ class Beta(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Array:
-        first, second = _components(xp, x, a, b)
-        factors = first.log_factor(xp.log(first.x)) + second.log_factor(xp.log(second.x))
-        return factors + log_normaliser(xp, a + b, 2)
+        kernels = (own.log_kernel(xp.log(own.x)) for own in _components(xp, x, a, b))
+        heights = log_gamma_density_at_centre(xp, a) + log_gamma_density_at_centre(xp, b)
+        return normalised(xp, next(kernels) + next(kernels), heights + log_normaliser(xp, a + b, 2))
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Partials:
@@ -132,7 +139,9 @@ class Beta(Continuous):
         def in_x() -> Array:
             plain = first.score_in_x() - second.score_in_x()
             near_mode = (first.residual + (2 * x - 1)) / xp.abs(x * (1 - x))
-            return xp.where((a < 2) | (b < 2), plain, near_mode)
+            rough = xp.fma(a - 1, 1 - x, (1 - b) * x) / (x * (1 - x))
+            exact = xp.where((a < 2) | (b < 2), plain, near_mode)
+            return rough_or_exact(xp, xp.minimum(a, b), rough, exact)
 
         def in_shape(own: Component) -> Array:
             return patched(xp, own.score_in_shape(), own.x == 0, -math.inf)

@@ -6,6 +6,7 @@ Hörmann, "The generation of binomial random variates" (1993).
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
@@ -15,15 +16,14 @@ from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import COUNT, NON_NEGATIVE, NOT_NAN, PROBABILITY, Relation
 from ..._formulas.control import branch, iterate, patched
+from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ..._random import counts
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._beta import beta_hazard
-from ...special._exact import product_less
-from ...special._gaussian import normal_isf
 from ...special._incomplete_beta.point import Form
-from ...special._logarithms import log1pexp, sigmoid
+from ...special._normal import NORMAL_ISF
 from ...special._saddle_point import Ratio, is_regular, log_factorial_remainder, mean_ratio
 from ...special._series import deviance, stirling_error
 from .._base.hooks import Fractions, Hessian, log_curvature
@@ -183,12 +183,9 @@ class Binomial(BetaCount):
 
     _name = "binomial"
     domains = {"n": _TRIALS, "p": PROBABILITY}
-    _kernels = {
-        "density": "densities/binomial",
-        "tail": "special/binomial_tail",
-        "quantile": "special/binomial_quantile",
-    }
     _has_request = True
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _sampler = BINOMIAL
     _form = Form.PROBABILITY
 
@@ -206,23 +203,24 @@ class Binomial(BetaCount):
         """The probabilities of a success and of a failure."""
         return Probability(p, xp.log(p)), Probability(1 - p, xp.log1p(-p))
 
-    @classmethod
-    def support_formula(cls, xp: Namespace, n: Array, given: Array) -> tuple[Array, Array]:
-        success, failure = cls._probabilities(xp, given)
-        return xp.where(failure.log > -math.inf, 0.0, n), xp.where(success.log > -math.inf, n, 0.0)
+    @staticmethod
+    def support_formula(xp: Namespace, n: Array, p: Array) -> tuple[Array, Array]:
+        return patched(xp, 0.0, p == 1, n), patched(xp, n, p == 0, 0.0)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Array:
         residual = -product_less(xp, n, p, k)
-        successes = mean_ratio(xp, k, n, p, residual).deviance(k, residual)
-        failures = mean_ratio(xp, n - k, n, 1 - p, -residual).deviance(n - k, -residual)
+        successes = mean_ratio(xp, k, n, p, residual).rough_deviance(k, residual)
+        failures = mean_ratio(xp, n - k, n, 1 - p, -residual).rough_deviance(n - k, -residual)
         return _log_coefficient(xp, n, k) - (successes + failures)
 
     @staticmethod
     def _score_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Partials:
-        inner = -product_less(xp, n, p, k) / (p * (1 - p))
-        at_end = xp.where(k == 0, -n / (1 - p), n / p)
-        return {"p": lambda: xp.where(n == 0, 0.0, xp.where((k == 0) | (k == n), at_end, inner))}
+        found = xp.fma(-n, p, k) * (1 / (p * (1 - p)))
+        # At an end of the support, p or 1 - p cancels from that quotient, and may be 0.
+        at_end = xp.where(n == 0, 0.0, xp.where(k == 0, -n / (1 - p), n / p))
+        exact = xp.where((k == 0) | (k == n), at_end, xp.fma(-n, p, k) / (p * (1 - p)))
+        return {"p": lambda: patched(xp, found, ~is_regular(xp, p * (1 - p)), exact)}
 
     @staticmethod
     def _hessian_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Hessian:
@@ -266,7 +264,7 @@ class Binomial(BetaCount):
         cls, xp: Namespace, q: Array, n: Array, given: Array, upper: bool
     ) -> Array:
         """The Cornish-Fisher expansion."""
-        z, skew = normal_isf(xp, q), 2 * cls._dispersion(xp, n, given) - 1
+        z, skew = NORMAL_ISF(q), 2 * cls._dispersion(xp, n, given) - 1
         deviation = cls.std_formula(xp, n, given) * (z if upper else -z)
         return cls.mean_formula(xp, n, given) + deviation + (z * z - 1) * (skew / 6) - 0.5
 
@@ -326,6 +324,7 @@ class Binomial(BetaCount):
 class BinomialByLogits(Binomial):
     _label = "binomial_by_logits"
     domains = {"n": _TRIALS, "logits": NOT_NAN}
+    _compiled = _float32 = ()
     _sampler = _BY_LOGITS
     _form = Form.LOGIT
     # Logits have no edge at a finite value, and their score is bounded.
@@ -333,10 +332,19 @@ class BinomialByLogits(Binomial):
 
     @staticmethod
     def _probabilities(xp: Namespace, logits: Array) -> tuple[Probability, Probability]:
-        success, failure = (
-            Probability(sigmoid(xp, x), -log1pexp(xp, -x)) for x in (logits, -logits)
-        )
-        return success, failure
+        size, is_low = xp.abs(logits), logits < 0
+        odds = xp.exp(-size)
+        likelier, log = 1 / (1 + odds), -xp.log1p(odds)
+
+        def probability(if_low: tuple[Array, Array], if_high: tuple[Array, Array]) -> Probability:
+            return Probability(*map(partial(xp.where, is_low), if_low, if_high))
+
+        rare, likely = (odds * likelier, log - size), (likelier, log)
+        return probability(rare, likely), probability(likely, rare)
+
+    @staticmethod
+    def support_formula(xp: Namespace, n: Array, logits: Array) -> tuple[Array, Array]:
+        return patched(xp, 0.0, logits == math.inf, n), patched(xp, n, logits == -math.inf, 0.0)
 
     @classmethod
     def _residual(cls, xp: Namespace, k: Array, n: Array, logits: Array) -> Array:
@@ -352,7 +360,7 @@ class BinomialByLogits(Binomial):
         def deviance(count: Array, chance: Probability, residual: Array) -> Array:
             far_log = chance.log + xp.log(n / count)
             ratio = xp.where(is_regular(xp, chance.value), n / count * chance.value, 0.0)
-            return Ratio(xp, ratio, -residual / count, far_log).deviance(count, residual)
+            return Ratio(xp, ratio, -residual / count, far_log).rough_deviance(count, residual)
 
         return _log_coefficient(xp, n, k) - (
             deviance(k, p, residual) + deviance(n - k, q, -residual)

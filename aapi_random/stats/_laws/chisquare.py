@@ -67,7 +67,7 @@ def _in_df(of_gamma: Partials) -> Partials:
 def _undo_rounding(xp: Namespace, logarithm: Array, df: Array) -> Array:
     """Where halving rounds df, the density and the upper tail are proportional to df."""
     loss = halving_loss(xp, df)
-    return patched(xp, logarithm, loss != 1, logarithm + xp.log(loss))
+    return logarithm + patched(xp, 0.0, loss != 1, xp.log(loss))
 
 
 class ChiSquare(Continuous):
@@ -88,7 +88,7 @@ class ChiSquare(Continuous):
 
     _name = "chisquare"
     domains = {"df": POSITIVE}
-    _kernels = {"logpdf": "special/chisquare_logpdf"}
+    _compiled = _float32 = ("logpdf",)
     _sampler = CHISQUARE
 
     def __init__(self, df: Array, *, validate: bool = True) -> None:
@@ -100,7 +100,7 @@ class ChiSquare(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array) -> Array:
-        return _undo_rounding(xp, Gamma._formula("logpdf")(x, *_as_gamma(xp, df)), df)
+        return _undo_rounding(xp, Gamma.logpdf_formula(xp, x, *_as_gamma(xp, df)), df)
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, df: Array) -> Partials:

@@ -25,7 +25,7 @@ from ...special._incomplete_beta.log_beta import digamma_rise, log_peak
 from ...special._incomplete_beta.point import Form, Point, locate
 from ...special._noncentral import half_df, halving_loss
 from ...special._polygamma import LOG_MINUS_DIGAMMA
-from ...special._saddle_point import is_regular
+from ...special._saddle_point import is_regular, log1p_of_finite, rough_or_exact
 from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .chisquare import central_halves
@@ -114,7 +114,7 @@ class F(Continuous):
 
     _name = "f"
     domains = {"dfnum": POSITIVE, "dfden": POSITIVE}
-    _kernels = {"logpdf": "special/f_logpdf"}
+    _compiled = _float32 = ("logpdf",)
     _sampler = F_SAMPLER
 
     def __init__(self, dfnum: Array, dfden: Array, *, validate: bool = True) -> None:
@@ -129,8 +129,13 @@ class F(Continuous):
         a, b = beta_shapes(xp, dfnum, dfden)
         rounding = xp.log(halving_loss(xp, dfnum)) - xp.log1p(_tail_excess(xp, dfden, dfnum))
         deviance = locate(xp, a, b, x, Form.RATIO).deviance()
-        inside = ((log_peak(xp, a, b) + rounding) - deviance) - xp.log(x)
-        return patched(xp, inside, x == 0, xp.where(a == 1, 0.0, (1 - a) * math.inf))
+        exact = ((log_peak(xp, a, b) + rounding) - deviance) - xp.log(x)
+        exact = xp.where(x == 0, xp.where(a == 1, 0.0, (1 - a) * math.inf), exact)
+        # Measured from x = 1, the textbook's terms stay small unless a is large, or far above b.
+        growth = log1p_of_finite(xp, (x - 1) * (a / (a + b)))
+        rough = xp.fma(a - 1, xp.log(x), xp.fma(-(a + b), growth, log_peak(xp, a, b)))
+        size = xp.where(xp.minimum(a, b) > 1e-20, a * (1 + a / b) ** 2, math.inf)
+        return rough_or_exact(xp, size, rough, exact)
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array) -> Partials:

@@ -15,20 +15,28 @@ from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, SCALE
 from ..._formulas.control import constant, patched
+from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
-from ...special._digamma import digamma_parts
-from ...special._exact import product_less
 from ...special._gamma import (
     GAMMA_LOG_TAIL_SLOPE,
     GAMMA_QUANTILE,
     GAMMA_TAIL,
     GAMMA_VELOCITY,
 )
-from ...special._polygamma import LOG_MINUS_DIGAMMA, STIRLING_ERROR, shape_divergence
-from ...special._saddle_point import Ratio, centre, is_regular, log_gamma_density_at_centre
+from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
+from ...special._saddle_point import (
+    Ratio,
+    centre,
+    digamma_at_centre,
+    is_regular,
+    log_gamma_density_at_centre,
+    normalised,
+    rough_or_exact,
+)
 from ...special._series import LOG_ROOT_TWO_PI, log_minus_excess
+from ...special._stirling import STIRLING_ERROR
 from ...special._trigamma import trigamma
 from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
@@ -210,7 +218,8 @@ class Gamma(Continuous):
 
     _name = "gamma"
     domains = {"shape": POSITIVE, "scale": POSITIVE}
-    _kernels = {"density": "densities/gamma", "tail": "special/gamma_tail_by_scale"}
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _has_request = True
 
     def __init__(
@@ -252,7 +261,8 @@ class Gamma(Continuous):
 
     @classmethod
     def _scale_score(cls, xp: Namespace, x: Array, shape: Array, scale: Array) -> Array:
-        return cls._deviation(xp, x, scale, shape) / scale
+        rough, exact = xp.fma(x, 1 / scale, -shape), cls._deviation(xp, x, scale, shape)
+        return rough_or_exact(xp, shape, rough * (1 / scale), exact / scale)
 
     @staticmethod
     def _scale_hessian(xp: Namespace, x: Array, shape: Array, scale: Array) -> Hessian:
@@ -263,13 +273,15 @@ class Gamma(Continuous):
         }
 
     @classmethod
-    def _ratio(cls, xp: Namespace, x: Array, given: Array, point: Array) -> Ratio:
-        """The ratio of y to a point."""
-        y, deviation = cls._over_scale(x, given), cls._deviation(xp, x, given, point)
+    def _ratio(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Ratio:
+        """The ratio of y to ``centre(shape)``."""
+        point, y = centre(xp, shape), cls._over_scale(x, given)
+        factor, deviation = cls._over_scale(1 / point, given), cls._deviation(xp, x, given, point)
         far_log = xp.log(x) + cls._log_rate(xp, given) - xp.log(point)
         # Beside a large point, y may overflow while the ratio does not.
         excess = xp.where(xp.isfinite(deviation), deviation / point, xp.expm1(far_log))
-        return Ratio(xp, xp.where(xp.isfinite(y), y / point, 1 + excess), excess, far_log)
+        far = xp.where(xp.isfinite(y), y / point, 1 + excess)
+        return Ratio(xp, patched(xp, x * factor, ~is_regular(xp, factor), far), excess, far_log)
 
     @classmethod
     def _times_scale(cls, xp: Namespace, value: Array, given: Array) -> Array:
@@ -282,26 +294,27 @@ class Gamma(Continuous):
 
     @classmethod
     def logpdf_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Array:
-        point = centre(xp, shape)
-        ratio, deviation = cls._ratio(xp, x, given, point), cls._deviation(xp, x, given, point)
+        deviation = cls._deviation(xp, x, given, centre(xp, shape))
         log_normaliser = log_gamma_density_at_centre(xp, shape) + cls._log_rate(xp, given)
-        return ratio.log_kernel(shape, deviation) + log_normaliser
+        log_kernel = cls._ratio(xp, x, shape, given).log_kernel(shape, deviation)
+        return normalised(xp, log_kernel, log_normaliser)
 
     @classmethod
     def _score_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Partials:
         def in_x() -> Array:
-            power = xp.where(shape == 1, 0.0, (shape - 1) / xp.abs(x))
-            plain = power - cls._over_scale(1.0, given)
-            # Both terms may overflow, and their difference not.
-            fits = xp.isfinite(plain) | (x == 0)
-            plain = xp.where(fits, plain, -cls._deviation(xp, x, given, shape - 1) / x)
-            plain = patched(xp, plain, (x == 0) & (shape > 1), math.inf)
-            deviation = cls._deviation(xp, x, given, shape)
-            return xp.where((shape < 2) | (deviation > shape), plain, -(deviation + 1) / xp.abs(x))
+            rate = cls._over_scale(1.0, given)
+            at_zero = xp.where(shape == 1, -rate, (shape - 1) * math.inf)
+            rough, deviation = (shape - 1) / x - rate, cls._deviation(xp, x, given, shape)
+            # Both terms of the rough form may overflow, and their difference not.
+            small = xp.where(
+                xp.isfinite(rough), rough, -cls._deviation(xp, x, given, shape - 1) / x
+            )
+            exact = xp.where((shape < 2) | (deviation > shape), small, -(deviation + 1) / x)
+            return rough_or_exact(xp, shape, rough, xp.where(x == 0, at_zero, exact))
 
         def in_shape() -> Array:
-            base, rest = digamma_parts(xp, shape)
-            found = cls._ratio(xp, x, given, base).log() + (1 / shape - rest)
+            constant = 1 / shape - digamma_at_centre(xp, shape)
+            found = cls._ratio(xp, x, shape, given).log(shape) + constant
             return patched(xp, found, x == 0, -math.inf)
 
         in_given = partial(cls._scale_score, xp, x, shape, given)
@@ -408,7 +421,6 @@ class Gamma(Continuous):
 class _GammaByRate(Gamma):
     _label = "gamma_by_rate"
     domains = {"shape": POSITIVE, "rate": POSITIVE}
-    _kernels = {"density": "densities/gamma_by_rate", "tail": "special/gamma_tail_by_rate"}
     _has_request = True
 
     @staticmethod
@@ -430,7 +442,8 @@ class _GammaByRate(Gamma):
     @classmethod
     def _scale_score(cls, xp: Namespace, x: Array, shape: Array, rate: Array) -> Array:
         deviation = cls._deviation(xp, x, rate, shape)
-        return xp.where(deviation < math.inf, -deviation / rate, shape / rate - x)
+        exact = xp.where(deviation < math.inf, -deviation / rate, shape / rate - x)
+        return rough_or_exact(xp, shape, shape / rate - x, exact)
 
     @staticmethod
     def _scale_hessian(xp: Namespace, x: Array, shape: Array, rate: Array) -> Hessian:

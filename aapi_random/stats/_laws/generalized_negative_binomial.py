@@ -117,15 +117,18 @@ def _residual(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
     return (k - mu) * (start / at_mu)
 
 
-def _successes(xp: Namespace, k: Array, mu: Array, alpha: Array) -> tuple[Ratio, Array]:
-    """The ratio of the successes' mean number to n, and their deviance."""
+def _success_ratio(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Ratio:
+    """The ratio of the successes' mean number to n."""
     _, at_mu, at_k = _line(xp, k, mu, alpha)
-    excess = xp.where(alpha > 1, 1.0, alpha) * (k - mu) / at_mu
-    ratio = Ratio(xp, at_k / at_mu, excess, xp.log(at_k) - xp.log(at_mu))
-    n = xp.where(xp.isfinite(1 / alpha), 1 / alpha, 0.0)
-    deviance = ratio.deviance(n, -_residual(xp, k, mu, alpha))
-    by_alpha = -log_minus_excess(xp, ratio.value, excess) / alpha
-    return ratio, patched(xp, deviance, (alpha > 0) & (n == 0), by_alpha)
+    excess = xp.minimum(alpha, 1.0) * (k - mu) / at_mu
+    return Ratio(xp, at_k / at_mu, excess, xp.log(at_k) - xp.log(at_mu))
+
+
+def _success_deviance(xp: Namespace, k: Array, mu: Array, alpha: Array, is_rough: bool) -> Array:
+    ratio, residual = _success_ratio(xp, k, mu, alpha), _residual(xp, k, mu, alpha)
+    deviance = (ratio.rough_deviance if is_rough else ratio.exact_deviance)(1 / alpha, -residual)
+    by_alpha = xp.where(alpha == 0, 0.0, -log_minus_excess(xp, ratio.value, ratio.excess) / alpha)
+    return patched(xp, deviance, xp.isinf(1 / alpha), by_alpha)
 
 
 class GeneralizedNegativeBinomial(BetaCount):
@@ -148,8 +151,9 @@ class GeneralizedNegativeBinomial(BetaCount):
 
     _name = "generalized_negative_binomial"
     domains = {"mu": NON_NEGATIVE, "alpha": NON_NEGATIVE}
-    _kernels = {"density": "densities/generalized_negative_binomial"}
     _has_request = True
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _sampler = GENERALIZED_NEGATIVE_BINOMIAL
     _form = Form.A_TIMES_RATIO
 
@@ -164,28 +168,32 @@ class GeneralizedNegativeBinomial(BetaCount):
     def logpdf_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
         """The negative binomial's terms, in forms that stay finite as alpha goes to 0."""
         (start, at_mu, at_k), residual = _line(xp, k, mu, alpha), _residual(xp, k, mu, alpha)
-        growth, successes = _successes(xp, k, mu, alpha)
+        growth, successes = (
+            _success_ratio(xp, k, mu, alpha),
+            _success_deviance(xp, k, mu, alpha, is_rough=True),
+        )
         far_log = xp.log(mu) - xp.log(k) + growth.far_log
         ratio = Ratio(xp, (mu / at_mu) * (at_k / k), -residual / k, far_log)
         log_growth = log_quotient(xp, at_k, start)
         coefficient = log_binomial_remainder(xp, 1 / xp.abs(alpha), k, log_growth)
-        return coefficient - (successes + ratio.deviance(k, residual))
+        return coefficient - (successes + ratio.rough_deviance(k, residual))
 
     @staticmethod
     def _score_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Partials:
         (start, at_mu, at_k), residual = _line(xp, k, mu, alpha), _residual(xp, k, mu, alpha)
 
         def in_alpha() -> Array:
-            n, (growth, deviance) = 1 / xp.abs(alpha), _successes(xp, k, mu, alpha)
+            n, growth = 1 / xp.abs(alpha), _success_ratio(xp, k, mu, alpha)
+            deviance = _success_deviance(xp, k, mu, alpha, is_rough=False)
             is_quadratic = xp.abs(growth.excess) < float(xp.finfo(k.dtype).eps)
-            from_deviance = xp.where(is_quadratic, residual * residual / 2, n * deviance)
+            from_deviance = patched(xp, n * deviance, is_quadratic, residual * residual / 2)
             series = k / at_k * divided_difference(alpha, alpha / at_k)
             # The difference is below 1 / n, which may overflow.
             scaled = n * digamma_remainder(xp, n, k)
             direct = n * xp.where(scaled > 1, 1.0, scaled)
             return from_deviance - xp.where(n < series_start(xp, n), direct, series)
 
-        return {"mu": lambda: xp.where(k == 0, -start / at_mu, residual / mu), "alpha": in_alpha}
+        return {"mu": lambda: patched(xp, residual / mu, k == 0, -start / at_mu), "alpha": in_alpha}
 
     @staticmethod
     def _hessian_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Hessian:

@@ -16,8 +16,8 @@ from ..._engine.rules import COUNT, Interval, Relation
 from ..._random import counts
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
-from ...special._gaussian import normal_isf
 from ...special._hypergeometric import determinant, log_probability, tail_sum
+from ...special._normal import NORMAL_ISF
 from ...special._series import deviance, stirling_error
 from .._base.univariate import Discrete
 
@@ -174,10 +174,7 @@ class Hypergeometric(Discrete):
     _name = "hypergeometric"
     domains = {"ngood": POPULATION, "nbad": POPULATION, "nsample": COUNT}
     _relations = (_FITS_POPULATION,)
-    _kernels = {
-        "logpdf": "special/hypergeometric_log_density",
-        "tail": "special/hypergeometric_tail",
-    }
+    _compiled = ("logpdf",)
     _sampler = HYPERGEOMETRIC
 
     def __init__(self, ngood: Array, nbad: Array, nsample: Array, *, validate: bool = True) -> None:
@@ -211,7 +208,7 @@ class Hypergeometric(Discrete):
     def _quantile_guess_formula(
         cls, xp: Namespace, q: Array, good: Array, bad: Array, n: Array, upper: bool
     ) -> Array:
-        deviation = xp.sqrt(cls.var_formula(xp, good, bad, n)) * normal_isf(xp, q)
+        deviation = xp.sqrt(cls.var_formula(xp, good, bad, n)) * NORMAL_ISF(q)
         return cls.mean_formula(xp, good, bad, n) + (deviation if upper else -deviation)
 
     @staticmethod

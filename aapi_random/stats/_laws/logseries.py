@@ -112,7 +112,7 @@ class LogSeries(Discrete):
 
     _name = "logseries"
     domains = {"p": _PROBABILITY}
-    _kernels = {"logpdf": "special/logseries_log_density"}
+    _compiled = ("logpdf",)
     _sampler = LOGSERIES
 
     def __init__(self, p: Array, *, validate: bool = True) -> None:
@@ -170,7 +170,7 @@ class LogSeries(Discrete):
 
     @staticmethod
     def kl_formula(xp: Namespace, p: Array, other_p: Array) -> Array:
-        """In log p this is an exponential family: its log-normaliser's curvature is the variance."""
+        """In log p this is an exponential family, whose normaliser's curvature is the variance."""
         step = log_ratio(xp, other_p, p)
         linear = patched(xp, step * (p * _mean_excess_over_p(xp, p)), p == 0, 0.0)
         far = (xp.log1p(_odds(xp, other_p)) - xp.log1p(_odds(xp, p))) - linear

@@ -9,16 +9,17 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, POSITIVE_PROBABILITY, Relation
+from ..._formulas.control import patched
+from ..._formulas.exact import binomial_residual
 from ..._formulas.formula import Partials
 from ..._random.counts import fit_message, stays_below
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
 from ...special._digamma import log_minus_digamma
-from ...special._exact import binomial_residual
 from ...special._incomplete_beta.point import Form
-from ...special._saddle_point import Ratio, log_factorial_remainder, log_quotient
-from ...special._series import stirling_error
+from ...special._saddle_point import Ratio, log_factorial_remainder, rough_or_exact
+from ...special._stirling import STIRLING_ERROR
 from ...special._trigamma import trigamma_drop
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
@@ -72,7 +73,7 @@ def negative_binomial(
 
 def log_binomial_remainder(xp: Namespace, n: Array, k: Array, log_growth: Array) -> Array:
     """What the deviances leave of the binomial coefficient, given ``log((n + k) / n)``."""
-    errors = stirling_error(xp, n + k) - stirling_error(xp, n)
+    errors = STIRLING_ERROR(n + k) - STIRLING_ERROR(n)
     return errors - log_growth / 2 - log_factorial_remainder(xp, k)
 
 
@@ -82,7 +83,7 @@ def digamma_remainder(xp: Namespace, n: Array, k: Array) -> Array:
 
 def _log_growth(xp: Namespace, n: Array, k: Array) -> Array:
     """``log((n + k) / n)``, even where the sum or the quotient overflows."""
-    return xp.where(k < n, xp.log1p(k / n), log_quotient(xp, k, n) + xp.log1p(n / k))
+    return patched(xp, xp.log(1 + k / n), k / n == math.inf, xp.log(k) - xp.log(n))
 
 
 def _mean_ratio(xp: Namespace, count: Array, others: Array, p: Array, residual: Array) -> Ratio:
@@ -113,8 +114,9 @@ class NegativeBinomial(BetaCount):
 
     _name = "negative_binomial"
     domains = {"n": POSITIVE, "p": POSITIVE_PROBABILITY}
-    _kernels = {"density": "densities/negative_binomial"}
     _has_request = True
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _sampler = NEGATIVE_BINOMIAL
     _form, _is_mirrored = Form.PROBABILITY, False
 
@@ -128,16 +130,17 @@ class NegativeBinomial(BetaCount):
     @staticmethod
     def logpdf_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Array:
         residual = binomial_residual(xp, n, k, p)
-        successes = _mean_ratio(xp, n, k, p, residual).deviance(n, residual)
-        failures = _mean_ratio(xp, k, n, 1 - p, -residual).deviance(k, -residual)
+        successes = _mean_ratio(xp, n, k, p, residual).rough_deviance(n, residual)
+        failures = _mean_ratio(xp, k, n, 1 - p, -residual).rough_deviance(k, -residual)
         return log_binomial_remainder(xp, n, k, _log_growth(xp, n, k)) - (successes + failures)
 
     @staticmethod
     def _score_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Partials:
         residual = binomial_residual(xp, n, k, p)
+        exact = xp.where(k == 0, n / p, residual / (p * (1 - p)))
         return {
-            "n": lambda: _mean_ratio(xp, n, k, p, residual).log() + digamma_remainder(xp, n, k),
-            "p": lambda: xp.where(k == 0, n / p, residual / (p * (1 - p))),
+            "n": lambda: _mean_ratio(xp, n, k, p, residual).log(n) + digamma_remainder(xp, n, k),
+            "p": lambda: rough_or_exact(xp, xp.minimum(n, k), n / p - k * (1 / (1 - p)), exact),
         }
 
     @staticmethod

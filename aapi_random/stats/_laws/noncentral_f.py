@@ -1,6 +1,8 @@
 """The noncentral F distribution."""
 
 import math
+from itertools import accumulate
+from operator import mul
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
@@ -63,6 +65,19 @@ def _halves(xp: Namespace, dfnum: Array, dfden: Array, nonc: Array) -> tuple[Arr
     return *beta_shapes(xp, dfnum, dfden), nonc / 2
 
 
+def _kummer(xp: Namespace, a: Array, b: Array, z: Array, is_wanted: Array) -> Array:
+    """``M(a + b, a, z)`` (DLMF 13.2.2), by four terms a step."""
+
+    def step(i: Array, term: Array, total: Array) -> tuple[Array, ...]:
+        quotients = ((a + b + j) / ((a + j) * (j + 1)) for j in (4 * i + k for k in range(4)))
+        first, second, third, fourth = accumulate(quotients, mul)
+        block = xp.fma(xp.fma(xp.fma(fourth, z, third), z, second), z, first)
+        term, total = term * (z**4 * fourth), xp.fma(term * z, block, total)
+        return term > total * float(xp.finfo(z.dtype).eps), term, total
+
+    return iterate(xp, 100, step, is_wanted, 1.0, 1.0)[1]
+
+
 def _approximate_quantile(
     xp: Namespace, q: Array, a: Array, b: Array, mu: Array, upper: bool
 ) -> Array:
@@ -96,7 +111,6 @@ class NoncentralF(Continuous):
 
     _name = "noncentral_f"
     domains = {**F.domains, "nonc": NON_NEGATIVE}
-    _kernels = {"logpdf": "special/noncentral_f_logpdf"}
     _sampler = NONCENTRAL_F
 
     def __init__(self, dfnum: Array, dfden: Array, nonc: Array, *, validate: bool = True) -> None:
@@ -110,8 +124,16 @@ class NoncentralF(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array) -> Array:
-        inside = Mixture(xp, x, *_halves(xp, dfnum, dfden, nonc)).log_density()
-        return patched(xp, inside, x == 0, F.logpdf_formula(xp, x, dfnum, dfden) - nonc / 2)
+        """Where its series is short, Kummer's function turns the central density into this one."""
+        a, b, mu = _halves(xp, dfnum, dfden, nonc)
+        z, most = mu / (1 + b / a / xp.abs(x)), 160 if xp.dtype == "float64" else 16
+        is_in_range = a + b < xp.minimum(a, 1.0) * float(xp.finfo(x.dtype).max) ** 0.1
+        # The terms still grow at j if (a + b + j) z exceeds j (a + j).
+        is_short = ((a + b + most) * z < most * (a + most)) & is_in_range
+        central = F.logpdf_formula(xp, x, dfnum, dfden) - mu
+        found = central + xp.log(_kummer(xp, a, b, z, is_short))
+        mixed = xp.where(x == 0, central, Mixture(xp, x, a, b, mu).log_density())
+        return patched(xp, found, ~is_short, mixed)
 
     @staticmethod
     def _score_formula(

@@ -13,12 +13,13 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FLOAT32_COUNT_LIMIT, NON_NEGATIVE, Relation
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random import counts
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._gamma import GAMMA_TAIL
-from ...special._gaussian import normal_isf
+from ...special._normal import NORMAL_ISF
 from ...special._saddle_point import Ratio, log_factorial_remainder
 from ...special._series import deviance, stirling_error
 from .._base.hooks import Fractions, Hessian, log_curvature
@@ -98,9 +99,8 @@ def poisson(key: Key, lam: Array = 1.0, size: Size = None, **options: Unpack[Opt
     return draw(POISSON, key, size, options, lam)
 
 
-def _deviance(xp: Namespace, k: Array, lam: Array) -> Array:
-    """``k log(k / lam) + lam - k``."""
-    return Ratio(xp, lam / k, (lam - k) / k, xp.log(lam) - xp.log(k)).deviance(k, k - lam)
+def _ratio(xp: Namespace, k: Array, lam: Array) -> Ratio:
+    return Ratio(xp, lam / k, (lam - k) / k, xp.log(lam) - xp.log(k))
 
 
 class Poisson(Discrete):
@@ -122,12 +122,9 @@ class Poisson(Discrete):
 
     _name = "poisson"
     domains = {"lam": NON_NEGATIVE}
-    _kernels = {
-        "density": "densities/poisson",
-        "tail": "special/poisson_tail",
-        "quantile": "special/poisson_quantile",
-    }
     _has_request = True
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("logpdf",)
     _sampler = POISSON
 
     def __init__(self, lam: Array = 1.0, *, validate: bool = True) -> None:
@@ -139,11 +136,11 @@ class Poisson(Discrete):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, k: Array, lam: Array) -> Array:
-        return -_deviance(xp, k, lam) - log_factorial_remainder(xp, k)
+        return -_ratio(xp, k, lam).rough_deviance(k, k - lam) - log_factorial_remainder(xp, k)
 
     @staticmethod
     def _score_formula(xp: Namespace, k: Array, lam: Array) -> Partials:
-        return {"lam": lambda: xp.where(k == 0, -1.0, (k - lam) / lam)}
+        return {"lam": lambda: patched(xp, (k - lam) / lam, k == 0, -1.0)}
 
     @staticmethod
     def _hessian_formula(xp: Namespace, k: Array, lam: Array) -> Hessian:
@@ -173,7 +170,7 @@ class Poisson(Discrete):
     @staticmethod
     def _quantile_guess_formula(xp: Namespace, q: Array, lam: Array, upper: bool) -> Array:
         """The Cornish-Fisher expansion, with its last term held back. One too few costs no step."""
-        z, root = normal_isf(xp, q) if upper else -normal_isf(xp, q), xp.sqrt(lam)
+        z, root = NORMAL_ISF(q) if upper else -NORMAL_ISF(q), xp.sqrt(lam)
         skew = (z * z + 2) * (1 - xp.clip(z / (12 * root), -0.25, 0.5)) / 6
         return (lam - 1) + (root * z + skew)
 
@@ -187,4 +184,4 @@ class Poisson(Discrete):
 
     @staticmethod
     def kl_formula(xp: Namespace, lam: Array, other_lam: Array) -> Array:
-        return _deviance(xp, lam, other_lam)
+        return _ratio(xp, lam, other_lam).deviance(lam, lam - other_lam)

@@ -18,7 +18,9 @@ from ...special._incomplete_beta.log_beta import digamma_rise, log1pmx
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1pexp, scaled
 from ...special._noncentral import half_df
-from ...special._series import LOG_ROOT_TWO_PI, stirling_error
+from ...special._saddle_point import is_moderate, is_regular, log1p_of_finite
+from ...special._series import LOG_ROOT_TWO_PI
+from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import velocities_of
 from .._shared.location_scale import (
     HeavyTailed,
@@ -77,15 +79,22 @@ def standard_t(key: Key, df: Array, size: Size = None, **options: Unpack[Options
 
 def _log_base(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Array:
     """``log(1 + z**2 / df)``, the logarithm of the base of the density's power."""
+    inverse = 1 / (scale * xp.sqrt(df))
+    square = ((x - loc) * inverse) ** 2
     z = standardized(xp, x, loc, scale)
     far = log1pexp(xp, 2 * log_distance(xp, x, loc, scale) - xp.log(df))
-    return patched(xp, xp.log1p(z / df * z), ~(z / df * z < math.inf), far)
+    far = xp.where(z / df * z < math.inf, xp.log1p(z / df * z), far)
+    is_usual = is_regular(xp, inverse) & is_regular(xp, 1 / inverse) & (square < math.inf)
+    return patched(xp, log1p_of_finite(xp, square), ~is_usual, far)
 
 
 def _log_density_at_zero(xp: Namespace, df: Array) -> Array:
     b = half_df(xp, df)
-    errors = stirling_error(xp, b + 0.5) - stirling_error(xp, b)
-    found = b * log1pmx(xp, 0.5 / b) + (errors - LOG_ROOT_TWO_PI)
+    errors = STIRLING_ERROR(b + 0.5) - STIRLING_ERROR(b)
+    curved = patched(
+        xp, xp.log1p(0.5 / b) - 0.5 / b, ~is_moderate(xp, df * df), log1pmx(xp, 0.5 / b)
+    )
+    found = b * curved + (errors - LOG_ROOT_TWO_PI)
     return patched(xp, found, df < 1e-30, xp.log(df) / 2 - math.log(2))
 
 
@@ -120,7 +129,7 @@ class StudentT(HeavyTailed):
 
     _name = "student_t"
     domains = {"df": POSITIVE, "loc": FINITE, "scale": POSITIVE}
-    _kernels = {method: f"special/student_t_{method}" for method in ("logpdf", "tail", "quantile")}
+    _compiled = _float32 = ("logpdf",)
     _sampler = _PLACED
 
     def __init__(
@@ -136,11 +145,11 @@ class StudentT(HeavyTailed):
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Partials:
         z, b = standardized(xp, x, loc, scale), half_df(xp, df)
-        # Beyond 1, each quotient is taken over z**2, which may overflow.
-        is_large = xp.abs(z) > 1
-        u = xp.where(is_large, 1 / z, z)
-        bottom = xp.where(is_large, df * u * u + 1, df + u * u)
-        top, signed_bottom = (1 - u) * (1 + u), xp.where(is_large, -bottom, bottom)
+        # Where a product with z may overflow, each quotient is taken over z**2.
+        is_large = (xp.fma(z, z, df) > 1e20) & (xp.abs(z) > 1)
+        u = patched(xp, z, is_large, 1 / z)
+        bottom = patched(xp, xp.fma(z, z, df), is_large, df * u * u + 1)
+        top, signed_bottom = xp.fma(-u, u, 1.0), patched(xp, bottom, is_large, -bottom)
         excess = top / signed_bottom
 
         def in_x() -> Array:
@@ -149,7 +158,8 @@ class StudentT(HeavyTailed):
 
         def in_df() -> Array:
             far = xp.log1p(1 / df) - _log_base(xp, x, df, loc, scale) - excess
-            curved = xp.where(excess > -0.5, log1pmx(xp, excess), far)
+            cancels = (excess > -0.5) & ~is_moderate(xp, df * df)
+            curved = patched(xp, far, cancels | (df < 1e-30) & (excess > -0.5), log1pmx(xp, excess))
             found = (curved + digamma_rise(xp, b, 0.5) / b) / 2
             # For a subnormal df, both of those terms may overflow.
             is_subnormal = df < xp.finfo(df.dtype).smallest_normal

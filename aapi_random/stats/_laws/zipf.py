@@ -165,7 +165,6 @@ class Zipf(Discrete):
 
     _name = "zipf"
     domains = {"a": _EXPONENT}
-    _kernels = {"logpdf": "special/zipf_log_density"}
     _sampler = ZIPF
 
     def __init__(self, a: Array, *, validate: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""One component of a beta or Dirichlet density, as kernels/densities/common/components.h has it.
+"""One component of a beta or Dirichlet density.
 
 Such a density is a product of gamma densities, one for each component, over that of their sum. Any
 common rate gives the same result, and the sum of the shapes puts each factor near its mode.
@@ -7,8 +7,12 @@ common rate gives the same result, and the sum of the shapes puts each factor ne
 from typing import NamedTuple
 
 from ..._arrays import Array, Namespace
-from ...special._digamma import digamma_parts, series_start
-from ...special._saddle_point import Ratio, centre, log_gamma_density_at_centre, log_quotient
+from ...special._saddle_point import (
+    Ratio,
+    centre,
+    digamma_at_centre,
+    log_gamma_density_at_centre,
+)
 
 
 class Component(NamedTuple):
@@ -21,27 +25,31 @@ class Component(NamedTuple):
     others: Array
     residual: Array
 
+    def _ratio(self, log_x: Array) -> tuple[Ratio, Array]:
+        """The ratio of ``rate * x`` to the shape's centre, and their difference."""
+        xp, rate, point = self.xp, centre(self.xp, self.total), centre(self.xp, self.shape)
+        deviation = xp.where(self.shape < 1, rate * self.x - 1, -self.residual)
+        far_log = log_x + xp.log(rate / point)
+        return Ratio(xp, rate / point * self.x, deviation / point, far_log), deviation
+
+    def log_kernel(self, log_x: Array) -> Array:
+        """The component's gamma log-density, less its value at the shape's centre."""
+        ratio, deviation = self._ratio(log_x)
+        return ratio.log_kernel(self.shape, deviation)
+
     def log_factor(self, log_x: Array) -> Array:
         """The component's gamma log-density, less the logarithm of the rate."""
-        xp, shape = self.xp, self.shape
-        rate, point = centre(xp, self.total), centre(xp, shape)
-        deviation = xp.where(shape < 1, rate * self.x - 1, -self.residual)
-        ratio = Ratio(xp, rate / point * self.x, deviation / point, log_x + xp.log(rate / point))
-        return ratio.log_kernel(shape, deviation) + log_gamma_density_at_centre(xp, shape)
+        return self.log_kernel(log_x) + log_gamma_density_at_centre(self.xp, self.shape)
 
     def score_in_shape(self) -> Array:
         """``log(x) + digamma(total) - digamma(shape)``."""
         xp, shape = self.xp, self.shape
-        base, rest = digamma_parts(xp, shape)
-        total_base, total_rest = digamma_parts(xp, self.total)
-        value = total_base / base * self.x
-        excess = xp.where(shape < series_start(xp, shape), value - 1, -self.residual / shape)
-        far_log = xp.log(self.x) + log_quotient(xp, total_base, base)
-        constant = (total_rest - rest) + self.others / self.total / shape
-        return Ratio(xp, value, excess, far_log).log() + constant
+        digammas = digamma_at_centre(xp, self.total) - digamma_at_centre(xp, shape)
+        logarithm = self._ratio(xp.log(self.x))[0].log(shape)
+        return logarithm + (digammas + self.others / self.total / shape)
 
     def steep_score_in_shape(self) -> tuple[Array, Array]:
-        """Of a shape so small that its inverse overflows."""
+        """The same score as a fraction, for a shape so small that its inverse overflows."""
         return self.others / self.total, self.xp.where(self.x == 0, 0.0, self.shape)
 
     def score_in_x(self) -> Array:

@@ -55,9 +55,27 @@ template <class Real> AR_LARGE Lanes<Real> digamma_rise(Lanes<Real> x, Lanes<Rea
     return where(x < digamma_start<Real>, fma(x, steps - growth, value) + step / (x + step), value);
 }
 
+// stirling_error(x) as special/_stirling.py has it, with no logarithm from 1 on.
+template <class Real> AR_LARGE Lanes<Real> rational_stirling_error(Lanes<Real> x) {
+    auto u = 1 / where(x < 1, x + 1, x);
+    auto value =
+        u *
+        polynomial(u, Real(0.08333333333333333), Real(0.7089039536560758), Real(3.312436283380089),
+                   Real(9.582538104454631), Real(18.608884284271614), Real(24.213787632058075),
+                   Real(20.694297977670693), Real(10.76021816804707), Real(2.9034169892008763),
+                   Real(0.2378820169895527), Real(0.001437852285993619)) /
+        polynomial(u, Real(1.0), Real(8.506847443872909), Real(39.782568733894415),
+                   Real(115.27401883491689), Real(224.62317322625879), Real(294.3269012825685),
+                   Real(255.44727612982794), Real(137.89642955239705), Real(41.490710612841895),
+                   Real(5.385438676381176), Real(0.19320872567144454));
+    if (!any(x < 1)) return value;
+    return where(x < 1, value + fma(x + Real(0.5), log1p_ratio<Real>(1, x), -1), value);
+}
+
 // log(x^a (1 - x)^b / B(a, b)) at its peak, x = a / (a + b).
 template <class Real> AR_LARGE Lanes<Real> log_peak(Lanes<Real> a, Lanes<Real> b) {
-    auto errors = (stirling_error(a + b) - stirling_error(a)) - stirling_error(b);
+    auto errors =
+        (rational_stirling_error(a + b) - rational_stirling_error(a)) - rational_stirling_error(b);
     auto lesser = min(a, b), growth = 1 + lesser / max(a, b), logarithm = log(lesser / growth);
     if (!densities::as_usual(is_regular<Real>(lesser)))
         logarithm = where(is_regular<Real>(lesser), logarithm, log(lesser) - log(growth));
