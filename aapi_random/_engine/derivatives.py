@@ -139,8 +139,8 @@ def jvp(
         return _jvp_of_gradients(task, Expansion(task, placement, inputs, product), tangents)
     if operation.kind != "draw" and operation.derivative is None:
         moved = operation.tangent(tuple(tangents))
-        given = dict(zip(moved.inputs, [*inputs.values(), *tangents.values()], strict=True))
-        return run(task._replace(operation=moved), placement, given)
+        both = dict(zip(moved.inputs, [*inputs.values(), *tangents.values()], strict=True))
+        return run(task._replace(operation=moved), placement, both)
     ones, is_draw = [xp.ones_like(value)], operation.kind == "draw"
     if operation.whole_rows if is_draw else operation.is_row_valued:
         # The gradients are linear in the cotangent, and the tangent is their transpose.

@@ -22,11 +22,12 @@ from .._libraries import (
     watched,
 )
 from .._libraries.inputs import bare
+from .._loading import transforms_of
 from .checks import check
 from .derivatives import refuse_gradient
 from .key_source import GRAPH_CURE, Key, KeySource, Settings, read_key, reserved, validates
 from .operation import Draw, Inputs, Operation
-from .runner import run, runner_for, transforms_of
+from .runner import run, runner_for
 
 Options = Mapping[str, Any]
 

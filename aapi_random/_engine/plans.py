@@ -16,6 +16,7 @@ from .._arrays import Array
 from .._libraries import WATCHED, find_library, is_array, is_sparse, library_of, watched
 from .._libraries.inputs import bare, is_read, read, read_like
 from .._libraries.wrappers import is_labelled, labels_of, require_aligned
+from .._loading import transforms_of
 from . import _native, cache, dispatch
 from .compiling import stop_tracing_at
 from .draw_plan import DrawPlan
@@ -23,7 +24,6 @@ from .function_plan import FLOAT64_BANDS, FunctionPlan
 from .key_source import KeySource
 from .operation import Operation
 from .replay import replay_of
-from .runner import transforms_of
 from .threads import get_num_threads
 
 # The other options count by their type and form, as operands do.

@@ -14,6 +14,7 @@ import numpy as np
 from .._arrays import Array, dtypes
 from .._libraries import HOST, HOST_DEVICE, Placement, library_of, placement_of
 from .._libraries.memory import DeviceMemory
+from .._loading import transforms_of
 from ..plugin import DTYPES
 from . import _native
 from .checks import extremes_capsule
@@ -22,7 +23,7 @@ from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
 from .operation import Inputs, Task
 from .rules import NUMBERS, Interval, Relation, Rules
-from .runner import is_transformed, runner_for, transforms_of
+from .runner import is_transformed, runner_for
 
 Range = tuple[float, float]
 
@@ -51,9 +52,9 @@ def _replay(
     if getattr(operation, "stages", None) and runner.is_on_host and task.dtype not in dtypes.HALVES:
         launched, last = task.stages()
         runner, mapper = runner_for(launched, placement), runner_for(last, placement).choice.launch
-        if not hasattr(mapper, "capsule"):
+        if (second := getattr(mapper, "capsule", None)) is None:
             return plan
-        then = mapper.capsule, len(launched.operation.inputs)
+        then = second, len(launched.operation.inputs)
         task = task._replace(constants=last.constants)
     launcher = getattr(runner.choice.launch, "launcher", None)
     capsule = getattr(runner.choice.launch, "capsule", None) if runner.is_on_host else launcher

@@ -53,8 +53,8 @@ def _partials(law: Any, xp: Namespace, inputs: Inputs) -> Partials:
     is_moved, moved = _moves(law, xp, inputs)
 
     def velocity(name: str) -> Array:
-        stated = getattr(law, "_velocity_formula", lambda *_: {})
-        found = stated(xp, moved, *map(inputs.get, law.domains)).get(name, lambda: 0.0)()
+        stated = law._velocity_formula(xp, moved, *map(inputs.get, law.domains))
+        found = stated[name]() if name in stated else 0.0
         return patched(xp, 0.0, is_moved & ~xp.isinf(inputs["x"]), found)
 
     found = {name: partial(velocity, name) for name in law.domains}
