@@ -1,4 +1,4 @@
-"""A gradient's inputs as the point about which its function is expanded, to second order."""
+"""The point at which a stated Hessian is evaluated: the inputs of a function's gradient."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
@@ -12,7 +12,7 @@ from .runner import run
 
 
 class Expansion:
-    """All is in the device's widest float, and broadcasts to ``shape`` with its core axes kept.
+    """Arrays are in the device's widest float, and broadcast to ``shape``, core axes included.
 
     Only ``times``, ``total`` and sums may touch a tangent, so that JAX can transpose the whole.
     Third derivatives are the library's own of these formulas, so no mask may hide a finite slope.
@@ -28,7 +28,6 @@ class Expansion:
         operation, precision = task.operation, task.precision_in(placement)
         self.xp, self.placement, self._product = placement.xp, placement, product
         self._task, self._dtype = task._replace(dtype=placement.widest()[0]), task.dtype
-        self.constants = dict(task.constants)
         self.shape = operation.shape(inputs)
         self._axes = operation.core_axes(task, self.shape)
         self._value_shape = operation.value_shape(task, self.shape)
@@ -44,25 +43,25 @@ class Expansion:
         return self.placement.convert(x, self._task.dtype)
 
     def with_core_axes(self, x: Array) -> Array:
-        """Of what broadcasts to the function's value."""
+        """An array of the shape of the function's value, with the core axes kept at length 1."""
         return self.xp.reshape(self.xp.broadcast_to(x, self._value_shape), self._kept_shape)
 
     def value(self, function: Function) -> Array:
-        """That of a function of the same inputs."""
+        """The value of another function of the same inputs."""
         task = self._task._replace(operation=function, outputs=(0,))
         return self.with_core_axes(run(task, self.placement, self.inputs)[0])
 
-    def slopes(self, names: Iterable[str], gradient: Function | None = None) -> Inputs:
-        """Each element's first derivatives, by this gradient or another of the same inputs."""
-        operation, wanted = gradient or self._task.operation, set(names)
+    def slopes(self, names: Iterable[str]) -> Inputs:
+        """Each element's first derivatives in these inputs."""
+        operation, wanted = self._task.operation, set(names)
         numbers = {x.summed_to: i for i, x in enumerate(operation.outputs) if x.summed_to in wanted}
-        spread = {name: self.xp.broadcast_to(self.inputs[name], self.shape) for name in numbers}
-        task = self._task._replace(operation=operation, outputs=tuple(numbers.values()))
-        found = run(task, self.placement, {**self.inputs, **spread, self._cotangent_name: 1.0})
+        whole = {name: self.xp.broadcast_to(self.inputs[name], self.shape) for name in numbers}
+        task = self._task._replace(outputs=tuple(numbers.values()))
+        found = run(task, self.placement, {**self.inputs, **whole, self._cotangent_name: 1.0})
         return dict(zip(numbers, found, strict=True))
 
     def times(self, slope: Array, tangent: Array) -> Array:
-        """Their product, which is 0 if either is."""
+        """The product of a slope and a tangent, which is 0 if either is."""
         return self._product(*(self.xp.broadcast_to(x, self.shape) for x in (slope, tangent)))
 
     def total(self, terms: Array) -> Array:

@@ -34,7 +34,8 @@ template <class Real> struct categorical_logpdf : Map<2, 1> {
         L x = row.input(0), found = -infinity<Real>();
         auto make = [&](Entry& made) AR_LAMBDA {
             L weight = row.input(1) / largest, log_weight = log(weight);
-            if (Mask<Real> is_tiny = weight < Real(Format<Real>::least_normal); any(is_tiny))
+            Mask<Real> is_tiny = (weight < Real(Format<Real>::least_normal)) & (row.input(1) > 0);
+            if (any(is_tiny))
                 log_weight = where(is_tiny, log(row.input(1)) - log(largest), log_weight);
             made.log_p = log_weight - log_total;
         };

@@ -27,7 +27,6 @@ from .._base.edges import inside_simplex
 from .._base.hooks import Fractions, power_derivative_at_zero
 from .._shared.components import Component, log_normaliser
 from .._shared.probabilities import sum_less, sum_tolerance
-from . import beta  # noqa: F401  It registers the marginal law, by which draws move off an edge.
 from .gamma import Gamma, gamma_parts, join
 
 # Up to this sum of concentrations, log-gammas in float64 leave a float32 result all of its digits.
@@ -271,7 +270,7 @@ class Dirichlet(Distribution):
 
         plain = xp.row_sum(textbook(a, b)) - textbook(first, second)
         size_of_terms = 30 * (first + second + xp.row_length) + second / first
-        return patched(xp, plain, ~(plain > 1e-8 * size_of_terms), found)
+        return patched(xp, plain, ~(plain > 1e-11 * size_of_terms), found)
 
     @staticmethod
     def _kl_gradient_formula(xp: Namespace, _: Any, a: Array, b: Array) -> tuple[Array, Array]:

@@ -84,7 +84,7 @@ class Probabilities(NamedTuple):
         largest, entry = xp.row_max(row), row if entry is None else entry
         weight, weights = entry / largest, xp.where(row >= 0, row / largest, math.nan)
         far_log = xp.log(entry) - xp.log(largest)
-        log_weight = patched(xp, xp.log(weight), ~is_regular(xp, weight), far_log)
+        log_weight = patched(xp, xp.log(weight), ~is_regular(xp, weight) & (entry > 0), far_log)
         jacobian = 1 / xp.row_sum(weights) / largest
         return cls(weight, log_weight, *_totals(xp, weights, weight), entry > 0, jacobian)
 
@@ -134,7 +134,7 @@ class Probabilities(NamedTuple):
         ratios = xp.where(self.is_possible, self.weight * (self.log_weight - other.log_weight), 0.0)
         plain = xp.row_sum(ratios) / self.total - (self.log_total - other.log_total)
         plain = plain + (other.surplus(xp) - self.surplus(xp))
-        return patched(xp, plain, ~((plain > 1e-7) & (plain < math.inf)), xp.row_sum(terms))
+        return patched(xp, plain, ~((plain > 1e-9) & (plain < math.inf)), xp.row_sum(terms))
 
     def kl_slopes(self, xp: Namespace, other: "Probabilities") -> tuple[Array, Array]:
         """The derivatives of ``kl`` in both rows. ``p log p`` counts as constant where p is 0."""

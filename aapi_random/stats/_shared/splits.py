@@ -44,8 +44,10 @@ def split_down(
     is_valid: Array,
     to_left: Callable[..., Array],
 ) -> list[Array]:
-    """``to_left(stage, counts, left_weights, right_weights)`` splits each node of a level, by
-    drawing ``stage(sampler, *parameters)``.
+    """The counts at the leaves, from splitting the total down the tree of ``levels``.
+
+    ``to_left(stage, counts, left_weights, right_weights)`` splits each node of a level, by drawing
+    ``stage(sampler, *parameters)``.
     """
     xp, ((*rows, length), first, strides) = placement.xp, task.part
     if 0 in task.part.shape:
@@ -77,7 +79,7 @@ def _stage(placement: Placement, key: Array, part: Part, sampler: Draw, *values:
 
 
 def whole_totals(placement: Placement, total: Array) -> Array:
-    """Beside each row, and -1 for what is not a whole number."""
+    """The totals as integers with a last axis of length 1, and -1 for one that is not whole."""
     real, integer = placement.widest()
     whole = placement.convert(total, integer)
     if not isinstance(total, int) and (is_number(total) or "float" in dtypes.name_of(total.dtype)):
@@ -87,7 +89,7 @@ def whole_totals(placement: Placement, total: Array) -> Array:
 
 
 def slabs(weights: Array) -> list[Any]:
-    """Cuts of the first axis whose rows' sums are a bounded buffer, if the weights are NumPy's."""
+    """Slices of the first axis of NumPy's weights, so that their rows' sums take little memory."""
     if not isinstance(weights, np.ndarray) or weights.ndim < 2:
         return [...]
     step = max(2**16 // max(math.prod(weights.shape[1:-1]), 1), 1)
@@ -97,7 +99,7 @@ def slabs(weights: Array) -> list[Any]:
 def rows_of_counts(
     name: str, inputs: Any, generic: Any, total: str, check: Any, label: str = ""
 ) -> Draw:
-    """Of its two inputs, one is the ``total`` and the other has a weight for each category."""
+    """A draw of rows of counts, from the input ``total`` and one with the categories' weights."""
     return Draw(
         name,
         inputs,
