@@ -110,7 +110,7 @@ class Bernoulli(Discrete):
     _name = "bernoulli"
     domains = {"p": PROBABILITY}
     _compiled = ("logpdf", "logpdf_vjp")
-    _float32 = ("logpdf",)
+    _float32 = ("logpdf", "entropy")
     _sampler = BERNOULLI
     # This is the binomial of one trial, whose tails and moments need no special function.
     _binomial: ClassVar[type[Binomial]] = Binomial

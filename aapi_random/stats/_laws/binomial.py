@@ -15,7 +15,7 @@ from ..._engine.key_source import Key
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import COUNT, NON_NEGATIVE, NOT_NAN, PROBABILITY, Relation
-from ..._formulas.control import branch, iterate, patched
+from ..._formulas.control import iterate, patched
 from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ..._random import counts
@@ -24,7 +24,13 @@ from ..._random.sampler import Sampler
 from ...special._beta import beta_hazard
 from ...special._incomplete_beta.point import Form
 from ...special._normal import NORMAL_ISF
-from ...special._saddle_point import Ratio, is_regular, log_factorial_remainder, mean_ratio
+from ...special._saddle_point import (
+    Ratio,
+    is_moderate,
+    is_regular,
+    log_factorial_remainder,
+    mean_ratio,
+)
 from ...special._series import deviance, stirling_error
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
@@ -287,7 +293,14 @@ class Binomial(BetaCount):
             ratio = Ratio(xp, other.value / own.value, -gap / own.value, other.log - own.log)
             return ratio.deviance(own.value, gap)
 
-        return deviance(p, r, gap) + deviance(q, s, -gap)
+        exact = deviance(p, r, gap) + deviance(q, s, -gap)
+        if not (xp.has_spare_digits and cls._form == other._form == Form.LOGIT):
+            return exact
+        # For the rarer outcome, these two terms cancel only as far as the root of their difference.
+        odds, step = xp.exp(-xp.abs(given)), xp.where(given < 0, 1.0, -1.0) * (others - given)
+        rarer = odds / (1 + odds)
+        rough = xp.log1p(rarer * xp.expm1(step)) - rarer * step
+        return patched(xp, rough, ~(xp.abs(given) + xp.abs(others) < 200), exact)
 
     @classmethod
     def _mixed_kl_formula(
@@ -313,12 +326,11 @@ class Binomial(BetaCount):
             start = xp.zeros_like(centre + m + others)
             return stride * iterate(xp, 2 * _KL_REACH + 1, step, n < m, start)[0]
 
-        found = xp.where(n == m, n * cls._trial_kl(xp, other, given, others), math.inf)
         # A count that is always 0 is possible under any number of trials.
-        is_zero = (n > m) & (cls._probabilities(xp, given)[0].log == -math.inf)
         at_zero = xp.where(m == 0, 0.0, -m * other._probabilities(xp, others)[1].log)
-        found = xp.where(n == 0, 0.0, patched(xp, found, is_zero, at_zero))
-        return branch(xp, n < m, summed, lambda: found)
+        fewer = xp.where(cls.support_formula(xp, n, given)[1] == 0, at_zero, math.inf)
+        found = n * cls._trial_kl(xp, other, given, others)
+        return patched(xp, found, (n != m) | (n == 0), xp.where(n < m, summed(), fewer))
 
 
 class BinomialByLogits(Binomial):
@@ -351,7 +363,8 @@ class BinomialByLogits(Binomial):
         """``k - n p``."""
         p, q = cls._probabilities(xp, logits)
         from_even = (k - n / 2) - n / 2 * xp.tanh(logits / 2)
-        return xp.where(xp.abs(logits) < 0.25, from_even, k * q.value - (n - k) * p.value)
+        cancels = (xp.abs(logits) < 0.25) & ~(is_moderate(xp, n) & xp.has_spare_digits)
+        return patched(xp, k * q.value - (n - k) * p.value, cancels, from_even)
 
     @classmethod
     def logpdf_formula(cls, xp: Namespace, k: Array, n: Array, logits: Array) -> Array:
@@ -359,7 +372,7 @@ class BinomialByLogits(Binomial):
 
         def deviance(count: Array, chance: Probability, residual: Array) -> Array:
             far_log = chance.log + xp.log(n / count)
-            ratio = xp.where(is_regular(xp, chance.value), n / count * chance.value, 0.0)
+            ratio = n / count * patched(xp, chance.value, ~is_regular(xp, chance.value), 0.0)
             return Ratio(xp, ratio, -residual / count, far_log).rough_deviance(count, residual)
 
         return _log_coefficient(xp, n, k) - (

@@ -69,7 +69,7 @@ class Geometric(Discrete):
 
     _name = "geometric"
     domains = {"p": POSITIVE_PROBABILITY}
-    _compiled = _float32 = ("logpdf",)
+    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy")
     _sampler = GEOMETRIC
 
     def __init__(self, p: Array, *, validate: bool = True) -> None:
