@@ -66,7 +66,8 @@ class Cauchy(HeavyTailed):
     """
 
     _name, _sampler = "cauchy", with_location_and_scale(STANDARD_CAUCHY)
-    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy", "kl")
+    _compiled = ("logpdf",)
+    _float32 = ("logpdf", "cdf", "entropy", "kl")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)

@@ -17,6 +17,7 @@ from ...special._logarithms import (
     exponential_quantile,
     log_ratio,
     lower_hazard_ratio,
+    normalised,
     ratio_divergence,
     tail_of_exponential,
 )
@@ -106,9 +107,9 @@ class Exponential(Continuous):
     """
 
     _name, _sampler, _has_request = "exponential", EXPONENTIAL, True
-    _float32 = ("entropy", "kl")
     domains = {"scale": POSITIVE}
-    _kernels = {"density": "densities/exponential"}
+    _compiled = ("logpdf", "logpdf_vjp", "logpdf_slopes", "cdf_slopes")
+    _float32 = ("logpdf", "cdf", "entropy", "kl")
 
     def __init__(self, scale: Array = None, *, rate: Array = None, validate: bool = True) -> None:
         if rate is not None:
@@ -131,7 +132,7 @@ class Exponential(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:
-        return -x / scale - xp.log(scale)
+        return normalised(xp, -x / scale, -xp.log(scale))
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, scale: Array) -> Partials:
@@ -189,7 +190,6 @@ class Exponential(Continuous):
 class _ExponentialByRate(Exponential):
     _label, _has_request = "exponential_by_rate", True
     domains = {"rate": POSITIVE}
-    _kernels = {"density": "densities/exponential_by_rate"}
 
     @staticmethod
     def _scale_and_rate(xp: Namespace, rate: Array) -> tuple[Array, Array]:
@@ -197,7 +197,7 @@ class _ExponentialByRate(Exponential):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, rate: Array) -> Array:
-        return xp.log(rate) - x * rate
+        return normalised(xp, x * -rate, xp.log(rate))
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, rate: Array) -> Partials:

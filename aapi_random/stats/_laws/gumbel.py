@@ -76,7 +76,8 @@ class Gumbel(LocationScale):
     """
 
     _name, _sampler = "gumbel", GUMBEL
-    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy", "kl")
+    _compiled = ("logpdf", "cdf_slopes")
+    _float32 = ("logpdf", "cdf", "entropy")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)
@@ -95,7 +96,7 @@ class Gumbel(LocationScale):
     ) -> Array:
         """``exp(-z)`` is a standard exponential variable."""
         z = standardized(xp, x, loc, scale)
-        return tail_of_exponential(xp, xp.exp(-z), not upper, log, -z)
+        return xp.widened(tail_of_exponential(xp, xp.exp(-z), not upper, log, -z), z < -2)
 
     @staticmethod
     def _hazard_formula(xp: Namespace, x: Array, loc: Array, scale: Array, upper: bool) -> Array:

@@ -75,7 +75,8 @@ class Laplace(LocationScale):
     """
 
     _name, _sampler = "laplace", LAPLACE
-    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy", "kl")
+    _compiled = ("logpdf", "cdf_slopes")
+    _float32 = ("logpdf", "cdf", "entropy", "kl")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)

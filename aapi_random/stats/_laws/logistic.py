@@ -75,14 +75,15 @@ class Logistic(LocationScale):
     """
 
     _name, _sampler = "logistic", LOGISTIC
-    _compiled = _float32 = ("logpdf",)
+    _compiled = ("logpdf", "cdf_slopes")
+    _float32 = ("logpdf", "cdf")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)
 
     @staticmethod
     def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:
-        return -xp.abs(z) - 2 * xp.log1p(xp.exp(-xp.abs(z)))
+        return -xp.abs(z) - 2 * xp.log(1 + xp.exp(-xp.abs(z)))
 
     @staticmethod
     def _standard_score_formula(xp: Namespace, z: Array) -> Array:

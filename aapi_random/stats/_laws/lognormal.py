@@ -14,7 +14,7 @@ from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.sampler import Sampler
 from ...special._gaussian import LOG2_HIGH, LOG2_LOW
-from ...special._logarithms import times_log
+from ...special._logarithms import normalised, times_log
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
@@ -71,7 +71,8 @@ def _standardized_log(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Arr
     rest = xp.where(power == 0, mean, mean - power * LOG2_HIGH) - power * LOG2_LOW
     reduced = xp.where(is_regular(xp, scaled), xp.log(scaled) - rest, xp.log(x) - mean)
     is_narrow = xp.abs(mean) > (1e6 if xp.has_spare_digits else 8) * sigma
-    return patched(xp, xp.log(x) - mean, is_narrow, reduced) / sigma
+    z = patched(xp, xp.log(x) - mean, is_narrow, reduced) / sigma
+    return xp.widened(z, xp.abs(mean) > 4 * sigma)
 
 
 class LogNormal(Continuous):
@@ -95,9 +96,9 @@ class LogNormal(Continuous):
     """
 
     _name, _sampler = "lognormal", LOGNORMAL
-    _float32 = ("entropy", "kl")
     domains = {"mean": FINITE, "sigma": POSITIVE}
     _compiled = ("logpdf",)
+    _float32 = ("logpdf", "entropy", "kl")
 
     def __init__(self, mean: Array = 0.0, sigma: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(mean, sigma, validate=validate)
@@ -113,7 +114,7 @@ class LogNormal(Continuous):
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
         z = _standardized_log(xp, x, mean, sigma)
-        return -0.5 * z * z - (xp.log(x) + (xp.log(sigma) + LOG_ROOT_TWO_PI))
+        return normalised(xp, -0.5 * z * z, -LOG_ROOT_TWO_PI - xp.log(sigma) - xp.log(x))
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Partials:

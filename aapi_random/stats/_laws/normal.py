@@ -13,7 +13,7 @@ from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
-from ...special._logarithms import ratio_divergence
+from ...special._logarithms import normalised, ratio_divergence
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import Fractions
@@ -118,19 +118,26 @@ class Normal(LocationScale):
     """
 
     _name, _sampler, _has_request = "normal", NORMAL, True
-    _float32 = ("entropy", "kl")
-    _kernels = {
-        "density": "densities/normal",
-        "tail": "special/normal_tail",
-        "quantile": "special/normal_quantile",
-    }
+    _kernels = {"tail": "special/normal_tail", "quantile": "special/normal_quantile"}
+    _compiled = (
+        "logpdf",
+        "logpdf_vjp",
+        "logpdf_slopes",
+        "pdf",
+        "cdf_vjp",
+        "kl",
+        "kl_vjp",
+        "entropy_vjp",
+    )
+    _float32 = ("logpdf", "pdf", "cdf", "entropy", "kl")
 
     def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(loc, scale, validate=validate)
 
     @staticmethod
-    def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:
-        return -0.5 * z * z - LOG_ROOT_TWO_PI
+    def logpdf_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
+        z = standardized(xp, x, loc, scale)
+        return normalised(xp, -0.5 * z * z, -LOG_ROOT_TWO_PI - xp.log(scale))
 
     @staticmethod
     def _standard_score_formula(xp: Namespace, z: Array) -> Array:
@@ -176,10 +183,7 @@ class Normal(LocationScale):
     def kl_formula(
         xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
     ) -> Array:
-        shift, excess = (
-            standardized(xp, loc, other_loc, other_scale),
-            (scale - other_scale) / other_scale,
-        )
-        return (
-            ratio_divergence(xp, scale, other_scale) + 0.5 * excess * excess + 0.5 * shift * shift
-        )
+        shift = standardized(xp, loc, other_loc, other_scale)
+        excess = (scale - other_scale) / other_scale
+        squares = 0.5 * excess * excess + 0.5 * shift * shift
+        return ratio_divergence(xp, scale, other_scale) + squares

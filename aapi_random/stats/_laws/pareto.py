@@ -86,8 +86,8 @@ class Pareto(Continuous):
     """
 
     _name = "pareto"
-    _compiled = _float32 = ("logpdf",)
     domains = {"a": POSITIVE, "scale": POSITIVE}
+    _compiled = _float32 = ("logpdf",)
 
     def __init__(self, a: Array, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(a, scale, validate=validate)

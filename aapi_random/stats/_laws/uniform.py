@@ -139,14 +139,14 @@ class Uniform(Continuous):
     """
 
     _name, _sampler, _has_request = "uniform", UNIFORM, True
-    _float32 = ("entropy", "kl")
     domains = {"low": FINITE, "high": FINITE}
     _relations = (
         Relation(
             "high must be above low", {"low": max, "high": min}, lambda xp, low, high: low < high
         ),
     )
-    _kernels = {"density": "densities/uniform"}
+    _compiled = ("logpdf", "logpdf_vjp", "cdf_slopes", "entropy_vjp")
+    _float32 = ("logpdf", "pdf", "cdf", "entropy", "kl")
 
     def __init__(self, low: Array = 0.0, high: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(low, high, validate=validate)

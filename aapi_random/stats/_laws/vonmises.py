@@ -16,11 +16,11 @@ from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NON_NEGATIVE
 from ..._formulas.control import constant, iterate, patched
+from ..._formulas.exact import two_sum
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
 from ...special._bessel import BESSEL_COMPLEMENT, BESSEL_RATIO, BESSEL_SLOPE, LOG_SCALED_I0
-from ...special._exact import two_sum
 from ...special._logarithms import log1mexp
 from ...special._normal import NORMAL_ISF
 from ...special._quadrature import bregman_divergence
@@ -233,7 +233,7 @@ class VonMises(Continuous):
 
     _name, _sampler = "vonmises", VONMISES
     domains = _DOMAINS
-    _compiled = ("logpdf",)
+    _compiled = _float32 = ("logpdf",)
 
     def __init__(self, mu: Array, kappa: Array, *, validate: bool = True) -> None:
         super().__init__(mu, kappa, validate=validate)
@@ -254,10 +254,12 @@ class VonMises(Continuous):
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Partials:
         angle = _offset(xp, x, mu)
+        in_kappa = BESSEL_COMPLEMENT(kappa) - _versine(xp, angle)
         return {
             "x": lambda: -kappa * xp.sin(angle),
             "mu": lambda: kappa * xp.sin(angle),
-            "kappa": lambda: BESSEL_COMPLEMENT(kappa) - versine(xp, angle),
+            # The Bessel functions' series lose digits here.
+            "kappa": lambda: xp.widened(in_kappa, (kappa > 5) & (kappa < 20)),
         }
 
     @staticmethod

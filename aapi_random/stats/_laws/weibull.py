@@ -20,11 +20,13 @@ from ...special._logarithms import (
     log_ratio,
     log_tail_elasticity,
     lower_hazard_ratio,
+    normalised,
     scaled,
     tail_of_exponential,
     times_log,
 )
 from ...special._polygamma import LOG_GAMMA
+from ...special._saddle_point import log_quotient
 from .._base.distribution import draw_by_label
 from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
@@ -87,9 +89,9 @@ class Weibull(Continuous):
     """
 
     _name = "weibull"
-    _float32 = ("entropy", "kl")
     domains = {"a": POSITIVE, "scale": POSITIVE}
     _compiled = ("logpdf",)
+    _float32 = ("logpdf", "entropy")
 
     def __init__(self, a: Array, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(a, scale, validate=validate)
@@ -105,7 +107,7 @@ class Weibull(Continuous):
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Array:
         log_z, t = _as_exponential(xp, x, a, scale)
-        found = (xp.log(a) - xp.log(scale)) + times_log(xp, a - 1, log_z) - t
+        found = normalised(xp, times_log(xp, a - 1, log_z) - t, log_quotient(xp, a, scale))
         return patched(xp, found, t == math.inf, -math.inf)
 
     @staticmethod
