@@ -144,9 +144,3 @@ def ratio_divergence(xp: Namespace, top: Array, bottom: Array, difference: Array
     if difference is None:
         return _RATIO_DIVERGENCE(top, bottom)
     return _ratio_divergence(xp, top, bottom, difference)
-
-
-def normalised(xp: Namespace, log_kernel: Array, log_normaliser: Array) -> Array:
-    """Their sum, from float64 where a tall density passes through 1 and the two cancel."""
-    total, size = log_kernel + log_normaliser, xp.abs(log_normaliser) / 5
-    return xp.widened(total, xp.abs(total) < xp.where(size > 1, size, 0.0))

@@ -17,10 +17,10 @@ from ...special._logarithms import (
     exponential_quantile,
     log_ratio,
     lower_hazard_ratio,
-    normalised,
     ratio_divergence,
     tail_of_exponential,
 )
+from ...special._saddle_point import normalised
 from .._base.hooks import Fractions
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE

@@ -14,9 +14,9 @@ from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.sampler import Sampler
 from ...special._gaussian import LOG2_HIGH, LOG2_LOW
-from ...special._logarithms import normalised, times_log
+from ...special._logarithms import times_log
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
-from ...special._saddle_point import is_regular
+from ...special._saddle_point import is_regular, normalised
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.univariate import Continuous
 from .normal import Normal, normals

@@ -13,8 +13,9 @@ from ..._engine.options import Options, PartOptions, public, with_positional
 from ..._engine.plans import draw
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
-from ...special._logarithms import normalised, ratio_divergence
+from ...special._logarithms import ratio_divergence
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
+from ...special._saddle_point import normalised
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import Fractions
 from .._shared.location_scale import (

@@ -20,13 +20,12 @@ from ...special._logarithms import (
     log_ratio,
     log_tail_elasticity,
     lower_hazard_ratio,
-    normalised,
     scaled,
     tail_of_exponential,
     times_log,
 )
 from ...special._polygamma import LOG_GAMMA
-from ...special._saddle_point import log_quotient
+from ...special._saddle_point import log_quotient, normalised
 from .._base.distribution import draw_by_label
 from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
