@@ -139,21 +139,23 @@ def test_a_draw_has_third_derivatives(name):
     assert gradgradcheck(gradients, [leaf([1.5, 2.0]), leaf(2.5)])
 
 
+def beta_cdf(a, b):
+    return ar.stats.Beta(a, b, validate=False).cdf(0.3)
+
+
 def test_a_costly_formula_stores_its_slopes():
-    shape, scale = leaf([[0.5], [3.0]]), leaf([1.0, 2.0, 4.0])
+    leaves = leaf([[0.5], [3.0]]), leaf([1.0, 2.0, 4.0])
     with ar.record_backends() as served:
-        value = ar.stats.Gamma(shape, scale).entropy()
-        found = torch.autograd.grad(value.sum(), (shape, scale))
-    assert [call.operation for call in served] == ["gamma.entropy"]
-    peer = torch.distributions.Gamma(shape, 1 / scale).entropy()
-    torch.testing.assert_close(found, torch.autograd.grad(peer.sum(), (shape, scale)))
-    assert gradgradcheck(lambda *given: ar.stats.Gamma(*given).entropy(), [shape, scale])
+        beta_cdf(*leaves).sum().backward()
+    assert [call.operation for call in served] == ["beta.cdf"]
+    assert gradcheck(beta_cdf, leaves, check_batched_grad=True)
+    assert gradgradcheck(beta_cdf, leaves)
 
 
 def test_a_cotangent_of_zero_hides_a_stored_slope():
-    shape = leaf([2.0, np.nan])
-    ar.stats.Gamma(shape, validate=False).entropy()[0].backward()
-    assert shape.grad[1] == 0
+    a = leaf([2.0, np.nan])
+    beta_cdf(a, 3.0)[0].backward()
+    assert a.grad[1] == 0
 
 
 def test_a_listed_parameter_is_kept_as_it_was():
