@@ -34,7 +34,7 @@ def rough_or_exact(xp: Namespace, size: Array, rough: Array, exact: Array) -> Ar
 
 def normalised(xp: Namespace, log_kernel: Array, log_normaliser: Array) -> Array:
     """Their sum, from float64 where a tall density passes through 1 and the two cancel."""
-    total, size = log_kernel + log_normaliser, xp.abs(log_normaliser) / 5
+    total, size = log_kernel + log_normaliser, xp.abs(log_normaliser) * 0.2
     return xp.widened(total, xp.abs(total) < xp.where(size > 1, size, 0.0))
 
 

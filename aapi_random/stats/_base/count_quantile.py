@@ -53,6 +53,8 @@ def least_count(law: TracedLaw, q: Array, upper: bool) -> Array:
     start = least - 1, greatest, guess, 1.0, math.nan, float(not upper)
     low, high, _, _, at_low, at_high = iterate(xp, _MOST_STEPS, step, is_wanted, *start)
     found = xp.where(is_tie(xp, q, at_low, at_high), low, high)
+    if law.states("_is_exact_guess"):
+        return xp.where(law.call("_is_exact_guess", q, upper=upper), guess, found)
     if not law.kind._derives:
         return found
     # A tail that could not be derived is NaN, and the search has taken it for too small.

@@ -58,11 +58,13 @@ class Hooks:
         _tail: All four tails, by the flags ``upper`` and ``log``. A count's x is whole.
         _hazard: The density over the tail that the flag ``upper`` names.
         _velocity: How x moves with each real parameter at a fixed cdf. This gives the gradients of
-            the tails, quantiles and draws, which refuse a parameter that is left out.
+            the tails, quantiles and draws, which refuse a parameter that is left out. If it is
+            None, the tails' own formulas are differentiated.
         _log_tail_gradient: The derivatives of a log-tail (``upper``), for the parameters in which
             the hazard times the velocity loses digits.
         _quantile: Both quantiles of a q in place of x, with 0 < q < 1, by the flag ``upper``.
         _quantile_guess: Likewise, where the search for a count starts.
+        _is_exact_guess: Likewise, where that guess is certain to be right, and needs no search.
         _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
         _entropy_gradient: The entropy's derivatives, as a tuple in the order of the parameters.
         _kl_gradient: Likewise those of ``kl``, with the arguments of ``_mixed_kl``.

@@ -96,7 +96,7 @@ def _velocity(law: TracedLaw, name: str) -> Array:
 def _tail_slope_inside(law: TracedLaw, upper: bool, log: bool, name: str) -> Array:
     """The derivative in x is the density or the hazard. A velocity turns it into any other."""
     xp, x = law.xp, law.x
-    if name != "x" and law.kind._derives:
+    if name != "x" and (law.kind._derives or not law.states("_velocity")):
         return law.slope(partial(_tail_inside, upper=upper, log=log), name)
     if name == "x" and law.kind._is_discrete:
         return 0.0

@@ -109,11 +109,12 @@ class Bernoulli(Discrete):
 
     _name = "bernoulli"
     domains = {"p": PROBABILITY}
-    _compiled = ("logpdf", "logpdf_vjp")
-    _float32 = ("logpdf", "entropy")
+    _compiled = ("logpdf", "logpdf_vjp", "cdf_slopes")
+    _float32 = ("logpdf", "entropy", "cdf", "sf")
     _sampler = BERNOULLI
     # This is the binomial of one trial, whose tails and moments need no special function.
     _binomial: ClassVar[type[Binomial]] = Binomial
+    _velocity_formula = None
 
     def __init__(self, p: Array = None, *, logits: Array = None, validate: bool = True) -> None:
         if logits is not None:
@@ -149,10 +150,6 @@ class Bernoulli(Discrete):
         probability = cls._binomial._probabilities(xp, given)[not upper]
         return probability.log if log else probability.value
 
-    @staticmethod
-    def _velocity_formula(xp: Namespace, k: Array, p: Array) -> Partials:
-        return {"p": lambda: 1 / (1 - p)}
-
     @classmethod
     def _quantile_guess_formula(cls, xp: Namespace, q: Array, given: Array, upper: bool) -> Array:
         tail = cls._tail_formula(xp, 0.0, given, upper, log=False)
@@ -182,6 +179,8 @@ class _BernoulliByLogits(Bernoulli):
     domains = {"logits": NOT_NAN}
     _sampler = BERNOULLI_BY_LOGITS
     _binomial = BinomialByLogits
+    # The quantiles invert tails that are rounded from float64, so these must be the same.
+    _float32 = ("logpdf", "entropy")
     _edge_ratio_formula = None
 
     @staticmethod
@@ -204,12 +203,3 @@ class _BernoulliByLogits(Bernoulli):
     def std_formula(xp: Namespace, logits: Array) -> Array:
         success, failure = BinomialByLogits._probabilities(xp, logits)
         return xp.exp((success.log + failure.log) / 2)
-
-    @staticmethod
-    def _velocity_formula(xp: Namespace, k: Array, logits: Array) -> Partials:
-        return {"logits": lambda: BinomialByLogits.mean_formula(xp, 1.0, logits)}
-
-    @staticmethod
-    def _log_tail_gradient_formula(xp: Namespace, k: Array, logits: Array, upper: bool) -> Partials:
-        success, failure = BinomialByLogits._probabilities(xp, logits)
-        return {"logits": lambda: failure.value if upper else -success.value}

@@ -94,13 +94,12 @@ class Geometric(Discrete):
     @staticmethod
     def _tail_formula(xp: Namespace, k: Array, p: Array, upper: bool, log: bool) -> Array:
         tail = tail_of_exponential(xp, -k * xp.log1p(-p), upper, log)
-        if log:
+        if log or xp.has_spare_digits:
             return tail
         # Where the true tail is a float, as for a fair coin, a quantile depends on its last bit.
-        power, is_exact = (1 - p) ** k, 1 - (1 - p) == p
-        if upper:
-            return xp.where(is_exact | (k == 1), power, tail)
-        return xp.where(k == 1, p, xp.where(is_exact & (power < 0.99), 1 - power, tail))
+        power, is_short = (1 - p) ** k, xp.floor(p * 2**26) == p * 2**26
+        exact = power if upper else xp.where(power < 0.99, 1 - power, tail)
+        return patched(xp, patched(xp, tail, is_short, exact), k == 1, 1 - p if upper else p)
 
     @classmethod
     def _hazard_formula(cls, xp: Namespace, k: Array, p: Array, upper: bool) -> Array:
@@ -109,6 +108,14 @@ class Geometric(Discrete):
     @staticmethod
     def _quantile_guess_formula(xp: Namespace, q: Array, p: Array, upper: bool) -> Array:
         return xp.ceil(exponential_quantile(xp, q, upper) / -xp.log1p(-p))
+
+    @staticmethod
+    def _is_exact_guess_formula(xp: Namespace, q: Array, p: Array, upper: bool) -> Array:
+        """The guess is right if no count's tail is within float32's rounding of q."""
+        rate = -xp.log1p(-p)
+        count = exponential_quantile(xp, q, upper) / rate
+        margin = xp.abs(count - xp.round(count)) * rate * (1 if upper else (1 - q) / q)
+        return (margin > (1e-6 if xp.dtype == "float64" else 1e-3)) & (q > 1e-30)
 
     @staticmethod
     def _velocity_formula(xp: Namespace, k: Array, p: Array) -> Partials:

@@ -20,8 +20,7 @@ from ...special._digamma import log_minus_digamma
 from ...special._incomplete_beta.point import Form
 from ...special._saddle_point import Ratio, log_factorial_remainder, rough_or_exact
 from ...special._stirling import STIRLING_ERROR
-from ...special._trigamma import trigamma_drop
-from .._base.hooks import Fractions, Hessian, log_curvature
+from .._base.hooks import Fractions
 from .._shared.beta_counts import BetaCount
 from .gamma import gammas
 from .poisson import POISSON_SUB_DRAWS, marked_poissons
@@ -141,15 +140,6 @@ class NegativeBinomial(BetaCount):
         return {
             "n": lambda: _mean_ratio(xp, n, k, p, residual).log(n) + digamma_remainder(xp, n, k),
             "p": lambda: rough_or_exact(xp, xp.minimum(n, k), n / p - k * (1 / (1 - p)), exact),
-        }
-
-    @staticmethod
-    def _hessian_formula(xp: Namespace, k: Array, n: Array, p: Array) -> Hessian:
-        k = xp.floor(k)
-        return {
-            ("n", "n"): lambda: -trigamma_drop(xp, n, k),
-            ("n", "p"): lambda: 1 / p,
-            ("p", "p"): lambda: log_curvature(xp, n, p) + log_curvature(xp, k, 1 - p),
         }
 
     @staticmethod

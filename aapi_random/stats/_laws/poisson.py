@@ -14,7 +14,7 @@ from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._engine.rules import FLOAT32_COUNT_LIMIT, NON_NEGATIVE, Relation
 from ..._formulas.control import patched
-from ..._formulas.formula import Partials, Special
+from ..._formulas.formula import Partials
 from ..._random import counts
 from ..._random.draws import Draws, Word
 from ..._random.sampler import Sampler
@@ -103,17 +103,6 @@ def _ratio(xp: Namespace, k: Array, lam: Array) -> Ratio:
     return Ratio(xp, lam / k, (lam - k) / k, xp.log(lam) - xp.log(k))
 
 
-_DIVERGENCE = Special(
-    "poisson_divergence",
-    ("lam", "other"),
-    lambda xp, lam, other: _ratio(xp, lam, other).deviance(lam, lam - other),
-    partials=lambda xp, lam, other: {
-        "lam": lambda: -_ratio(xp, lam, other).log(lam if xp.has_spare_digits else None),
-        "other": lambda: patched(xp, (other - lam) / other, lam == 0, 1.0),
-    },
-)
-
-
 class Poisson(Discrete):
     """The probability ``lam**k exp(-lam) / k!`` of k = 0, 1, ...
 
@@ -195,4 +184,11 @@ class Poisson(Discrete):
 
     @staticmethod
     def kl_formula(xp: Namespace, lam: Array, other_lam: Array) -> Array:
-        return _DIVERGENCE(lam, other_lam)
+        return _ratio(xp, lam, other_lam).deviance(lam, lam - other_lam)
+
+    @staticmethod
+    def _kl_gradient_formula(
+        xp: Namespace, _: type, lam: Array, other_lam: Array
+    ) -> tuple[Array, Array]:
+        in_own = -_ratio(xp, lam, other_lam).log(lam if xp.has_spare_digits else None)
+        return in_own, patched(xp, (other_lam - lam) / other_lam, lam == 0, 1.0)

@@ -72,28 +72,9 @@ def _are_near(xp: Namespace, a: Array, b: Array) -> Array:
 
 
 def _curvature(a: Array, step: Array) -> Array:
-    """At a + step. Near its pole at 1, it is carried back from where that was rounded to."""
+    """The curvature of log zeta at a + step, with that sum's rounding undone near the pole at 1."""
     moved = a + step
     return _LOG_ZETA_CURVATURE(moved) * ((moved - 1) / (a - 1 + step)) ** 2
-
-
-def _divergence(xp: Namespace, a: Array, b: Array) -> Array:
-    far = (_LOG_ZETA(b) - _LOG_ZETA(a)) - (b - a) * _LOG_ZETA_SLOPE(a)
-    return bregman_divergence(xp, partial(_curvature, a), b - a, _are_near(xp, a, b), far)
-
-
-def _divergence_partials(xp: Namespace, a: Array, b: Array) -> Partials:
-    """Dual numbers would take a third derivative, which is slow to compile."""
-
-    def in_other() -> Array:
-        is_near = _are_near(xp, a, b)
-        near = (b - a) * integral(xp, 10, lambda t: _curvature(a, (b - a) * t), is_near)
-        return xp.where(is_near, near, _LOG_ZETA_SLOPE(b) - _LOG_ZETA_SLOPE(a))
-
-    return {"a": lambda: (a - b) * _LOG_ZETA_CURVATURE(a), "b": in_other}
-
-
-_DIVERGENCE = Special("zipf_divergence", ["a", "b"], _divergence, partials=_divergence_partials)
 
 
 def _scaled_variance(xp: Namespace, a: Array) -> Array:
@@ -215,5 +196,14 @@ class Zipf(Discrete):
         return _LOG_ZETA(a) - a * _LOG_ZETA_SLOPE(a)
 
     @staticmethod
-    def kl_formula(xp: Namespace, a: Array, other_a: Array) -> Array:
-        return _DIVERGENCE(a, other_a)
+    def kl_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        far = (_LOG_ZETA(b) - _LOG_ZETA(a)) - (b - a) * _LOG_ZETA_SLOPE(a)
+        return bregman_divergence(xp, partial(_curvature, a), b - a, _are_near(xp, a, b), far)
+
+    @staticmethod
+    def _kl_gradient_formula(xp: Namespace, _: type, a: Array, b: Array) -> tuple[Array, Array]:
+        """The graph's own gradient would take a third derivative of the zeta function."""
+        is_near = _are_near(xp, a, b)
+        near = (b - a) * integral(xp, 10, lambda t: _curvature(a, (b - a) * t), is_near)
+        in_other = xp.where(is_near, near, _LOG_ZETA_SLOPE(b) - _LOG_ZETA_SLOPE(a))
+        return (a - b) * _LOG_ZETA_CURVATURE(a), in_other

@@ -1,10 +1,10 @@
-// One component of a beta or Dirichlet density. Such a density is a product of gamma densities, one
+// One component of a Dirichlet density. Such a density is a product of gamma densities, one
 // for each component, over that of their sum. Any common rate gives the same result, and the sum of
 // the shapes puts each factor near its mode.
 #pragma once
 
 #include "../../special/digamma.h"
-#include "saddle_point.h"
+#include "kernels.h"
 
 namespace ar::densities {
 

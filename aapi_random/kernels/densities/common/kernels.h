@@ -1,26 +1,31 @@
-// The four map kernels of a density: logpdf, pdf, logpdf_vjp and pdf_vjp.
+// What a density's four map kernels share: logpdf, pdf, logpdf_vjp and pdf_vjp.
 //
 // Their inputs are x, the parameters, and for gradients the cotangent. Gradient i is in input i.
-// They hold the rules that all densities follow outside their support.
 #pragma once
 
 #include "../../map.h"
-#include "density.h"
+#include "saddle_point.h"
 
 namespace ar::densities {
 
-template <template <class> class D, class Real> struct Value;
+// The bits of `wanted`: the scores in x and in the parameter, and the log-density itself.
+constexpr u32 wants_x = 1, wants_first = 2, wants_value = 1u << 31;
+
+template <class Real> struct Quotient {
+    Lanes<Real> top, bottom;
+};
+
+// The derivative of factor u^power at u = 0, for a positive power, and 0 off the edge.
+template <class Real>
+AR_INLINE Lanes<Real> power_derivative_at_zero(Mask<Real> at_edge, Lanes<Real> power,
+                                               Lanes<Real> factor) {
+    return where(at_edge, where(power < 1, infinity<Real>(), where(power == 1, factor, 0)), 0);
+}
 
 // NaN where x is NaN or a parameter is bad, and else `outside`.
 template <class Real>
 AR_INLINE Lanes<Real> value_outside(Mask<Real> valid, Lanes<Real> x, Lanes<Real> outside) {
     return where(valid & (x == x), outside, not_a_number<Real>());
-}
-
-// The gradient at a point that is not counted. A cotangent of 0 wins over NaN.
-template <class Real>
-AR_INLINE Lanes<Real> gradient_outside(Mask<Real> valid, Lanes<Real> x, Lanes<Real> cotangent) {
-    return zero_if<Real>(cotangent == 0, value_outside<Real>(valid, x, 0));
 }
 
 // cotangent * exp(log_density) * score, where `steep` stands in for an infinite score.
@@ -70,135 +75,8 @@ template <class Real> struct Weight {
     }
 };
 
-template <template <class> class D, class Real, int other_inputs, int outputs>
-struct DensityMap : Map<D<Real>::parameter_count + other_inputs, outputs> {
-    using L = Lanes<Real>;
-    static constexpr int count = D<Real>::parameter_count, limit = D<Real>::cancellation_limit;
-    static constexpr u32 prepared_inputs = (2u << count) - 2;
-    static constexpr u32 quickly_prepared_inputs = u32(D<Real>::prepares_quickly) << count;
-    static constexpr bool may_widen = AR_FLOAT64 && !is_double<Real> && limit > 0;
-
-    D<Real> density;
-    Mask<Real> valid;
-    // Whether the log-normaliser is large enough for the cancellation limit to matter.
-    bool may_cancel;
-
-    template <class At> AR_INLINE void update(const At& at, u32 changed, u32 wanted) {
-        AR_UNROLL for (int i = 0; i < count; i++) density.parameter[i] = at.input(1 + i);
-        valid = density.check();
-        density.prepare(changed >> 1, wanted);
-        if constexpr (may_widen)
-            if (wanted & wants_value) may_cancel = any(abs(density.log_normaliser) > limit - 2);
-    }
-
-    // The density or its logarithm, wherever x is supported and the parameters are good.
-    template <class At> AR_INLINE L inner_value(const At& at, L logarithm, bool is_log) const {
-        L value = is_log ? logarithm : Exponentiated<Real>::of(logarithm).value();
-#if AR_FLOAT64
-        if constexpr (may_widen) {
-            if (is_log && !may_cancel) return value;
-            L term = abs(logarithm - density.log_normaliser);
-            // A density's error is relative. It counts where that or its derivative may pass 1.
-            Mask<Real> cancels = is_log ? term > limit * max(abs(logarithm), 1)
-                                        : (logarithm + max(density.log_normaliser, 0) > -2) &
-                                              (max(term, logarithm) > limit);
-            if (!as_usual(!cancels))
-                value = where(cancels, at.template in_float64<Value<D, double>>(is_log), value);
-        }
-#endif
-        return value;
-    }
-};
-
-template <template <class> class D, class Real> struct Value : DensityMap<D, Real, 1, 1> {
-    using L = Lanes<Real>;
-
-    template <class At> AR_INLINE void prepare(const At& at, u32 changed) {
-        this->update(at, changed, wants_value);
-    }
-
-    template <class At> AR_INLINE void evaluate(const At& at) const {
-        bool is_log = at.option;
-        L x = at.input(0), value = this->inner_value(at, this->density.log_density(x), is_log);
-        Mask<Real> inside = this->valid & this->density.supports(x);
-        if (!as_usual(inside)) {
-            L nothing = is_log ? -infinity<Real>() : L(0);
-            value = where(inside, value, value_outside<Real>(this->valid, x, nothing));
-        }
-        at.emit(0, value);
-    }
-};
-
-template <template <class> class D, class Real>
-struct Gradients : DensityMap<D, Real, 2, 1 + D<Real>::parameter_count> {
-    using L = Lanes<Real>;
-
-    template <class At> AR_INLINE void prepare(const At& at, u32 changed) {
-        this->update(at, changed, at.option ? at.wanted : at.wanted | wants_value);
-    }
-
-    template <class At> AR_INLINE void evaluate(const At& at) const {
-        const D<Real>& density = this->density;
-        L x = at.input(0), cotangent = at.input(1 + count);
-        Mask<Real> counted = this->valid & density.supports(x) & (cotangent != 0);
-        bool is_plain = at.option && all(counted);
-        Point point;
-        if (__builtin_expect(!is_plain, 0)) describe(at, counted, point);
-        density.scores(x, at.wanted, [&](int i, L score, bool is_zero = false) AR_LAMBDA {
-            L term = is_zero ? score : score * cotangent;
-            if (__builtin_expect(!is_plain, 0)) {
-                const Weight<Real>& weight = point.weight;
-                if (is_zero) term = weight.is_ordinary ? score : point.outside;
-                else if (weight.simply_multiplies(score)) term = score * weight.value;
-                else term = point.term(i, score);
-            }
-            at.emit(i, term);
-        });
-    }
-
-  private:
-    static constexpr int count = D<Real>::parameter_count, boundary_input = D<Real>::boundary_input;
-
-    // All that the general case needs. On the CPU it stays in memory, out of the plain case's way.
-    struct Point {
-        L x, parameter[count], outside, at_boundary;
-        Weight<Real> weight;
-
-        AR_LARGE L term(int i, L score) const {
-            auto steep = [&]() AR_LAMBDA { return D<Real>::steep_score(i, x, parameter); };
-            L otherwise = weight.is_ordinary ? L(0) : i == boundary_input ? at_boundary : outside;
-            return weight.times(score, otherwise, steep);
-        }
-    };
-
-    template <class At>
-    AR_INLINE void describe(const At& at, Mask<Real> counted, Point& point) const {
-        L x = at.input(0), cotangent = at.input(1 + count);
-        if (at.option) {
-            point.weight.of_logarithm(counted, cotangent);
-            point.at_boundary = point.outside = gradient_outside<Real>(this->valid, x, cotangent);
-            return;
-        }
-        point.x = x;
-        AR_UNROLL for (int i = 0; i < count; i++) point.parameter[i] = at.input(1 + i);
-        L logarithm = this->density.log_density(x);
-        point.weight.of_density(counted, cotangent, logarithm,
-                                this->inner_value(at, logarithm, false));
-        if (point.weight.is_ordinary) return;
-        point.outside = gradient_outside<Real>(this->valid, x, cotangent);
-        // A count that cannot occur is not `counted`, and may still have such a derivative.
-        Mask<Real> applies =
-            boundary_input == 0 ? counted : this->valid & (x == x) & (cotangent != 0);
-        point.at_boundary =
-            where(applies, cotangent * this->density.boundary_derivative(x), point.outside);
-    }
-};
-
-// A density whose points are rows specialises this. The option is 1 for the logarithm.
-template <template <class> class D, class Real> struct KernelsOf {
-    using OfValue = Value<D, Real>;
-    using OfGradients = Gradients<D, Real>;
-};
+// A density specialises this with OfValue and OfGradients. The option is 1 for the logarithm.
+template <template <class> class D, class Real> struct KernelsOf;
 
 template <template <class> class D, class Real>
 using logpdf = Variant<typename KernelsOf<D, Real>::OfValue, 1>;

@@ -7,9 +7,20 @@
 #pragma once
 
 #include "../../special/log_gamma.h"
-#include "kernels.h"
 
 namespace ar::densities {
+
+// Positive, finite and not subnormal.
+template <class Real> AR_INLINE Mask<Real> is_regular(Lanes<Real> x) {
+    return (x >= Real(Format<Real>::least_normal)) & (x <= Real(Format<Real>::largest));
+}
+
+// all(mask), for a test whose failure is rare. The hint keeps spills out of the usual path.
+template <class M> AR_INLINE bool as_usual(M mask) { return __builtin_expect(all(mask), 1); }
+
+template <class Real> AR_INLINE Lanes<Real> zero_if(Mask<Real> mask, Lanes<Real> x) {
+    return where(mask, Lanes<Real>(0), x);
+}
 
 // log(1 + excess) - excess. Away from 1 both terms come from the ratio, so that its rounding errors
 // cancel as they do.
@@ -34,13 +45,6 @@ AR_INLINE Lanes<Real> log_of_ratio(Lanes<Real> ratio, Lanes<Real> excess, FarLog
     return as_usual(regular) ? value : where(regular, value, far_log());
 }
 
-template <class Real, class FarLog>
-AR_INLINE Lanes<Real> log_of_product(Lanes<Real> product, FarLog far_log) {
-    Mask<Real> regular = is_regular<Real>(product);
-    auto value = log_regular(product);
-    return as_usual(regular) ? value : where(regular, value, far_log());
-}
-
 // x log(x / mean) + mean - x, for the ratio mean / x and residual = x - mean.
 template <class Real, class FarLog>
 AR_INLINE Lanes<Real> deviance(Lanes<Real> x, Lanes<Real> residual, Lanes<Real> ratio,
@@ -50,37 +54,11 @@ AR_INLINE Lanes<Real> deviance(Lanes<Real> x, Lanes<Real> residual, Lanes<Real> 
     return as_usual(regular) ? value : where(regular, value, -x * far_log() - residual);
 }
 
-// The same for the mean total * probability, given inverse = 1 / x.
-template <class Real>
-AR_INLINE Lanes<Real> binomial_deviance(Lanes<Real> x, Lanes<Real> inverse, Lanes<Real> residual,
-                                        Lanes<Real> total, Lanes<Real> probability) {
-    return deviance<Real>(x, residual, total * inverse * probability, -residual * inverse,
-                          [&]() AR_LAMBDA { return log(probability) + (log(total) - log(x)); });
-}
-
 // a - (a + b) p, as a (1 - p) - b p with the rounding errors of 1 - p and of b p put back.
 template <class Real>
 AR_INLINE Lanes<Real> binomial_residual(Lanes<Real> a, Lanes<Real> b, Lanes<Real> p) {
     auto q = 1 - p, product = b * p;
     return fma(a, q, -product) + fma(a, (1 - q) - p, fma(b, -p, product));
-}
-
-// stirling_error(k) for k = 1, 2, ..., given 1 / k.
-template <class Real>
-AR_LARGE Lanes<Real> count_stirling_error(Lanes<Real> k, Lanes<Real> inverse) {
-    auto error = stirling_series(inverse);
-    if (!any(k < stirling_start<Real>)) return error;
-    auto list = [&](int count, Real value) AR_LAMBDA {
-        if (count < stirling_start<Real>) error = where(k == count, Lanes<Real>(value), error);
-    };
-    list(1, Real(0.08106146679532726));
-    list(2, Real(0.0413406959554093));
-    list(3, Real(0.02767792568499834));
-    list(4, Real(0.020790672103765093));
-    list(5, Real(0.016644691189821193));
-    list(6, Real(0.013876128823070748));
-    list(7, Real(0.01189670994589177));
-    return error;
 }
 
 // The logarithm of the standard gamma density at its centre, max(shape, 1).

@@ -6,11 +6,6 @@
 
 namespace ar::betas {
 
-// The shape for some degrees of freedom, which the least float leaves positive.
-template <class Real> AR_INLINE Lanes<Real> half_of(Lanes<Real> df) {
-    return where(df / 2 > 0, df / 2, df);
-}
-
 // The variables. From `ratio` on they measure f = (x / a) / ((1 - x) / b), which is 1 at the peak.
 struct Form {
     static constexpr int probability = 0, logit = 1, ratio = 2, root = 3, a_times_ratio = 4,
