@@ -106,10 +106,13 @@ class Pareto(Continuous):
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Partials:
+        # The unit keeps x + scale finite.
+        unit = xp.where(scale > 1e30, 0.5, 1.0)
+        total = x * unit + scale * unit
         return {
-            "x": lambda: -(a + 1) / (x + scale),
+            "x": lambda: -(a + 1) * unit / total,
             "a": lambda: 1 / a - log1p_ratio(xp, x, scale),
-            "scale": lambda: (a * (x / (x + scale)) - scale / (x + scale)) / scale,
+            "scale": lambda: (a * (x * unit / total) - scale * unit / total) / scale,
         }
 
     @staticmethod

@@ -127,6 +127,16 @@ class Triangular(Continuous):
         return log_quotient(xp, distance, base) + (math.log(2) - xp.log(right - left))
 
     @staticmethod
+    def _score_formula(xp: Namespace, x: Array, left: Array, mode: Array, right: Array) -> Partials:
+        is_left, distance, base = _side(xp, x, left, mode, right)
+        of_width, of_side = 1 / (right - left), (mode - x) / base / distance
+        return {
+            "left": lambda: of_width - xp.where(is_left, of_side, 0.0),
+            "mode": lambda: 1 / xp.where(is_left, -base, base),
+            "right": lambda: -of_width - xp.where(is_left, 0.0, of_side),
+        }
+
+    @staticmethod
     def _edge_gradient_formula(
         xp: Namespace, x: Array, left: Array, mode: Array, right: Array
     ) -> Partials:

@@ -199,9 +199,11 @@ class Wald(Continuous):
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mean: Array, scale: Array) -> Partials:
         at = _Point(xp, x, mean, scale)
+        product, in_mean = _product(xp, at.a, at.b), scale * at.excess / mean / mean
+        in_x = patched(xp, (-1.5 - 0.5 * product) / x, xp.isinf(product), -0.5 * at.a * (at.b / x))
         return {
-            "x": lambda: (-1.5 - 0.5 * _product(xp, at.a, at.b)) / x,
-            "mean": lambda: scale * at.excess / mean / mean,
+            "x": lambda: in_x,
+            "mean": lambda: patched(xp, in_mean, at.excess == math.inf, at.a / mean * at.a),
             "scale": lambda: 0.5 * (1 - at.a) * (1 + at.a) / scale,
         }
 
