@@ -3,16 +3,18 @@
 import math
 
 from .._arrays import Array, Namespace
+from .._formulas.control import iterate, look_up
 from .._formulas.formula import Special
-from ._quadrature import integral, integrals
+from ._quadrature import integrals, unit_rule
 
-# Taylor's series, which need no reduction of an angle up to pi / 2.
-_SINE, _COSINE = ([(-1) ** k / math.factorial(2 * k + odd) for k in range(11)] for odd in (1, 0))
+# The series of sin(t) / t in t**2, which needs no reduction of an angle up to pi / 2.
+_SINE = [(-1) ** k / math.factorial(2 * k + 1) for k in range(10)]
 
 
 def versine(xp: Namespace, angle: Array) -> Array:
-    """``1 - cos(angle)``."""
-    return 2 * xp.sin(angle / 2) ** 2
+    """``1 - cos(angle)``, within [-pi, pi]."""
+    root_series = [term / 4**k / math.sqrt(2) for k, term in enumerate(_SINE)]
+    return (angle * xp.polynomial(angle * angle, root_series)) ** 2
 
 
 def _effective_width(xp: Namespace, start: Array, width: Array, kappa: Array) -> Array:
@@ -29,19 +31,23 @@ def _effective_width(xp: Namespace, start: Array, width: Array, kappa: Array) ->
 def _arc(
     xp: Namespace, start: Array, width: Array, kappa: Array, level: Array, slope: Array
 ) -> Array:
-    width = _effective_width(xp, start, width, kappa)
+    width, level = _effective_width(xp, start, width, kappa), level - slope * versine(xp, start)
+    middle, (nodes, weights) = start + width / 2, unit_rule(32)
+    to_middle = 2 * xp.sin(start + width / 4) * xp.sin(width / 4)
 
-    level = level - slope * versine(xp, start)
-
-    def integrand(t: Array) -> Array:
-        half = width / 2 * t
-        sine, cosine = half * xp.polynomial(half**2, _SINE), xp.polynomial(half**2, _COSINE)
-        drop = sine * xp.fma(2 * xp.sin(start), cosine, 2 * xp.cos(start) * sine)
-        return (level - slope * drop) * xp.exp(-kappa * drop)
+    def add_pair(k: Array, total: Array) -> list[Array]:
+        """Two nodes that mirror each other about the middle share their sine and versine."""
+        step = width * look_up(xp, nodes[16:] - 0.5, k)
+        even = to_middle + xp.cos(middle) * versine(xp, step)
+        odd = xp.sin(middle) * step * xp.polynomial(step * step, _SINE)
+        first, second = (
+            (level - slope * drop) * xp.exp(-kappa * drop) for drop in (even - odd, even + odd)
+        )
+        return [True, total + look_up(xp, weights[16:], k) * (first + second)]
 
     # An empty arc skips the loop, and keeps its first two derivatives.
     empty = level - width / 2 * xp.sin(start) * (slope + kappa * level)
-    return width * xp.where(width == 0, empty, integral(xp, 32, integrand, True))
+    return width * xp.where(width == 0, empty, iterate(xp, 16, add_pair, True, 0.0)[0])
 
 
 # The integral of (level - slope (1 - cos t)) exp(kappa (cos t - cos start)).

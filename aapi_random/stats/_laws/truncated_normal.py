@@ -139,7 +139,7 @@ class _Truncation(NamedTuple):
         """Minus the log-density at the mode."""
         return TRUNCATED_SUMMARY(*self[1:])
 
-    def moments(self) -> tuple[Array, Array]:
+    def _moments(self) -> tuple[Array, Array]:
         """The mean less the mode, and the standard deviation."""
         xp, _, scale, low, high = self
         # Beside a huge scale, the deviation is found in a unit that keeps its square finite.
@@ -157,20 +157,24 @@ class _Truncation(NamedTuple):
             variance += xp.where(term == 0, 0.0, term * (bound - self.mode) / scale)
         variance -= mean * (mean + self.slope)
         cancels = ~(variance > 1e-6 * (1 + self.slope**2))
-        return patched(xp, mean * scale, cancels, offset), patched(
-            xp, xp.sqrt(variance) * scale, cancels, std
-        )
+        std = patched(xp, xp.sqrt(variance) * scale, cancels, std)
+        return patched(xp, mean * scale, cancels, offset), std
 
-    offset, std = property(lambda self: self.moments()[0]), property(lambda self: self.moments()[1])
+    @property
+    def offset(self) -> Array:
+        return self._moments()[0]
+
+    @property
+    def std(self) -> Array:
+        return self._moments()[1]
 
     @property
     def is_pinned(self) -> Array:
         """Where the law is exponential, and so close to a bound that its moments underflow."""
         xp, floats = self.xp, self.xp.finfo(self.scale.dtype)
         log_limit = xp.minimum(xp.log(self.high - self.low) - 4, xp.log(self.scale) - 20)
-        return (self.log_normalizer < math.log(floats.smallest_normal / floats.eps)) & (
-            self.log_normalizer < log_limit
-        )
+        log_limit = xp.minimum(log_limit, math.log(floats.smallest_normal / floats.eps))
+        return self.log_normalizer < log_limit
 
     def split(self, x: Array) -> tuple["_Truncation", "_Truncation"]:
         """The laws below and above x."""
@@ -198,9 +202,8 @@ class _Truncation(NamedTuple):
         xp, distance = self.xp, (law.mode - self.mode) + law.offset
         step, std = distance / self.scale, law.std / self.scale
         remote = self._linear_drop(self.mode, xp.log(xp.abs(distance)))
-        found = patched(
-            xp, step * (self.slope + step / 2) + std * std / 2, is_remote(xp, self.slope), remote
-        )
+        found = step * (self.slope + step / 2) + std * std / 2
+        found = patched(xp, found, is_remote(xp, self.slope), remote)
         sign = xp.sign(law.slope) * xp.sign(law.mode - self.loc)
         pinned = self.drop(law.mode) + sign * self._linear_drop(law.mode, law.log_normalizer)
         return patched(xp, found, law.is_pinned, pinned)
@@ -289,7 +292,7 @@ class TruncatedNormal(Continuous):
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, *parameters: Array) -> Array:
         law = _Truncation(xp, *parameters)
-        return -law.drop(x) - law.log_normalizer
+        return -law.log_normalizer - law.drop(x)
 
     @staticmethod
     def _score_formula(
@@ -363,14 +366,12 @@ class TruncatedNormal(Continuous):
         """The divergence from the other law held to this interval, less its log-mass here."""
         law, other = _Truncation(xp, *parameters[:4]), _Truncation(xp, *parameters[4:])
         held = other._replace(low=law.low, high=law.high)
-        plain = (held.log_normalizer - law.log_normalizer) + (
-            held.mean_drop(law) - law.mean_drop(law)
-        )
+        drops = held.mean_drop(law) - law.mean_drop(law)
+        plain = (held.log_normalizer - law.log_normalizer) + drops
         is_small = (plain < 0.02) & ~law.is_pinned
         inner = xp.where(is_small, _small_divergence(law, held, is_small), plain)
-        outside = cls._formula("cdf")(law.low, *other[1:]) + cls._formula("sf")(
-            law.high, *other[1:]
-        )
+        cdf, sf = cls._formula("cdf"), cls._formula("sf")
+        outside = cdf(law.low, *other[1:]) + sf(law.high, *other[1:])
         log_mass = xp.where(outside < 0.5, xp.log1p(-outside), other.log_mass(held))
         is_inside = (other.low <= law.low) & (law.high <= other.high)
         return xp.where(is_inside, inner - log_mass, math.inf)

@@ -28,8 +28,6 @@ from ...special._vonmises import ARC, mean_square_angle, versine
 from .._base.univariate import Continuous
 
 _DOMAINS = {"mu": FINITE, "kappa": NON_NEGATIVE}
-# The series of sqrt(2) sin(angle / 2) / angle.
-_ROOT_VERSINE = [(-0.25) ** k / math.sqrt(2) / math.factorial(2 * k + 1) for k in range(10)]
 _Arcs: TypeAlias = list[tuple[Array, Array]]
 
 
@@ -59,15 +57,15 @@ def _vonmises(draws: Draws, mu: Array, kappa: Array) -> Array:
     return wrapped(wrapped(mu) + draws.reject(0, _attempt, kappa))
 
 
-def _rounded_pi(xp: Namespace, like: Array) -> tuple[float, float]:
+def _rounded_pi(xp: Namespace) -> tuple[float, float]:
     """pi in the formula's dtype, and what rounding took from it."""
-    rounded = math.pi if xp.finfo(like.dtype).bits == 64 else 3.1415927410125732
+    rounded = float(xp.finfo(xp.dtype).dtype.type(math.pi))
     return rounded, math.sin(rounded)
 
 
 def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
     """``x - mu``, wrapped."""
-    (high, low), (pi, pi_low) = two_sum(x, -mu), _rounded_pi(xp, mu)
+    (high, low), (pi, pi_low) = two_sum(x, -mu), _rounded_pi(xp)
     turns = xp.floor(high * (0.5 / pi) + 0.5)
     # Up to two turns, the product with the rounded pi is exact.
     near = (high - turns * (2 * pi)) + (low - turns * (2 * pi_low))
@@ -78,14 +76,9 @@ def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
     return patched(xp, near, xp.abs(turns) > 2, far)
 
 
-def _versine(xp: Namespace, angle: Array) -> Array:
-    """``1 - cos(angle)`` within [-pi, pi], where the sine's series needs no reduction."""
-    return (angle * xp.polynomial(angle * angle, _ROOT_VERSINE)) ** 2
-
-
 def _offset_of_pi(xp: Namespace, mu: Array) -> Array:
     """``pi - mu``, wrapped, which is the offset of both ends of the support."""
-    return _offset(xp, constant(xp, math.pi), mu) + _rounded_pi(xp, mu)[1]
+    return _offset(xp, constant(xp, math.pi), mu) + _rounded_pi(xp)[1]
 
 
 def _log_normalizer(kappa: Array) -> Array:
@@ -180,7 +173,7 @@ def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arc
     """
     pi, sign = math.pi, -1 if upper else 1
     first, last = sign * _offset_of_pi(xp, mu), sign * _offset(xp, x, mu)
-    length = (sign * x + pi) + _rounded_pi(xp, mu)[1]
+    length = (sign * x + pi) + _rounded_pi(xp)[1]
     passes, starts_past, ends_past = first + length - last > pi, first >= 0, last > 0
     is_cut = ~starts_past & (passes | ends_past)
     start = xp.where(starts_past, first, xp.where(is_cut, 0.0, -last))
@@ -249,12 +242,12 @@ class VonMises(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Array:
-        return -kappa * _versine(xp, _offset(xp, x, mu)) - _log_normalizer(kappa)
+        return -kappa * versine(xp, _offset(xp, x, mu)) - _log_normalizer(kappa)
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Partials:
         angle = _offset(xp, x, mu)
-        in_kappa = BESSEL_COMPLEMENT(kappa) - _versine(xp, angle)
+        in_kappa = BESSEL_COMPLEMENT(kappa) - versine(xp, angle)
         return {
             "x": lambda: -kappa * xp.sin(angle),
             "mu": lambda: kappa * xp.sin(angle),

@@ -200,10 +200,11 @@ class Wald(Continuous):
     def _score_formula(xp: Namespace, x: Array, mean: Array, scale: Array) -> Partials:
         at = _Point(xp, x, mean, scale)
         product, in_mean = _product(xp, at.a, at.b), scale * at.excess / mean / mean
+        far = at.a / mean * at.a * (x / (x - mean))
         in_x = patched(xp, (-1.5 - 0.5 * product) / x, xp.isinf(product), -0.5 * at.a * (at.b / x))
         return {
             "x": lambda: in_x,
-            "mean": lambda: patched(xp, in_mean, at.excess == math.inf, at.a / mean * at.a),
+            "mean": lambda: patched(xp, in_mean, xp.isinf(in_mean), far),
             "scale": lambda: 0.5 * (1 - at.a) * (1 + at.a) / scale,
         }
 

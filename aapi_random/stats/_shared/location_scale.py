@@ -50,7 +50,6 @@ _AFFINE = Function(
 
 def with_location_and_scale(standard: Draw, velocities: Velocities | None = None) -> Draw:
     """``loc + scale * z`` for a sampler's draw z. Its inputs are the sampler's, loc and scale."""
-
     return staged_draw(
         standard.name,
         {**standard.inputs, **LOCATION_AND_SCALE},
