@@ -91,7 +91,7 @@ class Sampler(DifferentiableDraw):
 
 def staged_draw(
     name: str,
-    inputs: Mapping[str, Interval],
+    inputs: Mapping[str, Interval | None],
     stages: tuple[Draw, Function],
     velocities: Velocities | None,
     **fields: Any,

@@ -126,7 +126,11 @@ class LocationScale(Continuous):
         score = cls._standard_score_formula(xp, z, *shapes)
         # A large scale may bring back a product that overflows.
         in_scale = patched(xp, -(1 + z * score) / scale, xp.isinf(z * score), -z / scale * score)
-        return {"x": lambda: score / scale, "loc": lambda: -score / scale, "scale": lambda: in_scale}
+        return {
+            "x": lambda: score / scale,
+            "loc": lambda: -score / scale,
+            "scale": lambda: in_scale,
+        }
 
     @classmethod
     def _quantile_formula(cls, xp: Namespace, q: Array, *parameters: Array, upper: bool) -> Array:
