@@ -93,7 +93,8 @@ class Ratio(NamedTuple):
         near = (shape - 1) * xp.where(shape < 1, xp.log(self.value), log1pmx) - self.excess
         far = xp.where(shape == 1, 0.0, (shape - 1) * self.far_log) - deviation
         far = xp.where(self.excess == math.inf, -math.inf, far)
-        return self._rough(shape, rough, xp.where(is_regular(xp, self.value), near, far))
+        # A normaliser may cancel much of this term, so its shape must be smaller than a count.
+        return self._rough(8 * shape, rough, xp.where(is_regular(xp, self.value), near, far))
 
 
 def log_quotient(xp: Namespace, top: Array, bottom: Array) -> Array:

@@ -370,3 +370,15 @@ def test_equal_shapes_each_have_their_own_slope(name):
     with formulas_in(HOST):
         found = formula.derivative(first).derivative(second)(0.25, 3.0, 3.0)
     assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("name", "second"), [("Beta", 3.5), ("F", 2.0), ("Gamma", 1e-3)])
+def test_float32_densities_keep_their_bound_where_the_rough_form_ends(name, second):
+    shape = np.geomspace(30, 3000, 20_000, dtype="float32")
+    parameters = shape, shape * np.float32(second)
+    wide = getattr(ar.stats, name)(*(x.astype(float) for x in parameters))
+    x = wide.ppf(np.resize([1e-3, 0.02, 0.3, 0.98, 0.999], shape.shape)).astype("float32")
+    found = getattr(ar.stats, name)(*parameters).logpdf(x)
+    assert found.dtype == "float32"
+    expected = wide.logpdf(x.astype(float))
+    assert (np.abs(found - expected) <= 1e-5 * np.maximum(np.abs(expected), 1)).all()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from support.far_corners import BOUNDS, LAWS, TAILS, faults, points
+from support.far_corners import BOUNDS, LAWS, TAILS, faults, is_tail_gradient, points
 
 import aapi_random as ar
 from aapi_random import stats
@@ -108,6 +108,11 @@ def test_hard_corners_match_mpmath(name, method, row):
         ),
         (lambda: stats.Gamma(3 * LEAST).kl(stats.Gamma(LEAST)), np.log(3) - 2 / 3),
         (lambda: stats.Gamma(LEAST).logpdf_vjp(0)["shape"], -np.inf),
+        (lambda: stats.Gamma(1e3, 0.3).logcdf_vjp(1e-310)["scale"], -1e3 / 0.3),
+        (lambda: stats.Gamma(1e3, rate=4).logcdf_vjp(1e-310)["rate"], 250),
+        (lambda: stats.Gamma(LEAST).logcdf_vjp(1)["shape"], -0.21938393439552029),
+        (lambda: stats.F(1e-310, 1e-310).entropy(), 716.187673189274),
+        (lambda: stats.Beta(LEAST, LEAST).kl(stats.Beta(LEAST, LEAST)), 0),
         (lambda: stats.Beta(2, LEAST).logpdf_vjp(1)["b"], -np.inf),
     ],
 )
@@ -145,3 +150,21 @@ def test_a_location_makes_up_for_an_offset_that_overflows(sampler):
 )
 def test_a_density_that_vanishes_at_an_end_has_its_slopes_from_inside(law, x, expected):
     assert law.pdf_vjp(x) == expected
+
+
+@pytest.mark.parametrize("name", ["Gamma", "ChiSquare"])
+def test_the_gradients_of_the_gamma_log_tails_match_mpmath(name):
+    for *parameters, x in points(name, "float64", 16):
+        law = getattr(stats, name)(*parameters)
+        for upper, method in enumerate(("logcdf_vjp", "logsf_vjp")):
+            for place, label in enumerate(law.parameters):
+                found = getattr(law, method)(x)[label]
+                assert is_tail_gradient(name, (*parameters, x), upper, place, found), (label, x)
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_a_mean_of_0_makes_0_certain_at_the_largest_dispersion(dtype):
+    law = stats.GeneralizedNegativeBinomial(np.zeros(1, dtype), np.finfo(dtype).max)
+    assert law.pmf([0, 1]).tolist() == [1, 0]
+    gradients = law.logpdf_vjp(0)
+    assert (gradients["mu"], gradients["alpha"]) == (-1, 0)

@@ -281,6 +281,22 @@ def _is_quantile(name, method, row, found, info):
     return tails[0] - bound <= levels[1] and levels[0] <= tails[1] + bound
 
 
+@mp.workdps(DIGITS)
+def is_tail_gradient(name, row, upper, place, found):
+    """Whether it is a log-tail's derivative in the parameter at that place of a float64 row."""
+    step, most = mpf(1e-15), np.finfo(float).max
+    before, value, after = (
+        LAWS[name][1](*(mpf(x) * (1 + side * step * (i == place)) for i, x in enumerate(row)))[
+            upper
+        ]
+        for side in (-1, 0, 1)
+    )
+    exact = float((after - before) / (2 * step * row[place]))
+    found, exact = np.clip([found, exact], -most, most).tolist()
+    size = abs(exact) + min(1, abs(float(value))) / max(1, row[place])
+    return abs(found - exact) <= 1e-10 * size + 1e-300
+
+
 def faults(name, method, dtype, rows):
     """Each row whose result is not right, with that result."""
     *parameters, x = np.array(rows, dtype).T

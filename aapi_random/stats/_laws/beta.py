@@ -224,7 +224,8 @@ class Beta(Continuous):
     def kl_formula(xp: Namespace, a: Array, b: Array, c: Array, d: Array) -> Array:
         """The divergence is the deviance between the two means, plus what the shapes alone add."""
         # The residual is c - (c + d) a / (a + b). A power of 2 scales exactly.
-        unit = 2.0 ** -xp.round(xp.log2(xp.maximum(a, b)))
+        larger, least = xp.maximum(a, b), float(xp.finfo(a.dtype).smallest_normal)
+        unit = 1.0 if xp.has_spare_digits else 2.0 ** -xp.round(xp.log2(larger + least))
         first, second = a * unit, b * unit
         product = d * first
         cross = product_less(xp, c, second, product) - product_less(xp, d, first, product)

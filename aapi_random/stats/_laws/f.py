@@ -25,7 +25,7 @@ from ...special._incomplete_beta.log_beta import digamma_rise, log_peak
 from ...special._incomplete_beta.point import Form, Point, locate
 from ...special._noncentral import half_df, halving_loss
 from ...special._polygamma import LOG_MINUS_DIGAMMA
-from ...special._saddle_point import is_regular, log1p_of_finite, rough_or_exact
+from ...special._saddle_point import is_regular, log1p_of_finite, log_quotient, rough_or_exact
 from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .chisquare import central_halves
@@ -134,7 +134,7 @@ class F(Continuous):
         # Measured from x = 1, the textbook's terms stay small unless a is large, or far above b.
         growth = log1p_of_finite(xp, (x - 1) * (a / (a + b)))
         rough = xp.fma(a - 1, xp.log(x), xp.fma(-(a + b), growth, log_peak(xp, a, b)))
-        size = xp.where(xp.minimum(a, b) > 1e-20, a * (1 + a / b) ** 2, math.inf)
+        size = xp.where(xp.minimum(a, b) > 1e-20, 8 * a * (1 + a / b) ** 2, math.inf)
         return rough_or_exact(xp, size, rough, exact)
 
     @staticmethod
@@ -214,4 +214,7 @@ class F(Continuous):
     def entropy_formula(xp: Namespace, dfnum: Array, dfden: Array) -> Array:
         a, b = beta_shapes(xp, dfnum, dfden)
         of_logarithm = digamma_rise(xp, a, b) + digamma_rise(xp, b, a) - log_peak(xp, a, b)
-        return of_logarithm + (LOG_MINUS_DIGAMMA(b) - LOG_MINUS_DIGAMMA(a))
+        mean_log = LOG_MINUS_DIGAMMA(b) - LOG_MINUS_DIGAMMA(a)
+        # Both of those terms overflow for subnormal dfs.
+        tiny = 2 * (dfnum - dfden) / dfnum / dfden + log_quotient(xp, dfden, dfnum)
+        return of_logarithm + patched(xp, mean_log, a + b < 1e-30, tiny)

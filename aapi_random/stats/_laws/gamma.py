@@ -25,7 +25,7 @@ from ...special._gamma import (
     GAMMA_TAIL,
     GAMMA_VELOCITY,
 )
-from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
+from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence
 from ...special._saddle_point import (
     Ratio,
     centre,
@@ -367,8 +367,35 @@ class Gamma(Continuous):
     def _log_tail_gradient_formula(
         cls, xp: Namespace, x: Array, shape: Array, given: Array, upper: bool
     ) -> Partials:
-        units = cls._scale_and_rate(xp, given)
-        return {"shape": lambda: GAMMA_LOG_TAIL_SLOPE(x, shape, *units, upper=upper)}
+        """Where the hazard or the velocity in x leaves the floats, y itself is the point."""
+        units, y = cls._scale_and_rate(xp, given), cls._over_scale(x, given)
+        epsilon, log_y = float(xp.finfo(x.dtype).eps), xp.log(x) + cls._log_rate(xp, given)
+        # Below this shape the upper tail is proportional to it.
+        a = xp.maximum(shape, epsilon**2)
+        # Far from the mean, the smaller side is its series' first term.
+        is_low = log_y - xp.log1p(a) < math.log(epsilon)
+        is_far = is_low | (log_y - xp.log1p(a) > -math.log(epsilon))
+        tails = [GAMMA_TAIL(x, a, *units, upper=own, log=True) for own in (upper, not upper)]
+        weight = xp.where(is_low == upper, -xp.exp(tails[1] - tails[0]), 1.0)
+
+        def in_shape() -> Array:
+            far = weight * (log_y - DIGAMMA(xp.where(is_low, a + 1, a)))
+            rare = xp.where(is_far, far, GAMMA_LOG_TAIL_SLOPE(y, a, 1.0, 1.0, upper=upper))
+            rare = xp.where(shape < a, 1 / shape, rare) if upper else rare
+            found = GAMMA_LOG_TAIL_SLOPE(x, shape, *units, upper=upper)
+            is_usual = is_regular(xp, xp.abs(found)) & is_regular(xp, x) & (shape >= a)
+            return patched(xp, found, ~is_usual, rare)
+
+        def in_given() -> Array:
+            hazard, sign = cls._hazard_formula(xp, x, shape, given, upper), -1 if upper else 1
+            standard = y * GAMMA_TAIL(y, shape, 1.0, 1.0, upper=upper, hazard=True)
+            rare = xp.where(is_low, -weight * a if upper else shape, standard) / given
+            is_usual = is_regular(xp, hazard) & is_regular(xp, x / given)
+            rare = xp.where(y < math.inf, rare, hazard * x / given)
+            found = patched(xp, hazard * (x / given), ~is_usual, rare)
+            return found * (-sign if "scale" in cls.domains else sign)
+
+        return {"shape": in_shape, list(cls.domains)[1]: in_given}
 
     @classmethod
     def _quantile_formula(
