@@ -35,10 +35,10 @@ def from_one(xp: Namespace, x: Array, order: int = 0) -> Array:
     """The error or one of its first two derivatives, for x >= 1."""
     top, bottom = _LONG if xp.dtype == "float64" and not xp.has_spare_digits else _SHORT
     u = 1 / x
-    value = xp.polynomial(u, top) / xp.polynomial(u, bottom)
     if order == 0:
-        return u * value
+        return u * (xp.polynomial(u, top) / xp.polynomial(u, bottom))
     inverse, bottom_slope = 1 / xp.polynomial(u, bottom), xp.polynomial(u, _derivative(bottom))
+    value = xp.polynomial(u, top) * inverse
     slope = (xp.polynomial(u, _derivative(top)) - value * bottom_slope) * inverse
     if order == 1:
         return -(u * u) * xp.fma(u, slope, value)

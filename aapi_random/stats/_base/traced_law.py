@@ -109,8 +109,10 @@ class TracedLaw:
 
     def is_undefined(self) -> Array:
         """Where x is NaN or a parameter is bad."""
-        is_nan = self.xp.isnan(self.x)
-        return (self.xp.row_any(is_nan) if "x" in self.kind._cores else is_nan) | ~self.valid()
+        xp, x = self.xp, self.x
+        if "x" in self.kind._cores:  # Only a NaN makes this sum NaN, and the support needs it too.
+            x = xp.row_sum(xp.where(x < 0, math.inf, x))
+        return xp.isnan(x) | ~self.valid()
 
     def nan(self) -> Array:
         """The value where a method is undefined. Its derivatives in all inputs are NaN."""

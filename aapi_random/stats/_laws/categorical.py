@@ -391,7 +391,7 @@ class _CategoricalByLogits(Categorical):
     _label = "categorical_by_logits"
     domains = {"logits": LOGITS}
     _cores = ("logits",)
-    _compiled = ("logpdf", "logpdf_vjp", "entropy", "entropy_vjp", "kl", "kl_vjp")
+    _compiled = ("logpdf", "logpdf_vjp", "kl", "kl_vjp")
     _sampler = CATEGORICAL_BY_LOGITS
     _probabilities = Probabilities.of_logits
     _score_fraction_formula = _edge_gradient_formula = None  # type: ignore[assignment]

@@ -19,7 +19,7 @@ from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form
 from ...special._polygamma import DIGAMMA, LOG_GAMMA, LOG_MINUS_DIGAMMA, TRIGAMMA, shape_divergence
-from ...special._saddle_point import centre, log_quotient
+from ...special._saddle_point import centre, log_gamma_density_at_centre, log_quotient
 from ...special._series import log_minus_excess
 from ...special._trigamma import trigamma_drop, trigamma_excess
 from .._base.distribution import Distribution
@@ -28,9 +28,6 @@ from .._base.hooks import Fractions, power_derivative_at_zero
 from .._shared.components import Component, log_normaliser
 from .._shared.probabilities import sum_less, sum_tolerance
 from .gamma import Gamma, gamma_parts, join
-
-# Up to this sum of concentrations, log-gammas in float64 leave a float32 result all of its digits.
-_TEXTBOOK_LIMIT = 1e6
 
 
 def _dirichlet(draws: Draws, alpha: Array) -> Array:
@@ -149,16 +146,23 @@ _SCORE = Special(
 )
 
 
-def _log_density_parts(xp: Namespace, x: Array, alpha: Array) -> tuple[Array, Array]:
+def _log_density(xp: Namespace, x: Array, alpha: Array, log_x: Array) -> Array:
+    total = xp.row_sum(alpha)
+    at_centres = xp.row_sum(log_gamma_density_at_centre(xp, alpha))
+    constant = at_centres + log_normaliser(xp, total, xp.row_length)
+    kernels = xp.row_sum(_component(xp, x, alpha).log_kernel(log_x))
+    return kernels + constant + centre(xp, total) * _off_simplex(xp, x)
+
+
+def _off_simplex(xp: Namespace, x: Array) -> Array:
+    """How far a point sums beyond 1, and inf if it has a negative entry."""
+    return sum_less(xp, xp.where(x < 0, math.inf, x), 1.0)
+
+
+def _at_zeros(xp: Namespace, x: Array, alpha: Array) -> tuple[Array, Array]:
     """The log-density without the factors ``0**(alpha - 1)``, and the sum of their powers."""
-    total, log_x = xp.row_sum(alpha), patched(xp, xp.log(x), x == 0, 0.0)
-    factors = xp.row_sum(_component(xp, x, alpha).log_factor(log_x))
-    constant = log_normaliser(xp, total, xp.row_length)
-    found = factors + constant + centre(xp, total) * sum_less(xp, x, 1.0)
-    if xp.has_spare_digits:
-        plain = xp.row_sum((alpha - 1) * log_x) + (LOG_GAMMA(total) - xp.row_sum(LOG_GAMMA(alpha)))
-        found = patched(xp, plain, total > _TEXTBOOK_LIMIT, found)
-    return found, xp.row_sum(xp.where(x == 0, alpha - 1, 0.0))
+    regular = _log_density(xp, x, alpha, xp.where(x == 0, 0.0, xp.log(x)))
+    return regular, xp.row_sum(xp.where(x == 0, alpha - 1, 0.0))
 
 
 class Dirichlet(Distribution):
@@ -185,7 +189,7 @@ class Dirichlet(Distribution):
     domains = {"alpha": POSITIVE}
     _relations = DIRICHLET.relations
     _cores = ("x", "alpha")
-    _kernels = {"density": "densities/dirichlet"}
+    _compiled = ("logpdf", "logpdf_vjp")
     _has_request = True
     _sampler = DIRICHLET
 
@@ -205,12 +209,14 @@ class Dirichlet(Distribution):
 
     @staticmethod
     def _in_support_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Array:
-        return (xp.abs(sum_less(xp, x, 1.0)) <= tolerance) & ~xp.row_any(x < 0)
+        return xp.abs(_off_simplex(xp, x)) <= tolerance
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Array:
-        regular, power = _log_density_parts(xp, x, alpha)
-        return patched(xp, regular, power != 0, -power * math.inf)
+        found, (regular, power) = _log_density(xp, x, alpha, xp.log(x)), _at_zeros(xp, x, alpha)
+        return patched(
+            xp, found, ~xp.isfinite(found), xp.where(power == 0, regular, -power * math.inf)
+        )
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Partials:
@@ -230,7 +236,7 @@ class Dirichlet(Distribution):
 
     @staticmethod
     def _edge_gradient_formula(xp: Namespace, x: Array, alpha: Array, tolerance: Array) -> Partials:
-        regular, power = _log_density_parts(xp, x, alpha)
+        regular, power = _at_zeros(xp, x, alpha)
         at_edge, factor = (x == 0) & (alpha > 1) & (power > 0), (alpha - 1) * xp.exp(regular)
         return {"x": lambda: power_derivative_at_zero(xp, at_edge, power, factor)}
 

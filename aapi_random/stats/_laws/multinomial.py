@@ -148,8 +148,8 @@ def _log_probability(
 ) -> Array:
     """``residual`` is k - n p. Many trials are Poisson counts, over the Poisson of their sum."""
     far_log = of.log + log_quotient(xp, n, k)
-    deviance = Ratio(xp, n / k * of.p, -residual / k, far_log).deviance(k, residual)
-    terms = xp.where(k == 0, -residual, log_factorial_remainder(xp, k) + deviance)
+    deviance = Ratio(xp, n / k * of.p, -residual / k, far_log).rough_deviance(k, residual)
+    terms = log_factorial_remainder(xp, k) + deviance
     found = n * of.surplus(xp) - sum_less(xp, terms, log_factorial_remainder(xp, n))
     if xp.dtype != "float64":
         return found
@@ -185,6 +185,7 @@ class Multinomial(ProbabilityMass):
     _name = "multinomial"
     domains = {"n": replace(NON_NEGATIVE, whole=True), "pvals": PROBABILITY}
     _cores = ("x", "pvals")
+    _compiled = ("logpdf",)
     _sampler = MULTINOMIAL
     _probabilities: Callable[..., Probabilities] = Probabilities.as_given
 

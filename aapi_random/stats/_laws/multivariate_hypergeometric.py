@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -14,12 +15,13 @@ from ..._engine.operation import Inputs, Task
 from ..._engine.options import Options, public
 from ..._engine.plans import draw
 from ..._formulas.control import patched
+from ..._formulas.exact import product_less
 from ..._libraries import Placement, is_lazy, placement_of
+from ...special._saddle_point import log_factorial_remainder, mean_ratio
 from ...special._series import stirling_error
 from .._base.distribution import ProbabilityMass
 from .._shared.probabilities import sums_to
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
-from .binomial import Binomial
 from .hypergeometric import HYPERGEOMETRIC, POPULATION
 
 
@@ -138,6 +140,7 @@ class MultivariateHypergeometric(ProbabilityMass):
     _name = "multivariate_hypergeometric"
     domains = {"colors": POPULATION, "nsample": POPULATION}
     _cores = ("x", "colors")
+    _compiled = ("logpdf",)
     _check_rows = staticmethod(_check_urn)
     _sampler = MULTIVARIATE_HYPERGEOMETRIC
 
@@ -164,8 +167,20 @@ class MultivariateHypergeometric(ProbabilityMass):
         # What is left behind has the same law.
         is_most = n > total / 2
         k, n = xp.where(is_most, colors - k, k), xp.where(is_most, total - n, n)
-        p, binomial = xp.where(n > 0, n / total, 0.0), Binomial._formula("logpdf")
-        found = xp.row_sum(binomial(k, colors, p)) - binomial(n, total, p)
+        p = xp.where(n > 0, n / total, 0.0)
+
+        def cost(k: Array, size: Array) -> Array:
+            """Minus a binomial log-probability, without its term in the size alone."""
+            residual = -product_less(xp, size, p, k)
+            taken = mean_ratio(xp, k, size, p, residual).rough_deviance(k, residual)
+            left = mean_ratio(xp, size - k, size, 1 - p, -residual).rough_deviance(
+                size - k, -residual
+            )
+            return (taken + left) + (remainder(k) + remainder(size - k))
+
+        remainder = partial(log_factorial_remainder, xp)
+        constant = (xp.row_sum(remainder(colors)) - remainder(total)) + cost(n, total)
+        found = constant - xp.row_sum(cost(k, colors))
         # Only a sample of one colour can be nearly certain, and then those terms cancel.
         others = xp.row_sum(xp.where(k == 0, colors, 0.0))
         is_likely = (xp.row_max(k) == n) & (others * n < total / 4)

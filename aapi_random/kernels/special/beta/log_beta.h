@@ -1,23 +1,24 @@
 // Differences of log-gamma and of digamma that stay accurate for a step of any size.
 #pragma once
 
-#include "../../densities/common/saddle_point.h"
+#include "../../map.h"
 #include "../digamma.h"
+#include "../log_gamma.h"
+#include "deviance.h"
 
 namespace ar::betas {
 
 using densities::digamma_start;
-using densities::is_regular;
 
 // log(1 + x) - x, for x > -1.
 template <class Real> AR_INLINE Lanes<Real> log1pmx(Lanes<Real> x) {
-    return densities::outlined_log1pmx<Real>(1 + x, x);
+    return log1pmx<Real>(1 + x, x);
 }
 
 // log(1 + top / bottom), even where the quotient overflows.
 template <class Real> AR_INLINE Lanes<Real> log1p_ratio(Lanes<Real> top, Lanes<Real> bottom) {
     auto ratio = top / bottom, value = log1p(ratio);
-    if (densities::as_usual(is_finite(ratio))) return value;
+    if (as_usual(is_finite(ratio))) return value;
     return where(is_finite(ratio), value, log(top) - log(bottom));
 }
 
@@ -77,7 +78,7 @@ template <class Real> AR_LARGE Lanes<Real> log_peak(Lanes<Real> a, Lanes<Real> b
     auto errors =
         (rational_stirling_error(a + b) - rational_stirling_error(a)) - rational_stirling_error(b);
     auto lesser = min(a, b), growth = 1 + lesser / max(a, b), logarithm = log(lesser / growth);
-    if (!densities::as_usual(is_regular<Real>(lesser)))
+    if (!as_usual(is_regular<Real>(lesser)))
         logarithm = where(is_regular<Real>(lesser), logarithm, log(lesser) - log(growth));
     return fma(logarithm, Real(0.5), errors - log_root_two_pi<Real>);
 }

@@ -16,7 +16,7 @@ template <class Real> struct Mixture {
     AR_LARGE L peak() const {
         L gap = (z() - a) / 2, mean = sqrt(a + b) * sqrt(z());
         // Beside a huge b, z underflows where its product with b does not.
-        if (Mask<Real> fits = is_finite(b / a / x); !densities::as_usual(fits))
+        if (Mask<Real> fits = is_finite(b / a / x); !as_usual(fits))
             mean = where(fits, mean, sqrt(1 + a / b) * sqrt(mu) * (sqrt(a) * sqrt(x)));
         L unit = max(abs(gap), mean);
         L root = unit * sqrt((gap / unit) * (gap / unit) + (mean / unit) * (mean / unit));
@@ -54,8 +54,8 @@ template <class Real> struct Mixture {
 
   private:
     AR_LARGE L log_poisson(L j) const {
-        L deviance = densities::deviance<Real>(j, j - mu, mu / j, (mu - j) / j,
-                                               [&]() AR_LAMBDA { return log(mu) - log(j); });
+        L deviance = betas::deviance<Real>(j, j - mu, mu / j, (mu - j) / j,
+                                           [&]() AR_LAMBDA { return log(mu) - log(j); });
         L remainder = fma(log(j), Real(0.5), stirling_error(j) + log_root_two_pi<Real>);
         return -(deviance + where(j == 0, L(0), remainder));
     }

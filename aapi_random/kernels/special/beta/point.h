@@ -19,7 +19,6 @@ template <class Real> struct Point {
     L a, b, x, y, bx, ay, residual, logit;
 
     static AR_LARGE Point of(L a, L b, L given, L form) {
-        using densities::binomial_residual;
         Point at = {a, b, given, 1 - given, b * given, a * (1 - given), 0, 0};
         // The least factor of x and y, if they have any.
         L least = 1;
@@ -63,8 +62,7 @@ template <class Real> struct Point {
     // a log(x / peak), and if `is_centred` the residual too, which cancels its linear part.
     AR_LARGE L log_power(bool is_centred) const {
         L inverse = 1 / a, ratio = x * fma(b, inverse, 1), excess = -residual * inverse;
-        L value =
-            is_centred ? densities::outlined_log1pmx<Real>(ratio, excess) : log_near(ratio, excess);
+        L value = is_centred ? log1pmx<Real>(ratio, excess) : log_near(ratio, excess);
         Mask<Real> regular = is_regular<Real>(x) & is_regular<Real>(ratio);
         if (all(regular)) return a * value;
         return where(regular, a * value, fma(a, log_of_x(a + b, a), is_centred ? residual : L(0)));
