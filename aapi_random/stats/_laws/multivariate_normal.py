@@ -47,6 +47,7 @@ from .normal import NORMAL
 
 # So many numbers stay in the processor's cache through the steps of a draw, and of a density.
 _DRAW_PIECE, _DENSITY_PIECE = 2**17, 2**15
+# NumPy multiplies by a triangular matrix in bands of so many rows.
 _BAND = 128
 _FLOAT64 = np.dtype(np.float64)
 _CORE_RANKS = {"x": 1, "mean": 1, "cov": 2}
@@ -400,7 +401,7 @@ def _piece_length(placement: Placement, mean: Array, cov: Array) -> int:
 
 
 def _squared_distances(rows: Array, mean: Array, inverse: Array) -> Array:
-    """Mahalanobis distances in NumPy, which is quick only along a long last axis."""
+    """Squared Mahalanobis distances in NumPy, which is quick only along a long last axis."""
     if len(mean) < min(len(rows), _BAND):
         z = inverse @ np.subtract(rows.T, mean[:, None], order="C")
         return np.ones(len(z)) @ np.square(z, out=z)

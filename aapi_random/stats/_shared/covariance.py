@@ -271,12 +271,12 @@ def _of_whole_matrices(function: Callable[[Placement, Array], Array]) -> Callabl
 @_of_whole_matrices
 def cholesky_or_nan(placement: Placement, cov: Array) -> Array:
     """The factor of each float matrix that is symmetric and regular, and NaN for any other."""
-    factor = None
-    if placement is HOST and np.all(
-        np.abs(_correlations(np, cov) - _correlations(np, cov.mT)) <= _SKEW
-    ):
-        factor = _plain_cholesky(cov / 2 + cov.mT / 2)
-    return _judged_cholesky(placement, cov) if factor is None else factor
+    if placement is HOST:
+        correlations = _correlations(np, cov)
+        is_symmetric = np.all(np.abs(correlations - correlations.mT) <= _SKEW)
+        if is_symmetric and (factor := _plain_cholesky(cov / 2 + cov.mT / 2)) is not None:
+            return factor
+    return _judged_cholesky(placement, cov)
 
 
 @_of_whole_matrices
@@ -364,16 +364,12 @@ class Covariance:
     def _plain_factor(self) -> Array | None:
         if self.placement is HOST:
             return _plain_cholesky(self.matrices)
-        is_plain = self._detached and self._detached._plain_factor is not None
-        if not is_plain:
+        if self._detached is None or self._detached._plain_factor is None:
             return None
         # Reverse mode gives a symmetric gradient by itself, but a tangent may be skew.
-        has_tangents = self.placement.library.transforms([])
-        return (
-            self._symmetric_cholesky()
-            if has_tangents
-            else self.placement.xp.linalg.cholesky(self.matrices)
-        )
+        if self.placement.library.transforms([]):
+            return self._symmetric_cholesky()
+        return self.placement.xp.linalg.cholesky(self.matrices)
 
     def _symmetric_cholesky(self) -> Array:
         half = self.matrices * 0.5

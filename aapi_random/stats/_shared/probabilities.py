@@ -117,9 +117,8 @@ class Probabilities(NamedTuple):
             near = xp.log1p((self.weight - other.weight) / other.weight)
             ratio = xp.where((xp.abs(ratio) < 0.3) & is_regular(xp, other.weight), near, ratio)
         elif self.log_weight_error is not None and other.log_weight_error is not None:
-            ratio = ratio + xp.where(
-                other.is_possible, self.log_weight_error - other.log_weight_error, 0.0
-            )
+            error = self.log_weight_error - other.log_weight_error
+            ratio = ratio + xp.where(other.is_possible, error, 0.0)
         return ratio - (self.log_total - other.log_total)
 
     def kl(self, xp: Namespace, other: "Probabilities") -> Array:
