@@ -57,7 +57,9 @@ def sum_and_error(xp: Namespace, values: Array) -> tuple[Array, Array]:
             total = xp.concat([total, high[..., -1:]], axis=-1)
             error = xp.concat([error, low[..., -1:]], axis=-1)
         high, low = total, error
-    return two_sum(high, low)
+    total, error = two_sum(high, low)
+    is_finite = xp.isfinite(high)
+    return xp.where(is_finite, total, high), xp.where(is_finite, error, 0.0)
 
 
 def binomial_residual(xp: Namespace, a: Array, b: Array, p: Array) -> Array:

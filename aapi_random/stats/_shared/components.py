@@ -37,10 +37,6 @@ class Component(NamedTuple):
         ratio, deviation = self._ratio(log_x)
         return ratio.log_kernel(self.shape, deviation)
 
-    def log_factor(self, log_x: Array) -> Array:
-        """The component's gamma log-density, less the logarithm of the rate."""
-        return self.log_kernel(log_x) + log_gamma_density_at_centre(self.xp, self.shape)
-
     def score_in_shape(self) -> Array:
         """``log(x) + digamma(total) - digamma(shape)``."""
         xp, shape = self.xp, self.shape
