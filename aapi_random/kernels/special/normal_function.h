@@ -23,12 +23,15 @@ template <class Real> struct NormalFunction : Map<2, 1> {
         if (any(which == int(isf_of_log))) return normal_isf_of_log<Real>(z);
 
         L size = abs(z), near = min(size, mills_limit<Real>);
-        L rest = mills_remainder<Real>(near).value();
-        L beyond = 1 / (size + rest), rate = size + beyond;
-        L spread = beyond * where(size > near, beyond, rest - beyond);
+        auto rest = mills_remainder<Real>(near);
+        L beyond = where(size > near, L(1), rest.denominator) /
+                   where(size > near, size, fma(size, rest.denominator, rest.numerator));
+        L rate = size + beyond, spread = 0;
+        if (any(which == int(variance)))
+            spread = beyond * where(size > near, beyond, rest.value() - beyond);
         if (Mask<Real> left = z < 0; any(left)) {
             L density = gaussian<Real>(z) * inverse_root_two_pi<Real>;
-            rate = where(left, density / (1 - density / rate), rate);
+            rate = where(left, fma(density, density / (rate - density), density), rate);
             beyond = where(left, rate + size, beyond);
             spread = where(left, fma(-rate, rate + near, 1), spread);
         }

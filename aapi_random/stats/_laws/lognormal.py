@@ -16,7 +16,7 @@ from ..._random.sampler import Sampler
 from ...special._gaussian import LOG2_HIGH, LOG2_LOW
 from ...special._logarithms import times_log
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
-from ...special._saddle_point import is_regular, normalised
+from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.univariate import Continuous
 from .normal import Normal, normals
@@ -58,21 +58,25 @@ def lognormal(
     return draw(LOGNORMAL, key, size, options, mean, sigma)
 
 
-def _standardized_log(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
-    """``(log(x) - mean) / sigma``.
+def _logarithms(xp: Namespace, x: Array, mean: Array, sigma: Array) -> tuple[Array, Array]:
+    """``(log(x) - mean) / sigma`` and ``log(x)``.
 
     A narrow law would magnify the logarithm's rounding, so a power of 2 near its median is taken
     out of x first.
     """
-    finfo, power = xp.finfo(mean.dtype), xp.round(mean / math.log(2))
-    power = xp.where(xp.abs(power) < math.log2(finfo.max) - 2, power, 0.0)
-    scaled = x * 2.0**-power
+    if xp.has_spare_digits:
+        return (xp.log(x) - mean) / sigma, xp.log(x)
+    is_narrow = xp.abs(mean) > 16 * sigma
+    power = xp.round(mean / math.log(2))
+    power = xp.where(xp.abs(power) < math.log2(xp.finfo(x.dtype).max) - 2, power, 0.0)
     # The mask keeps XLA from adding the two parts of log 2 first.
     rest = xp.where(power == 0, mean, mean - power * LOG2_HIGH) - power * LOG2_LOW
-    reduced = xp.where(is_regular(xp, scaled), xp.log(scaled) - rest, xp.log(x) - mean)
-    is_narrow = xp.abs(mean) > (1e6 if xp.has_spare_digits else 8) * sigma
-    z = patched(xp, xp.log(x) - mean, is_narrow, reduced) / sigma
-    return xp.widened(z, xp.abs(mean) > 4 * sigma)
+    rest = patched(xp, mean, is_narrow, rest)
+    shift = patched(xp, 0.0, is_narrow, power * math.log(2))
+    scaled = x * patched(xp, 1.0, is_narrow, 2.0**-power)
+    guarded = xp.where(is_regular(xp, scaled), xp.log(scaled), xp.log(x) - shift)
+    log_scaled = patched(xp, xp.log(scaled), is_narrow, guarded)
+    return (log_scaled - rest) / sigma, log_scaled + shift
 
 
 class LogNormal(Continuous):
@@ -97,8 +101,8 @@ class LogNormal(Continuous):
 
     _name, _sampler = "lognormal", LOGNORMAL
     domains = {"mean": FINITE, "sigma": POSITIVE}
-    _compiled = ("logpdf",)
-    _float32 = ("logpdf", "entropy", "kl")
+    _compiled = ("logpdf", "logpdf_vjp")
+    _float32 = ("entropy", "kl")
 
     def __init__(self, mean: Array = 0.0, sigma: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(mean, sigma, validate=validate)
@@ -113,12 +117,12 @@ class LogNormal(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:
-        z = _standardized_log(xp, x, mean, sigma)
-        return normalised(xp, -0.5 * z * z, -LOG_ROOT_TWO_PI - xp.log(sigma) - xp.log(x))
+        z, log_x = _logarithms(xp, x, mean, sigma)
+        return (-LOG_ROOT_TWO_PI - xp.log(sigma) - log_x) - 0.5 * z * z
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Partials:
-        z = _standardized_log(xp, x, mean, sigma)
+        z, _ = _logarithms(xp, x, mean, sigma)
         return {
             "x": lambda: -(1 + z / sigma) / x,
             "mean": lambda: z / sigma,
@@ -129,18 +133,18 @@ class LogNormal(Continuous):
     def _tail_formula(
         xp: Namespace, x: Array, mean: Array, sigma: Array, upper: bool, log: bool
     ) -> Array:
-        return normal_tail(_standardized_log(xp, x, mean, sigma), upper, log)
+        return normal_tail(_logarithms(xp, x, mean, sigma)[0], upper, log)
 
     @staticmethod
     def _hazard_formula(xp: Namespace, x: Array, mean: Array, sigma: Array, upper: bool) -> Array:
-        z = _standardized_log(xp, x, mean, sigma)
+        z, _ = _logarithms(xp, x, mean, sigma)
         return NORMAL_HAZARD(z if upper else -z) / sigma / x
 
     @staticmethod
     def _log_tail_gradient_formula(
         xp: Namespace, x: Array, mean: Array, sigma: Array, upper: bool
     ) -> Partials:
-        z = _standardized_log(xp, x, mean, sigma)
+        z, _ = _logarithms(xp, x, mean, sigma)
         in_mean = (NORMAL_HAZARD(z) if upper else -NORMAL_HAZARD(-z)) / sigma
         return {"mean": lambda: in_mean, "sigma": lambda: times_log(xp, in_mean, z)}
 
@@ -150,7 +154,7 @@ class LogNormal(Continuous):
 
     @staticmethod
     def _velocity_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Partials:
-        z = _standardized_log(xp, x, mean, sigma)
+        z, _ = _logarithms(xp, x, mean, sigma)
         return {"mean": lambda: x, "sigma": lambda: patched(xp, x * z, x == 0, 0.0)}
 
     @staticmethod

@@ -87,7 +87,7 @@ class Pareto(Continuous):
 
     _name = "pareto"
     domains = {"a": POSITIVE, "scale": POSITIVE}
-    _compiled = _float32 = ("logpdf",)
+    _compiled, _float32 = ("logpdf",), ("logpdf", "entropy")
 
     def __init__(self, a: Array, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(a, scale, validate=validate)

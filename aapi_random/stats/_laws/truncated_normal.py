@@ -139,8 +139,11 @@ class _Truncation(NamedTuple):
         """Minus the log-density at the mode."""
         return TRUNCATED_SUMMARY(*self[1:])
 
-    def _moments(self) -> tuple[Array, Array]:
-        """The mean less the mode, and the standard deviation."""
+    def moments(self, context: Array = 0.0) -> tuple[Array, Array]:
+        """The mean less the mode, and the standard deviation.
+
+        Their errors are small beside that deviation, or beside ``context`` if that is larger.
+        """
         xp, _, scale, low, high = self
         # Beside a huge scale, the deviation is found in a unit that keeps its square finite.
         is_huge = (scale > float(xp.finfo(scale.dtype).max) / 4) & (high - low > 1)
@@ -150,23 +153,25 @@ class _Truncation(NamedTuple):
         if not xp.has_spare_digits:
             return offset, std
         # By parts, both follow from the densities at the bounds, unless too many digits cancel.
-        mean, variance = -self.slope, 1.0
+        mean, variance, size = -self.slope, 1.0, 1 + xp.abs(self.slope)
+        error = size
         for bound, sign in (low, 1), (high, -1):
-            term = sign * scale * self.decayed(bound, -self.log_normalizer)
-            mean += term
-            variance += xp.where(term == 0, 0.0, term * (bound - self.mode) / scale)
+            density = scale * self.decayed(bound, -self.log_normalizer)
+            mean, error = mean + sign * density, error + density
+            variance -= xp.where(density == 0, 0.0, density * sign * (self.mode - bound) / scale)
         variance -= mean * (mean + self.slope)
-        cancels = ~(variance > 1e-6 * (1 + self.slope**2))
-        std = patched(xp, xp.sqrt(variance) * scale, cancels, std)
+        is_precise = xp.maximum(variance, (context / scale) ** 2) > 1e-8 * error * size
+        cancels = ~is_precise | (variance == 0)
+        std = patched(xp, xp.sqrt(xp.abs(variance)) * scale, cancels, std)
         return patched(xp, mean * scale, cancels, offset), std
 
     @property
     def offset(self) -> Array:
-        return self._moments()[0]
+        return self.moments()[0]
 
     @property
     def std(self) -> Array:
-        return self._moments()[1]
+        return self.moments()[1]
 
     @property
     def is_pinned(self) -> Array:
@@ -337,9 +342,10 @@ class TruncatedNormal(Continuous):
         lower, upper = law.split(x)
         log_lower, log_upper = (part.log_normalizer - law.log_normalizer for part in (lower, upper))
         weight = xp.exp(lower.log_normalizer + log_upper - xp.log(scale))
+        (below, lower_std), (above, upper_std) = lower.moments(law.std), upper.moments(law.std)
         # The distances from x to the mean of each part.
-        down, up = (((part.mode - x) + part.offset) / scale for part in (lower, upper))
-        variances = (upper.std / scale) ** 2 - (lower.std / scale) ** 2
+        down, up = ((lower.mode - x) + below) / scale, ((upper.mode - x) + above) / scale
+        variances = (upper_std / scale) ** 2 - (lower_std / scale) ** 2
         return {
             "loc": lambda: weight * (up - down),
             "scale": lambda: weight * ((up - down) * (z + (up + down) / 2) * 2 + variances),

@@ -145,7 +145,7 @@ class Uniform(Continuous):
             "high must be above low", {"low": max, "high": min}, lambda xp, low, high: low < high
         ),
     )
-    _compiled = ("logpdf", "logpdf_vjp", "cdf_slopes", "entropy_vjp")
+    _compiled = ("logpdf", "logpdf_vjp", "logpdf_slopes", "cdf_slopes", "entropy_vjp")
     _float32 = ("logpdf", "pdf", "cdf", "entropy", "kl")
 
     def __init__(self, low: Array = 0.0, high: Array = 1.0, *, validate: bool = True) -> None:
