@@ -40,6 +40,9 @@ def _require_sums(
         np.reshape(np.sum(x, axes, np.float64), shape + terms.shape[rank:])
         for x in (terms, np.maximum(np.abs(terms), 1))
     )
+    # Terms that overflowed both ways when they were rounded say nothing about their sum.
+    if np.shape(actual) == total.shape:
+        total = np.where(np.isnan(total) & (size == np.inf), actual, total)
     is_class = probe.operation.startswith("stats.")
     tolerance = (TAIL_GRADIENT_TOLERANCES if is_class else LOGSUMEXP_TOLERANCES)[probe.dtype]
     require_close(actual, FORMATS[probe.dtype].round(total), 2 * tolerance * size, what)
