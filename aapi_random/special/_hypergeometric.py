@@ -16,9 +16,9 @@ from ._stirling import from_one
 
 # Terms are smooth if they spread over 12 or more, and fall by less than exp(-0.4) at first. Any
 # others are negligible after _MOST_TERMS.
-_LEAST_VARIANCE, _STEEPEST, _MOST_TERMS = 144, 0.4, 160
+_LEAST_VARIANCE, _LARGEST_RATE, _MOST_TERMS = 144, 0.4, 160
 # The integral ends where a parabola in the terms' logarithm has fallen by this much.
-_FALL = 42
+_LOG_CUTOFF = 42
 # From scripts/hypergeometric_rules.py.
 _END_WEIGHTS = (
     0.05984979299564494,
@@ -39,18 +39,18 @@ def determinant(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
 
 
 def log_probability(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
-    """In saddle-point form. With the least cell first, no terms cancel in a result near 0."""
+    """The table's log-probability. With the least cell first, no terms cancel near 0."""
     swaps = xp.minimum(b, c) < xp.minimum(a, d)
     a, d, b, c = (xp.where(swaps, x, y) for x, y in ((b, a), (c, d), (a, b), (d, c)))
     a, d, total = xp.minimum(a, d), xp.maximum(a, d), (b + d) + (a + c)
     surplus, first, second = determinant(xp, a, d, b, c) / total, (a + b) / total, (c + d) / total
     means = first * (a + c), second * (b + d), first * (b + d), second * (a + c)
-    deviances = sum(
-        Ratio(xp, mean / cell, -sign * surplus / cell, xp.log(mean) - xp.log(cell)).rough_deviance(
-            cell, sign * surplus
-        )
-        for cell, mean, sign in zip((a, d, b, c), means, (1, 1, -1, -1), strict=True)
-    )
+
+    def of_cell(cell: Array, mean: Array, residual: Array) -> Array:
+        ratio = Ratio(xp, mean / cell, -residual / cell, xp.log(mean) - xp.log(cell))
+        return ratio.rough_deviance(cell, residual)
+
+    deviances = sum(map(of_cell, (a, d, b, c), means, (surplus, surplus, -surplus, -surplus)))
 
     def error(cell: Array) -> Array:
         return patched(xp, from_one(xp, cell), cell == 0, 0.0)
@@ -81,7 +81,7 @@ def tail_sum(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
     curvature = sum(1 / middle for middle in middles)
     excess = determinant(xp, b, c, a, d) + ((b - a) + (c - d)) / 2
     rate = xp.log1p(excess / (middles[0] * middles[1]))
-    is_smooth = (curvature < 1 / _LEAST_VARIANCE) & (rate < _STEEPEST)
+    is_smooth = (curvature < 1 / _LEAST_VARIANCE) & (rate < _LARGEST_RATE)
 
     def add(i: Array, term: Array, total: Array) -> tuple[Array, ...]:
         for j in (4 * i + offset for offset in range(4)):
@@ -90,7 +90,7 @@ def tail_sum(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
         return term > total * (float(xp.finfo(a.dtype).eps) / 16), term, total
 
     def smooth() -> Array:
-        length = 2 * _FALL / (rate + xp.sqrt(rate * rate + 2 * _FALL * curvature))
+        length = 2 * _LOG_CUTOFF / (rate + xp.sqrt(rate * rate + 2 * _LOG_CUTOFF * curvature))
         first = sum(map(_midpoint_error, middles))
 
         def term(t: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .._arrays import Array, Namespace
 from .._formulas.control import patched
-from ._series import LOG_ROOT_TWO_PI, log_minus_excess
+from ._series import LOG_ROOT_TWO_PI, log1pmx
 from ._stirling import STIRLING_ERROR, from_one, raised
 
 
@@ -33,7 +33,7 @@ def rough_or_exact(xp: Namespace, size: Array, rough: Array, exact: Array) -> Ar
 
 
 def normalised(xp: Namespace, log_kernel: Array, log_normaliser: Array) -> Array:
-    """Their sum, from float64 where a tall density passes through 1 and the two cancel."""
+    """A log-density as the sum of its two terms, from float64 wherever they cancel."""
     total, size = log_kernel + log_normaliser, xp.abs(log_normaliser) * 0.2
     return xp.widened(total, xp.abs(total) < xp.where(size > 1, size, 0.0))
 
@@ -56,7 +56,7 @@ class Ratio(NamedTuple):
         return patched(xp, rough, ~(is_moderate(xp, size) & is_normal), exact)
 
     def log(self, size: Array = None) -> Array:
-        """Its logarithm. In the score of a shape, which is then the ``size``, it may be rough."""
+        """The ratio's logarithm. For the score in a shape of this ``size``, it may be rough."""
         xp = self.xp
         plain = patched(xp, xp.log(self.value), ~is_regular(xp, self.value), self.far_log)
         exact = xp.where(xp.abs(self.excess) < 0.3, xp.log1p(self.excess), plain)
@@ -65,7 +65,7 @@ class Ratio(NamedTuple):
     def exact_deviance(self, x: Array, residual: Array) -> Array:
         """``x log(x / mean) + mean - x``, for the ratio mean / x and ``residual = x - mean``."""
         xp = self.xp
-        near = -x * log_minus_excess(xp, self.value, self.excess)
+        near = -x * log1pmx(xp, self.excess, self.value)
         far = xp.where(x == 0, 0.0, -x * self.far_log) - residual
         return xp.where(is_regular(xp, self.value), near, far)
 
@@ -78,9 +78,8 @@ class Ratio(NamedTuple):
 
     def deviance(self, x: Array, residual: Array) -> Array:
         """The deviance to the result's precision, even where it is near 0."""
-        return (self.rough_deviance if self.xp.has_spare_digits else self.exact_deviance)(
-            x, residual
-        )
+        method = self.rough_deviance if self.xp.has_spare_digits else self.exact_deviance
+        return method(x, residual)
 
     def log_kernel(self, shape: Array, deviation: Array) -> Array:
         """``log(y**(shape - 1) * exp(-y))``, less its value at ``centre(shape)``.
@@ -89,8 +88,8 @@ class Ratio(NamedTuple):
         """
         xp = self.xp
         rough = xp.fma(shape - 1, xp.log(self.value), centre(xp, shape) * (1 - self.value))
-        log1pmx = log_minus_excess(xp, self.value, self.excess)
-        near = (shape - 1) * xp.where(shape < 1, xp.log(self.value), log1pmx) - self.excess
+        curved = log1pmx(xp, self.excess, self.value)
+        near = (shape - 1) * xp.where(shape < 1, xp.log(self.value), curved) - self.excess
         far = xp.where(shape == 1, 0.0, (shape - 1) * self.far_log) - deviation
         far = xp.where(self.excess == math.inf, -math.inf, far)
         # A normaliser may cancel much of this term, so its shape must be smaller than a count.

@@ -45,6 +45,12 @@ def log_minus_excess(xp: Namespace, ratio: Array, excess: Array) -> Array:
     return xp.where(xp.abs(excess) < 0.3, series, xp.log(ratio) - excess)
 
 
+def log1pmx(xp: Namespace, excess: Array, ratio: Array = None) -> Array:
+    """``log(1 + excess) - excess``. Away from 1 both terms come from the ratio, ``1 + excess``."""
+    ratio = 1 + excess if ratio is None else ratio
+    return log_minus_excess(xp, ratio, xp.where(xp.abs(excess) < 0.3, excess, ratio - 1))
+
+
 def log1p_cubic_part(x: Array) -> Array:
     """``(log1p(x) - x + x**2 / 2) / x**3``, for |x| < 0.4."""
     inverse = 1 / (2 + x)

@@ -372,13 +372,22 @@ def test_equal_shapes_each_have_their_own_slope(name):
     assert_allclose(found, expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize(("name", "second"), [("Beta", 3.5), ("F", 2.0), ("Gamma", 1e-3)])
-def test_float32_densities_keep_their_bound_where_the_rough_form_ends(name, second):
-    shape = np.geomspace(30, 3000, 20_000, dtype="float32")
-    parameters = shape, shape * np.float32(second)
+@pytest.mark.parametrize(
+    ("name", "others"),
+    [
+        ("Beta", lambda a: [3.5 * a]),
+        ("Beta", lambda a: [33 * a]),
+        ("F", lambda df: [2 * df]),
+        ("Gamma", lambda shape: [np.float32(2e-5)]),
+        ("StudentT", lambda df: [np.float32(0), np.float32(3e-15)]),
+    ],
+)
+def test_float32_densities_keep_their_bound_around_the_end_of_the_rough_form(name, others):
+    shape = np.geomspace(30, 3000, 100_000, dtype="float32")
+    parameters = shape, *others(shape)
     wide = getattr(ar.stats, name)(*(x.astype(float) for x in parameters))
-    x = wide.ppf(np.resize([1e-3, 0.02, 0.3, 0.98, 0.999], shape.shape)).astype("float32")
-    found = getattr(ar.stats, name)(*parameters).logpdf(x)
+    x = wide.isf(np.resize([1e-16, 1e-15, 1e-5, 1e-3, 0.3, 0.98, 0.999], shape.shape))
+    found = getattr(ar.stats, name)(*parameters).logpdf(x.astype("float32"))
     assert found.dtype == "float32"
-    expected = wide.logpdf(x.astype(float))
+    expected = wide.logpdf(x.astype("float32").astype(float))
     assert (np.abs(found - expected) <= 1e-5 * np.maximum(np.abs(expected), 1)).all()

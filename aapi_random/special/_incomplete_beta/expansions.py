@@ -7,7 +7,7 @@ fixed ratio f do not cancel.
 
 from ..._arrays import Array
 from ..._formulas.control import branch, iterate, look_up
-from .log_beta import log1pmx
+from .._series import log1pmx
 from .point import Point
 
 # Below this a, the lower tail may be so near 1 that only the series keeps the upper one's digits.

@@ -6,17 +6,11 @@ from ..._arrays import Array, Namespace
 from ..._formulas.control import branch, patched
 from .._digamma import SERIES, divided_difference, series_start
 from .._logarithms import log1p_ratio
-from .._series import LOG_ROOT_TWO_PI, log_minus_excess
+from .._series import LOG_ROOT_TWO_PI, log1pmx
 from .._stirling import STIRLING_ERROR, STIRLING_SLOPE
 
 # Stirling's series (DLMF 5.11.1) is u P(u**2), with u = 1 / x.
 _STIRLING = tuple(coefficient / (2 * i + 1) for i, coefficient in enumerate(SERIES))
-
-
-def log1pmx(xp: Namespace, excess: Array, ratio: Array = None) -> Array:
-    """``log(1 + excess) - excess``. Away from 1 both terms come from the ratio, ``1 + excess``."""
-    ratio = 1 + excess if ratio is None else ratio
-    return log_minus_excess(xp, ratio, xp.where(xp.abs(excess) < 0.3, excess, ratio - 1))
 
 
 def shifted(xp: Namespace, x: Array) -> Array:

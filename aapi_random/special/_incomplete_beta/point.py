@@ -11,7 +11,7 @@ from ..._formulas.control import branch
 from ..._formulas.exact import binomial_residual
 from .._logarithms import log1pexp
 from .._saddle_point import is_regular
-from .log_beta import log1pmx
+from .._series import log1pmx
 
 
 class Form(IntEnum):

@@ -10,8 +10,9 @@ from ..._formulas.control import branch, patched
 from ..._formulas.differentiation import push_forward
 from .._digamma import digamma_parts, log_minus_digamma
 from .._logarithms import log1mexp
+from .._series import log1pmx
 from .expansions import SERIES_LIMIT, mills_ratio, series
-from .log_beta import digamma_rise, log1pmx, log_leading, log_peak, shifted
+from .log_beta import digamma_rise, log_leading, log_peak, shifted
 from .point import Point
 
 

@@ -110,11 +110,11 @@ class Bernoulli(Discrete):
     _name = "bernoulli"
     domains = {"p": PROBABILITY}
     _compiled = ("logpdf", "logpdf_vjp", "cdf_slopes")
-    _float32 = ("logpdf", "entropy", "cdf", "sf")
+    _float32: ClassVar[tuple[str, ...]] = ("logpdf", "entropy", "cdf", "sf")
     _sampler = BERNOULLI
     # This is the binomial of one trial, whose tails and moments need no special function.
     _binomial: ClassVar[type[Binomial]] = Binomial
-    _velocity_formula = None
+    _velocity_formula = None  # type: ignore[assignment]
 
     def __init__(self, p: Array = None, *, logits: Array = None, validate: bool = True) -> None:
         if logits is not None:
@@ -181,7 +181,7 @@ class _BernoulliByLogits(Bernoulli):
     _binomial = BinomialByLogits
     # The quantiles invert tails that are rounded from float64, so these must be the same.
     _float32 = ("logpdf", "entropy")
-    _edge_ratio_formula = None
+    _edge_ratio_formula = None  # type: ignore[assignment]
 
     @staticmethod
     def logpdf_formula(xp: Namespace, k: Array, logits: Array) -> Array:

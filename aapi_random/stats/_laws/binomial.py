@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Unpack
+from typing import ClassVar, NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Size
@@ -36,7 +36,7 @@ from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .._shared.by_logits import ByLogits, p_or_logits
 
-# In strides on either side of the mean.
+# How many strides the sum of a divergence takes on either side of the mean.
 _KL_REACH = 56
 _TRIALS = replace(NON_NEGATIVE, whole=True)
 
@@ -190,8 +190,8 @@ class Binomial(BetaCount):
     _name = "binomial"
     domains = {"n": _TRIALS, "p": PROBABILITY}
     _has_request = True
-    _compiled = ("logpdf", "logpdf_vjp")
-    _float32 = ("logpdf",)
+    _compiled: ClassVar[tuple[str, ...]] = ("logpdf", "logpdf_vjp")
+    _float32: ClassVar[tuple[str, ...]] = ("logpdf",)
     _sampler = BINOMIAL
     _form = Form.PROBABILITY
 
@@ -269,7 +269,7 @@ class Binomial(BetaCount):
     def _quantile_guess_formula(
         cls, xp: Namespace, q: Array, n: Array, given: Array, upper: bool
     ) -> Array:
-        """The Cornish-Fisher expansion."""
+        """The guess is the Cornish-Fisher expansion."""
         z, skew = NORMAL_ISF(q), 2 * cls._dispersion(xp, n, given) - 1
         deviation = cls.std_formula(xp, n, given) * (z if upper else -z)
         return cls.mean_formula(xp, n, given) + deviation + (z * z - 1) * (skew / 6) - 0.5
@@ -286,8 +286,8 @@ class Binomial(BetaCount):
             gap = given - others
         else:
             step = xp.where(xp.isinf(given) & (given == others), 0.0, given - others)
-            rising, falling = p.value * s.value, q.value * r.value
-            gap = xp.where(step > 0, -rising * xp.expm1(-step), falling * xp.expm1(step))
+            up, down = p.value * s.value, q.value * r.value
+            gap = xp.where(step > 0, -up * xp.expm1(-step), down * xp.expm1(step))
 
         def deviance(own: Probability, other: Probability, gap: Array) -> Array:
             ratio = Ratio(xp, other.value / own.value, -gap / own.value, other.log - own.log)
@@ -340,7 +340,7 @@ class BinomialByLogits(Binomial):
     _sampler = _BY_LOGITS
     _form = Form.LOGIT
     # Logits have no edge at a finite value, and their score is bounded.
-    _hessian_formula = _score_fraction_formula = _edge_ratio_formula = None
+    _hessian_formula = _score_fraction_formula = _edge_ratio_formula = None  # type: ignore[assignment]
 
     @staticmethod
     def _probabilities(xp: Namespace, logits: Array) -> tuple[Probability, Probability]:

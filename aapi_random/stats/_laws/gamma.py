@@ -113,12 +113,12 @@ def join_logs(draws: Draws, log_base: Array, boost: Array) -> Array:
 
 
 def is_regular_boost(draws: Draws, boost: Array) -> Array:
-    """Whether its factor lies well within the range of normal floats."""
+    """Whether the factor that a boost stands for lies well within the range of normal floats."""
     return draws.xp.abs(boost) <= 0.9 * math.log(draws.largest) / _boost_unit(draws)
 
 
 def gammas(draws: Draws, sub_draw: int, shape: Array, scale: Array) -> Array:
-    """Takes GAMMA_SUB_DRAWS sub-draws."""
+    """Draw gamma variables, from GAMMA_SUB_DRAWS sub-draws."""
     xp, (base, boost) = draws.xp, gamma_parts(draws, sub_draw, shape)
 
     def from_logs(part: Draws, base: Array, boost: Array, scale: Array) -> Array:
@@ -239,7 +239,7 @@ class Gamma(Continuous):
 
     @staticmethod
     def _scale_and_rate(xp: Namespace, scale: Array) -> tuple[Array, Array]:
-        """The one that is not given is 1."""
+        """The scale and the rate, of which the one that is not given is 1."""
         return scale, constant(xp, 1.0)
 
     @staticmethod

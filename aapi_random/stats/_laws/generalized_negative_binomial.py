@@ -91,7 +91,7 @@ def _slope_of_deviance(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Arra
 
 
 def _slope_of_remainder(xp: Namespace, k: Array, alpha: Array) -> Array:
-    """Likewise of ``n**2 * digamma_remainder(n, k)``, which the score takes from that part."""
+    """The derivative in alpha of ``n**2 * digamma_remainder(n, k)``, the score's other part."""
     is_small = alpha * series_start(xp, alpha) < 1
     small, n = xp.where(is_small, alpha, 0.0), 1 / xp.where(is_small, 1.0, alpha)
     # With w = 1 / (1 + alpha k) it is k w / 2, plus each c alpha**(2i - 2) (1 - w**2i) of SERIES.
@@ -246,7 +246,7 @@ class GeneralizedNegativeBinomial(BetaCount):
         _, at_mu, at_k = _line(xp, k, mu, alpha)
 
         def by_series() -> Array:
-            """In powers of alpha, from the equation of continuity."""
+            """The velocity in powers of alpha, from the equation of continuity."""
             w = k - mu
             first = (mu * (3 * w + 1) + w * (2 * w + 1)) / 6
             second = (2 * mu * mu * (3 * w + 1) + w * (mu * (8 * w + 5) + 3 * w * (w + 1))) / 12

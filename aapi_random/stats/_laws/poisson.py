@@ -41,7 +41,7 @@ def _attempt(draws: Draws, block: Sequence[Word], lam: Array) -> tuple[Array, Ar
 
 
 def poissons(draws: Draws, sub_draw: int, lam: Array) -> Array:
-    """Takes POISSON_SUB_DRAWS sub-draws."""
+    """Draw Poisson counts, from POISSON_SUB_DRAWS sub-draws."""
 
     def search(part: Draws, lam: Array) -> Array:
         u = counts.search_uniforms(part, sub_draw)
@@ -54,7 +54,7 @@ def poissons(draws: Draws, sub_draw: int, lam: Array) -> Array:
 
 
 def marked_poissons(draws: Draws, rate: Array) -> Array:
-    """From sub-draw 0, with -1 where a rate is too large for the counts' dtype."""
+    """Draw Poisson counts from sub-draw 0, and -1 where a rate is too large for their dtype."""
     xp, most = draws.xp, counts.MEAN.high if draws.is_double else float(FLOAT32_COUNT_LIMIT)
     drawn = poissons(draws, 0, xp.minimum(rate, draws.constant(most)))
     return xp.where(rate <= most, drawn, draws.constant(-1, draws.integer))

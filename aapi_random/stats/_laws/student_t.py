@@ -14,12 +14,12 @@ from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
 from ...special._beta import beta_hazard, beta_quantile, beta_tail, beta_velocity
-from ...special._incomplete_beta.log_beta import digamma_rise, log1pmx
+from ...special._incomplete_beta.log_beta import digamma_rise
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1pexp, scaled
 from ...special._noncentral import half_df
-from ...special._saddle_point import is_moderate, is_regular, log1p_of_finite
-from ...special._series import LOG_ROOT_TWO_PI
+from ...special._saddle_point import is_moderate, is_regular, log1p_of_finite, normalised
+from ...special._series import LOG_ROOT_TWO_PI, log1pmx
 from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import velocities_of
 from .._shared.location_scale import (
@@ -140,7 +140,7 @@ class StudentT(HeavyTailed):
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Array:
         at_centre = _log_density_at_zero(xp, df) - xp.log(scale)
-        return at_centre - (df + 1) / 2 * _log_base(xp, x, df, loc, scale)
+        return normalised(xp, -(df + 1) / 2 * _log_base(xp, x, df, loc, scale), at_centre)
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Partials:

@@ -72,7 +72,7 @@ def _are_near(xp: Namespace, a: Array, b: Array) -> Array:
 
 
 def _curvature(a: Array, step: Array) -> Array:
-    """The curvature of log zeta at a + step, with that sum's rounding undone near the pole at 1."""
+    """The curvature of log zeta at a + step, with that sum's rounding undone near the pole."""
     moved = a + step
     return _LOG_ZETA_CURVATURE(moved) * ((moved - 1) / (a - 1 + step)) ** 2
 
