@@ -68,17 +68,22 @@ if(processor MATCHES "^(aarch64|arm64|ARM64)$")
   set(baseline_flags -DAR_REGISTER_BYTES=16)
 endif()
 
-# Each header in kernels/<folder> gets a source file that hands it to `register_function`, which
-# the driver's header defines. So a new distribution needs no line here.
-function(add_kernels folder driver_header register_function)
+# Each header in kernels/<folder> that declares a kernel of its own name gets a source file, which
+# registers it with a call that the driver's header defines. So a new kernel needs no line here.
+function(add_kernels folder driver_header registration)
   file(GLOB headers CONFIGURE_DEPENDS ${package}/kernels/${folder}/*.h)
   foreach(header ${headers})
     get_filename_component(name ${header} NAME_WE)
+    file(STRINGS ${header} declarations REGEX "(struct|using) ${name} ")
+    if(NOT declarations)
+      continue()
+    endif()
     set(source ${CMAKE_CURRENT_BINARY_DIR}/${folder}/${name}.cpp)
+    string(CONFIGURE ${registration} call @ONLY)
     file(CONFIGURE OUTPUT ${source} CONTENT [[
 #include "@driver_header@"
 #include "kernels/@folder@/@name@.h"
-static const bool @folder@_@name@ = ar::@register_function@<ar::@folder@::@name@>("@name@");
+static const bool @folder@_@name@ = ar::@call@;
 ]] @ONLY)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
     list(APPEND sources ${source})
@@ -89,42 +94,9 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS ${native}/*.cpp)
 set_source_files_properties(${native}/permutation.cpp ${native}/splits.cpp ${native}/weighted.cpp
   PROPERTIES UNITY_GROUP samplers)
-add_kernels(samplers sampling.h register_sampler)
-
-# Likewise for each header that declares a map kernel of its own name, as kernels/map.h describes.
-# Further arguments are the functions that each of them has.
-function(add_map_kernels folder)
-  file(GLOB headers CONFIGURE_DEPENDS ${package}/kernels/${folder}/*.h)
-  foreach(header ${headers})
-    get_filename_component(name ${header} NAME_WE)
-    file(STRINGS ${header} declarations REGEX "(struct|using) ${name} ")
-    if(NOT declarations)
-      continue()
-    endif()
-    set(own ar::${folder}::${name})
-    set(calls "ar::maps::register_kernel<${own}<float>, ${own}<double>>(\"${folder}/${name}\")")
-    if(ARGN)
-      set(calls true)
-    endif()
-    foreach(function ${ARGN})
-      set(of "ar::${folder}::${function}<${own},")
-      string(APPEND calls "\n    && ar::maps::register_kernel<${of} float>, ${of} double>>"
-             "(\"${folder}/${name}.${function}\")")
-    endforeach()
-    set(source ${CMAKE_CURRENT_BINARY_DIR}/${folder}/${name}.cpp)
-    file(CONFIGURE OUTPUT ${source} CONTENT [[
-#include "map.h"
-#include "kernels/@folder@/@name@.h"
-static const bool @folder@_@name@ = @calls@;
-]] @ONLY)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP maps)
-    list(APPEND sources ${source})
-  endforeach()
-  set(sources ${sources} PARENT_SCOPE)
-endfunction()
-
-add_map_kernels(densities logpdf pdf logpdf_vjp pdf_vjp)
-add_map_kernels(special)
+add_kernels(samplers sampling.h [[register_sampler<ar::samplers::@name@>("@name@")]])
+add_kernels(special map.h
+  [[maps::register_kernel<ar::special::@name@<float>, ar::special::@name@<double>>("special/@name@")]])
 
 # The laws' short lists of formulas to compile. All others run on the tile evaluator.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/formulas)

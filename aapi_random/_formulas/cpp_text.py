@@ -13,17 +13,6 @@ _SHORT_BRANCH = 3
 _CHEAP = {"add", "subtract", "multiply", "negative", "abs", "less", "less_equal", "equal"}
 
 
-def kernel_type(kernel: str, real: str) -> tuple[str, str]:
-    """A hand-written kernel's header and its C++ type, by the rules of kernels/map.h."""
-    path, _, function = kernel.partition(".")
-    folder, _, name = path.partition("/")
-    own = f"{folder}::{name}"
-    return (
-        f"kernels/{path}.h",
-        f"{folder}::{function}<{own}, {real}>" if function else f"{own}<{real}>",
-    )
-
-
 def _with_wider(program: Program) -> list[Program]:
     """The float64 programs that one runs for its hard points, and then that one."""
     return [*(step.value for step in program.steps if step.op == "in_float64"), program]
@@ -32,8 +21,8 @@ def _with_wider(program: Program) -> list[Program]:
 def headers(program: Program) -> list[str]:
     """The headers that a program's text needs."""
     steps = (step for own in _with_wider(program) for step in own.steps)
-    called = {step.value.operation.kernel for step in steps if step.op == "call"}
-    return ["kernels/formulas/operations.h", *sorted({kernel_type(own, "")[0] for own in called})]
+    called = {f"kernels/{step.value.operation.kernel}.h" for step in steps if step.op == "call"}
+    return ["kernels/formulas/operations.h", *sorted(called)]
 
 
 def type_name(program: Program) -> str:
@@ -140,12 +129,12 @@ class _Writer:
         if step.op == "assign":
             return operands[0]
         if step.op == "in_float64":
-            return f"at.template in_float64<{type_name(step.value)}>(0)"
+            return f"at.template in_float64<{type_name(step.value)}>()"
         if step.op == "polynomial":
             return f"ar::polynomial<Real>({', '.join([*operands, *map(_real, step.value)])})"
         function = "choose" if step.op == "select" else step.op
         if step.op == "call":
-            function = f"call<{kernel_type(step.value.operation.kernel, 'Real')[1]}>"
+            function = f"call<{step.value.operation.kernel.replace('/', '::')}<Real>>"
         return f"{function}({', '.join(operands)})"
 
 

@@ -34,7 +34,6 @@ class Formula:
             in. Beside rows, that in a core input is the derivative in each of its entries.
         weighted: ``weighted(xp, inputs, cotangent)`` states any gradients that are better not
             computed as the cotangent times a derivative.
-        vjp_kernel: A hand-written kernel of the gradients, as ``kernel`` is one of the value.
         has_slopes: Whether the cotangent times a derivative may stand in for ``weighted``.
         cores: The inputs whose last axis is a row, which ``xp.row_sum`` and the like take in.
         fields: Other fields of the operation.
@@ -48,14 +47,13 @@ class Formula:
         partials: Callable[[Namespace, Inputs], Partials] = lambda xp, inputs: {},
         *,
         weighted: Callable[[Namespace, Inputs, Array], Partials] | None = None,
-        vjp_kernel: str = "",
         has_slopes: bool = True,
         cores: Collection[str] = (),
         is_row_valued: bool = False,
         **fields: Any,
     ) -> None:
         self._value, self._partials, self._weighted = value, partials, weighted
-        shared = {**fields, "kernel": vjp_kernel, "label": f"{fields.get('label', name)}_vjp"}
+        shared = {**fields, "kernel": "", "label": f"{fields.get('label', name)}_vjp"}
         gradient = TracedFunction(
             f"{name}_vjp",
             {**inputs, "cotangent": None},
@@ -67,7 +65,7 @@ class Formula:
             is_row_valued=is_row_valued,
             **shared,
         )
-        has_slopes = has_slopes and not (cores or vjp_kernel)
+        has_slopes = has_slopes and not (cores or fields.get("kernel"))
         self.operation = TracedFunction(
             name,
             inputs,

@@ -1,8 +1,8 @@
 // What a map kernel gives the drivers.
 //
 // The kernel "special/name" is `template <class Real> struct name` in the namespace ar::special, in
-// kernels/special/name.h. The build and the device backends find it by that name. The kernel
-// "densities/name.function" is the Variant `function<name, Real>`.
+// kernels/special/name.h. The build and the device backends find it by that name. A traced formula
+// is written as such a kernel too, by _formulas/cpp_text.py.
 //
 // A kernel derives from Map, and has:
 //   evaluate(at) const     gives each wanted output
@@ -14,8 +14,7 @@
 //   wanted                 bit i is set if output i is
 //   emit(i, value)         exactly once for each wanted output, and for no other. The driver sums
 //                          an output that is shorter than the inputs.
-//   option                 the Variant's, or 0
-//   in_float64<K>(option)  output 0 of the float64 kernel K at the first inputs, for a float32
+//   in_float64<K>()        output 0 of the float64 kernel K at the first inputs, for a float32
 //                          kernel's rare hard points. Only where AR_FLOAT64 is set.
 //
 //     template <class Real> struct scaled_log : Map<2, 1> {
@@ -27,9 +26,8 @@
 // A kernel with `core_inputs` takes in their last axis, a row, whole. It computes in the widest
 // float that the device has, since a row's errors add up. The lanes may hold one entry of several
 // rows, or several entries of one. It has prepare(row) and evaluate(row), and `row` has `wanted`,
-// `option`, and:
+// and:
 //   length                 of the core axis. An input's may be 1, and an output's may not.
-//   is_float32             whether the inputs were rounded to float32
 //   each(visit)            calls visit(live) along the row; lanes that are not `live` are padding
 //   input(i), emit(i, v)   within each() for an operand with a core. One without is read anywhere,
 //                          and emitted outside each(). An output is emitted by one each().
@@ -60,16 +58,6 @@ template <int inputs, int outputs> struct Map {
 
     template <class... Any> AR_INLINE void prepare(const Any&...) {}
 };
-
-// Variants of one kernel share its code on the CPU, where `option` is a variable.
-template <class K, u32 value> struct Variant {
-    using Kernel = K;
-    static constexpr u32 option = value;
-};
-
-// A kernel or a Variant, as a Variant.
-template <class K> struct AsVariant : Variant<K, 0> {};
-template <class K, u32 value> struct AsVariant<Variant<K, value>> : Variant<K, value> {};
 
 // A sum in twice the precision. Knuth's two-sum, renormalised so that `high` is the rounded whole.
 template <class Real> struct CompensatedSum {

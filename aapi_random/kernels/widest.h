@@ -13,7 +13,7 @@ template <template <class> class K, class Real> struct Widest {
 template <template <class> class K> struct Widest<K, float> {
     struct Kernel : Map<K<double>::input_count, 1> {
         template <class At> AR_INLINE void evaluate(const At& at) const {
-            at.emit(0, at.template in_float64<K<double>>(at.option));
+            at.emit(0, at.template in_float64<K<double>>());
         }
     };
 };

@@ -55,7 +55,7 @@ def run_map(tmp_path_factory):
         ("densities/gamma.logpdf", "float64", [0, 0], {0: False}),
         ("densities/gamma.logpdf", "float64", [0, 0, 0], {1: False}),
         ("densities/gamma.logpdf", "int64", [0, 0, 0], {0: False}),
-        ("densities/gamma.cdf", "float64", [0, 0, 0], {0: False}),
+        ("densities/gamma.no_such_method", "float64", [0, 0, 0], {0: False}),
         ("densities/dirichlet.logpdf", "float64", [1, 0, 0], {0: False}),
         ("densities/dirichlet.logpdf_vjp", "float64", [1, 1, 0, 0], {0: False}),
     ],

@@ -143,16 +143,16 @@ template <class Real> struct Result {
 // What a kernel sees of one element.
 template <class Real, int count, class At, class Out> struct Element {
     Real inputs[count];
-    u32 wanted, option;
+    u32 wanted;
     At at;
     Out& outputs;
 
     AR_INLINE Real input(int i) const { return inputs[i]; }
     AR_INLINE void emit(int i, Real value) const { outputs.write(i, at, value); }
 #if AR_FLOAT64
-    template <class Wide> AR_INLINE Real in_float64(u32 wide_option) const {
+    template <class Wide> AR_INLINE Real in_float64() const {
         Result<double> result = {0};
-        Element<double, count, At, Result<double>> wide = {{}, 1, wide_option, at, result};
+        Element<double, count, At, Result<double>> wide = {{}, 1, at, result};
         AR_UNROLL for (int i = 0; i < count; i++) wide.inputs[i] = inputs[i];
         Wide instance;
         instance.prepare(wide, u32(Wide::prepared_inputs));
@@ -165,8 +165,7 @@ template <class Real, int count, class At, class Out> struct Element {
 // What a kernel sees of one row. A thread has no room to keep the entries' prepared terms.
 template <class Real, class Entry, class At, class In, class Out> struct Row {
     i64 length;
-    u32 wanted, option;
-    bool is_float32;
+    u32 wanted;
     At at;
     In inputs;
     Out& outputs;
@@ -188,10 +187,8 @@ template <class Real, class Entry, class At, class In, class Out> struct Row {
 
 // Bit i of `moving` says that input i changes along the summed axes, and of `cores` that it has the
 // core axis.
-template <class Function, class Real, class Narrow, u32 wanted, u32 moving, u32 cores, class Job,
-          class In, class Out>
+template <class K, class Real, u32 wanted, u32 moving, u32 cores, class Job, class In, class Out>
 AR_INLINE void run(i64 thread, Job pass, In inputs, Out outputs) {
-    using K = typename Function::Kernel;
     using At = typename Job::At;
     static_assert(In::count == K::input_count && cores == K::core_inputs, "the wrong inputs");
     static_assert(Out::count <= K::output_count, "no such output");
@@ -199,12 +196,12 @@ AR_INLINE void run(i64 thread, Job pass, In inputs, Out outputs) {
     pass.each(thread, outputs, [&](const At& at, bool is_first) AR_LAMBDA {
         u32 changed = K::prepared_inputs & (is_first ? ~0u : moving);
         if constexpr (cores != 0) {
-            Row<Real, typename K::Entry, At, In, Out> row = {
-                pass.length(), wanted, Function::option, !is_double<Narrow>, at, inputs, outputs};
+            Row<Real, typename K::Entry, At, In, Out> row = {pass.length(), wanted, at, inputs,
+                                                             outputs};
             if (changed) instance.prepare(row);
             instance.evaluate(row);
         } else {
-            Element<Real, In::count, At, Out> element = {{}, wanted, Function::option, at, outputs};
+            Element<Real, In::count, At, Out> element = {{}, wanted, at, outputs};
             AR_UNROLL for (int i = 0; i < In::count; i++) element.inputs[i] =
                 inputs.template read<Real>(i, at);
             if (changed) instance.prepare(element, changed);

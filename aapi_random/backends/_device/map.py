@@ -6,13 +6,13 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ..._arrays.shapes import shape_of
-from ..._formulas.cpp_text import kernel_type, type_name
+from ..._formulas.cpp_text import type_name
 from ..._formulas.lowering import program_of
 from ...plugin import Call, Launch, Operand, Signature
 from .._layout import Steps, broadcast_shape
 from .map_passes import Pass, Walk, passes
 from .runtime import Argument, Runtime, element_strides, number
-from .source import C_TYPES, PACKAGE, flatten, has_header
+from .source import C_TYPES, PACKAGE, has_header
 
 _DRIVER = "backends/_device/map.h"
 # How many points share a thread's prepared terms, as long as there are threads to spare.
@@ -31,14 +31,13 @@ class _Kernel(NamedTuple):
 
 @cache
 def _find(kernel: str) -> _Kernel | None:
-    path, _, function = kernel.partition(".")
-    header, own = kernel_type(kernel, "Real")
-    if not has_header(path):
+    if not has_header(kernel):
         return None
-    text = (PACKAGE / header).read_text(encoding="utf-8")
-    is_declared = not function or f"using {function} = Variant" in flatten([header])
-    is_kernel = re.search(rf"(struct|using) {path.partition('/')[2]} ", text)
-    return _Kernel(header, own) if is_kernel and is_declared else None
+    header, name = f"kernels/{kernel}.h", kernel.partition("/")[2]
+    is_kernel = re.search(
+        rf"(struct|using) {name} ", (PACKAGE / header).read_text(encoding="utf-8")
+    )
+    return _Kernel(header, f"special::{name}<Real>") if is_kernel else None
 
 
 def _as_list(items: list[tuple[str, str]]) -> str:
@@ -127,7 +126,7 @@ class _Launcher:
             using Narrow = {C_TYPES[signature.precision]};
             Pass<{len(one.kept)}, {len(one.summed)}> pass = {{
                 layout, first_kept, kept, summed, parts, parts_are_dense != 0}};
-            run<AsVariant<{kernel}>, Real, Narrow, {wanted}, {moving}, {cores}>(
+            run<{kernel}, Real, {wanted}, {moving}, {cores}>(
                 thread, pass, {_as_list(inputs)}, {_as_list(by_number)});
         """
 

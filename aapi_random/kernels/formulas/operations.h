@@ -83,11 +83,11 @@ template <class Real> struct Operations {
         high = sum.high, low = sum.low;
     }
 
-    // The value of a hand-written kernel, or of a Variant of one.
-    template <class Function, class... Inputs> static AR_LARGE L call(Inputs... inputs) {
+    // The value of a hand-written kernel.
+    template <class Kernel, class... Inputs> static AR_LARGE L call(Inputs... inputs) {
         L value;
-        const Arguments<sizeof...(Inputs)> at = {{inputs...}, &value, AsVariant<Function>::option};
-        typename AsVariant<Function>::Kernel called;
+        const Arguments<sizeof...(Inputs)> at = {{inputs...}, &value};
+        Kernel called;
         called.prepare(at, u32(called.prepared_inputs));
         called.evaluate(at);
         return value;
@@ -101,7 +101,7 @@ template <class Real> struct Operations {
     template <int count> struct Arguments {
         L inputs[count];
         L* value;
-        u32 option, wanted = 1;
+        u32 wanted = 1;
 
         AR_INLINE L input(int i) const { return inputs[i]; }
         AR_INLINE void emit(int, L given) const { *value = given; }

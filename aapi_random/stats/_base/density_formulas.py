@@ -67,16 +67,6 @@ def _scores(law: TracedLaw) -> Partials:
     return {name: partial(_score, law, name) for name in ("x", *law.kind.domains)}
 
 
-def _kernel(kind: Any, method: str) -> str:
-    header = kind._kernels.get("density")
-    return kind._kernels.get(method, f"{header}.{method}" if header else "")  # type: ignore[no-any-return]
-
-
-def _logpdf_of_pdf(law: TracedLaw) -> str:
-    """The graph of a pdf with its own kernel is for the generic path, and so calls no kernel."""
-    return "traced logpdf" if _kernel(law.kind, "pdf") else "logpdf"
-
-
 def _logpdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
     """A point outside the support adds 0 whatever its cotangent."""
     outside = law.xp.where(law.is_undefined() & (cotangent != 0), law.nan() * cotangent, 0.0)
@@ -86,7 +76,7 @@ def _logpdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
 
 def _logarithm(law: TracedLaw) -> Array:
     """A call of the formula of rows would not pass their constants on."""
-    return _logpdf(law) if law.kind._cores else law.evaluate(_logpdf_of_pdf(law), law.x)
+    return _logpdf(law) if law.kind._cores else law.evaluate("logpdf", law.x)
 
 
 def _pdf(law: TracedLaw) -> Array:
@@ -120,7 +110,7 @@ def _slope_at_zero(law: TracedLaw, name: str) -> Array:
 def _pdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
     """A point whose cotangent is 0 adds 0, even if it is NaN."""
     xp, logarithm = law.xp, _logarithm(law)
-    score = _score(law, name) if law.kind._cores else law.derivative(_logpdf_of_pdf(law), name)
+    score = _score(law, name) if law.kind._cores else law.derivative("logpdf", name)
     weight = cotangent * xp.exp(logarithm)
     is_usual = is_regular(xp, xp.exp(logarithm)) & is_regular(xp, xp.abs(weight))
     is_usual &= xp.isfinite(score)
@@ -139,9 +129,7 @@ def _pdf_gradients(law: TracedLaw, cotangent: Array = 1.0) -> Partials:
 
 
 def density_formula(kind: Any, method: str) -> Formula:
-    """The formula of "logpdf", "traced logpdf" or "pdf". The law may be one of rows."""
-    if method == "traced logpdf":
-        return formula_of(kind, method, "x", _logpdf, _scores, is_internal=True)
+    """The formula of "logpdf" or "pdf". The law may be one of rows."""
 
     def weighted(xp: Namespace, inputs: Inputs, cotangent: Array) -> Partials:
         law, gradient = TracedLaw(kind, xp, inputs), _logpdf_gradient if is_log else _pdf_gradient
@@ -156,8 +144,7 @@ def density_formula(kind: Any, method: str) -> Formula:
         _scores if is_log else _pdf_gradients,
         weighted=weighted,
         has_slopes=method == "logpdf",
-        kernel=_kernel(kind, method),
-        vjp_kernel=_kernel(kind, f"{method}_vjp"),
+        kernel=kind._kernels.get(method, ""),
         has_request=kind._has_request,
         constants=kind._constants,
         cores=kind._cores,

@@ -77,11 +77,10 @@ class Hooks:
         _relations: Rules over several parameters.
         _check_rows: ``_check_rows(*parameters)`` raises for what no such rule can say.
         _cores: x and the parameters, if the last axis of each is one point.
-        _kernels: Hand-written ones that serve a method whole, with its edges and NaNs. Their keys
-            are "logpdf", "pdf" and the two "_vjp", or "density" for a header with all four. Those
-            under "tail" and "quantile" take the method's flags last. No variant inherits them.
+        _kernels: Hand-written ones that serve a method whole, where generated code is much slower.
+            Their keys are "logpdf", "tail" and "quantile". No variant inherits them.
         _has_request: Whether version 1 of the plugin protocol knows the density. Not inherited.
-        _compiled: The methods, with or without "_vjp", whose programs the CPU's build compiles.
+        _compiled: The methods, alone or with "_vjp" or "_slopes", that the CPU's build compiles.
         _float32: The methods whose float32 results may be computed in float32.
     """
 
@@ -135,7 +134,7 @@ class Hooks:
 
     @classmethod
     def _make_formula(cls, method: str) -> Formula:
-        if method in ("logpdf", "traced logpdf", "pdf"):
+        if method in ("logpdf", "pdf"):
             return density_formula(cls, method)
         if method in (*TAILS.values(), *QUANTILES):
             return tail_formula(cls, method)

@@ -240,7 +240,7 @@ template <class Real> struct Evaluator {
             tile.outputs[0] = result.values;
             tile.later_changed = varying & kernel.prepared_inputs;
             tile.first_changed = (changed | varying) & kernel.prepared_inputs;
-            tile.keeps_batches = false, tile.wanted = 1, tile.option = kernel.option;
+            tile.keeps_batches = false, tile.wanted = 1;
             if (!own.kernel) own.kernel = kernel.make_in_float64();
             kernel.evaluate_in_float64(own.kernel.get(), tile);
             own.is_current = !tile.later_changed;

@@ -6,16 +6,15 @@
 
 namespace ar::maps {
 
-// Each is a kernel or a Variant. `Narrow` and `Wide` are the floats that they compute in.
-template <class InFloat32, class InFloat64, class Narrow = float, class Wide = double>
+// `Narrow` and `Wide` are the floats that the two kernels compute in.
+template <class InFloat32, class K, class Narrow = float, class Wide = double>
 bool register_kernel(const char* name) {
-    using K = typename AsVariant<InFloat64>::Kernel;
-    Kernel kernel = {K::input_count,  K::output_count,    K::core_inputs,
-                     K::core_outputs, K::prepared_inputs, AsVariant<InFloat64>::option};
+    Kernel kernel = {K::input_count, K::output_count, K::core_inputs, K::core_outputs,
+                     K::prepared_inputs};
     if constexpr (K::core_inputs != 0) {
         kernel.in_float32 = kernel.in_float64 = RowLoop<K>::run;
     } else {
-        kernel.in_float32 = ElementLoop<typename AsVariant<InFloat32>::Kernel, Narrow>::run;
+        kernel.in_float32 = ElementLoop<InFloat32, Narrow>::run;
         kernel.in_float64 = ElementLoop<K, Wide>::run;
         kernel.make_in_float64 = [] { return std::shared_ptr<void>(new K); };
         if constexpr (is_double<Wide>) kernel.evaluate_in_float64 = ElementLoop<K, Wide>::evaluate;

@@ -24,7 +24,6 @@ void run_elements(const Pass& pass, const Task& task, void* prepared,
 
     ElementTile<Real> tile;
     tile.wanted = pass.wanted;
-    tile.option = kernel.option;
     bool repeats = repeats_prepared_inputs(pass);
     auto visit = [&](const Place& place) {
         tile.count = place.count;

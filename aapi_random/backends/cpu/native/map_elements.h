@@ -15,7 +15,7 @@ template <class Real> struct ElementTile {
     u32 first_changed, later_changed;
     // Whether each batch keeps its own prepared terms for the next tile.
     bool keeps_batches;
-    u32 wanted, option;
+    u32 wanted;
 };
 
 // Whether tile after tile has the same prepared inputs, lane for lane.
@@ -28,8 +28,7 @@ void run_elements(const Pass& pass, const Task& task, void* prepared,
 
 template <class K, class Real> struct ElementLoop;
 
-template <class Wide>
-AR_LARGE Lanes<float> widened(const ElementTile<float>& narrow, int at, u32 option) {
+template <class Wide> AR_LARGE Lanes<float> widened(const ElementTile<float>& narrow, int at) {
     constexpr int lanes = lane_count<float>;
     float own[lanes];
     double inputs[Wide::input_count][lanes], output[lanes];
@@ -41,7 +40,6 @@ AR_LARGE Lanes<float> widened(const ElementTile<float>& narrow, int at, u32 opti
     }
     tile.first_changed = tile.later_changed = Wide::prepared_inputs;
     tile.wanted = 1;
-    tile.option = option;
     Wide kernel;
     ElementLoop<Wide, double>::evaluate(&kernel, tile);
     std::copy_n(output, lanes, own);
@@ -53,15 +51,15 @@ template <class Real> struct Batch {
     // Two with the same contents: only `shared` is ever handed to a call.
     const ElementTile<Real>&own, &shared;
     const int at;
-    const u32 wanted = own.wanted, option = own.option;
+    const u32 wanted = own.wanted;
 
     AR_INLINE Lanes<Real> input(int i) const { return own.inputs[i].batch(at); }
     AR_INLINE void emit(int i, const Lanes<Real>& value) const {
         fetch_ahead_of(own.outputs[i] + at);
         store<Real>(own.outputs[i] + at, value);
     }
-    template <class Wide> AR_INLINE Lanes<Real> in_float64(u32 wide_option) const {
-        return widened<Wide>(shared, at, wide_option);
+    template <class Wide> AR_INLINE Lanes<Real> in_float64() const {
+        return widened<Wide>(shared, at);
     }
 };
 
@@ -79,7 +77,6 @@ template <class K, class Real> struct ElementLoop {
         AR_UNROLL for (int i = 0; i < K::input_count; i++) own.inputs[i] = tile.inputs[i];
         AR_UNROLL for (int i = 0; i < K::output_count; i++) own.outputs[i] = tile.outputs[i];
         own.wanted = K::output_count == 1 ? 1 : tile.wanted;
-        own.option = tile.option;
         const int count = tile.count, step = tile.keeps_batches;
         const u32 later_changed = tile.later_changed;
         // Terms that no later batch can use need never leave the registers.

@@ -44,7 +44,7 @@ struct Task {
 // A kernel's constants, and its loops.
 struct Kernel {
     int input_count, output_count;
-    u32 core_inputs, core_outputs, prepared_inputs, option;
+    u32 core_inputs, core_outputs, prepared_inputs;
     void (*in_float32)(const Pass&, const Task&), (*in_float64)(const Pass&, const Task&);
     // For a traced formula that calls it: a kernel to keep prepared terms in, and its tile's loop.
     std::shared_ptr<void> (*make_in_float64)();

@@ -14,8 +14,6 @@ u32 all_of(int count) { return (1 << count) - 1; }
 Rows::Rows(const Pass& pass)
     : length(pass.shape[core_axis].size()),
       wanted(pass.wanted),
-      option(pass.kernel.option),
-      is_float32(pass.is_float32),
       is_long(pass.lanes == core_axis),
       pass(pass) {
     double numbers[lanes];

@@ -14,8 +14,7 @@ namespace ar::maps {
 class Rows {
   public:
     const i64 length;
-    const u32 wanted, option;
-    const bool is_float32;
+    const u32 wanted;
 
     AR_INLINE void merge(CompensatedSum<double>& sum) const {
         if (is_long) merge_lanes(sum);
