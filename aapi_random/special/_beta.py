@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Formula, Special
-from ._incomplete_beta.mixture import Mixture
+from .._formulas.formula import Formula
 from ._incomplete_beta.point import Form, locate
 from ._incomplete_beta.quantile import quantile
 from ._incomplete_beta.tails import at_even_odds, tails, velocity
@@ -56,14 +55,6 @@ _TAILS = _variants(
 _VELOCITIES = _variants("beta_velocity", _velocity, form=_GIVEN, in_b=_FLAG)
 _QUANTILES = _variants(
     "beta_quantile", quantile, form=[Form.PROBABILITY, Form.RATIO, Form.ROOT], upper=_FLAG
-)
-
-# The logarithm of a tail, for half of each parameter. "upper" is 0 or 1, element by element.
-NONCENTRAL_F_TAIL = Special(
-    "noncentral_f_tail",
-    ["x", "a", "b", "mu", "upper"],
-    lambda xp, x, a, b, mu, upper: Mixture(xp, x, a, b, mu).log_tail(upper != 0),
-    kernel="special/noncentral_f_tail",
 )
 
 

@@ -1,6 +1,5 @@
 """The digamma function, in the forms of kernels/special/digamma.h."""
 
-
 from .._arrays import Array, Namespace
 from ._series import polynomial
 from ._stirling import STIRLING_SLOPE

@@ -1,6 +1,6 @@
-"""The incomplete gamma function, its inverse, and the noncentral chi-square's sums, for formulas.
+"""The incomplete gamma function, its inverse and its derivative in the shape, for formulas.
 
-The gamma functions take the point in units of ``scale / rate``, one of which is 1. So they can
+They take the point in units of ``scale / rate``, one of which is 1. So they can
 allow for the rounding and the underflow of that quotient.
 """
 
@@ -12,7 +12,6 @@ from .._formulas.control import iterate
 from .._formulas.formula import Partials, Special
 from ._gaussian import normal_isf
 from ._incomplete_gamma import Point, Tail, gamma_tail, gamma_velocity
-from ._noncentral import noncentral_log_density, noncentral_tail
 from ._series import log_factorial
 
 _PARAMETERS = ("shape", "scale", "rate")
@@ -111,17 +110,4 @@ GAMMA_LOG_TAIL_SLOPE = Special(
     _log_tail_slope,
     partials=_log_tail_curvatures,
     flags=("upper",),
-)
-NONCENTRAL_LOG_DENSITY = Special(
-    "noncentral_log_density",
-    ("x", "df", "nonc"),
-    noncentral_log_density,
-    kernel="special/noncentral_log_density",
-)
-NONCENTRAL_TAIL = Special(
-    "noncentral_tail",
-    ("x", "df", "nonc", "upper"),
-    noncentral_tail,
-    kernel="special/noncentral_tail",
-    flags=("log",),
 )

@@ -4,23 +4,29 @@ y has the gamma distribution of shape a + j, for j from the Poisson distribution
 over j is a Bessel function of the order a - 1, at 2 sqrt(mu y). The radius is the hypotenuse of the
 two. For a small radius the density is that sum, and else Debye's expansion (DLMF 10.41.3).
 
-A tail is the like sum of gamma tails. Its terms form a smooth peak, so where that is wide, every
-h-th term stands for h of them: the error of this trapezoidal rule is below exp(-pi**2 j / h**2).
+A tail is the like sum of gamma tails.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, is_negligible, iterate, patched
+from .._formulas.control import is_negligible, iterate, patched
 from .._formulas.exact import two_sum
+from .._formulas.formula import Special
+from ._gamma import GAMMA_TAIL
 from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio
 from ._incomplete_gamma import Point, Tail, leading_term
-from ._saddle_point import log_quotient
-from ._series import LOG_ROOT_TWO_PI, log_factorial, log_minus_excess, outward, polynomial
+from ._saddle_point import Ratio, is_regular, log_factorial_remainder, log_quotient
+from ._series import LOG_ROOT_TWO_PI, log_factorial, log_minus_excess, polynomial
 
-_DEBYE_START, _DEBYE_TERMS, _SERIES_TERMS, _NODES = 40, 10, 64, 40
+_DEBYE_START, _DEBYE_TERMS, _SERIES_TERMS, _RECURRENCE_TERMS = 40, 10, 64, 600
+# Derivatives at mu = 0 need the first few terms, however small they are.
+_LEAST_TERMS, _MOST_TERMS = 8, 128
+# Below this, strides would misjudge the terms next to j = 0.
+_LEAST_WIDE_PEAK = 40
 
 
 def half_df(xp: Namespace, df: Array) -> Array:
@@ -31,6 +37,58 @@ def half_df(xp: Namespace, df: Array) -> Array:
 def halving_loss(xp: Namespace, df: Array) -> Array:
     """Half of df over ``half_df``. It is 1, unless df is an odd multiple of the least float."""
     return xp.where(df < 2 * xp.finfo(df.dtype).smallest_normal, df / (2 * half_df(xp, df)), 1.0)
+
+
+def log_poisson_mixture(
+    xp: Namespace,
+    mu: Array,
+    peak: Array,
+    terms: Callable[[Array], Sequence[Array]],
+    means: int = 0,
+    least: int = 0,
+) -> list[Array]:
+    """The logarithm of a mixture from j = ``least`` on, and some means under its terms.
+
+    ``terms(j)`` gives the logarithm of a component, and then the quantities to average. The terms
+    form one smooth peak, so where that is wide, every h-th term stands for h of them. The error of
+    this trapezoidal rule is below ``exp(-pi**2 j / h**2)``.
+    """
+    epsilon = float(xp.finfo(mu.dtype).eps)
+    stride = xp.floor(xp.sqrt(xp.where(peak > _LEAST_WIDE_PEAK, peak / 4.5, 1.0)))
+    # Large nodes are exact only as multiples of a power of 2, and huge ones not even so.
+    stride = xp.where(peak > 1 / 256 / epsilon, 2.0 ** xp.floor(xp.log2(stride)), stride)
+    is_huge = peak > 1 / 256 / epsilon**2
+    centre = xp.floor(xp.where(xp.abs(peak - mu) < 8 * epsilon * mu, mu, peak) / stride) * stride
+    centre = xp.where(centre < least, least, centre)
+
+    def weighted(j: Array) -> list[Array]:
+        log_term, *rest = terms(j)
+        ratio = Ratio(xp, mu / j, (mu - j) / j, xp.log(mu) - xp.log(j))
+        return [log_term - (ratio.deviance(j, j - mu) + log_factorial_remainder(xp, j)), *rest]
+
+    def step(k: Array, first: Array, last: Array, *sums: Array) -> list[Array]:
+        half = xp.floor(k / 2)
+        j = centre + stride * xp.where(k == 2 * half, half, -1 - half)  # 0, -1, 1, -2, 2, ...
+        logarithm, *rest = weighted(xp.abs(j))
+        first = xp.where(k == 0, logarithm, first)
+        weight = xp.where(j >= least, xp.exp(xp.clip(logarithm - first, -math.inf, 64.0)), 0.0)
+        parts = [weight, *(xp.where(weight > 0, weight * own, 0.0) for own in rest)]
+        new = [old + part for old, part in zip(sums, parts, strict=True)]
+        goes_on = (weight + last > epsilon / 8 * new[0]) | (k < _LEAST_TERMS)
+        return [goes_on & xp.isfinite(first), first, weight, *new]
+
+    first, _, total, *sums = iterate(xp, _MOST_TERMS, step, True, *[0.0] * (3 + means))
+    width = xp.where(is_huge, xp.sqrt(centre) / INVERSE_ROOT_TWO_PI, total * stride)
+    logarithm = xp.where(xp.isfinite(first), first + xp.log(width), first)
+    return [logarithm, *(own / total for own in sums)]
+
+
+def log_mixed_tail(
+    xp: Namespace, mu: Array, peak: Array, log_tail: Callable[[Array], Array]
+) -> Array:
+    """A mixture of tails. For a tiny shape, the first term may be far from its neighbours."""
+    (rest,) = log_poisson_mixture(xp, mu, peak, lambda j: [log_tail(j)], least=1)
+    return xp.logaddexp(log_tail(0.0) - mu, rest)
 
 
 class _Saddle(NamedTuple):
@@ -70,87 +128,94 @@ def _debye_polynomials() -> list[list[float]]:
     return rows
 
 
-def noncentral_log_density(xp: Namespace, x: Array, df: Array, nonc: Array) -> Array:
+def _log_density(xp: Namespace, x: Array, df: Array, nonc: Array) -> Array:
     y, a, mu = x / 2, half_df(xp, df), nonc / 2
     order, t = a - 1, y * mu
     is_small = order * order + 4 * t < _DEBYE_START**2
 
     def step(k: Array, term: Array, total: Array) -> tuple[Array, Array, Array]:
+        """Four terms share a division."""
+        top, bottom = 0.0, 1.0
         for i in range(1, 5):
-            j = 4 * k + i
-            term = term * t / ((j + 1) * (a + j))
-            total = total + term
+            factor = (4 * k + (i + 1)) * (a + (4 * k + i))
+            top, bottom = xp.fma(top, factor, t**i), bottom * factor
+        term, total = term / bottom * t**4, xp.fma(term / bottom, top, total)
         return ~is_negligible(xp, term, total, float(xp.finfo(x.dtype).eps)), term, total
 
-    def series() -> Array:
-        total = a + iterate(xp, _SERIES_TERMS // 4, step, is_small, t, t)[1]
-        power = xp.where((order == 0) & (x == 0), 0.0, order * (xp.log(x) - math.log(2)))
-        return (power - y - mu) + (xp.log(total) - log_factorial(xp, a))
+    total = a + iterate(xp, _SERIES_TERMS // 4, step, is_small, t, t)[1]
+    power = patched(xp, order * (xp.log(x) - math.log(2)), (order == 0) & (x == 0), 0.0)
+    series = (power - y - mu) + (xp.log(total) - log_factorial(xp, a))
 
-    def debye() -> Array:
-        radius, _, exponent = _saddle(xp, y, a, mu)
-        square = (order / radius) * (order / radius)
-        total = polynomial(1 / radius, [polynomial(square, row) for row in _debye_polynomials()])
-        return exponent + (xp.log(total) - xp.log(radius) / 2 - LOG_ROOT_TWO_PI)
+    radius, _, exponent = _saddle(xp, y, a, mu)
+    square = (order / radius) * (order / radius)
+    total = polynomial(1 / radius, [polynomial(square, row) for row in _debye_polynomials()])
+    debye = exponent + (xp.log(total) - xp.log(radius) / 2 - LOG_ROOT_TWO_PI)
 
-    found = branch(xp, is_small, series, debye) - math.log(2)
+    found = patched(xp, series, ~is_small, debye) - math.log(2)
     return patched(xp, found, (x < 0) | (x == math.inf), -math.inf)
 
 
-def _log_mixture(xp: Namespace, x: Array, a: Array, mu: Array, peak: Array, upper: Array) -> Array:
-    stride, epsilon = xp.floor(xp.sqrt(peak / 4.5)), float(xp.finfo(x.dtype).eps)
-    # Whole numbers on a grid that floats hold exactly.
-    grid = 2.0 ** xp.ceil(xp.log2((4 * peak + 4) * epsilon))
-    grid = xp.where(grid > 1, grid, 1.0)
-    stride = xp.maximum(xp.round(stride / grid) * grid, grid)
-
-    def step(k: Array, first: Array, last: Array, total: Array) -> tuple[Array, ...]:
-        j = xp.floor(peak / grid) * grid + stride * outward(xp, k)
-        exponent, factor = _mixture_term(xp, x, a, mu, xp.abs(j), upper)
-        first = xp.where(k == 0, exponent, first)
-        # Only the rounding of a huge exponent can reach this limit.
-        term = xp.where(j >= 0, xp.exp(xp.clip(exponent - first, -math.inf, 40.0)) * factor, 0.0)
-        # Derivatives at mu = 0 need the first few terms, however small they are.
-        return (term + last >= epsilon / 8 * total) | (k < 8), first, term, total + term
-
-    everywhere = xp.zeros_like(peak) == 0
-    first, _, total = iterate(xp, 2 * _NODES + 1, step, everywhere, 0.0, 0.0, 0.0)
-    return first + xp.log(total * stride)
+NONCENTRAL_LOG_DENSITY = Special("noncentral_log_density", ("x", "df", "nonc"), _log_density)
 
 
-def _mixture_term(
-    xp: Namespace, x: Array, a: Array, mu: Array, j: Array, upper: Array
+def _by_recurrence(
+    xp: Namespace, x: Array, a: Array, mu: Array, peak: Array, upper: Array
 ) -> tuple[Array, Array]:
-    """A Poisson probability times a gamma tail, as an exponent and a factor."""
-    exponent, norm = leading_term(xp, j, Point(mu, xp.zeros_like(mu), xp.log(mu)))
-    # What rounding adds to the shape is made up for by the point, at about its velocity.
-    shape, error = two_sum(a, j)
-    tail = Tail.of(
-        xp, shape, Point(x / 2, -error * xp.clip(x / 2 / shape, 0.0, 1.0), xp.log(x) - math.log(2))
+    """The logarithm of a tail by sums of positive terms, and where those have converged.
+
+    With the Poisson probabilities w[j] and the leading terms d[j] of the shapes a + j, the upper
+    tail's terms are ``w[j] (Q + d[0] + ... + d[j - 1])``, and the lower's are
+    ``d[j] (w[0] + ... + w[j])``. All are in units of ``w[0] d[0]``.
+    """
+    y, floats = x / 2, xp.finfo(x.dtype)
+    epsilon, longest = float(floats.eps), 250 if floats.bits == 64 else 8
+
+    def step(k: Array, _: Array, term: Array, product: Array, total: Array) -> tuple[Array, ...]:
+        inverse = 1 / ((k + 1) * (a + (k + 1)))
+        of_weight, of_leading = mu * (a + (k + 1)) * inverse, y * (k + 1) * inverse
+        following = product * (of_weight * of_leading)
+        term = xp.where(upper, (term + product) * of_weight, xp.fma(term, of_leading, following))
+        goes_on = (k < peak + 1) | (term > total * (epsilon / 4))
+        return goes_on, goes_on, term, following, total + term
+
+    is_short = (peak < longest) & (a < 4 * longest) & (y < 10 * longest) & is_regular(xp, y)
+    first = xp.where(upper, a / (x * GAMMA_TAIL(x, a, 2.0, 1.0, upper=True, hazard=True)), 1.0)
+    is_unfinished, *_, total = iterate(
+        xp, _RECURRENCE_TERMS, step, is_short, True, first, 1.0, first
     )
-    # Far out, the ratio's product with a tiny shape would underflow.
-    taken = xp.where(tail.is_upper & (x > 20000), tail.ratio, 1.0)
-    tail = tail._replace(exponent=tail.exponent + xp.log(taken), ratio=tail.ratio / taken)
-    is_own = tail.is_upper == upper
-    exponent = xp.where(j == 0, -mu, exponent) + xp.where(is_own, tail.exponent, 0.0)
-    return exponent, norm * xp.where(is_own, tail.factor() * tail.ratio, 1 - tail.own())
+    exponent, norm = leading_term(xp, a, Point(y, xp.zeros_like(y), xp.log(x) - math.log(2)))
+    is_found = ~is_unfinished & is_regular(xp, first * epsilon) & (total < math.inf)
+    return (exponent - mu) + xp.log(norm * total), is_found
 
 
 def noncentral_tail(
-    xp: Namespace, x: Array, df: Array, nonc: Array, upper: Array, *, log: bool
+    xp: Namespace, x: Array, df: Array, nonc: Array, upper: Array, log: bool
 ) -> Array:
-    """The upper tail where ``upper`` is 1, and the lower one where it is 0, for x > 0."""
+    """The upper tail where ``upper`` holds, and else the lower one, for x > 0."""
     y, a, mu, epsilon = x / 2, half_df(xp, df), nonc / 2, float(xp.finfo(x.dtype).eps)
     # The tail that is not near 1.
     is_upper = (y - mu > a) | ((a + mu < 0.5) & (a * (xp.log(x) - math.log(2)) - mu > -0.7))
     radius, ratio, exponent = _saddle(xp, y, a, mu)
     peak = xp.where(a > 1, mu * ratio, xp.abs(radius - 1) / 2)
-    own = _log_mixture(xp, x, a, mu, peak, is_upper)
+    short, is_found = _by_recurrence(xp, x, a, mu, peak, is_upper)
     # Where floats cannot tell the terms apart, the signed root of the exponent is normal.
     is_normal = (peak > 2.0**-20 / epsilon**2) | (exponent < -1 / (4 * epsilon))
     z = xp.clip(xp.sqrt(-exponent) * math.sqrt(2), 0.0, 2.0**100)
     normal = exponent + xp.log(mills_ratio(xp, z) * INVERSE_ROOT_TWO_PI)
-    own = xp.where(is_normal & (radius > _DEBYE_START), normal, own)
+
+    def log_tail(j: Array) -> Array:
+        shape, error = two_sum(a, j)
+        plain = (GAMMA_TAIL(x, shape, 2.0, 1.0, upper=side, log=True) for side in (True, False))
+        # What rounding adds to the shape is made up for by the point, at about its velocity.
+        moved = Point(y, -error * xp.clip(y / shape, 0.0, 1.0), xp.log(x) - math.log(2))
+        exact = Tail.of(xp, shape, moved).logarithm(is_upper)
+        is_rounded = xp.abs(error) > 16 * epsilon * xp.sqrt(shape + 1)
+        return patched(xp, xp.where(is_upper, *plain), is_rounded, exact)
+
+    mixed = log_mixed_tail(xp, mu, peak, log_tail)
+    own = patched(
+        xp, short, ~is_found, xp.where(is_normal & (radius > _DEBYE_START), normal, mixed)
+    )
     if log:
-        return xp.where(is_upper == (upper != 0), own, xp.log1p(-xp.exp(own)))
-    return xp.where(is_upper == (upper != 0), xp.exp(own), -xp.expm1(own))
+        return xp.where(is_upper == upper, own, xp.log1p(-xp.exp(own)))
+    return xp.where(is_upper == upper, xp.exp(own), -xp.expm1(own))

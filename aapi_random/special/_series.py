@@ -32,12 +32,6 @@ def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
     return total
 
 
-def outward(xp: Namespace, k: Array) -> Array:
-    """0, -1, 1, -2, 2, ... for the steps k of a loop that sums the terms around a peak."""
-    half = xp.floor(k / 2)
-    return xp.where(k == 2 * half, half, -1 - half)
-
-
 def log_minus_excess(xp: Namespace, ratio: Array, excess: Array) -> Array:
     """``log(ratio) - excess``, where ``excess`` is ``ratio - 1`` to full precision."""
     s = excess / (2 + excess)

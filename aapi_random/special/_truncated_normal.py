@@ -186,20 +186,9 @@ def truncated_summary(
     return xp.where(side.reach == 0, 0.0, side.reach * xp.sqrt(xp.abs(square)))
 
 
-def _quantile(xp: Namespace, q: Array, *parameters: Array, upper: bool) -> Array:
-    return truncated_quantile(xp, *((1 - q, q) if upper else (q, 1 - q)), *parameters)
-
-
 TRUNCATED_SUMMARY = Special(
     "truncated_normal_summary",
     _PARAMETERS,
     truncated_summary,
     flags=("offset", "deviation"),
-)
-TRUNCATED_QUANTILE = Special(
-    "truncated_normal_quantile",
-    ("q", *_PARAMETERS),
-    _quantile,
-    kernel="special/truncated_normal_quantile",
-    flags=("upper",),
 )

@@ -10,7 +10,7 @@ from support.far_corners import BOUNDS, is_halved_inexactly
 import aapi_random as ar
 from aapi_random._engine.operation import OPERATIONS
 from aapi_random._engine.plans import draw
-from aapi_random._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, SCALE, Interval
+from aapi_random._engine.rules import NON_NEGATIVE, POSITIVE, SCALE, Interval
 from aapi_random._engine.runner import run
 from aapi_random._libraries import HOST
 from aapi_random.stats._base.registry import LAWS
@@ -32,22 +32,12 @@ LEVEL = Interval(0, 1, includes="both")
 INNER_LEVEL = Interval(0, 1)
 _GAMMA = {"shape": POSITIVE, "scale": POSITIVE, "rate": POSITIVE, "q": LEVEL}
 _BETA = {"a": POSITIVE, "b": POSITIVE, "point": POSITIVE}
-_NONCENTRAL = {
-    "x": POSITIVE,
-    "df": POSITIVE,
-    "nonc": NON_NEGATIVE,
-    "upper": Interval(0, 1, includes="both", whole=True),
-}
 # A kernel must take any input, unless it is a special function whose label starts like one of
 # these. Formulas ask those only within their domains.
 DOMAINS = {
     "affine": {"scale": SCALE},
     "beta_": _BETA,
     "gamma_": _GAMMA,
-    "noncentral_log_density": _NONCENTRAL | {"x": NON_NEGATIVE},
-    "noncentral_tail": _NONCENTRAL,
-    "noncentral_f_tail": _NONCENTRAL | _BETA | {"mu": NON_NEGATIVE},
-    "truncated_normal_": {"q": INNER_LEVEL, "loc": FINITE, "scale": POSITIVE},
 }
 
 
@@ -101,9 +91,9 @@ def results(operation, inputs, backend):
 
 def special_inputs(rng, operation, dtype):
     domains = next((own for start, own in DOMAINS.items() if operation.label.startswith(start)), {})
-    given = in_order(
-        {n: floats(rng, dtype, shape_of(operation, n), domains.get(n)) for n in operation.inputs}
-    )
+    given = {
+        n: floats(rng, dtype, shape_of(operation, n), domains.get(n)) for n in operation.inputs
+    }
     if operation.name == "beta_quantile" or operation.constants(dtype, given).get("form") == 0:
         given["point"] = floats(rng, dtype, POINTS, INNER_LEVEL)
     if "rate" in given:
@@ -111,9 +101,7 @@ def special_inputs(rng, operation, dtype):
         given["scale"][by_rate], given["rate"][~by_rate] = 1, 1
     if "b" in domains:
         return kept(given, np.isfinite(given["a"] + given["b"]))
-    if "deviation" in operation.label:
-        given["scale"] = np.minimum(given["scale"], np.finfo(dtype).max / 4)
-    return kept(given, given["low"] < given["high"]) if "low" in given else given
+    return given
 
 
 def law_inputs(rng, operation, law, dtype):
@@ -178,14 +166,9 @@ def least_size(operation, output, given):
             points = {own: x for own, x in given.items() if own != "cotangent"}
             unit = unit * results(OPERATIONS[label.removesuffix("_vjp")], points, "generic")[0]
         return np.fmax(unit, 1)
-    if label.startswith("truncated_normal_") and label != "truncated_normal_summary":
-        spread = OPERATIONS["truncated_normal_summary deviation"]
-        deviation = results(spread, {own: given[own] for own in spread.inputs}, "generic")[0]
-        return deviation * ("offset" in label) + 1e5 * tiny / bound
     if operation.name == "beta_velocity":
         return 1e-15 / bound
-    logarithms = "logpdf", "log_density", "logsumexp", "noncentral_f_tail", "normal_summary"
-    return 1 if any(word in label for word in logarithms) else tiny
+    return 1 if "logpdf" in label or "logsumexp" in label else tiny
 
 
 def is_ill_conditioned(label, given):
@@ -197,10 +180,6 @@ def is_ill_conditioned(label, given):
         return (given["mean"] != 0) & (distance < epsilon / bound)
     if label == "f.logpdf":
         return is_halved_inexactly(given["dfnum"], given["dfden"]) & (x > 0) & (x < info.tiny)
-    if label.startswith("noncentral_f"):
-        return (x > 0) & (x < np.finfo(float).tiny)
-    if label.startswith("truncated_normal_quantile"):
-        return given["q"] < 4 * info.tiny / bound
     if label.startswith("beta_velocity"):
         return np.maximum(given["a"], given["b"]).astype(float) > 1e307
     if label.startswith("dirichlet"):

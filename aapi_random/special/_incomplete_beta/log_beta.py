@@ -3,7 +3,7 @@
 import math
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from .._digamma import SERIES, divided_difference, series_start
 from .._logarithms import log1p_ratio
 from .._series import LOG_ROOT_TWO_PI, log1pmx
@@ -31,20 +31,22 @@ def log_rising(xp: Namespace, x: Array, step: Array) -> Array:
     return xp.where(x < start, value - log1p_ratio(xp, step + (x + step) * excess, x), value)
 
 
-def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
+def exact_digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
     """``x (digamma(x + step) - digamma(x) - log(1 + step / x))``, which lies between 0 and 1."""
     base, start = shifted(xp, x), series_start(xp, x)
     u, v = 1 / base, 1 / (base + step)
     value = (x * u) * (step * v) * divided_difference(u, v)
+    steps = sum(step / (x + k + step) / (x + k) for k in range(start - 1, 0, -1))
+    moved = value + x * (steps - log1p_ratio(xp, step * v * start, x)) + step / (x + step)
+    return xp.where(x < start, moved, value)
 
-    def with_steps() -> Array:
-        steps = sum(step / (x + k + step) / (x + k) for k in range(start - 1, 0, -1))
-        return value + x * (steps - log1p_ratio(xp, step * v * start, x)) + step / (x + step)
 
-    # The two slopes cancel only for a small step.
+def digamma_rise(xp: Namespace, x: Array, step: Array) -> Array:
+    """``exact_digamma_rise`` to the result's precision alone, for sums that do not cancel it."""
     plain = step / (x + step) / 2 + x * (STIRLING_SLOPE(x + step) - STIRLING_SLOPE(x))
+    # The two slopes cancel only for a small step.
     is_plain = (step > 0.05) & (x > 1e-30) & (x + step < math.inf)
-    return patched(xp, plain, ~is_plain, branch(xp, x < start, with_steps, lambda: value))
+    return patched(xp, plain, ~is_plain, exact_digamma_rise(xp, x, step))
 
 
 def log_peak(xp: Namespace, a: Array, b: Array) -> Array:

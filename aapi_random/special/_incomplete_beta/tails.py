@@ -12,7 +12,7 @@ from .._digamma import digamma_parts, log_minus_digamma
 from .._logarithms import log1mexp
 from .._series import log1pmx
 from .expansions import SERIES_LIMIT, mills_ratio, series
-from .log_beta import digamma_rise, log_leading, log_peak, shifted
+from .log_beta import exact_digamma_rise, log_leading, log_peak, shifted
 from .point import Point
 
 
@@ -101,7 +101,7 @@ def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
     # The rise is proportional to a tiny step, and would lose its digits with a subnormal one.
     least = xp.clip(own.a, 0.0, 1.0) * (float(xp.finfo(own.a.dtype).smallest_normal) * 2.0**30)
     step = xp.maximum(own.b, least)
-    rise = digamma_rise(xp, own.a, step)
+    rise = exact_digamma_rise(xp, own.a, step)
     by_series = at.a < SERIES_LIMIT
 
     def from_ratio() -> Array:

@@ -14,8 +14,8 @@ from ..._formulas.control import branch, iterate, patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
-from ...special._gamma import GAMMA_QUANTILE, NONCENTRAL_LOG_DENSITY, NONCENTRAL_TAIL
-from ...special._noncentral import half_df
+from ...special._gamma import GAMMA_QUANTILE
+from ...special._noncentral import NONCENTRAL_LOG_DENSITY, half_df, noncentral_tail
 from ...special._series import log_factorial
 from .._base.hooks import power_derivative_at_zero
 from .._base.univariate import Continuous
@@ -98,7 +98,7 @@ class NoncentralChiSquare(Continuous):
 
     _name = "noncentral_chisquare"
     domains = {"df": POSITIVE, "nonc": NON_NEGATIVE}
-    _kernels = {"logpdf": "special/noncentral_log_density"}
+    _compiled = ("logpdf",)
     _sampler = NONCENTRAL_CHISQUARE
 
     def __init__(self, df: Array, nonc: Array, *, validate: bool = True) -> None:
@@ -136,7 +136,7 @@ class NoncentralChiSquare(Continuous):
     def _tail_formula(
         xp: Namespace, x: Array, df: Array, nonc: Array, upper: bool, log: bool
     ) -> Array:
-        return NONCENTRAL_TAIL(x, df, nonc, float(upper), log=log)
+        return noncentral_tail(xp, x, df, nonc, upper, log)
 
     @classmethod
     def _velocity_formula(cls, xp: Namespace, x: Array, df: Array, nonc: Array) -> Partials:
@@ -181,7 +181,7 @@ class NoncentralChiSquare(Continuous):
         is_upper = q <= 0.5 if upper else q > 0.5
 
         def newton(x: Array) -> Array:
-            found = NONCENTRAL_TAIL(x, df, nonc, xp.astype(is_upper, q.dtype), log=True)
+            found = noncentral_tail(xp, x, df, nonc, is_upper, log=True)
             miss = found - xp.log(xp.minimum(q, 1 - q))
             log_slope = NONCENTRAL_LOG_DENSITY(x, df, nonc) + xp.log(x) - found
             return xp.where(is_upper, miss, -miss) * xp.exp(-xp.clip(log_slope, -80.0, 80.0))

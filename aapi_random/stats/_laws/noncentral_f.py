@@ -15,10 +15,10 @@ from ..._formulas.control import iterate, patched
 from ..._formulas.formula import Partials
 from ..._random.draws import Draws
 from ..._random.sampler import Sampler
-from ...special._beta import NONCENTRAL_F_TAIL, beta_quantile
-from ...special._incomplete_beta.mixture import Mixture
+from ...special._beta import beta_quantile
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1mexp
+from ...special._noncentral_f import Mixture
 from .._base.univariate import Continuous
 from .f import F, beta_shapes, variance_ratio
 from .gamma import GAMMA_SUB_DRAWS
@@ -162,7 +162,7 @@ class NoncentralF(Continuous):
     ) -> Array:
         halves = _halves(xp, dfnum, dfden, nonc)
         is_upper = x > _approximate_quantile(xp, xp.full_like(nonc, 0.5), *halves, False)
-        own = NONCENTRAL_F_TAIL(x, *halves, xp.astype(is_upper, x.dtype))
+        own = Mixture(xp, x, *halves).log_tail(is_upper)
         own, is_own = xp.where(own > 0, 0.0, own), is_upper if upper else ~is_upper
         if log:
             return xp.where(is_own, own, log1mexp(xp, own))
@@ -179,7 +179,7 @@ class NoncentralF(Continuous):
 
         def step(_: Array, x: Array, low: Array, high: Array) -> tuple[Array, ...]:
             x = xp.clip(x, least, largest)
-            log_tail = NONCENTRAL_F_TAIL(x, a, b, mu, xp.astype(is_upper, x.dtype))
+            log_tail = Mixture(xp, x, a, b, mu).log_tail(is_upper)
             miss = xp.where(is_upper, log_tail - log_q, log_q - log_tail)
             low, high = xp.where(miss > 0, x, low), xp.where(miss > 0, high, x)
             log_density = cls._formula("logpdf")(x, dfnum, dfden, nonc)

@@ -22,7 +22,6 @@ from ..._random.sampler import Sampler
 from ...special._logarithms import expm1_minus_x, log1mexp
 from ...special._quadrature import integral
 from ...special._truncated_normal import (
-    TRUNCATED_QUANTILE,
     TRUNCATED_SUMMARY,
     is_remote,
     mode_of,
@@ -331,7 +330,8 @@ class TruncatedNormal(Continuous):
         # The level's product with the interval's mass must not underflow to 0.
         floats = xp.finfo(q.dtype)
         q = xp.clip(q, 64 * float(floats.eps) * float(floats.smallest_normal), 1.0)
-        return TRUNCATED_QUANTILE(q, *parameters, upper=upper)
+        below, above = (1 - q, q) if upper else (q, 1 - q)
+        return truncated_quantile(xp, below, above, *parameters)
 
     @staticmethod
     def _velocity_formula(
