@@ -1,4 +1,4 @@
-"""The help for the arguments that many functions and classes share, written once."""
+"""The help for the arguments, results and errors that many functions and classes share."""
 
 import re
 from collections.abc import Iterable
@@ -18,14 +18,23 @@ _SHARED = {
     "region": "Slices of ``size``. Only that part is drawn, with its values in the whole draw.",
     "chunks": "Those of a Dask result. No value depends on them.",
 }
+_RETURNS = "The draws, as floats."
+_RAISES = "ValueError: A parameter is out of its range, or the shapes do not broadcast."
 _ARGUMENTS = re.compile(r"^Args:\n((?:    .*\n)+)", re.MULTILINE)
 _ENTRY = re.compile(r"^    (\w+):.*\n(?:        .*\n)*", re.MULTILINE)
 _LATER_SECTION = re.compile(r"^(?=(?:Returns|Raises|Example):$)|\Z", re.MULTILINE)
 
 
 def with_shared_arguments(docstring: str | None, names: Iterable[str]) -> str:
-    """A docstring whose Args also has those of these arguments that it leaves out."""
-    text = cleandoc(docstring or "") + "\n"
+    """A docstring whose Args also has those of these arguments that it leaves out.
+
+    It also gets the usual error, and a sampler's gets the usual result, unless it has its own.
+    """
+    text, names = cleandoc(docstring or "") + "\n", list(names)
+    if "\nRaises:" not in text:
+        text = text.replace("\nExample:", f"\nRaises:\n    {_RAISES}\n\nExample:", 1)
+    if "size" in names and "\nReturns:" not in text:
+        text = text.replace("\nRaises:", f"\nReturns:\n    {_RETURNS}\n\nRaises:", 1)
     section = _ARGUMENTS.search(text)
     entries = {entry[1]: entry[0] for entry in _ENTRY.finditer(section[1] if section else "")}
     listed = "".join(

@@ -10,14 +10,7 @@ from .._arrays import Array, Namespace, dtypes
 from .._engine.compiling import announce, compiled_as
 from .._engine.draw_plan import guard
 from .._engine.key_source import KeySource, Origin, Settings, read_key
-from .._libraries import (
-    HOST,
-    import_library,
-    is_lazy,
-    named_placement,
-    placement_of,
-    watched,
-)
+from .._libraries import HOST, import_library, is_lazy, named_placement, placement_of, watched
 from .._loading import LOCK, load
 from .._registry import SAMPLERS
 from .host_bits import HostBits, StreamSeeds

@@ -4,20 +4,15 @@ import math
 from typing import ClassVar, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import NOT_NAN, PROBABILITY
 from ..._formulas.control import constant, patched
 from ..._formulas.differentiation import weighted
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ..._random.words import shift_right
 from ...special._logarithms import times_log
 from .._base.univariate import Discrete
 from .._shared.by_logits import ByLogits, p_or_logits, require_one_form
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .binomial import Binomial, BinomialByLogits
 
 

@@ -5,16 +5,10 @@ from functools import partial
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, Relation
 from ..._formulas.control import patched
 from ..._formulas.exact import binomial_residual, product_less
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import (
     beta_hazard,
     beta_log_tail_slope,
@@ -33,15 +27,10 @@ from ...special._saddle_point import (
     rough_or_exact,
 )
 from ...special._trigamma import trigamma, trigamma_drop
-from .._base.hooks import (
-    Fractions,
-    Hessian,
-    log_curvature,
-    power_derivative_at_zero,
-    velocities_of,
-)
+from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .._shared.components import Component, log_normaliser
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .gamma import GAMMA_SUB_DRAWS, gamma_parts, join
 
 

@@ -10,17 +10,11 @@ from functools import partial
 from typing import ClassVar, NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import COUNT, NON_NEGATIVE, NOT_NAN, PROBABILITY, Relation
 from ..._formulas.control import iterate, patched
 from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ..._random import counts
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
 from ...special._beta import beta_hazard
 from ...special._incomplete_beta.point import Form
 from ...special._normal import NORMAL_ISF
@@ -35,6 +29,7 @@ from ...special._series import deviance, stirling_error
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .._shared.by_logits import ByLogits, p_or_logits
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 
 # How many strides the sum of a divergence takes on either side of the mean.
 _KL_REACH = 56

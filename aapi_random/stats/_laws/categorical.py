@@ -7,21 +7,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import (
-    Size,
-    as_integer,
-    broadcast,
-    moved_axis,
-    require_broadcast_to,
-    shape_of,
-)
+from ..._arrays.shapes import as_integer, broadcast, moved_axis, require_broadcast_to, shape_of
 from ..._arrays.sums import sum_to
 from ..._engine.compiling import compiled_as
 from ..._engine.draw_plan import most_categories
-from ..._engine.key_source import Key
 from ..._engine.operation import Draw, Function, Inputs, Task
-from ..._engine.options import Options, public
-from ..._engine.plans import draw, evaluate
+from ..._engine.plans import evaluate
 from ..._engine.rules import LOGITS, WEIGHTS, Interval
 from ..._engine.runner import is_transformed, run
 from ..._formulas.blocks import evaluate_in_blocks
@@ -37,6 +28,7 @@ from .._base.traced_law import TracedLaw, formula_of
 from .._base.univariate import Discrete
 from .._shared.by_logits import p_or_logits, require_one_form
 from .._shared.probabilities import Probabilities, sum_less
+from .._shared.sampling import Key, Options, Size, draw, public
 from .._shared.tables import Table
 
 # A formula reads a whole row for each point. Beyond both of these, a table is quicker.

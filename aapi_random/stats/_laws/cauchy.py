@@ -4,14 +4,8 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import log_ratio
 from .._shared.location_scale import (
     HeavyTailed,
@@ -20,6 +14,7 @@ from .._shared.location_scale import (
     standardized,
     with_location_and_scale,
 )
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _cauchy(draws: Draws) -> Array:
@@ -37,9 +32,6 @@ def standard_cauchy(key: Key, size: Size = None, **options: Unpack[Options]) -> 
 
     The density is ``1 / (pi (1 + x**2))`` on the real line.
 
-    Returns:
-        The draws, as floats.
-
     Raises:
         ValueError: ``size`` is negative, or does not match ``out``.
 
@@ -56,9 +48,6 @@ class Cauchy(HeavyTailed):
     Args:
         loc: The location, finite.
         scale: Positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Cauchy().ppf([0.25, 0.75]).round(4)

@@ -4,18 +4,13 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE
 from ..._formulas.control import constant, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._noncentral import half_df, halving_loss
 from .._base.hooks import Fractions, Hessian, velocities_of
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .gamma import Gamma, GammaParts, gamma_parts, join
 
 

@@ -5,17 +5,11 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
 from ..._engine.operation import Inputs
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, Relation
 from ..._formulas.control import patched
 from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials, Special
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form
 from ...special._polygamma import DIGAMMA, LOG_GAMMA, LOG_MINUS_DIGAMMA, TRIGAMMA, shape_divergence
@@ -27,6 +21,7 @@ from .._base.edges import inside_simplex
 from .._base.hooks import Fractions, power_derivative_at_zero
 from .._shared.components import Component, log_normaliser
 from .._shared.probabilities import sum_less, sum_tolerance
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .gamma import Gamma, gamma_parts, join
 
 

@@ -4,15 +4,10 @@ import math
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, PartOptions, public, with_positional
-from ..._engine.plans import draw
+from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import POSITIVE, SCALE
 from ..._formulas.control import constant, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
     log_ratio,
@@ -25,6 +20,7 @@ from .._base.hooks import Fractions
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _exponential(draws: Draws, scale: Array) -> Array:
@@ -51,9 +47,6 @@ def standard_exponential(
     Args:
         method: As in NumPy, "zig" or "inv". Both draw by inversion.
 
-    Returns:
-        The draws, as floats.
-
     Raises:
         ValueError: ``size`` is negative, or does not match ``out``.
 
@@ -76,12 +69,6 @@ def exponential(
 
     Args:
         scale: The mean, non-negative.
-
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.exponential(ar.key(0), 2.0, size=3).round(3)

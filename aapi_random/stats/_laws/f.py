@@ -5,15 +5,9 @@ from functools import partial
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import (
     beta_hazard,
     beta_log_tail_slope,
@@ -28,6 +22,7 @@ from ...special._polygamma import LOG_MINUS_DIGAMMA
 from ...special._saddle_point import is_regular, log1p_of_finite, log_quotient, rough_or_exact
 from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, is_regular_boost, join, join_logs
 

@@ -9,22 +9,12 @@ from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, PartOptions, public, with_positional
-from ..._engine.plans import draw
+from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, SCALE
 from ..._formulas.control import constant, patched
 from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
-from ...special._gamma import (
-    GAMMA_LOG_TAIL_SLOPE,
-    GAMMA_QUANTILE,
-    GAMMA_TAIL,
-    GAMMA_VELOCITY,
-)
+from ...special._gamma import GAMMA_LOG_TAIL_SLOPE, GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
 from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence
 from ...special._saddle_point import (
     Ratio,
@@ -42,6 +32,7 @@ from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 from .normal import standard_normals
 
 GAMMA_SUB_DRAWS = 4

@@ -4,16 +4,10 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, Relation
 from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
 from ..._random.counts import MEAN, fit_message, stays_below
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
 from ...special._digamma import SERIES, divided_difference, series_start
 from ...special._incomplete_beta.point import Form
@@ -22,6 +16,7 @@ from ...special._series import log1p_cubic_part, log_minus_excess
 from ...special._trigamma import trigamma_drop
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .gamma import gammas
 from .negative_binomial import digamma_remainder, log_binomial_remainder
 from .poisson import POISSON_SUB_DRAWS, marked_poissons

@@ -4,16 +4,10 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE_PROBABILITY
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.counts import whole_parts
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
     ratio_divergence,
@@ -21,6 +15,7 @@ from ...special._logarithms import (
     times_log,
 )
 from .._base.univariate import Discrete
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _geometric(draws: Draws, p: Array) -> Array:
@@ -43,9 +38,6 @@ def geometric(key: Key, p: Array, size: Size = None, **options: Unpack[Options])
     Returns:
         The counts, as integers.
 
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.geometric(ar.key(0), 0.2, size=3)
         array([ 3,  4, 24])
@@ -58,9 +50,6 @@ class Geometric(Discrete):
 
     Args:
         p: The probability of a success, above 0 and at most 1.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Geometric(0.5).sf([1, 3])

@@ -6,18 +6,8 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._formulas.control import patched
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
-from ...special._logarithms import (
-    exponential_quantile,
-    lower_hazard_ratio,
-    tail_of_exponential,
-)
+from ...special._logarithms import exponential_quantile, lower_hazard_ratio, tail_of_exponential
 from .._shared.extreme_value import gumbel_divergence
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
@@ -26,6 +16,7 @@ from .._shared.location_scale import (
     moved,
     standardized,
 )
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _gumbel(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -47,12 +38,6 @@ def gumbel(
         loc: The location.
         scale: Non-negative.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.gumbel(ar.key(0), size=3).round(3)
         array([ 0.611,  0.363, -1.676])
@@ -66,9 +51,6 @@ class Gumbel(LocationScale):
     Args:
         loc: The location, finite.
         scale: Positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Gumbel().logcdf([0, -6]).round(2)

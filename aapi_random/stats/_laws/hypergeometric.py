@@ -8,18 +8,13 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import COUNT, Interval, Relation
 from ..._random import counts
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
 from ...special._hypergeometric import determinant, log_probability, tail_sum
 from ...special._normal import NORMAL_ISF
 from ...special._series import deviance, stirling_error
 from .._base.univariate import Discrete
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 
 POPULATION = Interval(0, 2**61, includes="both", whole=True, text="a whole number from 0 to 2**61")
 _FITS_POPULATION = Relation(

@@ -11,18 +11,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..._arrays import Array, dtypes
-from ..._arrays.shapes import Size, is_number
+from ..._arrays.shapes import is_number
 from ..._engine.compiling import compiled_as
-from ..._engine.key_source import Key, reserved
+from ..._engine.key_source import reserved
 from ..._engine.operation import Inputs, Task
-from ..._engine.options import OutOptions, public, with_positional
-from ..._engine.plans import draw
+from ..._engine.options import OutOptions, with_positional
 from ..._engine.rules import Interval, Relation, Rules
 from ..._libraries import placement_of
 from ..._libraries.inputs import read_end
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
 from ..._random.words import is_below, multiply_wide, shift_right
+from .._shared.sampling import Draws, Key, Sampler, Size, Word, draw, public
 
 
 def _scale(draws: Draws, word: Word, span: Array) -> tuple[Array, Array]:

@@ -4,18 +4,9 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
-from ...special._logarithms import (
-    expm1_minus_x,
-    ratio_divergence,
-)
+from ...special._logarithms import expm1_minus_x, ratio_divergence
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
@@ -23,6 +14,7 @@ from .._shared.location_scale import (
     moved,
     standardized,
 )
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _laplace(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -46,12 +38,6 @@ def laplace(
         loc: The location.
         scale: Non-negative.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.laplace(ar.key(0), size=3).round(3)
         array([-0.543,  0.695, -5.343])
@@ -65,9 +51,6 @@ class Laplace(LocationScale):
     Args:
         loc: The location, finite.
         scale: Positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Laplace(1, 2).sf([1, 3]).round(4)

@@ -4,16 +4,7 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
-from ...special._logarithms import (
-    log1pexp,
-    sigmoid,
-)
+from ...special._logarithms import log1pexp, sigmoid
 from .._shared.location_scale import (
     LOCATION_AND_SCALE,
     LOCATION_AND_SCALE_SLOPES,
@@ -21,6 +12,7 @@ from .._shared.location_scale import (
     moved,
     standardized,
 )
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _logistic(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -46,12 +38,6 @@ def logistic(
         loc: The location.
         scale: Non-negative.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.logistic(ar.key(0), size=3).round(3)
         array([-0.893,  1.101, -6.033])
@@ -65,9 +51,6 @@ class Logistic(LocationScale):
     Args:
         loc: The location, finite.
         scale: Positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Logistic().cdf([0, 2]).round(4)

@@ -4,21 +4,17 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
 from ..._engine.operation import Slope
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.sampler import Sampler
 from ...special._gaussian import LOG2_HIGH, LOG2_LOW
 from ...special._logarithms import times_log
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.univariate import Continuous
+from .._shared.sampling import Key, Options, Sampler, Size, draw, public
 from .normal import Normal, normals
 
 LOGNORMAL = Sampler(

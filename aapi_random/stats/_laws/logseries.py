@@ -9,21 +9,16 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import Interval, Relation
 from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
 from ..._random.counts import NEGLIGIBLE, fit_message, whole_parts
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import log_ratio, times_log
 from ...special._quadrature import bregman_divergence
 from ...special._series import log1p_cubic_part
 from ...special._zeta import LERCH
 from .._base.univariate import Discrete
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 _PROBABILITY = Interval(0.0, 1.0, includes="low", text="at least 0 and below 1")
 

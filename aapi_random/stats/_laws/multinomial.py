@@ -8,12 +8,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import Size
 from ..._engine.checks import is_short_row, readable, require
-from ..._engine.key_source import Key
 from ..._engine.operation import Inputs, Task
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import COUNT, LOGITS, NON_NEGATIVE, PROBABILITY
 from ..._formulas.control import look_up, patched
 from ..._formulas.exact import product_less
@@ -31,6 +27,7 @@ from .._shared.probabilities import (
     sum_tolerance,
     sums_to,
 )
+from .._shared.sampling import Key, Options, Size, draw, public
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
 from .binomial import BINOMIAL
 

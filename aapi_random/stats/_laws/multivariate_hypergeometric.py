@@ -8,12 +8,9 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size, is_number, shape_of
+from ..._arrays.shapes import is_number, shape_of
 from ..._engine.checks import is_short_row, readable, require
-from ..._engine.key_source import Key
 from ..._engine.operation import Inputs, Task
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._formulas.control import patched
 from ..._formulas.exact import product_less
 from ..._libraries import Placement, is_lazy, placement_of
@@ -21,6 +18,7 @@ from ...special._saddle_point import log_factorial_remainder, mean_ratio
 from ...special._series import stirling_error
 from .._base.distribution import ProbabilityMass
 from .._shared.probabilities import sums_to
+from .._shared.sampling import Key, Options, Size, draw, public
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
 from .hypergeometric import HYPERGEOMETRIC, POPULATION
 

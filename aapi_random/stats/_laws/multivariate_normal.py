@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import Part, Shape, Size, broadcast, require_broadcast_to, shape_of
+from ..._arrays.shapes import Part, Shape, broadcast, require_broadcast_to, shape_of
 from ..._arrays.sums import sum_to
 from ..._engine.checks import check
 from ..._engine.compiling import compiled_as
@@ -21,10 +21,9 @@ from ..._engine.draw_plan import (
     result_dtype,
     settle,
 )
-from ..._engine.key_source import Key, reserved
+from ..._engine.key_source import reserved
 from ..._engine.operation import Function, Task
-from ..._engine.options import Options, public
-from ..._engine.plans import draw, evaluate
+from ..._engine.plans import evaluate
 from ..._engine.rules import FINITE, NOT_NAN, Rules
 from ..._engine.runner import is_transformed, run
 from ..._formulas.formula import Special
@@ -43,6 +42,7 @@ from .._shared.covariance import (
     outer_sum,
     times_rows,
 )
+from .._shared.sampling import Key, Options, Size, draw, public
 from .normal import NORMAL
 
 # So many numbers stay in the processor's cache through the steps of a draw, and of a density.

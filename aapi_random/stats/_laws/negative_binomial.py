@@ -4,17 +4,11 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, POSITIVE_PROBABILITY, Relation
 from ..._formulas.control import patched
 from ..._formulas.exact import binomial_residual
 from ..._formulas.formula import Partials
 from ..._random.counts import fit_message, stays_below
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import beta_velocity
 from ...special._digamma import log_minus_digamma
 from ...special._incomplete_beta.point import Form
@@ -22,6 +16,7 @@ from ...special._saddle_point import Ratio, log_factorial_remainder, rough_or_ex
 from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import Fractions
 from .._shared.beta_counts import BetaCount
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .gamma import gammas
 from .poisson import POISSON_SUB_DRAWS, marked_poissons
 

@@ -5,20 +5,15 @@ from functools import partial
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
 from ..._formulas.control import branch, iterate, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._gamma import GAMMA_QUANTILE
 from ...special._noncentral import NONCENTRAL_LOG_DENSITY, half_df, noncentral_tail
 from ...special._series import log_factorial
 from .._base.hooks import power_derivative_at_zero
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, join
 from .normal import standard_normals

@@ -6,20 +6,15 @@ from operator import mul
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE
 from ..._formulas.control import iterate, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import beta_quantile
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1mexp
 from ...special._noncentral_f import Mixture
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .f import F, beta_shapes, variance_ratio
 from .gamma import GAMMA_SUB_DRAWS
 from .noncentral_chisquare import noncentral_halves

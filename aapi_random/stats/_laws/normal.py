@@ -7,12 +7,7 @@ import math
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, PartOptions, public, with_positional
-from ..._engine.plans import draw
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
+from ..._engine.options import PartOptions, with_positional
 from ...special._logarithms import ratio_divergence
 from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import normalised
@@ -25,6 +20,7 @@ from .._shared.location_scale import (
     moved,
     standardized,
 )
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 
 
 def standard_normals(draws: Draws, sub_draw: int) -> Array:

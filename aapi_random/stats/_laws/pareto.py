@@ -4,15 +4,9 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
     log1p_ratio,
@@ -26,6 +20,7 @@ from .._base.distribution import draw_by_label
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous
 from .._shared.location_scale import with_location_and_scale
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _pareto(draws: Draws, a: Array) -> Array:
@@ -46,12 +41,6 @@ def pareto(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) ->
 
     Args:
         a: The shape, positive and finite.
-
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.pareto(ar.key(0), 3.0, size=3).round(3)
@@ -76,9 +65,6 @@ class Pareto(Continuous):
     Args:
         a: The shape, positive and finite.
         scale: Positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Pareto(2).sf([1, 9]).round(4)

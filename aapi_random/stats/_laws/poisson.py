@@ -8,22 +8,17 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import FLOAT32_COUNT_LIMIT, NON_NEGATIVE, Relation
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random import counts
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
 from ...special._gamma import GAMMA_TAIL
 from ...special._normal import NORMAL_ISF
 from ...special._saddle_point import Ratio, log_factorial_remainder
 from ...special._series import deviance, stirling_error
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._base.univariate import Discrete
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 
 POISSON_SUB_DRAWS = 3
 

@@ -3,15 +3,9 @@
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
     log_tail_elasticity,
@@ -22,6 +16,7 @@ from ...special._logarithms import (
 )
 from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _power(draws: Draws, a: Array) -> Array:
@@ -40,12 +35,6 @@ def power(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> 
     Args:
         a: The shape, positive and finite.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.power(ar.key(0), 3.0, size=3).round(3)
         array([0.835, 0.793, 0.168])
@@ -58,9 +47,6 @@ class Power(Continuous):
 
     Args:
         a: The shape, positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Power(2).cdf([0.1, 0.5]).round(4)

@@ -6,15 +6,9 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE, SCALE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
     lower_hazard_ratio,
@@ -24,6 +18,7 @@ from ...special._logarithms import (
 from ...special._saddle_point import log_quotient
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _rayleigh(draws: Draws, scale: Array) -> Array:
@@ -42,12 +37,6 @@ def rayleigh(key: Key, scale: Array = 1.0, size: Size = None, **options: Unpack[
     Args:
         scale: The mode, non-negative.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.rayleigh(ar.key(0), size=3).round(3)
         array([1.042, 1.179, 3.269])
@@ -65,9 +54,6 @@ class Rayleigh(Continuous):
 
     Args:
         scale: The mode, positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Rayleigh(2).logsf([2, 40])

@@ -4,15 +4,9 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import FINITE, POSITIVE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._beta import beta_hazard, beta_quantile, beta_tail, beta_velocity
 from ...special._incomplete_beta.log_beta import digamma_rise
 from ...special._incomplete_beta.point import Form
@@ -29,6 +23,7 @@ from .._shared.location_scale import (
     standardized,
     with_location_and_scale,
 )
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .chisquare import central_halves
 from .gamma import join, join_logs
 from .normal import standard_normals

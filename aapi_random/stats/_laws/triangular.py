@@ -4,18 +4,13 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import FINITE, Relation
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._saddle_point import is_regular, log_quotient
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 _CORNERS = {"left": FINITE, "mode": FINITE, "right": FINITE}
 _ORDERED = [
@@ -72,12 +67,6 @@ def triangular(
         mode: From ``left`` to ``right``.
         right: The greatest point, finite and above ``left``.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.triangular(ar.key(0), 0, 1, 4, size=3).round(3)
         array([1.758, 1.548, 0.138])
@@ -99,9 +88,6 @@ class Triangular(Continuous):
         left: The least point, finite.
         mode: From ``left`` to ``right``.
         right: The greatest point, finite and above ``left``.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Triangular(0, 1, 4).cdf([1, 2]).round(4)

@@ -9,16 +9,10 @@ from functools import partial
 from typing import NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
 from ..._engine.operation import Inputs
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, Interval, Relation
 from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import expm1_minus_x, log1mexp
 from ...special._quadrature import integral
 from ...special._truncated_normal import (
@@ -30,6 +24,7 @@ from ...special._truncated_normal import (
 )
 from .._base.univariate import Continuous
 from .._shared.location_scale import standardized
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 _BOUNDS = {
     "low": Interval(-math.inf, math.inf, includes="low", text="finite or -inf"),

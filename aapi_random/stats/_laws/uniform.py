@@ -4,18 +4,14 @@ import math
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
 from ..._engine.operation import Slope
-from ..._engine.options import Options, PartOptions, public, with_positional
-from ..._engine.plans import draw
+from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import FINITE, NOT_NAN, RangeError, Relation
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._saddle_point import is_regular
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _random(draws: Draws) -> Array:
@@ -68,9 +64,6 @@ def random(
 
     They are multiples of 2**-53 in float64 and of 2**-24 in float32. Halves are rounded down.
 
-    Returns:
-        The draws, as floats.
-
     Raises:
         ValueError: ``size`` is negative, or does not match ``out``.
 
@@ -92,12 +85,6 @@ def uniform(
     Args:
         low: The least value, finite.
         high: The bound above, finite and at least ``low``.
-
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.uniform(ar.key(0), -1, 1, size=3).round(3)
@@ -129,9 +116,6 @@ class Uniform(Continuous):
     Args:
         low: The least point, finite.
         high: The greatest point, finite and above ``low``.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Uniform(1, 5).ppf([0, 0.25])

@@ -9,23 +9,18 @@ from functools import reduce
 from typing import TypeAlias, Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
 from ..._engine.operation import Inputs
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import FINITE, NON_NEGATIVE
 from ..._formulas.control import constant, iterate, patched
 from ..._formulas.exact import two_sum
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
 from ...special._bessel import BESSEL_COMPLEMENT, BESSEL_RATIO, BESSEL_SLOPE, LOG_SCALED_I0
 from ...special._logarithms import log1mexp
 from ...special._normal import NORMAL_ISF
 from ...special._quadrature import bregman_divergence
 from ...special._vonmises import ARC, mean_square_angle, versine
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 
 _DOMAINS = {"mu": FINITE, "kappa": NON_NEGATIVE}
 _Arcs: TypeAlias = list[tuple[Array, Array]]

@@ -14,15 +14,9 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import POSITIVE
 from ..._formulas.control import branch, iterate, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import ratio_divergence
 from ...special._normal import MILLS_RATIO, NORMAL_EXCESS, NORMAL_ISF, normal_density
 from ...special._quadrature import unit_rule
@@ -30,6 +24,7 @@ from ...special._saddle_point import log_quotient
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .normal import standard_normals
 
 _DOMAINS = {"mean": POSITIVE, "scale": POSITIVE}

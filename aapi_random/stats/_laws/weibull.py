@@ -6,15 +6,9 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
 from ..._formulas.control import branch, patched
 from ..._formulas.formula import Partials
-from ..._random.draws import Draws
-from ..._random.sampler import Sampler
 from ...special._logarithms import (
     exponential_quantile,
     log_ratio,
@@ -31,6 +25,7 @@ from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .._shared.extreme_value import gumbel_divergence, log_gamma_curve
 from .._shared.location_scale import with_location_and_scale
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 
 def _weibull(draws: Draws, a: Array) -> Array:
@@ -53,12 +48,6 @@ def weibull(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -
     Args:
         a: The shape, non-negative.
 
-    Returns:
-        The draws, as floats.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
-
     Example:
         >>> ar.weibull(ar.key(0), 1.5, size=3).round(3)
         array([0.665, 0.785, 3.056])
@@ -78,9 +67,6 @@ class Weibull(Continuous):
     Args:
         a: The shape, positive and finite.
         scale: Positive and finite.
-
-    Raises:
-        ValueError: A parameter is out of its range, or the shapes do not broadcast.
 
     Example:
         >>> ar.stats.Weibull(2, 10).logsf([10, 300]).round(4)

@@ -9,19 +9,14 @@ from functools import partial
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Size
-from ..._engine.key_source import Key
-from ..._engine.options import Options, public
-from ..._engine.plans import draw
 from ..._engine.rules import Interval
 from ..._formulas.control import branch, constant
 from ..._formulas.formula import Partials, Special
 from ..._random.counts import whole_parts
-from ..._random.draws import Draws, Word
-from ..._random.sampler import Sampler
 from ...special._quadrature import bregman_divergence, integral
 from ...special._zeta import ZETA_REMAINDER
 from .._base.univariate import Discrete
+from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
 
 _EXPONENT = Interval(1.0, math.inf, text="above 1 and finite")
 

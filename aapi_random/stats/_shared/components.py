@@ -7,12 +7,7 @@ common rate gives the same result, and the sum of the shapes puts each factor ne
 from typing import NamedTuple
 
 from ..._arrays import Array, Namespace
-from ...special._saddle_point import (
-    Ratio,
-    centre,
-    digamma_at_centre,
-    log_gamma_density_at_centre,
-)
+from ...special._saddle_point import Ratio, centre, digamma_at_centre, log_gamma_density_at_centre
 
 
 class Component(NamedTuple):

@@ -374,46 +374,20 @@ template <class Real> struct Evaluator {
     {                                                    \
         #name, each_batch<Operations::name, __VA_ARGS__> \
     }
-        static const std::map<std::string, Run> functions = {AR_OF(add, 0, 1),
-                                                             AR_OF(subtract, 0, 1),
-                                                             AR_OF(multiply, 0, 1),
-                                                             AR_OF(divide, 0, 1),
-                                                             AR_OF(fma, 0, 1, 2),
-                                                             AR_OF(weighted, 0, 1),
-                                                             AR_OF(negative, 0),
-                                                             AR_OF(abs, 0),
-                                                             AR_OF(copysign, 0, 1),
-                                                             AR_OF(minimum, 0, 1),
-                                                             AR_OF(maximum, 0, 1),
-                                                             AR_OF(sqrt, 0),
-                                                             AR_OF(floor, 0),
-                                                             AR_OF(round, 0),
-                                                             AR_OF(log, 0),
-                                                             AR_OF(log1p, 0),
-                                                             AR_OF(exp, 0),
-                                                             AR_OF(expm1, 0),
-                                                             AR_OF(pow, 0, 1),
-                                                             AR_OF(sin, 0),
-                                                             AR_OF(cos, 0),
-                                                             AR_OF(tan, 0),
-                                                             AR_OF(atan2, 0, 1),
-                                                             AR_OF(to_float32, 0),
-                                                             AR_OF(less, 0, 1),
-                                                             AR_OF(less_equal, 0, 1),
-                                                             AR_OF(equal, 0, 1),
-                                                             {"logical_and", logic<'&'>},
-                                                             {"logical_or", logic<'|'>},
-                                                             {"logical_not", logic<'!'>},
-                                                             {"polynomial", from_table<true>},
-                                                             {"look_up", from_table<false>},
-                                                             {"select", select},
-                                                             {"assign", assign},
-                                                             {"when", branch<1>},
-                                                             {"unless", branch<2>},
-                                                             {"section", section},
-                                                             {"loop", loop},
-                                                             {"emit", emit},
-                                                             {"call", call}};
+        // clang-format off
+        static const std::map<std::string, Run> functions = {
+            AR_OF(add, 0, 1), AR_OF(subtract, 0, 1), AR_OF(multiply, 0, 1), AR_OF(divide, 0, 1),
+            AR_OF(fma, 0, 1, 2), AR_OF(weighted, 0, 1), AR_OF(negative, 0), AR_OF(abs, 0),
+            AR_OF(copysign, 0, 1), AR_OF(minimum, 0, 1), AR_OF(maximum, 0, 1), AR_OF(sqrt, 0),
+            AR_OF(floor, 0), AR_OF(round, 0), AR_OF(to_float32, 0),
+            AR_OF(log, 0), AR_OF(log1p, 0), AR_OF(exp, 0), AR_OF(expm1, 0), AR_OF(pow, 0, 1),
+            AR_OF(sin, 0), AR_OF(cos, 0), AR_OF(tan, 0), AR_OF(atan2, 0, 1),
+            AR_OF(less, 0, 1), AR_OF(less_equal, 0, 1), AR_OF(equal, 0, 1),
+            {"logical_and", logic<'&'>}, {"logical_or", logic<'|'>}, {"logical_not", logic<'!'>},
+            {"polynomial", from_table<true>}, {"look_up", from_table<false>},
+            {"select", select}, {"assign", assign}, {"when", branch<1>}, {"unless", branch<2>},
+            {"section", section}, {"loop", loop}, {"emit", emit}, {"call", call}};
+        // clang-format on
 #undef AR_OF
         if constexpr (is_double<Real>) {
             if (op == "each") return RowFrame::each;
