@@ -1,4 +1,4 @@
-"""Evaluates formulas for a map: in the widest float, and in blocks that bound their temporaries."""
+"""Runs a map on the generic path: in the widest float, and in blocks that bound its temporaries."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from .._engine import dispatch
 from .._engine.operation import Inputs, Task
 from .._libraries import HOST, Placement
 from .._libraries.inputs import on_host
-from .control import as_array, formulas_in
+from .control import formulas_in
 
 # A block in host memory stays in cache. Any other must be worth a launch for each of its steps.
 _HOST_BLOCK, _DEVICE_BLOCK = 3 * 2**13, 2**22
@@ -25,9 +25,9 @@ Terms: TypeAlias = Callable[[Namespace, Inputs], Sequence[Array]]
 def evaluate_in_blocks(
     terms: Terms, task: Task, placement: Placement, inputs: Inputs, least: int = 1
 ) -> Any:
-    """The wanted outputs. NumPy computes for all libraries in host memory, so that they agree.
+    """Give the wanted outputs. NumPy computes for all libraries in host memory, so that they agree.
 
-    A block has room for at ``least`` so many points.
+    A block has room for at least ``least`` points.
     """
     views = _host_views(placement, inputs)
     with np.errstate(over="ignore"):  # A value may be too large for the result's dtype.
@@ -70,14 +70,15 @@ def _evaluate(
 ) -> Any:
     xp, operation, library = placement.xp, task.operation, placement.library
     shape, shapes = operation.shape(inputs), operation.result_shapes(task, inputs)
-    batch = operation.value_shape(task, shape)
+    batch = shape[:-1] if operation.cores else shape
     size = _HOST_BLOCK if placement is HOST else _DEVICE_BLOCK
     size = max(size // max(math.prod(shape[len(batch) :]), 1), least)
     if 0 not in shape and (library.has_static_shapes or math.prod(batch) <= size):
         return [placement.convert(x, dtype) for x in _block(terms, task, placement, inputs)]
 
     def index(block: tuple[slice, ...], own: Shape, name: str | None) -> tuple[Any, ...]:
-        return _index(block, len(batch), own[:-1] if name in operation.cores else own)
+        has_core = name in operation.cores if name else operation.is_row_valued
+        return _index(block, len(batch), own[:-1] if has_core else own)
 
     def zeros(own: Shape, name: str) -> Array:
         return xp.zeros(own, dtype=placement.dtype(name), device=placement.device)
@@ -114,7 +115,7 @@ def _block(terms: Terms, task: Task, placement: Placement, inputs: Inputs) -> li
             for name, x in inputs.items()
         }
         for number, found in zip(task.outputs, terms(xp, arrays), strict=True):
-            source, found = operation.outputs[number].summed_to, as_array(xp, found)
+            source = operation.outputs[number].summed_to
             if source is None:
                 whole = xp.broadcast_to(found, operation.value_shape(task, shape))
             else:

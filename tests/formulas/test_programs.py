@@ -132,3 +132,16 @@ def test_what_cannot_be_traced_is_named_with_its_line_and_cure(mistake, cure):
     with pytest.raises(TracingError, match=cure) as raised:
         value_of(formula_of(mistake), np.ones(2))
     assert f"test_programs.py, line {mistake.__code__.co_firstlineno}" in str(raised.value)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("shape", [(3, 40_000), (30_000, 3)])
+def test_a_value_for_each_entry_of_more_rows_than_one_block_holds(shape, backend):
+    def function(xp, row, a):
+        return a * row / xp.row_sum(row)
+
+    formula = formula_of(function, "row a", cores=["row"], is_row_valued=True)
+    row, a = np.random.default_rng(0).uniform(1, 2, shape), np.arange(1.0, shape[0] + 1)
+    with ar.use_backend(backend):
+        found = value_of(formula, row, a)
+    np.testing.assert_allclose(found, function(Eager(), row, a[:, None]), rtol=1e-14)
