@@ -1,4 +1,4 @@
-"""Prints the rational fits in kernels/math/gaussian.h and special/_gaussian.py.
+"""Prints the rational fits in kernels/math/gaussian.h and special/_normal.py.
 
 Each minimises the relative error at Chebyshev points of a mapped variable, by the iteration of
 Sanathanan and Koerner (1963): least squares, weighted by the last denominator.

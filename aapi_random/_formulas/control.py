@@ -1,6 +1,6 @@
 """The control flow of a formula: branches, loops and tables.
 
-The generic samplers share some formulas' helpers, so the branches also take a library's own arrays.
+The generic samplers share some formulas' helpers, so ``patched`` also takes a library's own arrays.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -57,13 +57,6 @@ def constant(xp: Namespace, value: float | Array) -> Array:
 
 def as_array(xp: Namespace, x: Array) -> Array:
     return constant(xp, x) if type(x) in (int, float) else x
-
-
-def branch(
-    xp: Namespace, condition: Array, if_true: Callable[[], Array], if_false: Callable[[], Array]
-) -> Array:
-    """``where``, with a function for each side."""
-    return xp.where(condition, as_array(xp, if_true()), if_false())
 
 
 def patched(xp: Namespace, values: Array, condition: Array, replacement: Array) -> Array:

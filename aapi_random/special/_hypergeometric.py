@@ -7,7 +7,7 @@ gamma functions, and a correction from the differences about its end. So the wor
 import math
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, iterate, patched
+from .._formulas.control import iterate, patched
 from .._formulas.exact import product_less
 from ._quadrature import integral
 from ._saddle_point import Ratio
@@ -106,4 +106,4 @@ def tail_sum(xp: Namespace, a: Array, d: Array, b: Array, c: Array) -> Array:
         return total
 
     _, summed = iterate(xp, _MOST_TERMS // 4, add, ~is_smooth, 1.0, 1.0)
-    return branch(xp, is_smooth, smooth, lambda: summed)
+    return xp.where(is_smooth, smooth(), summed)

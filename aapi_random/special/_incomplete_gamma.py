@@ -6,22 +6,21 @@ These are differentiated for the second derivatives, so no step may cancel in it
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, iterate, patched
+from .._formulas.control import iterate, patched
 from .._formulas.differentiation import push_forward
 from .._formulas.exact import product_less
-from .._formulas.formula import Special
-from ._digamma import digamma_parts
-from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder
+from ._normal import INVERSE_ROOT_TWO_PI, MILLS_RATIO
+from ._polygamma import digamma_parts
 from ._saddle_point import Ratio, is_regular
 from ._series import (
     log1p_cubic_part,
+    log1pmx,
     log_factorial,
     log_factorial_slope,
-    log_minus_excess,
     polynomial,
     stirling_error,
 )
@@ -89,19 +88,6 @@ def uniform_coefficients() -> list[float]:
     return [float(x) for x in d]
 
 
-def _mills_slope(xp: Namespace, z: Array) -> Array:
-    return xp.where(z < 1, z * _MILLS_RATIO(z) - 1, -_MILLS_RATIO(z) / (z + mills_remainder(xp, z)))
-
-
-# Its slope is stated, since that of its fit loses digits that a large shape magnifies.
-_MILLS_RATIO = Special(
-    "fitted mills_ratio",
-    ["z"],
-    mills_ratio,
-    partials=lambda xp, z: {"z": partial(_mills_slope, xp, z)},
-)
-
-
 def _uniform(xp: Namespace, a: Array, deviation: Array) -> Array:
     """The tail on the side of ``deviation = y - a``, over the leading term."""
     excess, inverse, root = deviation / a, 1 / a, xp.sqrt(a)
@@ -115,36 +101,25 @@ def _uniform(xp: Namespace, a: Array, deviation: Array) -> Array:
     for n in range(_UNIFORM_TERMS, 0, -1):
         beta, after = uniform_coefficients()[n] + inverse * ((n + 1) * after), beta
         total = eta * total + beta
-    normal = (1 + after * inverse) * root * _MILLS_RATIO(xp.abs(eta) * root)
+    # MILLS_RATIO states its slope. That of the fit would lose digits that a large shape magnifies.
+    normal = (1 + after * inverse) * root * MILLS_RATIO(xp.abs(eta) * root)
     return normal + xp.where(deviation < 0, -total, total)
 
 
 def leading_term(xp: Namespace, a: Array, point: Point) -> tuple[Array, Array]:
     """``(exponent, norm)`` with ``y**a exp(-y) / Gamma(a + 1) = norm * exp(exponent)``."""
     y, low, log_y = point
-    is_large = a >= _LARGE_SHAPE
-
-    def large() -> Array:
-        deviation, ratio = (y - a) + low, y / a
-        # A deviance of 700 would magnify the rounding of the ratio past 1e-12.
-        lost = (low - product_less(xp, a, ratio, y)) * (deviation / y)
-        excess = deviation / a
-        is_near = xp.abs(excess) < 0.3
-        found = a * log_minus_excess(xp, ratio, xp.where(is_near, excess, ratio - 1))
-        found = found - xp.where(is_near, 0.0, lost)
-        return xp.where(is_regular(xp, ratio), found, a * (log_y - xp.log(a)) - deviation)
-
-    def norm() -> Array:
-        return INVERSE_ROOT_TWO_PI * xp.exp(-stirling_error(xp, a)) / xp.sqrt(a)
-
-    def overflowed() -> Array:
-        """A shape near the largest float can make up for it."""
-        log_ratio = xp.clip(log_y - xp.log(a), 0.0, 2000.0)
-        return a * (log_ratio - xp.expm1(log_ratio))
-
-    exponent = branch(xp, is_large, large, lambda: a * log_y - log_factorial(xp, a) - y)
-    exponent = branch(xp, y == math.inf, overflowed, lambda: exponent)
-    return exponent, branch(xp, is_large, norm, lambda: 1.0)
+    is_large, deviation, ratio = a >= _LARGE_SHAPE, (y - a) + low, y / a
+    # A deviance of 700 would magnify the rounding of the ratio past 1e-12.
+    lost, excess = (low - product_less(xp, a, ratio, y)) * (deviation / y), deviation / a
+    large = a * log1pmx(xp, excess, ratio) - xp.where(xp.abs(excess) < 0.3, 0.0, lost)
+    large = xp.where(is_regular(xp, ratio), large, a * (log_y - xp.log(a)) - deviation)
+    exponent = xp.where(is_large, large, a * log_y - log_factorial(xp, a) - y)
+    # A shape near the largest float can make up for a y that overflows.
+    log_ratio = xp.clip(log_y - xp.log(a), 0.0, 2000.0)
+    exponent = xp.where(y == math.inf, a * (log_ratio - xp.expm1(log_ratio)), exponent)
+    norm = INVERSE_ROOT_TWO_PI * xp.exp(-stirling_error(xp, a)) / xp.sqrt(a)
+    return exponent, xp.where(is_large, norm, 1.0)
 
 
 class Tail(NamedTuple):
@@ -165,23 +140,14 @@ class Tail(NamedTuple):
         depth = log_factorial_slope(xp, a) - point.log
         power = a * depth
         near_one = series & (a < 0.5) & (power < 0.7)
-
-        def of_small_shape() -> Array:
-            taylor = polynomial(power, _EXPM1_SERIES)
-            first = depth * xp.where(xp.abs(power) < 0.1, taylor, xp.expm1(power) / power)
-            return (first + _alternating_series(xp, a, y, near_one)) * xp.exp(y)
-
-        def below() -> Array:
-            return branch(xp, near_one, of_small_shape, lambda: _power_series(xp, a, y, series))
-
-        def near_mean() -> Array:
-            return _uniform(xp, a, deviation) / xp.where(deviation < 0, 1.0, a)
-
-        def above() -> Array:
-            return branch(xp, fraction, lambda: 1 / _fraction(xp, a, y, fraction) / y, near_mean)
-
+        taylor = polynomial(power, _EXPM1_SERIES)
+        first = depth * xp.where(xp.abs(power) < 0.1, taylor, xp.expm1(power) / power)
+        of_small_shape = (first + _alternating_series(xp, a, y, near_one)) * xp.exp(y)
+        below = xp.where(near_one, of_small_shape, _power_series(xp, a, y, series))
+        near_mean = _uniform(xp, a, deviation) / xp.where(deviation < 0, 1.0, a)
+        above = xp.where(fraction, 1 / _fraction(xp, a, y, fraction) / y, near_mean)
         is_upper = near_one | (~series & (deviation >= 0)) | fraction
-        return Tail(xp, a, is_upper, *leading_term(xp, a, point), branch(xp, series, below, above))
+        return Tail(xp, a, is_upper, *leading_term(xp, a, point), xp.where(series, below, above))
 
     def factor(self) -> Array:
         return self.norm * self.xp.where(self.is_upper, self.a, 1.0)
@@ -240,15 +206,10 @@ def gamma_tail(
     other = xp.exp(tail.exponent - xp.log(x) + xp.log(tail.norm * a)) / (1 - tail.own())
     found = xp.where(tail.is_upper == upper, tail.elasticity(upper) / x, other)
     if upper:
-        y, near = _bounded(xp, point.y), found
+        y = _bounded(xp, point.y)
         is_far = _regions(xp, a, y)[1]
-        found = branch(xp, is_far, lambda: _fraction(xp, a, y, is_far) * rate / scale, lambda: near)
-        found = branch(
-            xp,
-            point.y == math.inf,
-            lambda: _overflowed_hazard(xp, a, point) * rate / scale,
-            lambda: found,
-        )
+        far = xp.where(y < point.y, _overflowed_hazard(xp, a, point), _fraction(xp, a, y, is_far))
+        found = xp.where(is_far | (y < point.y), far * rate / scale, found)
     return _checked(xp, found, a)
 
 
@@ -266,19 +227,11 @@ def gamma_velocity(xp: Namespace, x: Array, a: Array, scale: Array, rate: Array)
         value, tangent = push_forward(multiple, [a, y], [1.0, None])
         return value * score + tangent
 
-    def below() -> Array:
-        return -slope(lambda a, y: _power_series(xp, a, y, series), score) * (x / a)
-
-    def above() -> Array:
-        return slope(lambda a, y: 1 / _fraction(xp, a, y, fraction), score + 1 / a) * (scale / rate)
-
-    def near_mean() -> Array:
-        return slope(lambda a, y: _uniform(xp, a, y - a), score) * (xp.where(y < a, -x, x) / a)
-
-    def overflowed() -> Array:
-        return (score + 1 / a) / _overflowed_hazard(xp, a, point) * (scale / rate)
-
-    found = branch(xp, series, below, lambda: branch(xp, fraction, above, near_mean))
-    found = branch(xp, point.y == math.inf, overflowed, lambda: found)
+    below = -slope(lambda a, y: _power_series(xp, a, y, series), score) * (x / a)
+    above = slope(lambda a, y: 1 / _fraction(xp, a, y, fraction), score + 1 / a) * (scale / rate)
+    near_mean = slope(lambda a, y: _uniform(xp, a, y - a), score) * (xp.where(y < a, -x, x) / a)
+    overflowed = (score + 1 / a) / _overflowed_hazard(xp, a, point) * (scale / rate)
+    found = xp.where(series, below, xp.where(fraction, above, near_mean))
+    found = xp.where(point.y == math.inf, overflowed, found)
     found = patched(xp, found, (x <= 0) | (x == math.inf), 0.0)
     return patched(xp, _checked(xp, found, a), a == 0, 0.0)

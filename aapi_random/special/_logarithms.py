@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch, patched
+from .._formulas.control import patched
 from .._formulas.formula import Special
-from ._saddle_point import is_regular
+from ._saddle_point import is_regular, log_quotient
 
 
 def log1mexp(xp: Namespace, x: Array) -> Array:
     """``log(1 - exp(x))`` for x <= 0. The switch is that of Maechler (2012)."""
     is_near = x > -math.log(2)
-    return branch(xp, is_near, lambda: xp.log(-xp.expm1(x)), lambda: xp.log1p(-xp.exp(x)))
+    return xp.where(is_near, xp.log(-xp.expm1(x)), xp.log1p(-xp.exp(x)))
 
 
 def log1pexp(xp: Namespace, x: Array) -> Array:
@@ -21,13 +21,11 @@ def log1pexp(xp: Namespace, x: Array) -> Array:
 
 
 def _log_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
-    ratio = top / bottom
-    found = xp.log(ratio)
-    if not xp.has_spare_digits:
-        # Near 1, what rounding took from the quotient is put back.
-        excess = (top - bottom) / bottom
-        found = found + xp.where(xp.abs(excess) < 0.5, excess - (ratio - 1), 0.0)
-    return patched(xp, found, ~is_regular(xp, ratio), xp.log(top) - xp.log(bottom))
+    found, excess = log_quotient(xp, top, bottom), (top - bottom) / bottom
+    if xp.has_spare_digits:
+        return found
+    # Near 1, what rounding took from the quotient is put back.
+    return found + xp.where(xp.abs(excess) < 0.5, excess - (top / bottom - 1), 0.0)
 
 
 _LOG_RATIO = Special(
@@ -46,16 +44,12 @@ def log_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
 def log1p_ratio(xp: Namespace, top: Array, bottom: Array) -> Array:
     """``log(1 + top / bottom)``, even where the quotient overflows."""
     ratio = top / bottom
-    return branch(
-        xp, ratio == math.inf, lambda: xp.log(top) - xp.log(bottom), lambda: xp.log1p(ratio)
-    )
+    return xp.where(ratio == math.inf, xp.log(top) - xp.log(bottom), xp.log1p(ratio))
 
 
 def scaled(xp: Namespace, scale: Array, size: Array, log_size: Callable[[], Array]) -> Array:
     """``scale * size``, from the size's logarithm where the size overflows or underflows."""
-    return branch(
-        xp, is_regular(xp, size), lambda: scale * size, lambda: xp.exp(log_size() + xp.log(scale))
-    )
+    return xp.where(is_regular(xp, size), scale * size, xp.exp(log_size() + xp.log(scale)))
 
 
 def times_log(xp: Namespace, factor: Array, logarithm: Array) -> Array:
@@ -113,14 +107,12 @@ def expm1_minus_x(xp: Namespace, x: Array) -> Array:
 
 
 def _ratio_divergence(xp: Namespace, top: Array, bottom: Array, difference: Array = None) -> Array:
-    ratio = top / bottom
-    found = (ratio - 1) - xp.log(ratio)
-    found = patched(xp, found, ~is_regular(xp, ratio), (ratio - 1) - (xp.log(top) - xp.log(bottom)))
+    found = (top / bottom - 1) - log_quotient(xp, top, bottom)
     if xp.has_spare_digits and difference is None:
         return found
     excess = (top - bottom if difference is None else difference) / bottom
     series = excess * excess * xp.polynomial(excess, [(-1) ** k / k for k in range(2, 14)])
-    return xp.where(xp.abs(excess) < float(xp.finfo(ratio.dtype).eps) ** (1 / 12), series, found)
+    return xp.where(xp.abs(excess) < float(xp.finfo(excess.dtype).eps) ** (1 / 12), series, found)
 
 
 _RATIO_DIVERGENCE = Special(

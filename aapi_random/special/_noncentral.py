@@ -17,8 +17,8 @@ from .._formulas.control import is_negligible, iterate, patched
 from .._formulas.exact import two_sum
 from .._formulas.formula import Special
 from ._gamma import GAMMA_TAIL
-from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio
 from ._incomplete_gamma import Point, Tail, leading_term
+from ._normal import INVERSE_ROOT_TWO_PI, mills_ratio
 from ._saddle_point import Ratio, is_regular, log_factorial_remainder, log_quotient
 from ._series import LOG_ROOT_TWO_PI, log_factorial, log_minus_excess, polynomial
 

@@ -9,9 +9,8 @@ from operator import mul
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import branch
 from .._formulas.formula import Special
-from ._gaussian import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder, normal_isf
+from ._normal import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder, normal_isf
 from ._quadrature import unit_rule
 from ._series import polynomial
 
@@ -164,11 +163,10 @@ def truncated_summary(
     added = xp.where(has_two, other.unit / side.unit * other.factor, 0.0)
     factor = side.factor + added
     if not (offset or deviation):
-        return branch(
-            xp,
+        return xp.where(
             is_remote(xp, a) & ~side.is_narrow,
-            lambda: 2 * xp.log(scale) - xp.log(xp.abs(mode - loc)),
-            lambda: xp.log(side.unit) + xp.log(factor),
+            2 * xp.log(scale) - xp.log(xp.abs(mode - loc)),
+            xp.log(side.unit) + xp.log(factor),
         )
 
     weight = added / factor

@@ -23,8 +23,8 @@ _BERNOULLI = [
 # The rest is negligible from this r on, and must not overflow.
 _LARGEST_RATE = 10.0
 # (E1(x) + log x + Euler's constant) / x, by DLMF 6.6.2.
-_E1_SERIES = [(-1) ** k / ((k + 1) * math.factorial(k + 1)) for k in range(23)]
-_FRACTION_DEPTH = 48
+_E1_SERIES = [(-1) ** k / ((k + 1) * math.factorial(k + 1)) for k in range(24)]
+_FRACTION_DEPTH = 50
 
 
 def _zeta_remainder(xp: Namespace, a: Array, q: Array) -> Array:
@@ -44,9 +44,9 @@ def _zeta_remainder(xp: Namespace, a: Array, q: Array) -> Array:
 ZETA_REMAINDER = Special("zeta_remainder", ["a", "q"], _zeta_remainder)
 
 
-def _scaled_exponential_integral(xp: Namespace, x: Array) -> Array:
-    """``exp(x) E1(x)``, for x > 0."""
-    series = xp.exp(x) * (x * xp.polynomial(x, _E1_SERIES) - (xp.log(x) + float(np.euler_gamma)))
+def scaled_exponential_integral(xp: Namespace, x: Array, log_x: Array) -> Array:
+    """``exp(x) E1(x)``, for x > 0. With its logarithm, x may underflow."""
+    series = xp.exp(x) * (x * xp.polynomial(x, _E1_SERIES) - (log_x + float(np.euler_gamma)))
     # The even part of the continued fraction in DLMF 6.9.1.
     rest = 0.0
     for k in range(_FRACTION_DEPTH, 0, -1):
@@ -64,7 +64,8 @@ def _lerch(xp: Namespace, p: Array, q: Array) -> Array:
         derivative = xp.fma(derivative, n * (1 / start), power)
         if n % 2:
             corrections = corrections + _BERNOULLI[n // 2] * derivative
-    total = _scaled_exponential_integral(xp, rate * start) + corrections / start
+    x = rate * start
+    total = scaled_exponential_integral(xp, x, xp.log(x)) + corrections / start
     for j in reversed(range(_TERMS)):
         total = 1 / (q + j) + p * total
     return total

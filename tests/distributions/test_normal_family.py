@@ -12,7 +12,7 @@ from support.hessians import velocities_at
 import aapi_random as ar
 from aapi_random._formulas.control import formulas_in
 from aapi_random._libraries import HOST
-from aapi_random.special import _bessel, _normal
+from aapi_random.special import _bessel
 from aapi_random.stats import LogNormal, Normal, VonMises, Wald
 from aapi_random.stats._laws.vonmises import VONMISES
 from aapi_random.stats._laws.wald import WALD
@@ -323,11 +323,3 @@ def test_bessel_functions(backend):
             # The logarithm is only ever added to that of 2 pi.
             floor = 2e-16 if name == "LOG_SCALED_I0" else 0
             assert_allclose(getattr(_bessel, name)(x), exact, 1e-12, floor, err_msg=name)
-
-
-def test_the_normal_quantile_of_a_logarithm(backend):
-    z = np.array([-37.0, -8.0, -1.0, 0.01, 0.9, 3.2, 3.3, 38.0, 39.0, 1e3, 1e9, 1e100])
-    with mp.workdps(40):
-        logarithms = [float(log_tail(Normal, True, mp.mpf(t), 0, 1)) for t in z]
-    with formulas_in(HOST):
-        assert_allclose(_normal.NORMAL_ISF_OF_LOG(np.array(logarithms)), z, 1e-13)

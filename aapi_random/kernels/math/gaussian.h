@@ -74,10 +74,7 @@ template <class Real> AR_LARGE Lanes<Real> normal_log_sf(Lanes<Real> z, Like<Lan
                  fma(Real(-0.5) * z, z, logarithm));
 }
 
-// The quantile of p is found from its depth, -log(4p (1 - p)), up to this.
-template <class Real> constexpr Real central_depth = 6;
-
-// z / (1 - 2p), where Q(z) = p.
+// z / (1 - 2p), where Q(z) = p and the depth, -log(4p (1 - p)), is at most 6.
 template <class Real> AR_INLINE Rational<Real> central_quantile(Lanes<Real> depth) {
     if constexpr (is_double<Real>)
         return {polynomial(depth, 1.2533141373155003, 0.516119858938866, 0.14064197052276636,
@@ -108,40 +105,18 @@ template <class Real> AR_INLINE Rational<Real> far_quantile(Lanes<Real> r) {
                 polynomial(r, 1.0f, 0.663744177f, 0.118228169f, 0.00490325726f)};
 }
 
-// The z with log Q(z) = log_p, for any log_p below -7.3.
-template <class Real> AR_LARGE Lanes<Real> far_normal_isf(Lanes<Real> log_p) {
-    auto root = sqrt(-log_p), fitted = far_quantile<Real>(root - 2).value();
-    auto beyond = log_p < -750;
-    if (!any(beyond)) return fitted;
-    // Newton's steps on log Q(z) + bound^2 / 2. The errors are at most 2e-4, 1e-9 and 1e-20.
-    auto bound = root * Real(1.4142135623730951);
-    auto z = bound + log(inverse_root_two_pi<Real> / bound) / bound;
-    for (int step = 0; step < 2; step++) {
-        auto ratio = mills_ratio<Real>(z);
-        auto miss = fma(bound - z, (bound + z) / 2, log(ratio * inverse_root_two_pi<Real>));
-        z = fma(miss, ratio, z);
-    }
-    return where(beyond, where(is_finite(bound), z, bound), fitted);
+// The z with Q(z) = p, for p below exp(-7.3).
+template <class Real> AR_LARGE Lanes<Real> far_normal_isf(Lanes<Real> p) {
+    return where(p == 0, infinity<Real>(), far_quantile<Real>(sqrt(-log(p)) - 2).value());
 }
 
 // The z with Q(z) = p, and NaN outside [0, 1]. The lower quantile is -z.
 template <class Real> AR_LARGE Lanes<Real> normal_isf(Lanes<Real> p) {
     auto rest = 1 - p, product = 4 * p * rest, lead = fma(p, -2, 1);
     auto z = lead * central_quantile<Real>(-Factored<Real>::of(product).log()).value();
-    auto central = product >= Real(0.0024787521766663585);  // exp(-central_depth)
+    auto central = product >= Real(0.0024787521766663585);  // exp(-6)
     if (all(central)) return z;
-    return where(central, z, flip_sign(far_normal_isf<Real>(log(min(p, rest))), to_bits(lead)));
-}
-
-// The z with log Q(z) = log_p, and NaN above 0.
-template <class Real> AR_LARGE Lanes<Real> normal_isf_of_log(Lanes<Real> log_p) {
-    auto log_rest = log(-expm1(log_p));
-    auto lead = -expm1((log_p + log2_high<Real>)+log2_low<Real>);
-    auto depth = -(log_p + log_rest + Real(1.3862943611198906));
-    auto z = lead * central_quantile<Real>(depth).value();
-    auto central = depth <= central_depth<Real>;
-    if (all(central)) return z;
-    return where(central, z, flip_sign(far_normal_isf<Real>(min(log_rest, log_p)), to_bits(lead)));
+    return where(central, z, flip_sign(far_normal_isf<Real>(min(p, rest)), to_bits(lead)));
 }
 
 }  // namespace ar

@@ -26,20 +26,18 @@ template <class Real> AR_INLINE Mask<Real> is_normal(Lanes<Real> x) {
     return (x >= Real(Format<Real>::least_normal)) & (x <= Real(Format<Real>::largest));
 }
 
-// y = x rate / scale + shift, where the scale or the rate is 1, and the shift a rounding error.
+// y = x rate / scale, where the scale or the rate is 1.
 template <class Real> struct Point {
     using L = Lanes<Real>;
-    L x, scale, rate, y, shift;
+    L x, scale, rate, y;
 
-    static AR_INLINE Point of(L x, L scale, L rate) {
-        return {x, scale, rate, x * rate / scale, 0};
-    }
-    static AR_INLINE Point of(L y) { return {y, 1, 1, y, 0}; }
+    static AR_INLINE Point of(L x, L scale, L rate) { return {x, scale, rate, x * rate / scale}; }
+    static AR_INLINE Point of(L y) { return {y, 1, 1, y}; }
 
     // What rounding took from y.
     AR_INLINE L low() const {
         L product = x * rate, residual = fma(-y, scale, product) + fma(x, rate, -product);
-        return where(is_finite(residual), residual / scale, 0) + shift;
+        return where(is_finite(residual), residual / scale, 0);
     }
     AR_LARGE L log_y() const {
         L plain = Factored<Real>::of(y).log();

@@ -9,7 +9,7 @@ namespace ar::special {
 template <class Real> struct NormalFunction : Map<2, 1> {
     using L = Lanes<Real>;
     // In the order of special/_normal.py.
-    enum { sf, log_sf, isf, isf_of_log, mills, hazard, excess, variance };
+    enum { sf, log_sf, isf, mills, hazard, excess, variance };
 
     template <class At> AR_INLINE void evaluate(const At& at) const {
         at.emit(0, of(at.input(0), at.input(1)));
@@ -20,7 +20,6 @@ template <class Real> struct NormalFunction : Map<2, 1> {
         if (any(which == int(sf))) return normal_sf<Real>(z);
         if (any(which == int(log_sf))) return normal_log_sf<Real>(z);
         if (any(which == int(isf))) return normal_isf<Real>(z);
-        if (any(which == int(isf_of_log))) return normal_isf_of_log<Real>(z);
 
         L size = abs(z), near = min(size, mills_limit<Real>);
         auto rest = mills_remainder<Real>(near);

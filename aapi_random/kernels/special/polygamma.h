@@ -15,7 +15,7 @@ template <class Real> struct Polygamma : Map<2, 1> {
         at.emit(0, where(x >= 0, chosen(abs(x), at.input(1)), not_a_number<Real>()));
     }
 
-    // In the order of _special/_polygamma.py.
+    // In the order of special/_polygamma.py.
     static AR_LARGE L chosen(L x, L which) {
         if (any(which == 0)) return where(is_finite(x), ar::log_gamma<Real>(x), x);
         if (any(which == 1)) {

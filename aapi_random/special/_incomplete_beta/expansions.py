@@ -6,7 +6,7 @@ fixed ratio f do not cancel.
 """
 
 from ..._arrays import Array
-from ..._formulas.control import branch, iterate, look_up
+from ..._formulas.control import iterate, look_up
 from .._series import log1pmx
 from .point import Point
 
@@ -102,9 +102,4 @@ def mills_ratio(at: Point, live: Array) -> Array:
     """The continued fraction gives it, but for large shapes within four deviations of the peak."""
     variance = at.a * (at.b / (at.a + at.b))
     is_central = (variance > 1000) & (at.residual * at.residual < 16 * variance)
-    return branch(
-        at.xp,
-        is_central,
-        lambda: _quadrature(at, is_central),
-        lambda: _fraction(at, live & ~is_central),
-    )
+    return at.xp.where(is_central, _quadrature(at, is_central), _fraction(at, live & ~is_central))

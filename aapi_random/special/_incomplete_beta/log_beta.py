@@ -4,8 +4,8 @@ import math
 
 from ..._arrays import Array, Namespace
 from ..._formulas.control import patched
-from .._digamma import SERIES, divided_difference, series_start
 from .._logarithms import log1p_ratio
+from .._polygamma import SERIES, divided_difference, secant, series_start
 from .._series import LOG_ROOT_TWO_PI, log1pmx
 from .._stirling import STIRLING_ERROR, STIRLING_SLOPE
 
@@ -21,9 +21,8 @@ def shifted(xp: Namespace, x: Array) -> Array:
 def log_rising(xp: Namespace, x: Array, step: Array) -> Array:
     """``log(Gamma(x + step) / Gamma(x)) - step * log(shifted(x))``, for a step below 1."""
     base, start = shifted(xp, x), series_start(xp, x)
-    u, v, at_u, quotient, excess = 1 / base, 1 / (base + step), _STIRLING[-1], 0.0, 0.0
-    for coefficient in _STIRLING[-2::-1]:
-        at_u, quotient = at_u * (u * u) + coefficient, quotient * (v * v) + at_u
+    u, v, excess = 1 / base, 1 / (base + step), 0.0
+    at_u, quotient = secant(u * u, v * v, _STIRLING)
     stirling, curved = step * u * v * (at_u + v * (u + v) * quotient), log1pmx(xp, step * u)
     for k in range(start - 1, 0, -1):
         excess = excess + step / (x + k) * (1 + excess)

@@ -7,7 +7,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import branch
 from ..._formulas.exact import binomial_residual
 from .._logarithms import log1pexp
 from .._saddle_point import is_regular
@@ -53,28 +52,21 @@ class Point(NamedTuple):
     def log_of_x(self, top: Array, bottom: Array) -> Array:
         """``log(x * top / bottom)``."""
         xp, product = self.xp, self.x * (top / bottom)
-
-        def by_factors() -> Array:
-            log_x = xp.where(is_regular(xp, self.x), xp.log(self.x), self.logit)
-            return log_x + (xp.log(top) - xp.log(bottom))
-
+        log_x = xp.where(is_regular(xp, self.x), xp.log(self.x), self.logit)
+        by_factors = log_x + (xp.log(top) - xp.log(bottom))
         fits = is_regular(xp, self.x) & is_regular(xp, product)
-        return branch(xp, fits, lambda: xp.log(product), by_factors)
+        return xp.where(fits, xp.log(product), by_factors)
 
     def log_power(self, is_centred: bool) -> Array:
         """``a log(x / peak)``, and if centred the residual too, which cancels its linear part."""
         xp, a, b, x = self[:4]
         ratio, excess = x * (1 + b / a), -self.residual / a
-
-        def plain() -> Array:
-            if is_centred:
-                return a * log1pmx(xp, excess, ratio)
-            return a * xp.where(xp.abs(excess) < 0.3, xp.log1p(excess), xp.log(ratio))
-
-        def far() -> Array:
-            return a * self.log_of_x(a + b, a) + (self.residual if is_centred else 0.0)
-
-        return branch(xp, is_regular(xp, x) & is_regular(xp, ratio), plain, far)
+        if is_centred:
+            plain = log1pmx(xp, excess, ratio)
+        else:
+            plain = xp.where(xp.abs(excess) < 0.3, xp.log1p(excess), xp.log(ratio))
+        far = a * self.log_of_x(a + b, a) + (self.residual if is_centred else 0.0)
+        return xp.where(is_regular(xp, x) & is_regular(xp, ratio), a * plain, far)
 
     def deviance(self) -> Array:
         """How far the logit's log-density is below its peak."""

@@ -7,7 +7,7 @@ method converges from any start. The unknown is log f, the logit's distance from
 import math
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import branch, iterate
+from ..._formulas.control import iterate
 from .._logarithms import log1p_ratio
 from .._saddle_point import is_regular
 from .._series import polynomial
@@ -19,11 +19,10 @@ from .tails import tails
 
 def _log_limit(xp: Namespace, a: Array, b: Array, peak: Array) -> Array:
     """``-log(a B(a, b))``."""
-    return branch(
-        xp,
+    return xp.where(
         a < SERIES_LIMIT,
-        lambda: a * xp.log(shifted(xp, b)) + log_leading(xp, a, b),
-        lambda: a * log1p_ratio(xp, b, a) + b * log1p_ratio(xp, a, b) + (peak - xp.log(a)),
+        a * xp.log(shifted(xp, b)) + log_leading(xp, a, b),
+        a * log1p_ratio(xp, b, a) + b * log1p_ratio(xp, a, b) + (peak - xp.log(a)),
     )
 
 

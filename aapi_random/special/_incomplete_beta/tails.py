@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.differentiation import push_forward
-from .._digamma import digamma_parts, log_minus_digamma
 from .._logarithms import log1mexp
+from .._polygamma import digamma_parts, log_minus_digamma
 from .._series import log1pmx
 from .expansions import SERIES_LIMIT, mills_ratio, series
 from .log_beta import exact_digamma_rise, log_leading, log_peak, shifted
@@ -22,7 +22,7 @@ class Tails(NamedTuple):
     xp: Namespace
     is_upper: Array
     log_tail: Array
-    log_other_tail: Callable[[], Array]
+    log_other_tail: Array
     log_density: Array
     log_mills_ratio: Array
 
@@ -33,11 +33,11 @@ class Tails(NamedTuple):
         return self._either(upper, self.xp.exp(self.log_tail), -self.xp.expm1(self.log_tail))
 
     def logarithm(self, upper: bool) -> Array:
-        return self._either(upper, self.log_tail, self.log_other_tail())
+        return self._either(upper, self.log_tail, self.log_other_tail)
 
     def hazard(self, upper: bool) -> Array:
         """The density of the logit over a tail."""
-        other = self.log_density - self.log_other_tail()
+        other = self.log_density - self.log_other_tail
         return self.xp.exp(self._either(upper, -self.log_mills_ratio, other))
 
 
@@ -48,24 +48,16 @@ def tails(given: Point, peak: Array = None) -> Tails:
     log_density, by_series = peak - given.deviance(), at.a < SERIES_LIMIT
     log_ratio, total = xp.log(mills_ratio(at, ~by_series)), series(at, by_series)
     rest = xp.log1p(at.a * total)
-
-    def log_series() -> Array:
-        power = at.a * at.log_of_x(shifted(xp, at.b), xp.ones_like(at.b))
-        return power + log_leading(xp, at.a, at.b) + rest
-
-    def log_first_order() -> Array:
-        """For a tiny a the other tail is a multiple of a, which may be too small for a float."""
-        base, shift = digamma_parts(xp, at.b)
-        slope = at.log_of_x(base, xp.ones_like(base)) + (shift - 1 / at.b + np.euler_gamma) + total
-        return xp.log(at.a) + xp.log(-slope)
-
-    def log_other_tail() -> Array:
-        underflows = by_series & (log_tail > -float(xp.finfo(at.x.dtype).smallest_normal))
-        return branch(xp, underflows, log_first_order, lambda: log1mexp(xp, log_tail))
-
-    log_tail = branch(xp, by_series, log_series, lambda: log_density + log_ratio)
+    power = at.a * at.log_of_x(shifted(xp, at.b), xp.ones_like(at.b))
+    log_series = power + log_leading(xp, at.a, at.b) + rest
+    log_tail = xp.where(by_series, log_series, log_density + log_ratio)
     log_ratio = xp.where(by_series, rest - at.b * xp.log1p(-at.x) - xp.log(at.a), log_ratio)
     log_tail = xp.where(log_tail > 0, 0.0, log_tail)
+    # For a tiny a the other tail is a multiple of a, which may be too small for a float.
+    base, shift = digamma_parts(xp, at.b)
+    slope = at.log_of_x(base, xp.ones_like(base)) + (shift - 1 / at.b + np.euler_gamma) + total
+    underflows = by_series & (log_tail > -float(xp.finfo(at.x.dtype).smallest_normal))
+    log_other_tail = xp.where(underflows, xp.log(at.a) + xp.log(-slope), log1mexp(xp, log_tail))
     return Tails(xp, is_upper, log_tail, log_other_tail, log_density, log_ratio)
 
 
@@ -123,5 +115,5 @@ def velocity(given: Point, in_b: bool, holds_ratio: bool) -> Array:
         rest = slope + xp.where(in_a, total, 0.0)
         return xp.exp(-b * xp.log1p(-at.x)) * ((1 + a * total) * power + rest)
 
-    slope = branch(xp, by_series, from_series, from_ratio)
+    slope = xp.where(by_series, from_series(), from_ratio())
     return xp.where(is_upper, slope, -slope)

@@ -18,7 +18,7 @@ from ...special._beta import (
 )
 from ...special._incomplete_beta.log_beta import log_peak
 from ...special._incomplete_beta.point import Form
-from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence
+from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence, trigamma, trigamma_drop
 from ...special._saddle_point import (
     Ratio,
     log_gamma_density_at_centre,
@@ -26,7 +26,6 @@ from ...special._saddle_point import (
     normalised,
     rough_or_exact,
 )
-from ...special._trigamma import trigamma, trigamma_drop
 from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .._shared.components import Component, log_normaliser

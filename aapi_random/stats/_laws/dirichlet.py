@@ -12,10 +12,17 @@ from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials, Special
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form
-from ...special._polygamma import DIGAMMA, LOG_GAMMA, LOG_MINUS_DIGAMMA, TRIGAMMA, shape_divergence
+from ...special._polygamma import (
+    DIGAMMA,
+    LOG_GAMMA,
+    LOG_MINUS_DIGAMMA,
+    TRIGAMMA,
+    shape_divergence,
+    trigamma_drop,
+    trigamma_excess,
+)
 from ...special._saddle_point import centre, log_gamma_density_at_centre, log_quotient
 from ...special._series import log_minus_excess
-from ...special._trigamma import trigamma_drop, trigamma_excess
 from .._base.distribution import Distribution
 from .._base.edges import inside_simplex
 from .._base.hooks import Fractions, power_derivative_at_zero

@@ -15,7 +15,7 @@ from ..._formulas.control import constant, patched
 from ..._formulas.exact import product_less
 from ..._formulas.formula import Partials
 from ...special._gamma import GAMMA_LOG_TAIL_SLOPE, GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
-from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence
+from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence, trigamma
 from ...special._saddle_point import (
     Ratio,
     centre,
@@ -27,7 +27,6 @@ from ...special._saddle_point import (
 )
 from ...special._series import LOG_ROOT_TWO_PI, log_minus_excess
 from ...special._stirling import STIRLING_ERROR
-from ...special._trigamma import trigamma
 from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .._shared.location_scale import SCALE_SLOPE

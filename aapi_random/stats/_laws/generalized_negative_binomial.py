@@ -5,15 +5,14 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, Relation
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.counts import MEAN, fit_message, stays_below
 from ...special._beta import beta_velocity
-from ...special._digamma import SERIES, divided_difference, series_start
 from ...special._incomplete_beta.point import Form
+from ...special._polygamma import SERIES, divided_difference, series_start, trigamma_drop
 from ...special._saddle_point import Ratio, log_quotient
 from ...special._series import log1p_cubic_part, log_minus_excess
-from ...special._trigamma import trigamma_drop
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
@@ -239,30 +238,19 @@ class GeneralizedNegativeBinomial(BetaCount):
     @classmethod
     def _velocity_formula(cls, xp: Namespace, k: Array, mu: Array, alpha: Array) -> Partials:
         _, at_mu, at_k = _line(xp, k, mu, alpha)
-
-        def by_series() -> Array:
-            """The velocity in powers of alpha, from the equation of continuity."""
-            w = k - mu
-            first = (mu * (3 * w + 1) + w * (2 * w + 1)) / 6
-            second = (2 * mu * mu * (3 * w + 1) + w * (mu * (8 * w + 5) + 3 * w * (w + 1))) / 12
-            return w / 2 + alpha * (alpha * second - first)
-
-        def by_beta() -> Array:
-            return beta_velocity(*cls._as_beta(xp, k, mu, alpha), cls._form, True) / alpha
-
-        def in_general() -> Array:
-            found = branch(xp, cls._has_beta_hazard(k, mu, alpha), by_beta, by_series)
-            return cls._logit_density_ratio(xp, k, mu, alpha) * found
-
-        def at_zero() -> Array:
-            """The cdf is ``(1 + u)**(-1 / alpha)``, whose slope starts only with mu**2."""
-            u = alpha * mu
-            return mu * mu * (0.5 - 1 / (1 + u) - u * log1p_cubic_part(u))
-
-        def in_alpha() -> Array:
-            return branch(xp, (k == 0) & (alpha * mu < 0.4), at_zero, in_general)
-
-        return {"mu": lambda: at_k / at_mu, "alpha": in_alpha}
+        # The velocity in powers of alpha, from the equation of continuity.
+        w = k - mu
+        first = (mu * (3 * w + 1) + w * (2 * w + 1)) / 6
+        second = (2 * mu * mu * (3 * w + 1) + w * (mu * (8 * w + 5) + 3 * w * (w + 1))) / 12
+        by_series = w / 2 + alpha * (alpha * second - first)
+        by_beta = beta_velocity(*cls._as_beta(xp, k, mu, alpha), cls._form, True) / alpha
+        found = xp.where(cls._has_beta_hazard(k, mu, alpha), by_beta, by_series)
+        in_general = cls._logit_density_ratio(xp, k, mu, alpha) * found
+        # At k = 0 the cdf is (1 + u)**(-1 / alpha), whose slope starts only with mu**2.
+        u = alpha * mu
+        at_zero = mu * mu * (0.5 - 1 / (1 + u) - u * log1p_cubic_part(u))
+        in_alpha = xp.where((k == 0) & (u < 0.4), at_zero, in_general)
+        return {"mu": lambda: at_k / at_mu, "alpha": lambda: in_alpha}
 
     @staticmethod
     def mean_formula(xp: Namespace, mu: Array, alpha: Array) -> Array:

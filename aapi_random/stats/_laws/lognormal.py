@@ -8,9 +8,8 @@ from ..._engine.operation import Slope
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
-from ...special._gaussian import LOG2_HIGH, LOG2_LOW
 from ...special._logarithms import times_log
-from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
+from ...special._normal import LOG2_HIGH, LOG2_LOW, NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.univariate import Continuous

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ..._random.counts import NEGLIGIBLE, fit_message, whole_parts
 from ...special._logarithms import log_ratio, times_log
@@ -25,9 +25,7 @@ _PROBABILITY = Interval(0.0, 1.0, includes="low", text="at least 0 and below 1")
 
 def _from_second_term(xp: Namespace, p: Array, log_rest: Array) -> Array:
     """``1/2 + p / 3 + p**2 / 4 + ...``, given ``log_rest = log(1 - p)``."""
-    return branch(
-        xp, p < 0.3, lambda: 0.5 + p * log1p_cubic_part(-p), lambda: -(log_rest + p) / (p * p)
-    )
+    return xp.where(p < 0.3, 0.5 + p * log1p_cubic_part(-p), -(log_rest + p) / (p * p))
 
 
 def _odds(xp: Namespace, p: Array) -> Array:

@@ -10,8 +10,8 @@ from ..._formulas.exact import binomial_residual
 from ..._formulas.formula import Partials
 from ..._random.counts import fit_message, stays_below
 from ...special._beta import beta_velocity
-from ...special._digamma import log_minus_digamma
 from ...special._incomplete_beta.point import Form
+from ...special._polygamma import log_minus_digamma
 from ...special._saddle_point import Ratio, log_factorial_remainder, rough_or_exact
 from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import Fractions

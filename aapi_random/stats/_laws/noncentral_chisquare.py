@@ -6,7 +6,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
-from ..._formulas.control import branch, iterate, patched
+from ..._formulas.control import iterate, patched
 from ..._formulas.formula import Partials
 from ...special._gamma import GAMMA_QUANTILE
 from ...special._noncentral import NONCENTRAL_LOG_DENSITY, half_df, noncentral_tail
@@ -136,16 +136,10 @@ class NoncentralChiSquare(Continuous):
     @classmethod
     def _velocity_formula(cls, xp: Namespace, x: Array, df: Array, nonc: Array) -> Partials:
         """The upper tail's slope in nonc is the density with two more degrees of freedom."""
-
-        def small() -> Array:
-            log_density = partial(NONCENTRAL_LOG_DENSITY, x)
-            return xp.exp(log_density(df + 2, nonc) - log_density(df, nonc))
-
-        def in_nonc() -> Array:
-            ratio = 1 + 2 * cls._score_formula(xp, x, df, nonc)["nonc"]()
-            return patched(xp, branch(xp, ratio < 1e-3, small, lambda: ratio), x == 0, 0.0)
-
-        return {"nonc": in_nonc}
+        log_density = partial(NONCENTRAL_LOG_DENSITY, x)
+        small = xp.exp(log_density(df + 2, nonc) - log_density(df, nonc))
+        ratio = 1 + 2 * cls._score_formula(xp, x, df, nonc)["nonc"]()
+        return {"nonc": lambda: patched(xp, xp.where(ratio < 1e-3, small, ratio), x == 0, 0.0)}
 
     @classmethod
     def _bracket(

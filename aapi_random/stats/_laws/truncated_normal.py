@@ -11,7 +11,7 @@ from typing import NamedTuple, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, Interval, Relation
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ...special._logarithms import expm1_minus_x, log1mexp
 from ...special._quadrature import integral
@@ -54,7 +54,11 @@ def _velocities(xp: Namespace, inputs: Inputs) -> Partials:
         return xp.where(low == high, 0.5 * (name in _BOUNDS), xp.astype(holds[name], x.dtype))
 
     is_point = (scale == 0) | (low == high)
-    return {n: partial(branch, xp, is_point, partial(at_point, n), found[n]) for n in found}
+
+    def velocity(name: str) -> Array:
+        return xp.where(is_point, at_point(name), found[name]())
+
+    return {name: partial(velocity, name) for name in found}
 
 
 TRUNCATED_NORMAL = Sampler(

@@ -15,13 +15,14 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE
-from ..._formulas.control import branch, iterate, patched
+from ..._formulas.control import iterate, patched
 from ..._formulas.formula import Partials
 from ...special._logarithms import ratio_divergence
 from ...special._normal import MILLS_RATIO, NORMAL_EXCESS, NORMAL_ISF, normal_density
 from ...special._quadrature import unit_rule
 from ...special._saddle_point import log_quotient
 from ...special._series import LOG_ROOT_TWO_PI
+from ...special._zeta import scaled_exponential_integral
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
@@ -68,24 +69,6 @@ def wald(
     return draw(WALD, key, size, options, mean, scale)
 
 
-_E1_SERIES = [(-1) ** k / ((k + 1) * math.factorial(k + 1)) for k in range(24)]
-
-
-def _scaled_e1(xp: Namespace, z: Array, log_z: Array) -> Array:
-    """``exp(z) E1(z)``, by its series or its continued fraction (DLMF 6.6.2 and 6.9.1)."""
-
-    def fraction() -> Array:
-        rest = 0.0
-        for k in range(50, 0, -1):
-            rest = k * k / (z + (2 * k + 1) - rest)
-        return 1 / (z + 1 - rest)
-
-    def series() -> Array:
-        return xp.exp(z) * (z * xp.polynomial(z, _E1_SERIES) - np.euler_gamma - log_z)
-
-    return branch(xp, z < 2, series, fraction)
-
-
 def _product(xp: Namespace, first: Array, second: Array) -> Array:
     """The product, which is 0 if one factor is 0 and the other has overflowed."""
     is_zero = ((first == 0) & xp.isinf(second)) | ((second == 0) & xp.isinf(first))
@@ -110,13 +93,12 @@ class _Point:
         xp, a, s = self.xp, self.a, self.s
         own, other = MILLS_RATIO(xp.where(self.is_upper, a, -a)), MILLS_RATIO(self.b)
 
-        def by_quadrature() -> Array:
-            """The integral of -M' from a to b, where M(a) - M(b) would cancel."""
-            points = ((a + 2 * s * t, w) for t, w in np.transpose(unit_rule(4)).tolist())
-            return 2 * sum(w * NORMAL_EXCESS(z) * MILLS_RATIO(z) for z, w in points)
+        # The integral of -M' from a to b, where M(a) - M(b) would cancel.
+        points = ((a + 2 * s * t, w) for t, w in np.transpose(unit_rule(4)).tolist())
+        by_quadrature = 2 * sum(w * NORMAL_EXCESS(z) * MILLS_RATIO(z) for z, w in points)
 
         plain = xp.where(self.is_upper, own - other, own + other) / s
-        return branch(xp, s < 0.02 * (1 + a), by_quadrature, lambda: plain)
+        return xp.where(s < 0.02 * (1 + a), by_quadrature, plain)
 
     def tail(self, log: bool) -> Array:
         """The tail that ``is_upper`` names, or its logarithm."""
@@ -271,7 +253,7 @@ class Wald(Continuous):
     @staticmethod
     def entropy_formula(xp: Namespace, mean: Array, scale: Array) -> Array:
         log_mean, log_scale = xp.log(mean), xp.log(scale)
-        mean_log = log_mean - _scaled_e1(
+        mean_log = log_mean - scaled_exponential_integral(
             xp, 2 * (scale / mean), math.log(2) + (log_scale - log_mean)
         )
         return (LOG_ROOT_TWO_PI + 0.5) + 1.5 * mean_log - 0.5 * log_scale

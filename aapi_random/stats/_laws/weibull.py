@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
-from ..._formulas.control import branch, patched
+from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ...special._logarithms import (
     exponential_quantile,
@@ -137,9 +137,7 @@ class Weibull(Continuous):
         t = exponential_quantile(xp, q, upper)
         z = t ** (1 / a)
         # Only a small a can take z out of the normal floats.
-        return branch(
-            xp, a > 1.1, lambda: scale * z, lambda: scaled(xp, scale, z, lambda: xp.log(t) / a)
-        )
+        return xp.where(a > 1.1, scale * z, scaled(xp, scale, z, lambda: xp.log(t) / a))
 
     @staticmethod
     def _velocity_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Partials:

@@ -10,7 +10,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import Interval
-from ..._formulas.control import branch, constant
+from ..._formulas.control import constant
 from ..._formulas.formula import Partials, Special
 from ..._random.counts import whole_parts
 from ...special._quadrature import bregman_divergence, integral
@@ -37,22 +37,15 @@ def _tail(xp: Namespace, k: Array, a: Array, upper: bool, log: bool) -> Array:
     scaled = (1 / (a - 1) + remainder / q) / (1 + excess)
     if upper and not log:
         return power * scaled
-
-    def head() -> Array:
-        """The cdf, with the poles of the two zetas at a = 1 taken out of their difference."""
-        integral = -xp.expm1((1 - a) * xp.log(q / 2)) / (a - 1)
-        from_two = 2.0 ** (1 - a) * (integral + ZETA_REMAINDER(a, two) / 2) - power * remainder / q
-        return (1 + from_two) / (1 + excess)
-
-    def of_head() -> Array:
-        return xp.log1p(-head()) if upper else xp.log(head()) if log else head()
-
-    def of_rest() -> Array:
-        if upper:
-            return (1 - a) * xp.log(q) + xp.log(scaled)
-        return xp.log1p(-power * scaled) if log else 1 - power * scaled
-
-    return branch(xp, power * scaled > 0.5, of_head, of_rest)
+    # The cdf, with the poles of the two zetas at a = 1 taken out of their difference.
+    integral = -xp.expm1((1 - a) * xp.log(q / 2)) / (a - 1)
+    from_two = 2.0 ** (1 - a) * (integral + ZETA_REMAINDER(a, two) / 2) - power * remainder / q
+    head, rest = (1 + from_two) / (1 + excess), power * scaled
+    if upper:
+        return xp.where(rest > 0.5, xp.log1p(-head), (1 - a) * xp.log(q) + xp.log(scaled))
+    if log:
+        return xp.where(rest > 0.5, xp.log(head), xp.log1p(-rest))
+    return xp.where(rest > 0.5, head, 1 - rest)
 
 
 _TAIL = Special("zipf_tail", ["k", "a"], _tail, flags=["upper", "log"])

@@ -1,8 +1,5 @@
 // Terms in saddle-point form, which keep their digits near a mode. Loader, "Fast and accurate
 // computation of binomial probabilities" (2000).
-//
-// A ratio comes with its excess, ratio - 1 to full precision, and with `far_log()`, its logarithm
-// taken factor by factor, for where it overflows or underflows.
 #pragma once
 
 #include "../../math/elementary.h"
@@ -25,15 +22,6 @@ template <class Real> AR_LARGE Lanes<Real> log1pmx(Lanes<Real> ratio, Lanes<Real
     auto linear = fma(parts.exponent, log2_high<Real>, parts.fraction - (ratio - 1));
     parts.fraction = where(near_one, excess, parts.fraction);
     return linear + fma(parts.exponent, log2_low<Real>, parts.curvature());
-}
-
-// x log(x / mean) + mean - x, for the ratio mean / x and residual = x - mean.
-template <class Real, class FarLog>
-AR_INLINE Lanes<Real> deviance(Lanes<Real> x, Lanes<Real> residual, Lanes<Real> ratio,
-                               Lanes<Real> excess, FarLog far_log) {
-    auto value = where(x == 0, -residual, -x * log1pmx<Real>(ratio, excess));
-    Mask<Real> regular = is_regular<Real>(ratio) | (x == 0);
-    return as_usual(regular) ? value : where(regular, value, -x * far_log() - residual);
 }
 
 // a - (a + b) p, as a (1 - p) - b p with the rounding errors of 1 - p and of b p put back.
