@@ -46,6 +46,7 @@ def log_poisson_mixture(
     terms: Callable[[Array], Sequence[Array]],
     means: int = 0,
     least: int = 0,
+    is_wanted: Array = True,
 ) -> list[Array]:
     """The logarithm of a mixture from j = ``least`` on, and some means under its terms.
 
@@ -77,17 +78,19 @@ def log_poisson_mixture(
         goes_on = (weight + last > epsilon / 8 * new[0]) | (k < _LEAST_TERMS)
         return [goes_on & xp.isfinite(first), first, weight, *new]
 
-    first, _, total, *sums = iterate(xp, _MOST_TERMS, step, True, *[0.0] * (3 + means))
+    first, _, total, *sums = iterate(xp, _MOST_TERMS, step, is_wanted, *[0.0] * (3 + means))
     width = xp.where(is_huge, xp.sqrt(centre) / INVERSE_ROOT_TWO_PI, total * stride)
     logarithm = xp.where(xp.isfinite(first), first + xp.log(width), first)
     return [logarithm, *(own / total for own in sums)]
 
 
 def log_mixed_tail(
-    xp: Namespace, mu: Array, peak: Array, log_tail: Callable[[Array], Array]
+    xp: Namespace, mu: Array, peak: Array, log_tail: Callable[[Array], Array], is_wanted: Array
 ) -> Array:
     """A mixture of tails. For a tiny shape, the first term may be far from its neighbours."""
-    (rest,) = log_poisson_mixture(xp, mu, peak, lambda j: [log_tail(j)], least=1)
+    (rest,) = log_poisson_mixture(
+        xp, mu, peak, lambda j: [log_tail(j)], least=1, is_wanted=is_wanted
+    )
     return xp.logaddexp(log_tail(0.0) - mu, rest)
 
 
@@ -212,7 +215,7 @@ def noncentral_tail(
         is_rounded = xp.abs(error) > 16 * epsilon * xp.sqrt(shape + 1)
         return patched(xp, xp.where(is_upper, *plain), is_rounded, exact)
 
-    mixed = log_mixed_tail(xp, mu, peak, log_tail)
+    mixed = log_mixed_tail(xp, mu, peak, log_tail, ~is_found)
     own = patched(
         xp, short, ~is_found, xp.where(is_normal & (radius > _DEBYE_START), normal, mixed)
     )

@@ -72,13 +72,12 @@ class Mixture(NamedTuple):
 
     def log_tail(self, is_upper: Array) -> Array:
         xp, peak = self.xp, self.peak()
-
+        short, is_found = self._by_recurrence(is_upper)
         # A tail that is near 1 leaves the peak to the Poisson probabilities.
         peak = xp.where(is_upper == (peak > self.mu), peak, self.mu)
         strided = log_mixed_tail(
-            xp, self.mu, peak, lambda j: self.component(j).log_tail(xp, is_upper)
+            xp, self.mu, peak, lambda j: self.component(j).log_tail(xp, is_upper), ~is_found
         )
-        short, is_found = self._by_recurrence(is_upper)
         return patched(xp, short, ~is_found, strided)
 
     def _by_recurrence(self, is_upper: Array) -> tuple[Array, Array]:

@@ -131,7 +131,8 @@ def mixture(df, nonc, x):
 
 def noncentral_rows():
     laws = [(1e-8, 1e-8), (1e-8, 3), (1, 0.01), (2, 38), (5, 42), (23, 118), (81, 1), (3, 900)]
-    for df, nonc in [*laws, (1e15, 77.7)]:
+    # Near nonc = 500 the tails' recurrence hands over to the strided sum.
+    for df, nonc in [*laws, (3.3, 498), (1e15, 77.7)]:
         mean, spread = df + nonc, math.sqrt(2 * df + 4 * nonc)
         points = [mean + z * spread for z in (-9, -1, 0.1, 2, 30)] + [1e-30, 0.2 * mean, 2000.0]
         yield from ((df, nonc, x) for x in points if x > 0)
