@@ -84,7 +84,7 @@ def test_a_cached_call_runs_no_python_of_the_engine():
         calls()
     finally:
         sys.setprofile(None)
-    assert any(file.endswith("_normal.py") for file in files)
+    assert any(file.endswith("normal.py") for file in files)
     assert [file for file in files if file.endswith(("plan.py", "runner.py", "runtime.py"))] == []
 
 
