@@ -48,8 +48,8 @@ class FunctionPlan:
     Its options are "outputs", the numbers of the wanted ones; "keepdims"; and "validate", which is
     the precision that the rules have yet to be checked in, if any. A check in float32 follows one
     in float64. With no outputs the plan only checks, and gives the inputs as they were read.
-    With "confirm" it gives them only if the native replay finds that they keep the rules in their
-    own precision, and at least 1e-30 away from any open end. Otherwise it gives ().
+    With "confirm" it gives () unless the native replay finds that the inputs keep the rules in
+    their own precision, and at least 1e-30 away from any open end.
     """
 
     def __init__(self, function: Function, _: None, options: Mapping[str, Any], inputs: Inputs):

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from .._arrays import Array, Namespace
 from .._engine.operation import Draw, Inputs, Result
+from .._engine.rules import FINITE
 from .control import patched, tracing_in
 from .differentiation import weighted
 from .formula import Partials
@@ -26,11 +27,14 @@ def _product(xp: Tracer, slope: Node, weight: Node) -> Node:
 
 
 def gradient_from_slopes(count: int) -> TracedFunction:
-    """The map from so many inputs, their stored slopes and a cotangent to the inputs' gradients."""
+    """The map from so many inputs, their stored slopes and a cotangent to the inputs' gradients.
+
+    Its rules let a caller confirm that no slope has overflowed.
+    """
     inputs, slopes = ([f"{word} {i}" for i in range(count)] for word in ("input", "slope"))
     return TracedFunction(
         f"gradient from {count} slopes",
-        dict.fromkeys([*inputs, *slopes, "cotangent"]),
+        {**dict.fromkeys(inputs), **dict.fromkeys(slopes, FINITE), "cotangent": None},
         graph=lambda xp, i: _product(xp, leaf(slopes[i], ()), leaf("cotangent", ())),
         outputs=[Result(name, name) for name in inputs],
         cotangent="cotangent",

@@ -1,11 +1,11 @@
 """Takes part in torch's autograd, in torch.func, and in its tracing."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
-from operator import itemgetter
-from typing import Any
+from operator import itemgetter, not_
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -181,55 +181,6 @@ class _Node(torch.autograd.Function):  # type: ignore[misc]
     backward = staticmethod(_backward)
 
 
-class _PlainGradient:
-    """The gradient of a replayed call as another plain call, which is replayed in its turn.
-
-    Attributes:
-        task: What the replay runs. For a costly formula it gives the slopes after the value.
-        saved_results: Which results the backward pass needs: those slopes, a draw, or none.
-    """
-
-    def __init__(self, task: Task, placement: Placement, inputs: Inputs) -> None:
-        self.operation = operation = task.operation
-        self.is_tensor = list(map(torch.is_tensor, inputs.values()))
-        self.is_other = [not own for own in self.is_tensor] * (not all(self.is_tensor))
-        tensors, others = (list(compress(inputs, own)) for own in (self.is_tensor, self.is_other))
-        wrt = [name for name in tensors if inputs[name].requires_grad]
-        if operation.kind == "draw":
-            refuse_gradient(operation, wrt, library)
-            self.standard = standard_parameters(operation, wrt)
-            precision = dtypes.precision_of(task.dtype)
-            self.redrawing = {"dtype": precision, "device": placement.device, "validate": False}
-        numbers = tuple(wanted_outputs(operation.derivative, wrt))
-        self.options = {"outputs": numbers, "keepdims": task.keepdims}
-        self.task, self.products = task, None
-        self.saved_results = slice(getattr(operation, "has_gradient_from_draw", 0))
-        both = len(wrt) in _PRODUCTS and _is_costly(task) and in_one_pass(task, placement, wrt)
-        if both:
-            self.task, self.products, self.saved_results = both, _PRODUCTS[len(wrt)], slice(1, None)
-        # These pick operands from the tensors, the others, the saved results and the cotangent.
-        place = [*tensors, *others].index
-        self.ordered = itemgetter(*map(place, inputs), -1)
-        self.with_slopes = itemgetter(*map(place, wrt), *range(-len(wrt) - 1, 0))
-        self.all_products = {"outputs": tuple(range(len(wrt)))}
-        # This picks what ``backward`` returns from None and the gradients.
-        self.returned = itemgetter(0, 0, 0, *(wrt.index(n) + 1 if n in wrt else 0 for n in inputs))
-
-    def __call__(self, detail: Any, *saved: Array) -> Any:
-        """``detail`` is a reduction's axes, or the bytes of a draw's key."""
-        operation, operands, z = self.operation, self.ordered(saved), None
-        if self.products and not torch.is_grad_enabled():
-            return evaluate(self.products, None, None, self.all_products, *self.with_slopes(saved))
-        if operation.kind != "draw":
-            return evaluate(operation.derivative, None, detail, self.options, *operands)
-        if self.standard:
-            parameters = map(self.standard.get, operation.inputs, operands)
-            key = np.frombuffer(detail, _WORD)
-            z = draw(operation, key, saved[-1].shape, self.redrawing, *parameters)
-        draws = draws_for_gradient(saved[-2] if self.saved_results.stop else None, z, saved[-1])
-        return evaluate(operation.derivative, None, None, self.options, *draws, *operands)
-
-
 def _is_costly(task: Task) -> bool:
     """Whether computing a formula's terms twice takes longer than storing its slopes."""
     if not getattr(task.operation, "with_slopes", None):
@@ -238,47 +189,102 @@ def _is_costly(task: Task) -> bool:
     return not program.is_straight or (program.dtype == "float64" and len(program.steps) > 100)
 
 
+def attacher(task: Task, placement: Placement, inputs: Inputs) -> tuple[Task, Any] | None:
+    """The task for the native replay, and what it calls with the results and the inputs.
+
+    The gradient is another plain call, which is replayed in its turn. None if there is no such
+    call. Only a draw takes NumPy's own arrays beside tensors.
+    """
+    operation, gradient = task.operation, task.operation.derivative
+    if not gradient or any(type(x) is np.ndarray for x in inputs.values()):
+        return None
+    is_tensor = list(map(torch.is_tensor, inputs.values()))
+    tensors = list(compress(inputs, is_tensor))
+    wrt = [name for name in tensors if inputs[name].requires_grad]
+    options = {"outputs": tuple(wanted_outputs(gradient, wrt)), "keepdims": task.keepdims}
+    # The backward pass holds the other inputs, the tensors, the saved results and the cotangent.
+    place = [*(name for name in inputs if name not in tensors), *tensors].index
+    operands = itemgetter(*map(place, inputs), -1)
+    with_slopes = itemgetter(*map(place, wrt), *range(-len(wrt) - 1, 0))
+
+    def of_function(axes: Any, held: Sequence[Array]) -> Any:
+        return evaluate(gradient, None, axes, options, *operands(held))
+
+    def from_slopes(axes: Any, held: Sequence[Array]) -> Any:
+        """Slopes that have overflowed are computed anew: a small cotangent may bring them back."""
+        if torch.is_grad_enabled():
+            return of_function(axes, held)
+        found = evaluate(_PRODUCTS[len(wrt)], None, None, products, *with_slopes(held))
+        return found or of_function(axes, held)
+
+    def of_draw(key: bytes, held: Sequence[Array]) -> Any:
+        given, z = operands(held), None
+        if standard:
+            parameters = map(standard.get, operation.inputs, given)
+            z = draw(operation, np.frombuffer(key, _WORD), held[-1].shape, redrawing, *parameters)
+        draws = draws_for_gradient(held[-2] if saved.stop else None, z, held[-1])
+        return evaluate(gradient, None, None, options, *draws, *given)
+
+    gradients: Callable[..., Any] = of_function
+    saved = slice(0)
+    if operation.kind == "draw":
+        refuse_gradient(operation, wrt, library)
+        standard, precision = standard_parameters(operation, wrt), dtypes.precision_of(task.dtype)
+        redrawing = {"dtype": precision, "device": placement.device, "validate": False}
+        gradients, saved = of_draw, slice(operation.has_gradient_from_draw)
+    elif len(wrt) in _PRODUCTS and _is_costly(task) and (both := in_one_pass(task, placement, wrt)):
+        products = {"outputs": tuple(range(len(wrt))), "confirm": True}
+        task, gradients, saved = both, from_slopes, slice(1, None)
+    returned = itemgetter(0, 0, 0, *(wrt.index(name) + 1 if name in wrt else 0 for name in inputs))
+    node = _Backward(gradients, returned, saved, None if all(is_tensor) else is_tensor)
+    # Function.apply itself only looks for torch.func, which the replay's plan has ruled out.
+    return task, partial(super(torch.autograd.Function, _ReplayedNode).apply, node)
+
+
+class _Backward(NamedTuple):
+    """What a replayed call's backward pass needs besides its operands.
+
+    Attributes:
+        gradients: Takes a reduction's axes or the bytes of a draw's key, and what the pass holds.
+        returned: Picks what ``backward`` returns from None and the gradients.
+        saved: Which results to save: a draw, the slopes that follow a value, or none.
+        is_tensor: Which inputs are tensors, unless all are.
+    """
+
+    gradients: Callable[..., Any]
+    returned: Callable[..., Any]
+    saved: slice
+    is_tensor: Sequence[bool] | None
+
+
 class _ReplayedNode(torch.autograd.Function):  # type: ignore[misc]
     """Attaches the results that the native replay has already made."""
 
     @staticmethod
-    def forward(ctx: Any, gradient: Any, results: Any, detail: Any, *values: Array) -> Any:
-        others: Iterable[Array] = ()
-        if gradient.is_other:
-            others = map(_kept, compress(values, gradient.is_other))
-            values = tuple(compress(values, gradient.is_tensor))
-        ctx.call = gradient, detail, len(values), *others
-        ctx.save_for_backward(*values, *results[gradient.saved_results])
-        if len(results) > 1 and not gradient.products:
+    def forward(ctx: Any, node: _Backward, results: Any, detail: Any, *values: Any) -> Any:
+        others: tuple[Array, ...] = ()
+        if node.is_tensor:
+            others = tuple(map(_kept, compress(values, map(not_, node.is_tensor))))
+            values = tuple(compress(values, node.is_tensor))
+        ctx.call = node, detail, others
+        ctx.save_for_backward(*values, *results[node.saved])
+        if len(results) > 1 and not node.saved.start:
             ctx.mark_non_differentiable(*results[1:])
             return results
         return results[:1]
 
     @staticmethod
     def backward(ctx: Any, cotangent: Array, *_: Array) -> Any:
-        gradient, detail, count, *others = ctx.call
-        saved = [detail, *ctx.saved_tensors]
-        saved[count + 1 : count + 1] = others
+        node, detail, others = ctx.call
+        held = others + ctx.saved_tensors
         if not _is_vectorized(cotangent):
-            return gradient.returned((None, *gradient(*saved, cotangent)))
-        found = _apply_linear(lambda x: _numbered(gradient(*saved, x)), [cotangent])
-        return gradient.returned((None, *found.values()))
+            return node.returned((None, *node.gradients(detail, (*held, cotangent))))
+        found = _apply_linear(lambda x: _numbered(node.gradients(detail, (*held, x))), [cotangent])
+        return node.returned((None, *found.values()))
 
 
 # Torch's own ``apply`` would look ``backward`` up anew at each call.
 _ReplayedNode._backward_cls.apply = _ReplayedNode.backward
-
-
-def attacher(task: Task, placement: Placement, inputs: Inputs) -> tuple[Task, Any] | None:
-    """The task for the native replay, and what it calls with the results and the inputs.
-
-    None if no plain call gives the gradient. Only a draw takes NumPy's own arrays beside tensors.
-    """
-    if not task.operation.derivative or any(type(x) is np.ndarray for x in inputs.values()):
-        return None
-    gradient = _PlainGradient(task, placement, inputs)
-    # Function.apply itself only looks for torch.func, which the replay's plan has ruled out.
-    return gradient.task, partial(super(torch.autograd.Function, _ReplayedNode).apply, gradient)
 
 
 class _FuncNode(torch.autograd.Function):  # type: ignore[misc]

@@ -225,3 +225,11 @@ def test_a_draw_takes_a_batch_of_cotangents():
     (slopes,) = torch.autograd.grad(draws.sum(), shape, retain_graph=True)
     (rows,) = torch.autograd.grad(draws, shape, torch.eye(2).double(), is_grads_batched=True)
     assert torch.equal(rows, slopes.diag())
+
+
+def test_a_small_cotangent_brings_back_a_stored_slope_that_overflowed():
+    """Near 0 this tail is 6 x**2, so the slope of its logarithm is 2 / x."""
+    x = torch.tensor([2.0**-140, 2.0**-40], requires_grad=True)
+    cotangent = torch.tensor([2.0**-100, 1.0])
+    (gradient,) = torch.autograd.grad(ar.stats.Beta(2.0, 3.0).logcdf(x), x, cotangent)
+    torch.testing.assert_close(gradient, torch.full((2,), 2.0**41))
