@@ -1,15 +1,15 @@
 """A task's derivatives, for the libraries that differentiate."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TypeAlias
+from operator import add
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._arrays import Array, Namespace, dtypes
 from .._arrays.shapes import is_number
 from .._libraries import Library, Placement
-from .expansion import Expansion
 from .operation import Draw, Function, Inputs, Task
 from .runner import run, runner_for
 
@@ -99,11 +99,26 @@ def _gradient_call(
         drawn = drawn if operation.has_gradient_from_draw else None
         values[:0] = draws_for_gradient(drawn, standard, cotangents[0])
         task = Task(gradient, task.dtype)
-    elif gradient is None:
-        given = {n: x for n, x in zip(task.outputs, cotangents, strict=True) if x is not None}
-        gradient, cotangents = operation.adjoint(tuple(given)), list(given.values())
     task = task._replace(operation=gradient, outputs=tuple(wanted_outputs(gradient, wrt)))
     return task, dict(zip(gradient.inputs, [*values, *cotangents], strict=True))
+
+
+def _linear_map(
+    make: Callable[..., Function],
+    task: Task,
+    placement: Placement,
+    inputs: Inputs,
+    directions: Mapping[Any, Array],
+    run: Run,
+) -> Sequence[Array]:
+    """Run a traced map's tangent or adjoint, in parts if a kernel cannot take all directions."""
+    operation, pairs = make(tuple(directions)), list(directions.items())
+    if len(pairs) > 1 and not operation.kernel_name:
+        parts = (_linear_map(make, task, placement, inputs, dict(pairs[i::2]), run) for i in (0, 1))
+        return list(map(add, *parts))
+    given = [*map(inputs.get, task.operation.inputs), *directions.values()]
+    named = dict(zip(operation.inputs, given, strict=True))
+    return run(task._replace(operation=operation), placement, named)
 
 
 def vjp(
@@ -119,8 +134,20 @@ def vjp(
 
     A draw also needs its result, ``drawn``. Its gradients are float32 where it is a half.
     """
-    if getattr(task.operation, "hessian", None):
-        return _vjp_of_gradients(task, placement, inputs, cotangents, wrt)
+    if hessian := getattr(operation := task.operation, "hessian", None):
+        # A Hessian is symmetric, so each gradient's cotangent serves as its input's tangent.
+        pairs = zip(_sources(task), cotangents, strict=True)
+        tangents = {name: x for name, x in pairs if x is not None}
+        found = hessian(
+            task, placement, inputs, tangents, wrt, partial(absorbing_product, placement.xp)
+        )
+        return dict(zip(wrt, found, strict=True))
+    if operation.kind != "draw" and operation.derivative is None:
+        weights = {n: x for n, x in zip(task.outputs, cotangents, strict=True) if x is not None}
+        wanted = {number: name for number, name in enumerate(operation.inputs) if name in wrt}
+        adjoint = task._replace(outputs=tuple(wanted))
+        found = _linear_map(operation.adjoint, adjoint, placement, inputs, weights, run)
+        return dict(zip(wanted.values(), found, strict=True))
     gradient, given = _gradient_call(task, placement, inputs, cotangents, wrt, drawn, run)
     return dict(zip(_sources(gradient), run(gradient, placement, given), strict=True))
 
@@ -136,11 +163,9 @@ def jvp(
     """The tangent of each moving output. ``product(slope, tangent)`` takes arrays of one shape."""
     xp, operation, value = placement.xp, task.operation, results[0]
     if getattr(operation, "hessian", None):
-        return _jvp_of_gradients(task, Expansion(task, placement, inputs, product), tangents)
+        return operation.hessian(task, placement, inputs, tangents, _sources(task), product)  # type: ignore[no-any-return]
     if operation.kind != "draw" and operation.derivative is None:
-        moved = operation.tangent(tuple(tangents))
-        both = dict(zip(moved.inputs, [*inputs.values(), *tangents.values()], strict=True))
-        return run(task._replace(operation=moved), placement, both)
+        return _linear_map(operation.tangent, task, placement, inputs, tangents, run)
     ones, is_draw = [xp.ones_like(value)], operation.kind == "draw"
     if operation.whole_rows if is_draw else operation.is_row_valued:
         # The gradients are linear in the cotangent, and the tangent is their transpose.
@@ -164,41 +189,6 @@ def jvp(
 
 def _sources(task: Task) -> list[str]:
     return [task.operation.outputs[number].summed_to for number in task.outputs]
-
-
-def _vjp_of_gradients(
-    task: Task,
-    placement: Placement,
-    inputs: Inputs,
-    cotangents: Sequence[Array],
-    wrt: Sequence[str],
-) -> Inputs:
-    """A Hessian is symmetric, so each gradient's cotangent serves as its input's tangent."""
-    at = Expansion(task, placement, inputs, partial(absorbing_product, placement.xp))
-    pairs = zip(_sources(task), cotangents, strict=True)
-    tangents = {name: at.widened(x) for name, x in pairs if x is not None}
-    wanted = [name for name in wrt if name in at.inputs]
-    found = task.operation.hessian(at, tangents, wanted) if wanted else {}
-    terms = {name: [found[name]] for name in wanted}
-    if task.operation.cotangent in wrt:
-        # A NaN that a cotangent of 0 hides stays hidden, since a nansum may mask by a product.
-        xp, is_masked = at.xp, at.cotangent == 0
-        slopes = {
-            n: xp.where(is_masked & xp.isnan(x), 0.0, x) for n, x in at.slopes(tangents).items()
-        }
-        terms[task.operation.cotangent] = [at.times(slopes[n], t) for n, t in tangents.items()]
-    return {name: at.gathered(name, terms[name]) for name in wrt}
-
-
-def _jvp_of_gradients(task: Task, at: Expansion, tangents: Inputs) -> list[Array]:
-    wanted, parts = _sources(task), []
-    moved = {name: at.widened(tangent) for name, tangent in tangents.items()}
-    if (weight := moved.pop(task.operation.cotangent, None)) is not None:
-        weight = at.with_core_axes(weight)
-        parts.append({name: at.times(slope, weight) for name, slope in at.slopes(wanted).items()})
-    if moved:
-        parts.append(task.operation.hessian(at, moved, wanted))
-    return [at.gathered(name, [part[name] for part in parts]) for name in wanted]
 
 
 def absorbing_product(xp: Namespace, slope: Array, tangent: Array) -> Array:

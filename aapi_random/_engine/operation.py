@@ -208,8 +208,8 @@ class Function(Operation):
         cotangent: The last input, if it must broadcast to the result and has no say in its dtype.
         derivative: The operation that takes these inputs and a cotangent of the first output, and
             whose outputs are the inputs' gradients. Without one, ``generic`` is differentiated.
-        hessian: For such a derivative: ``hessian(expansion, tangents, wanted)`` gives, by name, the
-            terms of the wanted outputs' tangents, with the cotangent held fixed.
+        hessian: For such a derivative, if it is not traced: ``hessian(task, placement, inputs,
+            tangents, wanted, product)`` gives the wanted rows of the Hessian times the tangents.
         merge: For a reduction that can be made by blocks.
         is_row_valued: Whether an output that is not summed keeps the core axis.
     """
@@ -217,7 +217,7 @@ class Function(Operation):
     kind: Literal["map", "reduce"] = "map"
     cotangent: str | None = None
     derivative: "Function | None" = None
-    hessian: Callable[..., Inputs] | None = None
+    hessian: Callable[..., Sequence[Array]] | None = None
     merge: "Merge | None" = None
     is_row_valued: bool = False
 

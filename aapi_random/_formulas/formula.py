@@ -5,20 +5,18 @@ is a call of another formula: the partial derivative that was stated, or else th
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import product
-from operator import add
 from typing import Any, TypeAlias
 
 from .._arrays import Array, Namespace
-from .._engine.expansion import Expansion
 from .._engine.operation import Inputs, Result
 from .._engine.rules import Interval
 from .._engine.runner import run
 from .control import current, tracing, tracing_in
 from .differentiation import slope, weighted
 from .graph import Node, apply, as_real, substitute
-from .lowering import TracedFunction, leaf
+from .lowering import TracedFunction, absorbing, leaf
 from .tracer import Tracer
 
 # Derivatives by their input's name, each computed only if it is wanted.
@@ -61,7 +59,7 @@ class Formula:
             cores=[*cores, *["cotangent"] * is_row_valued],
             outputs=[Result(own, own) for own in inputs],
             cotangent="cotangent",
-            hessian=None if cores else self._hessian,
+            partials=self._hessian,
             is_row_valued=is_row_valued,
             **shared,
         )
@@ -168,18 +166,18 @@ class Formula:
 
         return own.once("with slopes", make)  # type: ignore[no-any-return]
 
-    def _hessian(self, at: Expansion, tangents: Inputs, wanted: Sequence[str]) -> Inputs:
-        order = list(self.operation.inputs).index
-
-        def term(row: str, column: str) -> Array:
-            first, second = sorted((row, column), key=order)
-            entry = at.value(self.derivative(first).derivative(second).operation)
-            return at.times(entry, tangents[column])
-
-        return {
-            row: at.times(at.cotangent, reduce(add, (term(row, column) for column in tangents)))
-            for row in wanted
-        }
+    def _hessian(self, xp: Tracer, number: int, name: str) -> Node | None:
+        """A gradient's derivative in an input. Beside rows the graph gives all but one."""
+        names, weight = list(self.operation.inputs), leaf("cotangent", ())
+        if name == "cotangent" and not self.operation.is_row_valued:
+            # A NaN that a cotangent of 0 hides stays hidden, since a nansum may mask by a product.
+            found = self._slope(xp, names[number])
+            return apply("patched", (weight == 0) & xp.isnan(found), 0.0, found)
+        if self.operation.cores:
+            return None
+        # On an edge only one order of two derivatives may have the limit.
+        first, second = sorted((names[number], name), key=names.index)
+        return absorbing(xp, self.derivative(first)._slope(xp, second), weight)
 
 
 class Special:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from operator import or_
+from operator import add, or_
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from .._loading import LOCK
 from ..plugin import Signature
 from .blocks import evaluate_in_blocks
 from .control import current
-from .differentiation import slope, tangents, total, weighted
+from .differentiation import slope, tangents, weighted
 from .exact import split_product_less
 from .graph import REDUCTIONS, ZERO, Node, apply, lift, node, postorder, rebuilt, substitute
 from .interpreter import Interpreter
@@ -32,6 +32,11 @@ _POINTS = ("x", "q", "cotangent")
 
 def leaf(name: str, cores: Collection[str]) -> Node:
     return node("row_input" if name in cores else "input", (), name)
+
+
+def absorbing(xp: Tracer, slope: Node, weight: Node) -> Node:
+    """Zero times anything is zero: a value that has underflowed passes no infinite weight on."""
+    return apply("patched", (slope == 0) & ~xp.isfinite(weight), 0.0, weighted(slope, weight))
 
 
 def _hard_points(output: Node) -> Node:
@@ -70,11 +75,13 @@ class TracedFunction(Function):
 
     Attributes:
         graph: ``graph(xp, number)`` gives an output, in the leaves of the inputs' names.
+        partials: ``partials(xp, number, name)`` states an output's derivative, or gives None.
         holds_in_float32: Whether a float32 result is accurate enough if it is computed in float32.
         with_slopes: Gives the operation whose outputs are the value and each input's slope.
     """
 
     graph: Callable[[Tracer, int], Node]
+    partials: Callable[[Tracer, int, str], Node | None] = field(default=lambda *_: None)
     generic: Callable[..., Any] = _compute
     holds_in_float32: bool = False
     with_slopes: Callable[[], Function] | None = None
@@ -206,8 +213,13 @@ class TracedFunction(Function):
 
         def make() -> TracedFunction:
             def graph(xp: Tracer, number: int) -> Node:
-                seeds = {leaf(old, self.cores): leaf(new, made.cores) for new, old in named.items()}
-                return tangents([self.graph(xp, number)], seeds)[0]
+                seeds, terms = {}, []
+                for new, old in named.items():
+                    if (stated := self.partials(xp, number, old)) is None:
+                        seeds[leaf(old, self.cores)] = leaf(new, made.cores)
+                    else:
+                        terms.append(absorbing(xp, stated, leaf(new, made.cores)))
+                return reduce(add, terms, tangents([self.graph(xp, number)], seeds)[0])
 
             more = {new: old in self.cores for new, old in named.items()}
             fields = {"outputs": self.outputs, "is_row_valued": self.is_row_valued, "graph": graph}
@@ -234,9 +246,19 @@ class TracedFunction(Function):
 
     def gradient(self, xp: Tracer, weights: Mapping[int, Node], name: str) -> Node:
         """The derivative in an input of the sum of some outputs, each times its weight."""
-        terms = {i: weighted(self.graph(xp, i), weight) for i, weight in weights.items()}
-        summed = total(apply("row_sum", x) if self.has_core(i) else x for i, x in terms.items())
-        return ZERO if summed is None else slope(summed, leaf(name, self.cores))
+        stated: list[Node] = []
+        derived: list[Node] = []
+        for i, weight in weights.items():
+            found = self.partials(xp, i, name)
+            term = (
+                weighted(self.graph(xp, i), weight)
+                if found is None
+                else absorbing(xp, found, weight)
+            )
+            (derived if found is None else stated).append(
+                apply("row_sum", term) if self.has_core(i) else term
+            )
+        return reduce(add, stated, slope(reduce(add, derived, ZERO), leaf(name, self.cores)))
 
 
 def program_of(signature: Signature, has_float64: bool) -> Program | None:

@@ -10,20 +10,14 @@ from .._arrays import Array, Namespace
 from .._engine.operation import Draw, Inputs, Result
 from .._engine.rules import FINITE
 from .control import patched, tracing_in
-from .differentiation import weighted
 from .formula import Partials
 from .graph import Node, as_real
-from .lowering import TracedFunction, leaf
+from .lowering import TracedFunction, absorbing, leaf
 from .tracer import Tracer
 
 # ``velocities(xp, inputs)`` gives the derivatives of the draw "x" in the parameters. In a row that
 # sums to 1, entry j moves with entry i of a parameter at velocity i times ``(i == j) - x[j]``.
 Velocities: TypeAlias = Callable[[Namespace, Inputs], Partials]
-
-
-def _product(xp: Tracer, slope: Node, weight: Node) -> Node:
-    """Zero times anything is zero: a draw that has underflowed passes no infinite cotangent on."""
-    return as_real(patched(xp, weighted(slope, weight), (slope == 0) & ~xp.isfinite(weight), 0.0))
 
 
 def gradient_from_slopes(count: int) -> TracedFunction:
@@ -35,7 +29,7 @@ def gradient_from_slopes(count: int) -> TracedFunction:
     return TracedFunction(
         f"gradient from {count} slopes",
         {**dict.fromkeys(inputs), **dict.fromkeys(slopes, FINITE), "cotangent": None},
-        graph=lambda xp, i: _product(xp, leaf(slopes[i], ()), leaf("cotangent", ())),
+        graph=lambda xp, i: absorbing(xp, leaf(slopes[i], ()), leaf("cotangent", ())),
         outputs=[Result(name, name) for name in inputs],
         cotangent="cotangent",
         holds_in_float32=True,
@@ -66,7 +60,7 @@ def gradient_of_draw(draw: Draw) -> TracedFunction | None:
         at = {name: leaf(name, cores) for name in names}
         with tracing_in(xp):
             slope, weight = as_real(_slope(xp, draw, at, moving[number])), at["cotangent"]
-            return _product(xp, slope, weight - xp.row_sum(weight * at["x"]) if cores else weight)
+            return absorbing(xp, slope, weight - xp.row_sum(weight * at["x"]) if cores else weight)
 
     if not moving:
         return None

@@ -9,7 +9,7 @@ Unsafe values are replaced before they are used, since Dask would warn of them a
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from operator import add
 from typing import NamedTuple
@@ -17,10 +17,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import Array, Namespace, dtypes
-from .._arrays.shapes import Shape, broadcast_axes
-from .._arrays.sums import folded_sum
-from .._engine.expansion import Expansion
+from .._arrays.shapes import Shape, broadcast_axes, shape_of
+from .._arrays.sums import folded_sum, sum_to
 from .._engine.operation import Inputs, Task
+from .._engine.runner import run
 from .._libraries import Placement
 
 # How far an extreme weight's logarithm is moved into its exponent.
@@ -73,29 +73,64 @@ def compute(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
 
 
 @np.errstate(all="ignore")
-def hessian(at: Expansion, tangents: Inputs, wanted: Sequence[str]) -> Inputs:
-    """The sum's own Hessian over the sum, less the outer product of the slopes."""
-    xp, slopes = at.xp, at.slopes(["a", *tangents, *wanted])
-    leads = xp.abs(slopes["a"]) > 0.5
+def hessian(
+    task: Task,
+    placement: Placement,
+    inputs: Inputs,
+    tangents: Inputs,
+    wanted: Sequence[str],
+    product: Callable[[Array, Array], Array],
+) -> list[Array]:
+    """Rows of the Hessian of ``sum(cotangent * logsumexp)``, times the tangents.
+
+    In the terms, that is the sum's own Hessian over the sum, less the outer product of the slopes.
+    Only ``product`` and sums may touch a tangent, so that JAX can transpose the whole. Third
+    derivatives are the library's own of these formulas, so no mask may hide a finite slope.
+    """
+    xp, operation, widest = placement.xp, task.operation, placement.widest()[0]
+    shape, precision = operation.shape(inputs), dtypes.precision_of(task.dtype)
+    value_shape = operation.value_shape(task, shape)
+    kept_shape = operation.value_shape(task._replace(keepdims=True), shape)
+
+    def whole(name: str, x: Array) -> Array:
+        x = placement.convert(x, widest)
+        if name == "cotangent":
+            x = xp.reshape(xp.broadcast_to(x, value_shape), kept_shape)
+        return xp.broadcast_to(x, shape)
+
+    at = {name: whole(name, placement.convert(x, precision)) for name, x in inputs.items()}
+    moved = {name: whole(name, x) for name, x in tangents.items()}
+    cotangent, weight = at.pop("cotangent"), moved.pop("cotangent", None)
+    gradient = task._replace(dtype=widest, outputs=tuple(range(len(at))))
+    slopes = dict(zip(at, run(gradient, placement, {**at, "cotangent": 1.0}), strict=True))
 
     def others(terms: Array) -> Array:
-        """A term that is most of the sum is kept apart, or the rest would be lost beside it."""
-        zeros = xp.zeros_like(terms)
-        return at.others(xp.where(leads, terms, zeros)) + at.others(xp.where(leads, zeros, terms))
+        """For each term, the sum of the rest. One that is most of the sum is kept apart."""
+        leads, zeros = xp.abs(slopes["a"]) > 0.5, xp.zeros_like(terms)
+        parts = xp.where(leads, terms, zeros), xp.where(leads, zeros, terms)
+        return reduce(add, (folded_sum(xp, part, task.axes) - part for part in parts))
 
-    remainder = others(slopes["a"])  # 1 less a term's softmax.
-    moves = {name: at.times(slopes[name], tangent) for name, tangent in tangents.items()}
-    elsewhere = others(reduce(add, moves.values()))
+    def times(slope: Array, tangent: Array, is_masked: Array) -> Array:
+        """A NaN that a 0 hides stays hidden, since a nansum may mask by a product."""
+        return product(xp.where(is_masked & xp.isnan(slope), 0.0, slope), tangent)
 
-    def row(name: str) -> Array:
-        total = -at.times(slopes[name], elsewhere)
-        for column, tangent in tangents.items():
+    def curvature(name: str) -> Array:
+        elsewhere = others(reduce(add, (product(slopes[own], x) for own, x in moved.items())))
+        total, remainder = -product(slopes[name], elsewhere), others(slopes["a"])
+        for column, tangent in moved.items():
             slope = slopes["b" if "b" in (name, column) else "a"]
             entry = slope * (-slope if name == column == "b" else remainder)
-            total = total + at.times(xp.where((slope == 0) & xp.isnan(entry), 0.0, entry), tangent)
-        return at.times(at.cotangent, total)
+            total = total + times(entry, tangent, slope == 0)
+        return product(cotangent, total)
 
-    return {name: row(name) for name in wanted}
+    def row(name: str) -> Array:
+        if name == "cotangent":
+            terms = [times(slopes[own], x, cotangent == 0) for own, x in moved.items()]
+            return xp.reshape(folded_sum(xp, reduce(add, terms), task.axes), value_shape)
+        terms = [] if weight is None else [product(slopes[name], weight)]
+        return reduce(add, [*terms, curvature(name)] if moved else terms)
+
+    return [placement.convert(sum_to(xp, row(n), shape_of(inputs[n])), task.dtype) for n in wanted]
 
 
 def _add_up(sums: _Reduction, a: Array, b: Array | None) -> Sum:

@@ -130,3 +130,15 @@ def test_third_derivatives_where_a_second_is_zero(outer, middle):
             lambda x, shape, rate: shape * (x * rate).log() - x.log() - x * rate - shape.lgamma()
         ),
     )
+
+
+@pytest.mark.parametrize("method", ["logpdf", "pdf"])
+def test_a_gradient_along_rows_has_a_slope_in_a_cotangent_of_zero(method):
+    """torch's ``functional.jvp`` differentiates a gradient in just such a cotangent."""
+
+    def density(alpha):
+        return getattr(ar.stats.Dirichlet(alpha), method)(doubles([0.1, 0.2, 0.7]))
+
+    alpha, step = doubles([1.5, 2.0, 4.0]), doubles([1.0, -2.0, 0.5])
+    expected = (density(alpha + 1e-6 * step) - density(alpha - 1e-6 * step)) / 2e-6
+    assert_close(torch.autograd.functional.jvp(density, alpha, step)[1], expected)
