@@ -22,7 +22,7 @@ from .draw_plan import DrawPlan, most_categories, picks_from_rows
 from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
 from .operation import Inputs, Task
-from .rules import NUMBERS, Interval, Relation, Rules
+from .rules import NUMBERS, Interval, Rules
 from .runner import is_transformed, runner_for
 
 Range = tuple[float, float]
@@ -168,26 +168,6 @@ def _wide(rule: Interval, precision: str) -> Range:
     return ends[0] if math.isinf(ends[0]) else low, ends[1] if math.isinf(ends[1]) else high
 
 
-class _Symbol:
-    """Stands in for a relation's input, to tell whether the relation is a bare comparison."""
-
-    def __lt__(self, other: object) -> object:
-        return self, other, 1
-
-    def __le__(self, other: object) -> object:
-        return self, other, 2
-
-
-def _order(relation: Relation) -> int:
-    """The ``Order`` of native/checks.h: 1 for ``first < second``, 2 for ``<=``, and else 0."""
-    symbols = _Symbol(), _Symbol()
-    try:
-        *compared, order = relation.holds(None, *symbols)
-    except (TypeError, AttributeError):
-        return 0
-    return int(order) if tuple(compared) == symbols else 0
-
-
 def _checks(rules: Rules, inputs: Inputs) -> tuple[Any, ...]:
     """The rules as native/checks.h reads them, with a wider and a narrower range for each input.
 
@@ -207,7 +187,7 @@ def _checks(rules: Rules, inputs: Inputs) -> tuple[Any, ...]:
             partial(relation.holds, NUMBERS),
             not relation.holds(NUMBERS, *(pick(usual[n]) for n, pick in relation.hardest.items())),
             [(place(name), pick is max) for name, pick in relation.hardest.items()],
-            _order(relation),
+            relation.is_strict,
         )
         for relation in relations
     ]

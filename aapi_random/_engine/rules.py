@@ -107,6 +107,17 @@ class Relation:
     error: type[Exception] = ValueError
     # Whether the values must not be rounded to floats.
     exact: bool = False
+    # For a rule from ``ordered``, whether it is strict. The native replay can confirm such a rule.
+    is_strict: bool | None = None
+
+
+def ordered(
+    first: str, second: str, *, is_strict: bool, text: str = "", exact: bool = False
+) -> Relation:
+    """The rule that one parameter is below another, or at most equal to it."""
+    text = text or f"{first} must {'be below' if is_strict else 'not be above'} {second}"
+    holds = (lambda _, a, b: a < b) if is_strict else lambda _, a, b: a <= b
+    return Relation(text, {first: max, second: min}, holds, exact=exact, is_strict=is_strict)
 
 
 class Rules(NamedTuple):

@@ -10,6 +10,7 @@ from torch.func import hessian, jacfwd, jacrev, vmap
 from torch.testing import assert_close
 
 import aapi_random as ar
+from aapi_random._engine.runner import Runner
 
 # torch's forward mode scripts some functions on first use, and warns of that itself.
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
@@ -142,3 +143,16 @@ def test_a_gradient_along_rows_has_a_slope_in_a_cotangent_of_zero(method):
     alpha, step = doubles([1.5, 2.0, 4.0]), doubles([1.0, -2.0, 0.5])
     expected = (density(alpha + 1e-6 * step) - density(alpha - 1e-6 * step)) / 2e-6
     assert_close(torch.autograd.functional.jvp(density, alpha, step)[1], expected)
+
+
+@each_order
+def test_a_hessian_in_eight_parameters_stays_on_the_kernels(second, monkeypatch):
+    def kl(p):
+        return ar.stats.TruncatedNormal(*p[:4]).kl(ar.stats.TruncatedNormal(*p[4:]))
+
+    point = doubles([0.2, 1.0, -1.0, 2.0, 0.5, 1.5, -2.0, 3.0])
+    rows = [
+        jacrev(kl)(point + step) - jacrev(kl)(point - step) for step in 1e-6 * torch.eye(8).double()
+    ]
+    monkeypatch.setattr(Runner, "compute", lambda *_: pytest.fail("it took the generic path"))
+    assert_close(second(kl)(point), torch.stack(rows) / 2e-6, rtol=1e-6, atol=1e-7)

@@ -20,7 +20,8 @@ class Checks {
         for (nb::handle rule : described[1]) {
             Relation& relation = relations.emplace_back();
             relation.holds = rule[0], relation.is_open = nb::cast<bool>(rule[1]);
-            relation.order = Order(nb::cast<int>(rule[3]));
+            if (!rule[3].is_none())
+                relation.order = nb::cast<bool>(rule[3]) ? Order::below : Order::at_most;
             for (nb::handle corner : rule[2])
                 relation.corner.push_back({nb::cast<int>(corner[0]), nb::cast<bool>(corner[1])});
         }
@@ -155,7 +156,7 @@ class Checks {
     struct Relation {
         nb::object holds;
         bool is_open;
-        Order order;
+        Order order = Order::none;
         // For each argument its input, and whether the rule is hardest at the largest element.
         std::vector<std::pair<int, bool>> corner;
     };

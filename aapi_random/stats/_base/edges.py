@@ -17,7 +17,7 @@ from ..._arrays.shapes import is_number
 from ..._engine.compiling import compiled_as
 from ..._engine.operation import OPERATIONS, Function, Inputs
 from ..._engine.plans import evaluate
-from ..._engine.rules import Interval, Relation
+from ..._engine.rules import Interval, ordered
 from ..._formulas.control import as_array, patched
 from ..._formulas.formula import Formula, Partials
 from ..._libraries import Portable, is_array, placement_of
@@ -75,9 +75,9 @@ def inside_formula(law: Any) -> Formula:
 
 def _interior(low: float, high: float, ends: Sequence[str] = ()) -> Function:
     """The rules of draws "x" that lie strictly between two constants, and between these inputs."""
-    orders = {"least": {"least": max, "x": min}, "greatest": {"x": max, "greatest": min}}
     reals, label = Interval(-math.inf, math.inf), f"interior of {low}, {high}, {ends}"
-    relations = [Relation("", orders[end], lambda _, a, b: a < b) for end in ends]
+    pairs = {"least": ("least", "x"), "greatest": ("x", "greatest")}
+    relations = [ordered(*pairs[end], is_strict=True) for end in ends]
     inputs = {"x": Interval(low, high), **dict.fromkeys(ends, reals)}
     with LOCK:
         return OPERATIONS.get(label) or Function(label, inputs, _interior, relations=relations)  # type: ignore[return-value]
@@ -135,7 +135,12 @@ def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
     """The draws x of a law of one variable, with none left where its density is 0 or infinite."""
     if not (is_array(x) or is_number(x)):  # A sparse result is left as it is.
         return x
-    dtype = dtypes.name_of(x.dtype) if hasattr(x, "dtype") else "float64"
+    own = getattr(x, "dtype", "float64")
+    if LAWS[label]._is_finite_at_ends and all(
+        getattr(end, "dtype", 0) is own for end in parameters
+    ):
+        return x  # Only rounding to another dtype could take a draw past an end.
+    dtype = dtypes.name_of(own)
     interior, places, is_unbounded = _support_of(label)
     # The subnormals of float16 lie beyond the replay's margin, and its draws overflow early.
     if interior and dtype != "float16":

@@ -75,6 +75,7 @@ class Hooks:
         _derives: Whether quadrature and search stand in for the formulas that are not stated.
         _sampler: The draw whose inputs are the parameters. Without one, draws are by inversion.
         _relations: Rules over several parameters.
+        _is_finite_at_ends: Whether the support's ends are the parameters, and have finite logpdfs.
         _check_rows: ``_check_rows(*parameters)`` raises for what no such rule can say.
         _cores: x and the parameters, if the last axis of each is one point.
         _kernels: Hand-written ones that serve a method whole, where generated code is much slower.
@@ -91,6 +92,7 @@ class Hooks:
     _is_discrete: ClassVar[bool] = False
     _sampler: ClassVar[Draw | None] = None
     _relations: ClassVar[Sequence[Relation]] = ()
+    _is_finite_at_ends: ClassVar[bool] = False
     _check_rows: ClassVar[Callable[..., None] | None] = None
     _cores: ClassVar[tuple[str, ...]] = ()
     _kernels: ClassVar[Mapping[str, str]] = MappingProxyType({})

@@ -16,7 +16,7 @@ from ..._engine.compiling import compiled_as
 from ..._engine.key_source import reserved
 from ..._engine.operation import Inputs, Task
 from ..._engine.options import OutOptions, with_positional
-from ..._engine.rules import Interval, Relation, Rules
+from ..._engine.rules import Interval, Relation, Rules, ordered
 from ..._libraries import placement_of
 from ..._libraries.inputs import read_end
 from ..._random.words import is_below, multiply_wide, shift_right
@@ -144,18 +144,8 @@ class _IntegerSampler(Sampler):
         return ~is_outside & ((endpoint == 1) | (endpoint == 0) & (high != least))
 
 
-_OPEN_ORDER = Relation(
-    "low must be below high",
-    {"low": max, "high": min},
-    lambda xp, low, high: low < high,
-    exact=True,
-)
-_CLOSED_ORDER = Relation(
-    "low must not be above high",
-    {"low": max, "high": min},
-    lambda xp, low, high: low <= high,
-    exact=True,
-)
+_OPEN_ORDER = ordered("low", "high", is_strict=True, exact=True)
+_CLOSED_ORDER = ordered("low", "high", is_strict=False, exact=True)
 
 
 INTEGERS = _IntegerSampler(

@@ -4,7 +4,7 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._engine.rules import FINITE, Relation
+from ..._engine.rules import FINITE, Relation, ordered
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ...special._saddle_point import is_regular, log_quotient
@@ -14,21 +14,9 @@ from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
 _CORNERS = {"left": FINITE, "mode": FINITE, "right": FINITE}
 _ORDERED = [
-    Relation(
-        "left must not be above mode",
-        {"left": max, "mode": min},
-        lambda xp, left, mode: left <= mode,
-    ),
-    Relation(
-        "mode must not be above right",
-        {"mode": max, "right": min},
-        lambda xp, mode, right: mode <= right,
-    ),
-    Relation(
-        "left must be below right",
-        {"left": max, "right": min},
-        lambda xp, left, right: left < right,
-    ),
+    ordered("left", "mode", is_strict=False),
+    ordered("mode", "right", is_strict=False),
+    ordered("left", "right", is_strict=True),
     Relation(
         "right - left must be finite",
         {"left": min, "right": max},

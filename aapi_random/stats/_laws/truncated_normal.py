@@ -10,7 +10,7 @@ from typing import NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, Interval, Relation
+from ..._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, Interval, ordered
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ...special._logarithms import expm1_minus_x, log1mexp
@@ -65,13 +65,7 @@ TRUNCATED_NORMAL = Sampler(
     "truncated_normal",
     {"loc": FINITE, "scale": NON_NEGATIVE, **_BOUNDS},
     _truncated_normal,
-    relations=[
-        Relation(
-            "low must not be above high",
-            {"low": max, "high": min},
-            lambda xp, low, high: low <= high,
-        )
-    ],
+    relations=[ordered("low", "high", is_strict=False)],
     velocities=_velocities,
 )
 
@@ -269,11 +263,7 @@ class TruncatedNormal(Continuous):
     _name, _sampler = "truncated_normal", TRUNCATED_NORMAL
     domains = {"loc": FINITE, "scale": POSITIVE, **_BOUNDS}
     _compiled = ("logpdf",)
-    _relations = (
-        Relation(
-            "low must be below high", {"low": max, "high": min}, lambda xp, low, high: low < high
-        ),
-    )
+    _relations = (ordered("low", "high", is_strict=True),)
 
     def __init__(
         self,

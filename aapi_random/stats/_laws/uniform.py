@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Slope
 from ..._engine.options import PartOptions, with_positional
-from ..._engine.rules import FINITE, NOT_NAN, RangeError, Relation
+from ..._engine.rules import FINITE, NOT_NAN, RangeError, Relation, ordered
 from ..._formulas.control import patched
 from ..._formulas.formula import Partials
 from ...special._saddle_point import is_regular
@@ -41,11 +41,7 @@ UNIFORM = Sampler(
             lambda xp, low, high: xp.isfinite(high - low),
             RangeError,
         ),
-        Relation(
-            "high must not be below low",
-            {"low": max, "high": min},
-            lambda xp, low, high: low <= high,
-        ),
+        ordered("low", "high", is_strict=False, text="high must not be below low"),
     ],
     narrowing="down",
     slopes={"low": Slope(0.0, lambda z: 1 - z), "high": Slope(1.0, lambda z: z)},
@@ -124,11 +120,8 @@ class Uniform(Continuous):
 
     _name, _sampler, _has_request = "uniform", UNIFORM, True
     domains = {"low": FINITE, "high": FINITE}
-    _relations = (
-        Relation(
-            "high must be above low", {"low": max, "high": min}, lambda xp, low, high: low < high
-        ),
-    )
+    _relations = (ordered("low", "high", is_strict=True, text="high must be above low"),)
+    _is_finite_at_ends = True
     _compiled = ("logpdf", "logpdf_vjp", "logpdf_slopes", "cdf_slopes", "entropy_vjp")
     _float32 = ("logpdf", "pdf", "cdf", "entropy", "kl")
 
