@@ -71,8 +71,9 @@ def _with_slopes(call: Call, operands: Sequence[Array], moved: Inputs) -> Call |
     return task and replace(call, task=task)
 
 
-def without_unused(is_used: Sequence[bool], equation: Any) -> tuple[list[bool], Any]:
+def without_unused(is_used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
     """A formula computes only the outputs that a program goes on to use."""
+    equation = rest[-1]  # From JAX 0.12 on, another argument comes before it.
     call = equation.params["call"]
     if any(is_used) and not all(is_used) and hasattr(call.task.operation, "with_slopes"):
         task = call.task._replace(outputs=tuple(compress(call.task.outputs, is_used)))
