@@ -11,6 +11,8 @@ from .scheduling import ACCUMULATORS, CLOSERS, OPENERS, Register, Step
 # A branch of at most this many cheap steps costs less than the test for it.
 _SHORT_BRANCH = 3
 _CHEAP = {"add", "subtract", "multiply", "negative", "abs", "less", "less_equal", "equal"}
+# In line, these would take most of the compiler's time.
+_CALLED_IF_RARE = {"log", "log1p", "exp"}
 
 
 def _with_wider(program: Program) -> list[Program]:
@@ -73,6 +75,8 @@ class _Writer:
             is_rare = step.op == "when" and bool(step.value) and not is_short
             masks += [step.operands[0] if is_rare else None] * (step.op in OPENERS)
             mask = masks.pop() if step.op in CLOSERS else None
+            if step.op in _CALLED_IF_RARE and any(own is not None for own in masks):
+                step = step._replace(op=f"ar::{step.op}<Real>")
             if is_rare:
                 yield f"if (__builtin_expect(any({self.names[step.operands[0]]}), 0)) {{"
             elif mask is None:

@@ -3,7 +3,8 @@
 Besides the graph's element-wise operations, a step is one of these:
 
     select                 its second or third operand, by the first. It reads only those taken.
-    when, unless ... end   skipped if the mask is true nowhere, or everywhere
+    when, unless ... end   skipped if the mask is true nowhere, or everywhere. Its value is True
+                           if few points take it.
     loop ... repeat        runs while its mask is true anywhere, and counts the steps in its result
     assign                 overwrites a register of a loop's state
     each ... next          visits the entries of a row
@@ -189,12 +190,13 @@ class Scheduler:
 
     def _choices(self, members: Sequence[Node]) -> None:
         condition, sides = self.value[members[0].args[0]], []
+        is_rare = all(x.op == "patched" for x in members)
         for place, op in ((1, "when"), (2, "unless")):
             start, count = len(self.steps), len(self.values)
             sides.append(self._scoped([x.args[place] for x in members]))
             if len(self.steps) > start:
                 made = tuple(own for own in dict.fromkeys(sides[-1]) if own >= count)
-                self.steps.insert(start, Step(op, made, (condition,), members[0].op == "patched"))
+                self.steps.insert(start, Step(op, made, (condition,), is_rare))
                 self.steps.append(Step("end"))
         for x, first, second in zip(members, *sides, strict=True):
             self.value[x] = self._add("select", x.is_mask, condition, first, second)
