@@ -148,7 +148,8 @@ def record(operation: str, dtype: str, backend: str) -> None:
 
 
 @contextmanager
-def _within(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+def within(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """A block in which a context variable has a value."""
     token = variable.set(value)
     try:
         yield
@@ -159,7 +160,7 @@ def _within(variable: ContextVar[Any], value: Any) -> Iterator[None]:
 @contextmanager
 def resumed(backend: str | None, is_recorded: bool = False) -> Iterator[None]:
     """For work that a library does after the call, with the backend that was asked for then."""
-    with _within(asked_backend, backend), _within(records, records.get() if is_recorded else ()):
+    with within(asked_backend, backend), within(records, records.get() if is_recorded else ()):
         yield
 
 
@@ -184,7 +185,7 @@ def use_backend(name: str) -> Iterator[None]:
         ...     ar.integers(ar.key(0), 10, size=3)
         array([3, 5, 3])
     """
-    with _within(asked_backend, _require(name)):
+    with within(asked_backend, _require(name)):
         yield
 
 
@@ -202,5 +203,5 @@ def record_backends() -> Iterator[list[Served]]:
         [Served(operation='normal', dtype='float64', backend='generic')]
     """
     served: list[Served] = []
-    with _within(records, (*records.get(), served)):
+    with within(records, (*records.get(), served)):
         yield served

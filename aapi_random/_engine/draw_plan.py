@@ -26,7 +26,7 @@ from .._loading import transforms_of
 from .checks import check
 from .derivatives import refuse_gradient
 from .key_source import GRAPH_CURE, Key, KeySource, Settings, read_key, reserved, validates
-from .operation import Draw, Inputs, Operation
+from .operation import Draw, Inputs
 from .runner import run, runner_for
 
 Options = Mapping[str, Any]
@@ -148,13 +148,6 @@ def chunks_of(options: Options, part: Part) -> Any:
     if chunks is None and shape_of(like) == part.shape:
         return getattr(like, "chunks", None)
     return chunks
-
-
-def picks_from_rows(operation: Operation) -> bool:
-    """Whether each draw is an index into a row of the inputs."""
-    if not isinstance(operation, Draw) or operation.whole_rows:
-        return False
-    return any(name not in operation.unbroadcast for name in operation.cores)
 
 
 def most_categories(dtype: str) -> int:

@@ -18,7 +18,7 @@ from .._loading import transforms_of
 from ..plugin import DTYPES
 from . import _native
 from .checks import extremes_capsule
-from .draw_plan import DrawPlan, most_categories, picks_from_rows
+from .draw_plan import DrawPlan, most_categories
 from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
 from .operation import Inputs, Task
@@ -67,7 +67,9 @@ def _replay(
     rules = plan.rules if isinstance(plan, FunctionPlan) else Rules({})
     if isinstance(plan, DrawPlan) and (plan.validate or operation.values in ("integer", "index")):
         rules = operation.rules(task.dtype, runner.precision)
-    picks_indices = picks_from_rows(operation) or bool(getattr(operation, "unbroadcast", ()))
+    picks_indices = operation.kind == "draw" and (
+        operation.unbroadcast or (operation.cores and not operation.whole_rows)
+    )
     # The replay's checks read only the host's memory.
     if gpu and not all(_is_on_host(inputs[name]) for name in rules.intervals):
         return plan

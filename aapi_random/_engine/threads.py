@@ -2,22 +2,18 @@
 
 import operator
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
+
+from .dispatch import within
 
 _count: int | None = None
 _is_task: ContextVar[bool] = ContextVar("aapi_random_task", default=False)
 
 
-@contextmanager
-def single_threaded() -> Iterator[None]:
+def single_threaded() -> AbstractContextManager[None]:
     """Use one thread within the block, for a task whose scheduler already fills the cores."""
-    token = _is_task.set(True)
-    try:
-        yield
-    finally:
-        _is_task.reset(token)
+    return within(_is_task, True)
 
 
 def set_num_threads(n: int) -> None:

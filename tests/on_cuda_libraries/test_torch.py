@@ -59,6 +59,15 @@ def test_gradients_use_torch_s_scratch():
     np.testing.assert_allclose(loc.grad, 2500, rtol=1e-6)
 
 
+def test_both_passes_of_an_unchecked_draw_are_replayed():
+    loc, scale = (torch.full((5,), 2.0, requires_grad=True) for _ in range(2))
+    x = ar.normal(KEY, loc, scale, validate=False)
+    assert "Replayed" in x.grad_fn.name()
+    (-ar.stats.Normal(0.0, 1.0, validate=False).logpdf(x)).sum().backward()
+    torch.testing.assert_close(loc.grad, x.detach())
+    torch.testing.assert_close(scale.grad, (x * (x - 2) / 2).detach())
+
+
 def test_unsigned_parameters_are_checked():
     def unsigned(*values):
         return torch.tensor(values, dtype=torch.uint64)

@@ -243,7 +243,8 @@ def test_a_generator_from_a_traced_key_has_no_state_and_cannot_escape():
 def test_distributions_are_pytrees(name):
     given = {label: jnp.asarray(x, "float32") for label, x in cases.DENSITIES[name].items()}
     x, law = given.pop("x"), getattr(ar.stats, name)(**given)
-    cases.assert_same(jax.jit(lambda law: law.logpdf(x))(law), law.logpdf(x))
+    many = jnp.broadcast_to(x, (17, 1, *x.shape))  # XLA's own code for fewer may round otherwise.
+    cases.assert_same(jax.jit(lambda law: law.logpdf(many))(law), law.logpdf(many))
     gradient = jax.grad(lambda law: law.logpdf(x).sum())(law)
     assert type(gradient) is type(law)
     expected = law.logpdf_vjp(x)
