@@ -233,14 +233,9 @@ class Torch(Library):
         return super().has_dtype(device, name)
 
     def form(self, array: Array) -> Any:
-        return (
-            array.dtype,
-            array.is_cpu or array.device,
-            array.layout,
-            array.requires_grad,
-            array.is_neg(),
-            array._is_zerotensor(),
-        )
+        """A tensor of implied zeros needs no mark: the replay finds that it has no memory."""
+        device = array.is_cpu or array.device
+        return array.dtype, device, array.layout, array.requires_grad, array.is_neg()
 
     def is_lazy(self, array: Array) -> bool:
         while _C._functorch.is_functorch_wrapped_tensor(array):

@@ -99,9 +99,11 @@ class Checks {
             });
         }
 
+        double real(int end, bool rounds) const { return rounds ? float(value[end]) : value[end]; }
+
         nb::object number(int end, bool rounds) const {
-            if (rounds) return nb::float_(double(float(value[end])));
-            return is_integer ? nb::object(nb::int_(integer[end])) : nb::float_(value[end]);
+            if (is_integer && !rounds) return nb::int_(integer[end]);
+            return nb::float_(real(end, rounds));
         }
     };
 
@@ -165,11 +167,15 @@ class Checks {
     static constexpr double margin = 1e-30;
 
     bool holds_at_corner(const Relation& relation, const Ends* ends) const {
+        if (relation.order != Order::none) {
+            const Ends &a = ends[relation.corner[0].first], &b = ends[relation.corner[1].first];
+            if (relation.order == Order::below)
+                return b.real(0, rounds) - a.real(1, rounds) > margin;
+            if (!a.is_integer && !b.is_integer) return a.real(1, rounds) <= b.real(0, rounds);
+        }
         References<most_operands> corner;
         for (auto [input, is_largest] : relation.corner)
             corner.add(ends[input].number(is_largest, rounds));
-        if (relation.order == Order::below)
-            return PyFloat_AsDouble(corner.items[1]) - PyFloat_AsDouble(corner.items[0]) > margin;
         return call(relation.holds, corner.items, corner.count).ptr() == Py_True;
     }
 

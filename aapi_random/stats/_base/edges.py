@@ -136,10 +136,10 @@ def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
     if not (is_array(x) or is_number(x)):  # A sparse result is left as it is.
         return x
     own = getattr(x, "dtype", "float64")
-    if LAWS[label]._is_finite_at_ends and all(
-        getattr(end, "dtype", 0) is own for end in parameters
-    ):
-        return x  # Only rounding to another dtype could take a draw past an end.
+    if LAWS[label]._is_finite_at_ends:  # Only rounding to another dtype could pass an end.
+        low, high = parameters
+        if getattr(low, "dtype", None) is own is getattr(high, "dtype", None):
+            return x
     dtype = dtypes.name_of(own)
     interior, places, is_unbounded = _support_of(label)
     # The subnormals of float16 lie beyond the replay's margin, and its draws overflow early.
