@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 from inspect import cleandoc
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
 
 _SHARED = {
     "key": "A key from ``key``, ``split`` or ``fold_in``, or one of JAX's. As a method of a\n"
@@ -17,9 +20,14 @@ _SHARED = {
     "and nothing waits for a device.",
     "region": "Slices of ``size``. Only that part is drawn, with its values in the whole draw.",
     "chunks": "Those of a Dask result. No value depends on them.",
+    "x": "The points, which broadcast against the parameters.",
+    "q": "Probabilities, which broadcast against the parameters.",
+    "cotangent": "Broadcasts to the shape of the values. A point outside the support adds nothing.",
+    "wrt": 'The names wanted. The default is "x" and each real parameter.',
 }
+_GRADIENTS = "The gradients by name, each summed to its own input's shape."
 _RETURNS = "The draws, as floats."
-_RAISES = "ValueError: A parameter is out of its range, or the shapes do not broadcast."
+_RAISES = "ValueError: A parameter is NaN or out of its range, or the shapes do not broadcast."
 _ARGUMENTS = re.compile(r"^Args:\n((?:    .*\n)+)", re.MULTILINE)
 _ENTRY = re.compile(r"^    (\w+):.*\n(?:        .*\n)*", re.MULTILINE)
 _LATER_SECTION = re.compile(r"^(?=(?:Returns|Raises|Example):$)|\Z", re.MULTILINE)
@@ -28,13 +36,14 @@ _LATER_SECTION = re.compile(r"^(?=(?:Returns|Raises|Example):$)|\Z", re.MULTILIN
 def with_shared_arguments(docstring: str | None, names: Iterable[str]) -> str:
     """A docstring whose Args also has those of these arguments that it leaves out.
 
-    It also gets the usual error, and a sampler's gets the usual result, unless it has its own.
+    It also gets the usual result and error of such a function, unless it has its own.
     """
     text, names = cleandoc(docstring or "") + "\n", list(names)
-    if "\nRaises:" not in text:
+    if "validate" in names and "\nRaises:" not in text:
         text = text.replace("\nExample:", f"\nRaises:\n    {_RAISES}\n\nExample:", 1)
-    if "size" in names and "\nReturns:" not in text:
-        text = text.replace("\nRaises:", f"\nReturns:\n    {_RETURNS}\n\nRaises:", 1)
+    if {"size", "wrt"} & {*names} and "\nReturns:" not in text:
+        returns = f"\nReturns:\n    {_GRADIENTS if 'wrt' in names else _RETURNS}\n"
+        text = re.sub("(?=\n(Raises|Example):)", returns, text, count=1)
     section = _ARGUMENTS.search(text)
     entries = {entry[1]: entry[0] for entry in _ENTRY.finditer(section[1] if section else "")}
     listed = "".join(
@@ -45,3 +54,11 @@ def with_shared_arguments(docstring: str | None, names: Iterable[str]) -> str:
     if section:
         return text[: section.start(1)] + listed + text[section.end() :]
     return _LATER_SECTION.sub(lambda _: f"\nArgs:\n{listed}\n", text, 1).replace("\n\n\n", "\n\n")
+
+
+def with_shared_help(cls: Class) -> Class:
+    """Complete the docstrings of a class's methods that take points or probabilities."""
+    for name, method in vars(cls).items():
+        if not name.startswith("_") and {"x", "q"} & getattr(method, "__annotations__", {}).keys():
+            method.__doc__ = with_shared_arguments(method.__doc__, method.__annotations__)
+    return cls

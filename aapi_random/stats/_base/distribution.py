@@ -11,7 +11,7 @@ from ..._arrays import Array, dtypes
 from ..._arrays.shapes import Size, shape_of
 from ..._arrays.static_types import Returned
 from ..._engine.compiling import announce, compiled_as
-from ..._engine.docstrings import with_shared_arguments
+from ..._engine.docstrings import with_shared_arguments, with_shared_help
 from ..._engine.key_source import Key, KeySource, validates
 from ..._engine.operation import OPERATIONS
 from ..._engine.options import Options
@@ -97,6 +97,7 @@ def _as_key(rng: Any) -> Key:
     return rng
 
 
+@with_shared_help
 class Distribution(Hooks):
     """The base of all distributions. Their parameters broadcast against each other and against x.
 
@@ -321,9 +322,6 @@ class Distribution(Hooks):
     def logpdf(self, x: Array) -> Returned:
         """The logarithm of the density.
 
-        Args:
-            x: The points, which broadcast against the parameters.
-
         Returns:
             The values: -inf outside the support, and NaN for NaN.
 
@@ -335,9 +333,6 @@ class Distribution(Hooks):
 
     def pdf(self, x: Array) -> Returned:
         """The density.
-
-        Args:
-            x: The points, which broadcast against the parameters.
 
         Returns:
             The values: 0 outside the support, and NaN for NaN.
@@ -353,14 +348,6 @@ class Distribution(Hooks):
     ) -> dict[str, Returned]:
         """The gradients of ``sum(cotangent * logpdf(x))``.
 
-        Args:
-            x: The points. Those outside the support add nothing to any gradient.
-            cotangent: Broadcasts to the shape of the values.
-            wrt: The names wanted. The default is "x" and each real parameter.
-
-        Returns:
-            The gradients by name, each summed to its own input's shape.
-
         Example:
             >>> print(ar.stats.Exponential(2.0).logpdf_vjp([2, 6])["scale"])
             1.0
@@ -371,14 +358,6 @@ class Distribution(Hooks):
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
     ) -> dict[str, Returned]:
         """The gradients of ``sum(cotangent * pdf(x))``.
-
-        Args:
-            x: The points. Those outside the support add nothing to any gradient.
-            cotangent: Broadcasts to the shape of the values.
-            wrt: The names wanted. The default is "x" and each real parameter.
-
-        Returns:
-            The gradients by name, each summed to its own input's shape.
 
         Example:
             >>> print(ar.stats.Exponential(2.0).pdf_vjp(0)["scale"])
@@ -478,6 +457,7 @@ class Distribution(Hooks):
         return tuple(name for name in known if name in asked)
 
 
+@with_shared_help
 class ProbabilityMass(Distribution):
     """A distribution on whole numbers, whose density is a probability and has no slope in x."""
 
@@ -485,9 +465,6 @@ class ProbabilityMass(Distribution):
 
     def logpmf(self, x: Array) -> Returned:
         """The logarithm of the probability. The same as ``logpdf``.
-
-        Args:
-            x: The points, which broadcast against the parameters.
 
         Returns:
             ``log P(X = x)``.
@@ -500,9 +477,6 @@ class ProbabilityMass(Distribution):
 
     def pmf(self, x: Array) -> Returned:
         """The probability. The same as ``pdf``.
-
-        Args:
-            x: The points, which broadcast against the parameters.
 
         Returns:
             ``P(X = x)``.

@@ -1,19 +1,20 @@
 """The tails and quantiles, which only distributions of one variable have."""
 
-from ..._arrays import Array
+import math
+
+from ..._arrays import Array, Namespace
 from ..._arrays.static_types import Returned
+from ..._engine.docstrings import with_shared_help
 from .distribution import Distribution, Names, ProbabilityMass
 from .edges import inside_support
 
 
+@with_shared_help
 class UnivariateDistribution(Distribution):
     """A distribution of one variable. Each of its tails is accurate by itself."""
 
     def cdf(self, x: Array) -> Returned:
         """The lower tail.
-
-        Args:
-            x: The points, which broadcast against the parameters.
 
         Returns:
             ``P(X <= x)``.
@@ -27,9 +28,6 @@ class UnivariateDistribution(Distribution):
     def sf(self, x: Array) -> Returned:
         """The upper tail.
 
-        Args:
-            x: The points, which broadcast against the parameters.
-
         Returns:
             ``P(X > x)``.
 
@@ -41,9 +39,6 @@ class UnivariateDistribution(Distribution):
 
     def logcdf(self, x: Array) -> Returned:
         """The logarithm of ``cdf``, far past where that underflows.
-
-        Args:
-            x: The points, which broadcast against the parameters.
 
         Returns:
             ``log P(X <= x)``.
@@ -57,9 +52,6 @@ class UnivariateDistribution(Distribution):
     def logsf(self, x: Array) -> Returned:
         """The logarithm of ``sf``, far past where that underflows.
 
-        Args:
-            x: The points, which broadcast against the parameters.
-
         Returns:
             ``log P(X > x)``.
 
@@ -71,9 +63,6 @@ class UnivariateDistribution(Distribution):
 
     def ppf(self, q: Array) -> Returned:
         """The quantile function, the inverse of ``cdf``.
-
-        Args:
-            q: Probabilities, which broadcast against the parameters.
 
         Returns:
             The least x of the support with ``cdf(x) >= q``, as a float. NaN for q outside [0, 1].
@@ -88,9 +77,6 @@ class UnivariateDistribution(Distribution):
     def isf(self, q: Array) -> Returned:
         """The inverse of ``sf``.
 
-        Args:
-            q: Probabilities, which broadcast against the parameters.
-
         Returns:
             The least x of the support with ``sf(x) <= q``, as a float. NaN for q outside [0, 1].
             For a count, a q that equals the tail within its rounding counts as equal.
@@ -102,6 +88,7 @@ class UnivariateDistribution(Distribution):
         return self._value("isf", q)
 
 
+@with_shared_help
 class Continuous(UnivariateDistribution):
     """The base of the distributions of one real variable, and of such a law of your own.
 
@@ -127,14 +114,6 @@ class Continuous(UnivariateDistribution):
     ) -> dict[str, Returned]:
         """The gradients of ``sum(cotangent * logcdf(x))``.
 
-        Args:
-            x: The points. Those outside the support add nothing to any gradient.
-            cotangent: Broadcasts to the shape of the values.
-            wrt: The names wanted. The default is "x" and each real parameter.
-
-        Returns:
-            The gradients by name, each summed to its own input's shape.
-
         Example:
             >>> print(ar.stats.Uniform(0, 4).logcdf_vjp(1)["high"].round(4))
             -0.25
@@ -146,19 +125,19 @@ class Continuous(UnivariateDistribution):
     ) -> dict[str, Returned]:
         """The gradients of ``sum(cotangent * logsf(x))``.
 
-        Args:
-            x: The points. Those outside the support add nothing to any gradient.
-            cotangent: Broadcasts to the shape of the values.
-            wrt: The names wanted. The default is "x" and each real parameter.
-
-        Returns:
-            The gradients by name, each summed to its own input's shape.
-
         Example:
             >>> print(ar.stats.Exponential(2.0).logsf_vjp([2, 6])["scale"])
             2.0
         """
         return self._gradients("logsf", x, cotangent, wrt)
+
+
+class PositiveContinuous(Continuous):
+    """A built-in law whose support is all of x >= 0."""
+
+    @staticmethod
+    def support_formula(xp: Namespace, *parameters: Array) -> tuple[Array, Array]:
+        return 0.0, math.inf
 
 
 class Discrete(ProbabilityMass, UnivariateDistribution):

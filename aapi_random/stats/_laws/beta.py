@@ -56,14 +56,11 @@ def beta(key: Key, a: Array, b: Array, size: Size = None, **options: Unpack[Opti
     draws round to 0 and to 1, and their gradients are then 0.
 
     Args:
-        a: The first shape, positive.
-        b: The second shape, positive.
+        a: The first shape, positive and finite.
+        b: The second shape, positive and finite.
 
     Returns:
         Floats in [0, 1], with gradients in both shapes.
-
-    Raises:
-        ValueError: If a shape is not positive and finite.
 
     Example:
         >>> ar.beta(ar.key(1), 2.0, 6.0, 10_000).mean().round(2).item()
@@ -86,8 +83,8 @@ class Beta(Continuous):
     an absolute error of about ``1e-15 / s``.
 
     Args:
-        a: The first shape, positive.
-        b: The second shape, positive.
+        a: The first shape, positive and finite.
+        b: The second shape, positive and finite.
 
     Raises:
         ValueError: If a shape is not positive, or their sum is not finite.

@@ -9,7 +9,7 @@ from ..._formulas.control import constant, patched
 from ..._formulas.formula import Partials
 from ...special._noncentral import half_df, halving_loss
 from .._base.hooks import Fractions, Hessian, velocities_of
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .gamma import Gamma, GammaParts, gamma_parts, join
 
@@ -35,13 +35,10 @@ def chisquare(key: Key, df: Array, size: Size = None, **options: Unpack[Options]
     torch and JAX a draw has a gradient in ``df``, at a fixed probability.
 
     Args:
-        df: Positive, and not necessarily whole.
+        df: Positive and finite, but not necessarily whole.
 
     Returns:
         Floats of 0 or more.
-
-    Raises:
-        ValueError: ``df`` is not positive and finite.
 
     Example:
         >>> ar.chisquare(ar.key(1), 5, 3).round(3)
@@ -65,16 +62,13 @@ def _undo_rounding(xp: Namespace, logarithm: Array, df: Array) -> Array:
     return logarithm + patched(xp, 0.0, loss != 1, xp.log(loss))
 
 
-class ChiSquare(Continuous):
+class ChiSquare(PositiveContinuous):
     """The distribution of a sum of ``df`` squared normals, which is ``Gamma(df / 2, 2)``.
 
     The density is ``x**(df / 2 - 1) exp(-x / 2) / (2**(df / 2) Gamma(df / 2))`` for x >= 0.
 
     Args:
-        df: Positive, and not necessarily whole.
-
-    Raises:
-        ValueError: ``df`` is not positive and finite.
+        df: Positive and finite, but not necessarily whole.
 
     Example:
         >>> ar.stats.ChiSquare([1, 2, 10]).isf(0.05).round(3)
@@ -88,10 +82,6 @@ class ChiSquare(Continuous):
 
     def __init__(self, df: Array, *, validate: bool = True) -> None:
         super().__init__(df, validate=validate)
-
-    @staticmethod
-    def support_formula(xp: Namespace, df: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array) -> Array:

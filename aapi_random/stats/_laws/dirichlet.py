@@ -177,10 +177,7 @@ class Dirichlet(Distribution):
     entry's own gamma divergence.
 
     Args:
-        alpha: The concentrations.
-
-    Raises:
-        ValueError: If a concentration is not positive and finite.
+        alpha: The concentrations, positive and finite.
 
     Example:
         >>> ar.stats.Dirichlet([1.0, 2.0, 5.0]).mean().tolist()

@@ -1,6 +1,5 @@
 """The exponential distribution, by inversion."""
 
-import math
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
@@ -17,7 +16,7 @@ from ...special._logarithms import (
 )
 from ...special._saddle_point import normalised
 from .._base.hooks import Fractions
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
@@ -77,7 +76,7 @@ def exponential(
     return draw(EXPONENTIAL, key, size, options, scale)
 
 
-class Exponential(Continuous):
+class Exponential(PositiveContinuous):
     """The density ``exp(-x / scale) / scale`` for x >= 0.
 
     Args:
@@ -112,10 +111,6 @@ class Exponential(Continuous):
     def _scale_and_rate(xp: Namespace, scale: Array) -> tuple[Array, Array]:
         """The scale as a fraction, so that no reciprocal of a rate is rounded or overflows."""
         return scale, constant(xp, 1.0)
-
-    @staticmethod
-    def support_formula(xp: Namespace, given: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:

@@ -21,7 +21,7 @@ from ...special._noncentral import half_df, halving_loss
 from ...special._polygamma import LOG_MINUS_DIGAMMA
 from ...special._saddle_point import is_regular, log1p_of_finite, log_quotient, rough_or_exact
 from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, is_regular_boost, join, join_logs
@@ -58,14 +58,11 @@ def f(key: Key, dfnum: Array, dfden: Array, size: Size = None, **options: Unpack
     It is ``(chisquare(dfnum) / dfnum) / (chisquare(dfden) / dfden)``.
 
     Args:
-        dfnum: The numerator's degrees of freedom, positive.
-        dfden: The denominator's, positive.
+        dfnum: The numerator's degrees of freedom, positive and finite.
+        dfden: The denominator's, positive and finite.
 
     Returns:
         Floats, with gradients in both parameters.
-
-    Raises:
-        ValueError: If a parameter is not positive and finite.
 
     Example:
         >>> ar.f(ar.key(1), 5.0, 12.0, 100_000).mean().round(1).item()
@@ -88,7 +85,7 @@ def _tail_excess(xp: Namespace, df: Array, other_df: Array) -> Array:
     return (halving_loss(xp, other_df) / halving_loss(xp, df) - 1) * (other / (own + other))
 
 
-class F(Continuous):
+class F(PositiveContinuous):
     """Fisher's distribution of a ratio of variances, on x >= 0.
 
     With ``a = dfnum / 2`` and ``b = dfden / 2``, the density is
@@ -96,11 +93,8 @@ class F(Continuous):
     ``Beta`` gives for tiny shapes. There is no closed form for ``kl``.
 
     Args:
-        dfnum: The numerator's degrees of freedom, positive.
-        dfden: The denominator's, positive.
-
-    Raises:
-        ValueError: If a parameter is not positive and finite.
+        dfnum: The numerator's degrees of freedom, positive and finite.
+        dfden: The denominator's, positive and finite.
 
     Example:
         >>> ar.stats.F(3.0, 9000.0).isf([0.05, 1e-25]).round(4).tolist()
@@ -114,10 +108,6 @@ class F(Continuous):
 
     def __init__(self, dfnum: Array, dfden: Array, *, validate: bool = True) -> None:
         super().__init__(dfnum, dfden, validate=validate)
-
-    @staticmethod
-    def support_formula(xp: Namespace, dfnum: Array, dfden: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array) -> Array:

@@ -28,7 +28,7 @@ from ...special._saddle_point import (
 from ...special._series import LOG_ROOT_TWO_PI, log_minus_excess
 from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
@@ -142,13 +142,10 @@ def standard_gamma(
     a gradient in ``shape``, at a fixed probability.
 
     Args:
-        shape: 0 or more. A shape of 0 gives 0.
+        shape: Finite, and 0 or more. A shape of 0 gives 0.
 
     Returns:
         Floats of 0 or more.
-
-    Raises:
-        ValueError: ``shape`` is negative, infinite or NaN.
 
     Example:
         >>> ar.standard_gamma(ar.key(1), 2.5, 3).round(3)
@@ -168,14 +165,11 @@ def gamma(
     parameter, at a fixed probability. That in the shape is 0 for a draw of 0.
 
     Args:
-        shape: 0 or more. A shape of 0 gives 0.
+        shape: Finite, and 0 or more. A shape of 0 gives 0.
         scale: 0 or more.
 
     Returns:
         Floats of 0 or more.
-
-    Raises:
-        ValueError: A parameter is negative or NaN, or ``shape`` is infinite.
 
     Example:
         >>> ar.gamma(ar.key(1), [0.5, 2.5, 100], 2.0).round(3)
@@ -184,7 +178,7 @@ def gamma(
     return draw(GAMMA, key, size, options, shape, scale)
 
 
-class Gamma(Continuous):
+class Gamma(PositiveContinuous):
     """The density ``x**(shape - 1) exp(-x / scale) / (Gamma(shape) scale**shape)`` for x >= 0.
 
     Its tails are the regularised incomplete gamma functions of ``x / scale``.
@@ -277,10 +271,6 @@ class Gamma(Continuous):
     def _times_scale(cls, xp: Namespace, value: Array, given: Array) -> Array:
         scale, rate = cls._scale_and_rate(xp, given)
         return value * scale / rate
-
-    @staticmethod
-    def support_formula(xp: Namespace, shape: Array, given: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @classmethod
     def logpdf_formula(cls, xp: Namespace, x: Array, shape: Array, given: Array) -> Array:

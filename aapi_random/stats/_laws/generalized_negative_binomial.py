@@ -54,8 +54,8 @@ def generalized_negative_binomial(
     ``alpha = 0`` it gives the very draws of ``poisson(mu)``.
 
     Args:
-        mu: The mean, 0 or more.
-        alpha: The dispersion, 0 or more.
+        mu: The mean, finite and 0 or more.
+        alpha: The dispersion, finite and 0 or more.
 
     Returns:
         Counts, as integers unless ``dtype`` says otherwise.
@@ -132,11 +132,8 @@ class GeneralizedNegativeBinomial(BetaCount):
     ``alpha = 0`` the Poisson distribution. There is no closed form for ``entropy`` or ``kl``.
 
     Args:
-        mu: The mean, 0 or more.
-        alpha: The dispersion, 0 or more.
-
-    Raises:
-        ValueError: If a parameter is negative or not finite.
+        mu: The mean, finite and 0 or more.
+        alpha: The dispersion, finite and 0 or more.
 
     Example:
         >>> ar.stats.GeneralizedNegativeBinomial(4.0, [0.0, 0.5]).ppf(0.99).tolist()

@@ -157,9 +157,6 @@ class Hypergeometric(Discrete):
         nbad: How many are bad, likewise.
         nsample: How many are taken, at most ``ngood + nbad``.
 
-    Raises:
-        ValueError: A parameter is out of its range, or is not a whole number.
-
     Example:
         >>> aces = ar.stats.Hypergeometric(4, 48, 13)
         >>> aces.sf([0, 3]).round(4)

@@ -12,7 +12,7 @@ from ...special._logarithms import times_log
 from ...special._normal import LOG2_HIGH, LOG2_LOW, NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Key, Options, Sampler, Size, draw, public
 from .normal import Normal, normals
 
@@ -37,14 +37,11 @@ def lognormal(
     The density is ``exp(-((log(x) - mean) / sigma)**2 / 2) / (x sigma sqrt(2 pi))`` for x > 0.
 
     Args:
-        mean: That of the logarithm.
-        sigma: The logarithm's standard deviation.
+        mean: The logarithm's mean.
+        sigma: The logarithm's standard deviation, 0 or more.
 
     Returns:
         Floats, with gradients in both parameters.
-
-    Raises:
-        ValueError: ``sigma`` is negative, or a parameter is NaN.
 
     Example:
         >>> ar.lognormal(ar.key(1), 0.0, 1.0, 3).round(2)
@@ -74,7 +71,7 @@ def _logarithms(xp: Namespace, x: Array, mean: Array, sigma: Array) -> tuple[Arr
     return (log_scaled - rest) / sigma, log_scaled + shift
 
 
-class LogNormal(Continuous):
+class LogNormal(PositiveContinuous):
     """The distribution whose logarithm is ``Normal(mean, sigma)``.
 
     The density is ``exp(-z**2 / 2) / (x sigma sqrt(2 pi))`` for x > 0, with
@@ -83,11 +80,8 @@ class LogNormal(Continuous):
     a device without float64. The rounding of x itself does as much.
 
     Args:
-        mean: That of the logarithm.
-        sigma: The logarithm's standard deviation.
-
-    Raises:
-        ValueError: ``sigma`` is not positive, or a parameter is not finite.
+        mean: The logarithm's mean, which is finite.
+        sigma: The logarithm's standard deviation, positive and finite.
 
     Example:
         >>> print(ar.stats.LogNormal(0.0, 0.25).logsf(1e9).round(3))
@@ -101,10 +95,6 @@ class LogNormal(Continuous):
 
     def __init__(self, mean: Array = 0.0, sigma: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(mean, sigma, validate=validate)
-
-    @staticmethod
-    def support_formula(xp: Namespace, mean: Array, sigma: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def _in_support_formula(xp: Namespace, x: Array, mean: Array, sigma: Array) -> Array:

@@ -92,9 +92,6 @@ class LogSeries(Discrete):
     Args:
         p: At least 0 and below 1. At 0 all the probability is on 1.
 
-    Raises:
-        ValueError: ``p`` is out of its range, or NaN.
-
     Example:
         >>> abundance = ar.stats.LogSeries(0.5)
         >>> abundance.cdf([1, 2]).round(4)

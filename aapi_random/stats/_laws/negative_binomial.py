@@ -98,9 +98,6 @@ class NegativeBinomial(BetaCount):
         n: The successes, positive. It need not be whole.
         p: Above 0, and at most 1.
 
-    Raises:
-        ValueError: If a parameter is outside its range.
-
     Example:
         >>> ar.stats.NegativeBinomial(3.0, 0.5).cdf([0, 1, 2]).tolist()
         [0.125, 0.3125, 0.5]

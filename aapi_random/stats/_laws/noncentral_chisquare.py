@@ -12,7 +12,7 @@ from ...special._gamma import GAMMA_QUANTILE
 from ...special._noncentral import NONCENTRAL_LOG_DENSITY, half_df, noncentral_tail
 from ...special._series import log_factorial
 from .._base.hooks import power_derivative_at_zero
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .chisquare import central_halves
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, join
@@ -55,14 +55,11 @@ def noncentral_chisquare(
     Its draws have no gradient.
 
     Args:
-        df: Positive, and not necessarily whole.
-        nonc: 0 or more.
+        df: Positive and finite, but not necessarily whole.
+        nonc: Finite, and 0 or more.
 
     Returns:
         Floats of 0 or more.
-
-    Raises:
-        ValueError: ``df`` is not positive, ``nonc`` is negative, or either is not finite.
 
     Example:
         >>> ar.noncentral_chisquare(ar.key(1), 3, 20, 3).round(3)
@@ -71,7 +68,7 @@ def noncentral_chisquare(
     return draw(NONCENTRAL_CHISQUARE, key, size, options, df, nonc)
 
 
-class NoncentralChiSquare(Continuous):
+class NoncentralChiSquare(PositiveContinuous):
     """The distribution of a sum of ``df`` squared normals whose squared means add up to ``nonc``.
 
     It is the mixture of ``ChiSquare(df + 2 N)`` over N from ``Poisson(nonc / 2)``. Its tails and
@@ -79,11 +76,8 @@ class NoncentralChiSquare(Continuous):
     ``logcdf`` and ``logsf`` have a relative error of about ``1e-15 * abs(logpdf(x))``.
 
     Args:
-        df: Positive, and not necessarily whole.
-        nonc: 0 or more.
-
-    Raises:
-        ValueError: ``df`` is not positive, ``nonc`` is negative, or either is not finite.
+        df: Positive and finite, but not necessarily whole.
+        nonc: Finite, and 0 or more.
 
     Example:
         >>> critical = ar.stats.ChiSquare(3).isf(0.05)
@@ -98,10 +92,6 @@ class NoncentralChiSquare(Continuous):
 
     def __init__(self, df: Array, nonc: Array, *, validate: bool = True) -> None:
         super().__init__(df, nonc, validate=validate)
-
-    @staticmethod
-    def support_formula(xp: Namespace, df: Array, nonc: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array, nonc: Array) -> Array:

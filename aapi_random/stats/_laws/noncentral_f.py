@@ -13,7 +13,7 @@ from ...special._beta import beta_quantile
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1mexp
 from ...special._noncentral_f import Mixture
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .f import F, beta_shapes, variance_ratio
 from .gamma import GAMMA_SUB_DRAWS
@@ -38,15 +38,12 @@ def noncentral_f(
     It is ``(noncentral_chisquare(dfnum, nonc) / dfnum) / (chisquare(dfden) / dfden)``.
 
     Args:
-        dfnum: The numerator's degrees of freedom, positive.
-        dfden: The denominator's, positive.
-        nonc: The numerator's noncentrality, 0 or more.
+        dfnum: The numerator's degrees of freedom, positive and finite.
+        dfden: The denominator's, positive and finite.
+        nonc: The numerator's noncentrality, finite and 0 or more.
 
     Returns:
         Floats, which have no gradient.
-
-    Raises:
-        ValueError: If a parameter is outside its range, or not finite.
 
     Example:
         >>> ar.noncentral_f(ar.key(1), 4.0, 12.0, 6.0, 100_000).mean().round(1).item()
@@ -81,7 +78,7 @@ def _approximate_quantile(
     return xp.where(mu / a < math.inf, (1 + mu / a) * ratio, (a + mu) * (ratio / a))
 
 
-class NoncentralF(Continuous):
+class NoncentralF(PositiveContinuous):
     """The F distribution with a noncentral chi-square in its numerator, on x >= 0.
 
     It is the mixture of ``(1 + 2 j / dfnum) F(dfnum + 2 j, dfden)`` over j from
@@ -91,12 +88,9 @@ class NoncentralF(Continuous):
     ``kl``.
 
     Args:
-        dfnum: The numerator's degrees of freedom, positive.
-        dfden: The denominator's, positive.
-        nonc: The numerator's noncentrality, 0 or more.
-
-    Raises:
-        ValueError: If a parameter is outside its range, or not finite.
+        dfnum: The numerator's degrees of freedom, positive and finite.
+        dfden: The denominator's, positive and finite.
+        nonc: The numerator's noncentrality, finite and 0 or more.
 
     Example:
         >>> critical = ar.stats.F(3.0, 40.0).isf(0.05)
@@ -110,12 +104,6 @@ class NoncentralF(Continuous):
 
     def __init__(self, dfnum: Array, dfden: Array, nonc: Array, *, validate: bool = True) -> None:
         super().__init__(dfnum, dfden, nonc, validate=validate)
-
-    @staticmethod
-    def support_formula(
-        xp: Namespace, dfnum: Array, dfden: Array, nonc: Array
-    ) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array) -> Array:

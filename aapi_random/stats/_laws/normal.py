@@ -82,13 +82,10 @@ def normal(
 
     Args:
         loc: The mean.
-        scale: The standard deviation, which may be 0.
+        scale: The standard deviation, 0 or more.
 
     Returns:
         Floats, with gradients in both parameters.
-
-    Raises:
-        ValueError: ``scale`` is negative, or a parameter is NaN.
 
     Example:
         >>> ar.normal(ar.key(1), 10.0, 2.0, 3).round(2)
@@ -103,11 +100,8 @@ class Normal(LocationScale):
     The density is ``exp(-((x - loc) / scale)**2 / 2) / (scale sqrt(2 pi))`` on the real line.
 
     Args:
-        loc: The mean.
-        scale: The standard deviation.
-
-    Raises:
-        ValueError: ``scale`` is not positive, or a parameter is not finite.
+        loc: The mean, which is finite.
+        scale: The standard deviation, positive and finite.
 
     Example:
         >>> print(ar.stats.Normal().logcdf([-70.0, 0.0]).round(3).tolist())

@@ -18,7 +18,7 @@ from ...special._logarithms import (
 from ...special._saddle_point import log_quotient
 from .._base.distribution import draw_by_label
 from .._base.hooks import velocities_of
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import with_location_and_scale
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
@@ -59,7 +59,7 @@ def _elasticity(xp: Namespace, x: Array, a: Array, scale: Array, upper: bool) ->
     )
 
 
-class Pareto(Continuous):
+class Pareto(PositiveContinuous):
     """NumPy's Pareto II or Lomax distribution: ``sf(x) = (1 + x / scale)**-a`` for x >= 0.
 
     Args:
@@ -81,10 +81,6 @@ class Pareto(Continuous):
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         a, scale = self._parameters
         return draw_by_label(_SCALED.label, rng, size, a, 0.0, scale, **options)
-
-    @staticmethod
-    def support_formula(xp: Namespace, a: Array, scale: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Array:

@@ -102,10 +102,7 @@ class Poisson(Discrete):
     """The probability ``lam**k exp(-lam) / k!`` of k = 0, 1, ...
 
     Args:
-        lam: The mean, 0 or more.
-
-    Raises:
-        ValueError: ``lam`` is negative, infinite or NaN.
+        lam: The mean, finite and 0 or more.
 
     Example:
         >>> arrivals = ar.stats.Poisson(6)

@@ -16,7 +16,7 @@ from ...special._logarithms import (
     tail_of_exponential,
 )
 from ...special._saddle_point import log_quotient
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 
@@ -49,7 +49,7 @@ def _as_exponential(x: Array, scale: Array) -> Array:
     return 0.5 * (x / scale) * (x / scale)
 
 
-class Rayleigh(Continuous):
+class Rayleigh(PositiveContinuous):
     """The distribution with ``sf(x) = exp(-(x / scale)**2 / 2)`` for x >= 0.
 
     Args:
@@ -66,10 +66,6 @@ class Rayleigh(Continuous):
 
     def __init__(self, scale: Array = 1.0, *, validate: bool = True) -> None:
         super().__init__(scale, validate=validate)
-
-    @staticmethod
-    def support_formula(xp: Namespace, scale: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:

@@ -57,13 +57,10 @@ def standard_t(key: Key, df: Array, size: Size = None, **options: Unpack[Options
     line.
 
     Args:
-        df: The degrees of freedom, positive.
+        df: The degrees of freedom, positive and finite.
 
     Returns:
         Floats, with a gradient in ``df``. For a tiny ``df`` they may overflow.
-
-    Raises:
-        ValueError: If ``df`` is not positive and finite.
 
     Example:
         >>> ar.standard_t(ar.key(1), 12.0, 100_000).var().round(1).item()
@@ -110,12 +107,9 @@ class StudentT(HeavyTailed):
     within the range of the floats. There is no closed form for ``kl``.
 
     Args:
-        df: The degrees of freedom, positive.
-        loc: The median.
-        scale: Positive.
-
-    Raises:
-        ValueError: If a parameter is not finite, or ``df`` or ``scale`` is not positive.
+        df: The degrees of freedom, positive and finite.
+        loc: The median, which is finite.
+        scale: Positive and finite.
 
     Example:
         >>> ar.stats.StudentT([1.0, 10.0]).isf(0.025).round(4).tolist()

@@ -250,9 +250,6 @@ class TruncatedNormal(Continuous):
         low: The lower bound in the units of x, unlike SciPy's ``a``. It may be ``-inf``.
         high: The upper bound, which is above ``low`` and may be ``inf``.
 
-    Raises:
-        ValueError: If a parameter is outside its range.
-
     Example:
         >>> print(ar.stats.TruncatedNormal(low=60).ppf(0.3).round(6))
         60.005943

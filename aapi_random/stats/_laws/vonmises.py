@@ -143,15 +143,12 @@ def vonmises(
     range is wrapped with an error of about its own last bit.
 
     Args:
-        mu: The mode, as any angle.
-        kappa: The concentration. At 0 all angles are equally likely.
+        mu: The mode, as any finite angle.
+        kappa: The concentration, finite and 0 or more. At 0 all angles are equally likely.
 
     Returns:
         Floats, with gradients in both parameters. They are those of a point on the circle, and
         leave out the jump from pi to -pi.
-
-    Raises:
-        ValueError: ``kappa`` is negative, or a parameter is not finite.
 
     Example:
         >>> ar.vonmises(ar.key(1), 0.0, 4.0, 3).round(2)
@@ -206,11 +203,8 @@ class VonMises(Continuous):
     parameters. A quantile near 0 has an absolute error of about 1e-15.
 
     Args:
-        mu: The mode, as any angle.
-        kappa: The concentration. At 0 all angles are equally likely.
-
-    Raises:
-        ValueError: ``kappa`` is negative, or a parameter is not finite.
+        mu: The mode, as any finite angle.
+        kappa: The concentration, finite and 0 or more. At 0 all angles are equally likely.
 
     Example:
         >>> print(ar.stats.VonMises(0.0, 4.0).cdf([-1.0, 0.0, 1.0]).round(4))

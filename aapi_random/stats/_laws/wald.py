@@ -24,7 +24,7 @@ from ...special._saddle_point import log_quotient
 from ...special._series import LOG_ROOT_TWO_PI
 from ...special._zeta import scaled_exponential_integral
 from .._base.hooks import velocities_of
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .normal import standard_normals
 
@@ -53,14 +53,11 @@ def wald(
     x > 0.
 
     Args:
-        mean: The expectation.
-        scale: Often called the shape. The variance is ``mean**3 / scale``.
+        mean: The expectation, positive and finite.
+        scale: Likewise, and often called the shape. The variance is ``mean**3 / scale``.
 
     Returns:
         Floats, with gradients in both parameters at a fixed probability.
-
-    Raises:
-        ValueError: A parameter is not positive and finite.
 
     Example:
         >>> ar.wald(ar.key(1), 1.0, 4.0, 3).round(2)
@@ -133,18 +130,15 @@ def _beyond_quantile(xp: Namespace, p: Array, mean: Array, scale: Array, is_uppe
     return patched(xp, x, x == math.inf, float(xp.finfo(x.dtype).max))
 
 
-class Wald(Continuous):
+class Wald(PositiveContinuous):
     """The Wald or inverse Gaussian distribution.
 
     The density is ``sqrt(scale / (2 pi x**3)) exp(-scale (x - mean)**2 / (2 mean**2 x))`` for
     x > 0.
 
     Args:
-        mean: The expectation.
-        scale: Often called the shape. The variance is ``mean**3 / scale``.
-
-    Raises:
-        ValueError: A parameter is not positive and finite.
+        mean: The expectation, positive and finite.
+        scale: Likewise, and often called the shape. The variance is ``mean**3 / scale``.
 
     Example:
         >>> print(ar.stats.Wald(1.0, 4.0).cdf([0.5, 1.0, 2.0]).round(4))
@@ -157,10 +151,6 @@ class Wald(Continuous):
 
     def __init__(self, mean: Array, scale: Array, *, validate: bool = True) -> None:
         super().__init__(mean, scale, validate=validate)
-
-    @staticmethod
-    def support_formula(xp: Namespace, mean: Array, scale: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def _in_support_formula(xp: Namespace, x: Array, mean: Array, scale: Array) -> Array:

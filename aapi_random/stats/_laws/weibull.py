@@ -22,7 +22,7 @@ from ...special._polygamma import LOG_GAMMA
 from ...special._saddle_point import log_quotient, normalised
 from .._base.distribution import draw_by_label
 from .._base.hooks import power_derivative_at_zero, velocities_of
-from .._base.univariate import Continuous
+from .._base.univariate import PositiveContinuous
 from .._shared.extreme_value import gumbel_divergence, log_gamma_curve
 from .._shared.location_scale import with_location_and_scale
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
@@ -61,7 +61,7 @@ def _as_exponential(xp: Namespace, x: Array, a: Array, scale: Array) -> tuple[Ar
     return log_z, xp.exp(a * log_z)
 
 
-class Weibull(Continuous):
+class Weibull(PositiveContinuous):
     """The distribution with ``sf(x) = exp(-(x / scale)**a)`` for x >= 0.
 
     Args:
@@ -84,10 +84,6 @@ class Weibull(Continuous):
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         a, scale = self._parameters
         return draw_by_label(_SCALED.label, rng, size, a, 0.0, scale, **options)
-
-    @staticmethod
-    def support_formula(xp: Namespace, a: Array, scale: Array) -> tuple[Array, Array]:
-        return 0.0, math.inf
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, a: Array, scale: Array) -> Array:

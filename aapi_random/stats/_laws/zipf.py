@@ -96,13 +96,10 @@ def zipf(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> A
     2**63 - 1, and a count that is too large for a narrower dtype becomes its largest value.
 
     Args:
-        a: The exponent, above 1.
+        a: The exponent, finite and above 1.
 
     Returns:
         Counts of 1 or more.
-
-    Raises:
-        ValueError: ``a`` is not above 1, or is infinite or NaN.
 
     Example:
         >>> ranks = ar.zipf(ar.key(0), 2.0, size=100_000)
@@ -119,10 +116,7 @@ class Zipf(Discrete):
     from 2**63 on, as ``zipf`` does. They have 1.3% of the probability at a = 1.1, and 3e-10 at 1.5.
 
     Args:
-        a: The exponent, above 1.
-
-    Raises:
-        ValueError: ``a`` is not above 1, or is infinite or NaN.
+        a: The exponent, finite and above 1.
 
     Example:
         >>> ranks = ar.stats.Zipf(6)
