@@ -176,18 +176,6 @@ def push_forward(
     return value, tangent
 
 
-def differentiate(
-    xp: Any, formula: Callable[..., Any], inputs: Mapping[str, Any], name: str
-) -> Node:
-    """The slope of ``formula(xp, inputs)`` in one of its inputs."""
-
-    def function(*values: Node) -> Any:
-        return formula(xp, dict(zip(inputs, values, strict=True)))
-
-    moved = [ONE if own == name else None for own in inputs]
-    return push_forward(function, list(inputs.values()), moved)[1]
-
-
 def slope(value: Node, leaf: Node) -> Node:
     """The derivative of one value for each point or row in an input, or in each entry of it."""
     reductions = [x for x in postorder([value]) if x.op == "row_sum"]

@@ -186,8 +186,9 @@ class Special:
     Args:
         generic: ``generic(xp, *inputs, **flags)``.
         partials: Likewise gives some of the derivatives, each as a function without arguments.
-        kernel: Such as "special/name". Each flag follows its inputs, as 0 or 1.
+        kernel: Such as "special/name". The keywords follow its inputs, as numbers.
         flags: The names of keywords that are True or False, and False by default.
+        choices: Other keywords, each with the whole numbers that it may be. These come first.
     """
 
     def __init__(
@@ -199,31 +200,33 @@ class Special:
         partials: Callable[..., Partials] = lambda *inputs, **flags: {},
         kernel: str = "",
         flags: Sequence[str] = (),
+        **choices: Sequence[int],
     ) -> None:
-        def variant(chosen: Mapping[str, bool]) -> Formula:
-            numbers = {flag: float(is_set) for flag, is_set in chosen.items()}
+        def variant(chosen: Mapping[str, int]) -> Formula:
+            numbers = {keyword: float(value) for keyword, value in chosen.items()}
+            words = [f"{own}={chosen[own]:d}" for own in choices] + [*filter(chosen.get, flags)]
             return Formula(
                 name,
                 dict.fromkeys(inputs),
                 lambda xp, given: generic(xp, *map(given.get, inputs), **chosen),
                 lambda xp, given: partials(xp, *map(given.get, inputs), **chosen),
                 kernel=kernel,
-                label=" ".join([name, *filter(chosen.get, flags)]),
+                label=" ".join([name, *words]),
                 constants=lambda *_: numbers,
                 is_internal=not kernel,
             )
 
-        self._flags = flags
+        self._keywords = choices | dict.fromkeys(flags, (False, True))
         self._variants = {
-            values: variant(dict(zip(flags, values, strict=True)))
-            for values in product((False, True), repeat=len(flags))
+            values: variant(dict(zip(self._keywords, values, strict=True)))
+            for values in product(*self._keywords.values())
         }
 
-    def formula(self, **flags: bool) -> Formula:
-        chosen = tuple(flags.pop(name, False) for name in self._flags)
-        if flags:
-            raise TypeError(f"unknown flags: {', '.join(flags)}")
+    def formula(self, **keywords: int) -> Formula:
+        chosen = tuple(keywords.pop(name, own[0]) for name, own in self._keywords.items())
+        if keywords:
+            raise TypeError(f"unknown keywords: {', '.join(keywords)}")
         return self._variants[chosen]
 
-    def __call__(self, *values: Array, **flags: bool) -> Array:
-        return self.formula(**flags)(*values)
+    def __call__(self, *values: Array, **keywords: int) -> Array:
+        return self.formula(**keywords)(*values)

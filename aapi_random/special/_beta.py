@@ -3,11 +3,11 @@
 Each takes the point in one of the variables of ``Form``.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Callable
+from typing import Any
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Formula
+from .._formulas.formula import Special
 from ._incomplete_beta.point import Form, locate
 from ._incomplete_beta.quantile import quantile
 from ._incomplete_beta.tails import at_even_odds, tails, velocity
@@ -15,25 +15,6 @@ from ._incomplete_beta.tails import at_even_odds, tails, velocity
 _VALUE, _LOGARITHM, _HAZARD = range(3)
 _GIVEN = [form for form in Form if form != Form.LOG_RATIO]
 _FLAG = False, True
-
-
-def _variants(
-    name: str, generic: Callable[..., Array], **choices: Sequence[int]
-) -> dict[tuple[int, ...], Formula]:
-    """A formula of a, b and a point for each choice of the numbers that follow them."""
-
-    def variant(chosen: tuple[int, ...]) -> Formula:
-        numbers = dict(zip(choices, map(float, chosen), strict=True))
-        return Formula(
-            name,
-            dict.fromkeys(["a", "b", "point"]),
-            lambda xp, given: generic(xp, given["a"], given["b"], given["point"], *chosen),
-            kernel=f"special/{name}",
-            label=f"{name} {''.join(str(int(number)) for number in chosen)}",
-            constants=lambda *_: numbers,
-        )
-
-    return {chosen: variant(chosen) for chosen in product(*choices.values())}
 
 
 def _tail(
@@ -49,23 +30,25 @@ def _velocity(xp: Namespace, a: Array, b: Array, point: Array, form: Form, in_b:
     return velocity(locate(xp, a, b, point, form), in_b, form >= Form.RATIO)
 
 
-_TAILS = _variants(
-    "beta_tail", _tail, form=_GIVEN, upper=_FLAG, wanted=(_VALUE, _LOGARITHM, _HAZARD)
-)
-_VELOCITIES = _variants("beta_velocity", _velocity, form=_GIVEN, in_b=_FLAG)
-_QUANTILES = _variants(
+def _special(name: str, generic: Callable[..., Array], **choices: Any) -> Special:
+    return Special(name, ("a", "b", "point"), generic, kernel=f"special/{name}", **choices)
+
+
+_TAIL = _special("beta_tail", _tail, form=_GIVEN, upper=_FLAG, wanted=range(3))
+_VELOCITY = _special("beta_velocity", _velocity, form=_GIVEN, in_b=_FLAG)
+_QUANTILE = _special(
     "beta_quantile", quantile, form=[Form.PROBABILITY, Form.RATIO, Form.ROOT], upper=_FLAG
 )
 
 
 def beta_tail(a: Array, b: Array, point: Array, form: Form, upper: bool, log: bool) -> Array:
     """``I_x(a, b)``, or if ``upper`` 1 less that, or its logarithm."""
-    return _TAILS[form, upper, _LOGARITHM if log else _VALUE](a, b, point)
+    return _TAIL(a, b, point, form=form, upper=upper, wanted=_LOGARITHM if log else _VALUE)
 
 
 def beta_hazard(a: Array, b: Array, point: Array, form: Form, upper: bool) -> Array:
     """``x**a (1 - x)**b / B(a, b)``, which is the density of the logit, over a tail."""
-    return _TAILS[form, upper, _HAZARD](a, b, point)
+    return _TAIL(a, b, point, form=form, upper=upper, wanted=_HAZARD)
 
 
 def beta_log_tail_slope(
@@ -78,7 +61,7 @@ def beta_log_tail_slope(
 
 def beta_quantile(a: Array, b: Array, q: Array, form: Form, upper: bool) -> Array:
     """The point at which a tail is q."""
-    return _QUANTILES[form, upper](a, b, q)
+    return _QUANTILE(a, b, q, form=form, upper=upper)
 
 
 def beta_velocity(a: Array, b: Array, point: Array, form: Form, in_b: bool = False) -> Array:
@@ -86,4 +69,4 @@ def beta_velocity(a: Array, b: Array, point: Array, form: Form, in_b: bool = Fal
 
     It is that of the logit for a probability or a logit, and that of log f for the other forms.
     """
-    return _VELOCITIES[form, in_b](a, b, point)
+    return _VELOCITY(a, b, point, form=form, in_b=in_b)

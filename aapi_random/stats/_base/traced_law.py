@@ -12,7 +12,7 @@ from typing import Any, Self
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._formulas.control import patched
-from ..._formulas.differentiation import differentiate
+from ..._formulas.differentiation import push_forward
 from ..._formulas.formula import Formula, Partials, Special
 from ..._formulas.graph import Node, TracingError, variable
 
@@ -92,7 +92,11 @@ class TracedLaw:
 
     def slope(self, of: Callable[[Self], Array], name: str) -> Array:
         """The graph's derivative of ``of(law)`` in one input."""
-        return differentiate(self.xp, lambda *at: of(type(self)(self.kind, *at)), self.inputs, name)
+
+        def at(value: Array) -> Array:
+            return of(type(self)(self.kind, self.xp, {**self.inputs, name: value}))
+
+        return push_forward(at, [self.inputs[name]], [1.0])[1]
 
     def support(self) -> tuple[Array, Array]:
         ends = self.call("support")

@@ -104,9 +104,6 @@ class Beta(Continuous):
     _has_request = True
     _sampler = BETA
 
-    def __init__(self, a: Array, b: Array, *, validate: bool = True) -> None:
-        super().__init__(a, b, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, a: Array, b: Array) -> tuple[Array, Array]:
         return 0.0, 1.0

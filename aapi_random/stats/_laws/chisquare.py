@@ -37,9 +37,6 @@ def chisquare(key: Key, df: Array, size: Size = None, **options: Unpack[Options]
     Args:
         df: Positive and finite, but not necessarily whole.
 
-    Returns:
-        Floats of 0 or more.
-
     Example:
         >>> ar.chisquare(ar.key(1), 5, 3).round(3)
         array([2.821, 1.922, 5.913])
@@ -79,9 +76,6 @@ class ChiSquare(PositiveContinuous):
     domains = {"df": POSITIVE}
     _compiled = _float32 = ("logpdf",)
     _sampler = CHISQUARE
-
-    def __init__(self, df: Array, *, validate: bool = True) -> None:
-        super().__init__(df, validate=validate)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array) -> Array:

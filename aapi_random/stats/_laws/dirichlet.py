@@ -192,9 +192,6 @@ class Dirichlet(Distribution):
     _has_request = True
     _sampler = DIRICHLET
 
-    def __init__(self, alpha: Array, *, validate: bool = True) -> None:
-        super().__init__(alpha, validate=validate)
-
     def _inside_support(self, x: Array, out: Array) -> Array:
         return inside_simplex(x, out, *self._parameters)
 

@@ -61,9 +61,6 @@ def f(key: Key, dfnum: Array, dfden: Array, size: Size = None, **options: Unpack
         dfnum: The numerator's degrees of freedom, positive and finite.
         dfden: The denominator's, positive and finite.
 
-    Returns:
-        Floats, with gradients in both parameters.
-
     Example:
         >>> ar.f(ar.key(1), 5.0, 12.0, 100_000).mean().round(1).item()
         1.2
@@ -105,9 +102,6 @@ class F(PositiveContinuous):
     domains = {"dfnum": POSITIVE, "dfden": POSITIVE}
     _compiled = _float32 = ("logpdf",)
     _sampler = F_SAMPLER
-
-    def __init__(self, dfnum: Array, dfden: Array, *, validate: bool = True) -> None:
-        super().__init__(dfnum, dfden, validate=validate)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array) -> Array:

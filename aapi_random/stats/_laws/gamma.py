@@ -144,9 +144,6 @@ def standard_gamma(
     Args:
         shape: Finite, and 0 or more. A shape of 0 gives 0.
 
-    Returns:
-        Floats of 0 or more.
-
     Example:
         >>> ar.standard_gamma(ar.key(1), 2.5, 3).round(3)
         array([1.411, 0.961, 2.956])
@@ -167,9 +164,6 @@ def gamma(
     Args:
         shape: Finite, and 0 or more. A shape of 0 gives 0.
         scale: 0 or more.
-
-    Returns:
-        Floats of 0 or more.
 
     Example:
         >>> ar.gamma(ar.key(1), [0.5, 2.5, 100], 2.0).round(3)

@@ -148,9 +148,6 @@ class GeneralizedNegativeBinomial(BetaCount):
     _sampler = GENERALIZED_NEGATIVE_BINOMIAL
     _form = Form.A_TIMES_RATIO
 
-    def __init__(self, mu: Array, alpha: Array, *, validate: bool = True) -> None:
-        super().__init__(mu, alpha, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, mu: Array, alpha: Array) -> tuple[Array, Array]:
         return 0.0, xp.where(mu > 0, math.inf, xp.zeros_like(mu))

@@ -61,9 +61,6 @@ class Geometric(Discrete):
     _compiled, _float32 = ("logpdf",), ("logpdf", "entropy")
     _sampler = GEOMETRIC
 
-    def __init__(self, p: Array, *, validate: bool = True) -> None:
-        super().__init__(p, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, p: Array) -> tuple[Array, Array]:
         return 1.0, xp.where(p == 1, xp.ones_like(p), math.inf)

@@ -169,9 +169,6 @@ class Hypergeometric(Discrete):
     _compiled = ("logpdf",)
     _sampler = HYPERGEOMETRIC
 
-    def __init__(self, ngood: Array, nbad: Array, nsample: Array, *, validate: bool = True) -> None:
-        super().__init__(ngood, nbad, nsample, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, good: Array, bad: Array, n: Array) -> tuple[Array, Array]:
         return xp.where(n > bad, n - bad, 0.0), xp.minimum(good, n)

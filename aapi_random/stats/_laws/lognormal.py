@@ -40,9 +40,6 @@ def lognormal(
         mean: The logarithm's mean.
         sigma: The logarithm's standard deviation, 0 or more.
 
-    Returns:
-        Floats, with gradients in both parameters.
-
     Example:
         >>> ar.lognormal(ar.key(1), 0.0, 1.0, 3).round(2)
         array([0.56, 0.35, 1.62])

@@ -105,9 +105,6 @@ class LogSeries(Discrete):
     _compiled = ("logpdf",)
     _sampler = LOGSERIES
 
-    def __init__(self, p: Array, *, validate: bool = True) -> None:
-        super().__init__(p, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, p: Array) -> tuple[Array, Array]:
         return 1.0, xp.where(p == 0, xp.ones_like(p), math.inf)

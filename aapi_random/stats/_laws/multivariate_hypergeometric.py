@@ -142,9 +142,6 @@ class MultivariateHypergeometric(ProbabilityMass):
     _check_rows = staticmethod(_check_urn)
     _sampler = MULTIVARIATE_HYPERGEOMETRIC
 
-    def __init__(self, colors: Array, nsample: Array, *, validate: bool = True) -> None:
-        super().__init__(colors, nsample, validate=validate)
-
     @classmethod
     def _valid_formula(cls, xp: Namespace, colors: Array, n: Array) -> Array:
         return super()._valid_formula(xp, colors, n) & (n <= xp.row_sum(colors))

@@ -111,9 +111,6 @@ class NegativeBinomial(BetaCount):
     _sampler = NEGATIVE_BINOMIAL
     _form, _is_mirrored = Form.PROBABILITY, False
 
-    def __init__(self, n: Array, p: Array, *, validate: bool = True) -> None:
-        super().__init__(n, p, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, n: Array, p: Array) -> tuple[Array, Array]:
         return 0.0, xp.where(p < 1, math.inf, xp.zeros_like(p))

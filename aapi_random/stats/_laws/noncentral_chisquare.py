@@ -58,9 +58,6 @@ def noncentral_chisquare(
         df: Positive and finite, but not necessarily whole.
         nonc: Finite, and 0 or more.
 
-    Returns:
-        Floats of 0 or more.
-
     Example:
         >>> ar.noncentral_chisquare(ar.key(1), 3, 20, 3).round(3)
         array([32.629, 33.839, 24.833])
@@ -89,9 +86,6 @@ class NoncentralChiSquare(PositiveContinuous):
     domains = {"df": POSITIVE, "nonc": NON_NEGATIVE}
     _compiled = ("logpdf",)
     _sampler = NONCENTRAL_CHISQUARE
-
-    def __init__(self, df: Array, nonc: Array, *, validate: bool = True) -> None:
-        super().__init__(df, nonc, validate=validate)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array, nonc: Array) -> Array:

@@ -102,9 +102,6 @@ class NoncentralF(PositiveContinuous):
     domains = {**F.domains, "nonc": NON_NEGATIVE}
     _sampler = NONCENTRAL_F
 
-    def __init__(self, dfnum: Array, dfden: Array, nonc: Array, *, validate: bool = True) -> None:
-        super().__init__(dfnum, dfden, nonc, validate=validate)
-
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array) -> Array:
         """Where its series is short, Kummer's function turns the central density into this one."""

@@ -59,9 +59,6 @@ def standard_normal(
     The density is ``exp(-x**2 / 2) / sqrt(2 pi)``. The tails reach 8.57 in float64, and 6.66 in
     float32 and the halves.
 
-    Returns:
-        Floats of the shape ``size``.
-
     Raises:
         TypeError: ``dtype`` is not a float.
 
@@ -83,9 +80,6 @@ def normal(
     Args:
         loc: The mean.
         scale: The standard deviation, 0 or more.
-
-    Returns:
-        Floats, with gradients in both parameters.
 
     Example:
         >>> ar.normal(ar.key(1), 10.0, 2.0, 3).round(2)

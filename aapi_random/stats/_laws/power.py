@@ -57,9 +57,6 @@ class Power(Continuous):
     _compiled = _float32 = ("logpdf",)
     domains = {"a": POSITIVE}
 
-    def __init__(self, a: Array, *, validate: bool = True) -> None:
-        super().__init__(a, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, a: Array) -> tuple[Array, Array]:
         return 0.0, 1.0

@@ -86,9 +86,6 @@ class Triangular(Continuous):
     _compiled = _float32 = ("logpdf",)
     domains, _relations = _CORNERS, _ORDERED
 
-    def __init__(self, left: Array, mode: Array, right: Array, *, validate: bool = True) -> None:
-        super().__init__(left, mode, right, validate=validate)
-
     @staticmethod
     def support_formula(
         xp: Namespace, left: Array, mode: Array, right: Array

@@ -217,9 +217,6 @@ class VonMises(Continuous):
     domains = _DOMAINS
     _compiled = _float32 = ("logpdf",)
 
-    def __init__(self, mu: Array, kappa: Array, *, validate: bool = True) -> None:
-        super().__init__(mu, kappa, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, mu: Array, kappa: Array) -> tuple[Array, Array]:
         return -math.pi, math.pi

@@ -56,9 +56,6 @@ def wald(
         mean: The expectation, positive and finite.
         scale: Likewise, and often called the shape. The variance is ``mean**3 / scale``.
 
-    Returns:
-        Floats, with gradients in both parameters at a fixed probability.
-
     Example:
         >>> ar.wald(ar.key(1), 1.0, 4.0, 3).round(2)
         array([0.75, 0.6 , 1.27])
@@ -148,9 +145,6 @@ class Wald(PositiveContinuous):
     _name, _sampler = "wald", WALD
     _compiled = _float32 = ("logpdf",)
     domains = _DOMAINS
-
-    def __init__(self, mean: Array, scale: Array, *, validate: bool = True) -> None:
-        super().__init__(mean, scale, validate=validate)
 
     @staticmethod
     def _in_support_formula(xp: Namespace, x: Array, mean: Array, scale: Array) -> Array:

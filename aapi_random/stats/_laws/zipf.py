@@ -130,9 +130,6 @@ class Zipf(Discrete):
     domains = {"a": _EXPONENT}
     _sampler = ZIPF
 
-    def __init__(self, a: Array, *, validate: bool = True) -> None:
-        super().__init__(a, validate=validate)
-
     @staticmethod
     def support_formula(xp: Namespace, a: Array) -> tuple[Array, Array]:
         return 1.0, math.inf
