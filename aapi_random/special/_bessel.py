@@ -10,7 +10,7 @@ from itertools import accumulate
 from operator import mul
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Special
+from .._formulas import Special
 from ._series import LOG_ROOT_TWO_PI
 
 _HANKEL_START = 20

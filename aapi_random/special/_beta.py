@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Special
+from .._formulas import Special
 from ._incomplete_beta.point import Form, locate
 from ._incomplete_beta.quantile import quantile
 from ._incomplete_beta.tails import at_even_odds, tails, velocity

@@ -8,8 +8,7 @@ import math
 from functools import partial
 
 from .._arrays import Array, Namespace
-from .._formulas.control import iterate
-from .._formulas.formula import Partials, Special
+from .._formulas import Partials, Special, iterate
 from ._incomplete_gamma import Point, Tail, gamma_tail, gamma_velocity
 from ._normal import normal_isf
 from ._series import log_factorial

@@ -7,8 +7,7 @@ gamma functions, and a correction from the differences about its end. So the wor
 import math
 
 from .._arrays import Array, Namespace
-from .._formulas.control import iterate, patched
-from .._formulas.exact import product_less
+from .._formulas import iterate, patched, product_less
 from ._quadrature import integral
 from ._saddle_point import Ratio
 from ._series import deviance, polynomial

@@ -10,9 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import iterate, patched
-from .._formulas.differentiation import push_forward
-from .._formulas.exact import product_less
+from .._formulas import iterate, patched, product_less, push_forward
 from ._normal import INVERSE_ROOT_TWO_PI, MILLS_RATIO
 from ._polygamma import digamma_parts
 from ._saddle_point import Ratio, is_regular

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 
 from .._arrays import Array, Namespace
-from .._formulas.control import patched
-from .._formulas.formula import Special
+from .._formulas import Special, patched
 from ._saddle_point import is_regular, log_quotient
 
 

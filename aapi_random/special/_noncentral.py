@@ -13,9 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import is_negligible, iterate, patched
-from .._formulas.exact import two_sum
-from .._formulas.formula import Special
+from .._formulas import Special, is_negligible, iterate, patched, two_sum
 from ._gamma import GAMMA_TAIL
 from ._incomplete_gamma import Point, Tail, leading_term
 from ._normal import INVERSE_ROOT_TWO_PI, mills_ratio

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import iterate, patched
+from .._formulas import iterate, patched
 from ._beta import beta_tail
 from ._incomplete_beta.log_beta import digamma_rise, log_peak
 from ._incomplete_beta.point import Form, Point, locate

@@ -8,8 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from .._arrays import Array, Namespace
-from .._formulas.exact import product_less
-from .._formulas.formula import Formula
+from .._formulas import Formula, product_less
 from ._series import polynomial
 
 _OfOne = Callable[[Namespace, Array], Array]

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .._arrays import Array, Namespace
-from .._formulas.control import patched
-from .._formulas.formula import Formula, Special
+from .._formulas import Formula, Special, patched
 from ._quadrature import unit_rule
 from ._saddle_point import log_quotient
 from ._series import log_gamma

@@ -9,8 +9,8 @@ from .._arrays import Array, Namespace
 from .._arrays.static_types import Returned
 from .._engine.compiling import compiled_as
 from .._engine.plans import evaluate
-from .._formulas.control import patched, tracing
-from .._formulas.formula import Formula, Partials
+from .._formulas import Formula, Partials, patched
+from .._formulas.control import tracing
 from ._beta import beta_quantile, beta_tail, beta_velocity
 from ._gamma import GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
 from ._incomplete_beta.log_beta import digamma_rise, log_peak

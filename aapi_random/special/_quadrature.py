@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from .._arrays import Array, Namespace
-from .._formulas.control import iterate, look_up
+from .._formulas import iterate, look_up
 
 
 @cache

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.control import patched
+from .._formulas import patched
 from ._series import LOG_ROOT_TWO_PI, log1pmx
 from ._stirling import STIRLING_ERROR, from_one, raised
 

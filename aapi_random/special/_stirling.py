@@ -7,7 +7,7 @@ function of 1 / x, whose terms are all positive. One step of the recurrence serv
 from collections.abc import Sequence
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Special
+from .._formulas import Special
 
 # The numerator and the denominator, from scripts/fit_stirling_error.py. The relative errors of the
 # first two derivatives are 2e-17 and 1e-15 with the long pair, and 2e-10 and 4e-9 with the short.

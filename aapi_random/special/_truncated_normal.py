@@ -9,7 +9,7 @@ from operator import mul
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Special
+from .._formulas import Special
 from ._normal import INVERSE_ROOT_TWO_PI, mills_ratio, mills_remainder, normal_isf
 from ._quadrature import unit_rule
 from ._series import polynomial

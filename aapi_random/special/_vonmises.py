@@ -3,8 +3,7 @@
 import math
 
 from .._arrays import Array, Namespace
-from .._formulas.control import iterate, look_up
-from .._formulas.formula import Special
+from .._formulas import Special, iterate, look_up
 from ._quadrature import integrals, unit_rule
 
 # The series of sin(t) / t in t**2, which needs no reduction of an angle up to pi / 2.

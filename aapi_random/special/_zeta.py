@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from .._arrays import Array, Namespace
-from .._formulas.formula import Special
+from .._formulas import Special
 
 _TERMS = 9
 # B(2 i) / (2 i)!, from i = 1.

@@ -6,7 +6,7 @@ fixed ratio f do not cancel.
 """
 
 from ..._arrays import Array
-from ..._formulas.control import iterate, look_up
+from ..._formulas import iterate, look_up
 from .._series import log1pmx
 from .point import Point
 

@@ -3,7 +3,7 @@
 import math
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import patched
+from ..._formulas import patched
 from .._logarithms import log1p_ratio
 from .._polygamma import SERIES, divided_difference, secant, series_start
 from .._series import LOG_ROOT_TWO_PI, log1pmx

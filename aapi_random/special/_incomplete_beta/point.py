@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..._arrays import Array, Namespace
-from ..._formulas.exact import binomial_residual
+from ..._formulas import binomial_residual
 from .._logarithms import log1pexp
 from .._saddle_point import is_regular
 from .._series import log1pmx

@@ -7,7 +7,7 @@ method converges from any start. The unknown is log f, the logit's distance from
 import math
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import iterate
+from ..._formulas import iterate
 from .._logarithms import log1p_ratio
 from .._saddle_point import is_regular
 from .._series import polynomial

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import patched
-from ..._formulas.differentiation import push_forward
+from ..._formulas import patched, push_forward
 from .._logarithms import log1mexp
 from .._polygamma import digamma_parts, log_minus_digamma
 from .._series import log1pmx

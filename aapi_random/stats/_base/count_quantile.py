@@ -3,7 +3,7 @@
 import math
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import as_array, iterate
+from ..._formulas import as_array, iterate
 from .traced_law import TracedLaw
 
 # Steps that grow fourfold cross all the floats in 512, and halving them back takes 53 more.

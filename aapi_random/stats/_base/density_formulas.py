@@ -7,10 +7,9 @@ from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas.control import as_array, patched
+from ..._formulas import Formula, Partials, as_array, patched
 from ..._formulas.differentiation import slope
 from ..._formulas.differentiation import weighted as times_weight
-from ..._formulas.formula import Formula, Partials
 from ...special._saddle_point import is_regular
 from .count_edges import edge_mass, is_on_edge
 from .traced_law import ZERO_OF_UNDEFINED_SLOPE, TracedLaw, formula_of

@@ -6,9 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import iterate, patched
-from ..._formulas.differentiation import push_forward
-from ..._formulas.exact import two_sum
+from ..._formulas import iterate, patched, push_forward, two_sum
 from ..._formulas.graph import ONE, as_real
 
 # Enough to double or to halve a bracket across all of the floats.

@@ -12,8 +12,7 @@ from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas.control import iterate, patched
-from ..._formulas.formula import Formula, Partials
+from ..._formulas import Formula, Partials, iterate, patched
 from .derived_density import Density, Point, Ray, derivative, error_bound, find_centre
 from .derived_sums import Integrand, Total
 

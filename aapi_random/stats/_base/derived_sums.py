@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial.legendre import Legendre
 
 from ..._arrays import Array
-from ..._formulas.control import iterate, look_up, patched
+from ..._formulas import iterate, look_up, patched
 from .derived_density import NEAREST_POWER, Density, Point, Ray, derivative, error_bound
 
 # A jump in the integrand takes about a hundred panels, and a smooth one five.

@@ -18,8 +18,7 @@ from ..._engine.compiling import compiled_as
 from ..._engine.operation import OPERATIONS, Function, Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import Interval, ordered
-from ..._formulas.control import as_array, patched
-from ..._formulas.formula import Formula, Partials
+from ..._formulas import Formula, Partials, as_array, patched
 from ..._libraries import Portable, is_array, placement_of
 from ..._libraries.inputs import bare
 from ..._loading import LOCK

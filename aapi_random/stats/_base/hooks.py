@@ -10,8 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs, Operation
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import constant
-from ..._formulas.formula import Formula, Partials
+from ..._formulas import Formula, Partials, constant
 from ..._formulas.velocity import Velocities
 from ..._loading import LOCK
 from .density_formulas import density_formula, score_formula

@@ -6,7 +6,7 @@ from typing import Any, cast
 from ..._arrays import Array, Namespace, dtypes
 from ..._engine.operation import OPERATIONS, Draw, Inputs, Task
 from ..._engine.runner import run
-from ..._formulas.formula import Formula
+from ..._formulas import Formula
 from ..._libraries import Placement
 from ..._random.sampler import staged_draw
 from .refusals import refuse_nan

@@ -6,8 +6,7 @@ from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas.control import as_array, patched
-from ..._formulas.formula import Formula, Partials
+from ..._formulas import Formula, Partials, as_array, patched
 from . import derived_methods
 from .traced_law import TracedLaw, formula_of, states
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from ..._arrays import Array, dtypes
 from ..._engine.operation import Inputs
-from ..._formulas.control import as_array, patched
-from ..._formulas.formula import Formula, Partials
+from ..._formulas import Formula, Partials, as_array, patched
 from ...special._saddle_point import is_regular
 from . import derived_methods
 from .count_edges import edge_tail, is_on_edge

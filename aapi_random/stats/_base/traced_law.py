@@ -11,9 +11,7 @@ from typing import Any, Self
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas.control import patched
-from ..._formulas.differentiation import push_forward
-from ..._formulas.formula import Formula, Partials, Special
+from ..._formulas import Formula, Partials, Special, patched, push_forward
 from ..._formulas.graph import Node, TracingError, variable
 
 # NaN, with derivatives of every order that are NaN too. Those of a constant would be 0.

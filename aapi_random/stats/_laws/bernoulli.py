@@ -5,9 +5,7 @@ from typing import ClassVar, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NOT_NAN, PROBABILITY
-from ..._formulas.control import constant, patched
-from ..._formulas.differentiation import weighted
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, constant, patched, weighted
 from ..._random.words import shift_right
 from ...special._logarithms import times_log
 from .._base.univariate import Discrete

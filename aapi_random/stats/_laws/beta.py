@@ -6,9 +6,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE, Relation
-from ..._formulas.control import patched
-from ..._formulas.exact import binomial_residual, product_less
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, binomial_residual, patched, product_less
 from ...special._beta import (
     beta_hazard,
     beta_log_tail_slope,

@@ -11,9 +11,7 @@ from typing import ClassVar, NamedTuple, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import COUNT, NON_NEGATIVE, NOT_NAN, PROBABILITY, Relation
-from ..._formulas.control import iterate, patched
-from ..._formulas.exact import product_less
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, iterate, patched, product_less
 from ..._random import counts
 from ...special._beta import beta_hazard
 from ...special._incomplete_beta.point import Form

@@ -15,10 +15,9 @@ from ..._engine.operation import Draw, Function, Inputs, Task
 from ..._engine.plans import evaluate
 from ..._engine.rules import LOGITS, WEIGHTS, Interval
 from ..._engine.runner import is_transformed, run
+from ..._formulas import Formula, Partials, Special, patched, weighted
 from ..._formulas.blocks import evaluate_in_blocks
-from ..._formulas.control import current, formulas_in, patched
-from ..._formulas.differentiation import weighted
-from ..._formulas.formula import Formula, Partials, Special
+from ..._formulas.control import current, formulas_in
 from ..._libraries import HOST, Placement, is_lazy, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ..._random.categories import pick_categories

@@ -4,8 +4,7 @@ import math
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._logarithms import log_ratio
 from .._shared.location_scale import (
     HeavyTailed,

@@ -5,8 +5,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE
-from ..._formulas.control import constant, patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, constant, patched
 from ...special._noncentral import half_df, halving_loss
 from .._base.hooks import Fractions, Hessian, velocities_of
 from .._base.univariate import PositiveContinuous

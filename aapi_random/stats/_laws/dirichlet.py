@@ -7,9 +7,7 @@ from typing import Any, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, Relation
-from ..._formulas.control import patched
-from ..._formulas.exact import product_less
-from ..._formulas.formula import Partials, Special
+from ..._formulas import Partials, Special, patched, product_less
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form
 from ...special._polygamma import (

@@ -5,8 +5,7 @@ from typing import Any, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import POSITIVE, SCALE
-from ..._formulas.control import constant, patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, constant, patched
 from ...special._logarithms import (
     exponential_quantile,
     log_ratio,

@@ -6,8 +6,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._beta import (
     beta_hazard,
     beta_log_tail_slope,

@@ -11,9 +11,7 @@ from typing import Any, NamedTuple, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, SCALE
-from ..._formulas.control import constant, patched
-from ..._formulas.exact import product_less
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, constant, patched, product_less
 from ...special._gamma import GAMMA_LOG_TAIL_SLOPE, GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
 from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence, trigamma
 from ...special._saddle_point import (

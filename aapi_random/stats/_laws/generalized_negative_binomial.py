@@ -5,8 +5,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, Relation
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ..._random.counts import MEAN, fit_message, stays_below
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import patched
+from ..._formulas import patched
 from ...special._logarithms import exponential_quantile, lower_hazard_ratio, tail_of_exponential
 from .._shared.extreme_value import gumbel_divergence
 from .._shared.location_scale import (

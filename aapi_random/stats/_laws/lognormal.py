@@ -6,8 +6,7 @@ from typing import Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Slope
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._logarithms import times_log
 from ...special._normal import LOG2_HIGH, LOG2_LOW, NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import is_regular

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import Interval, Relation
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ..._random.counts import NEGLIGIBLE, fit_message, whole_parts
 from ...special._logarithms import log_ratio, times_log
 from ...special._quadrature import bregman_divergence

@@ -11,9 +11,7 @@ from ..._arrays import Array, Namespace, dtypes
 from ..._engine.checks import is_short_row, readable, require
 from ..._engine.operation import Inputs, Task
 from ..._engine.rules import COUNT, LOGITS, NON_NEGATIVE, PROBABILITY
-from ..._formulas.control import look_up, patched
-from ..._formulas.exact import product_less
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, look_up, patched, product_less
 from ..._libraries import Placement, is_lazy, placement_of
 from ...special._saddle_point import Ratio, log_factorial_remainder, log_quotient
 from .._base.distribution import ProbabilityMass

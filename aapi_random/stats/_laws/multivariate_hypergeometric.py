@@ -11,8 +11,7 @@ from ..._arrays import Array, Namespace
 from ..._arrays.shapes import is_number, shape_of
 from ..._engine.checks import is_short_row, readable, require
 from ..._engine.operation import Inputs, Task
-from ..._formulas.control import patched
-from ..._formulas.exact import product_less
+from ..._formulas import patched, product_less
 from ..._libraries import Placement, is_lazy, placement_of
 from ...special._saddle_point import log_factorial_remainder, mean_ratio
 from ...special._series import stirling_error

@@ -26,7 +26,7 @@ from ..._engine.operation import Function, Task
 from ..._engine.plans import evaluate
 from ..._engine.rules import FINITE, NOT_NAN, Rules
 from ..._engine.runner import is_transformed, run
-from ..._formulas.formula import Special
+from ..._formulas import Special
 from ..._libraries import HOST, Placement, is_lazy, locate
 from ..._libraries.inputs import bare, float_result, read, read_like
 from ..._libraries.wrappers import is_labelled, labels_of, require_aligned

@@ -5,9 +5,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE, POSITIVE_PROBABILITY, Relation
-from ..._formulas.control import patched
-from ..._formulas.exact import binomial_residual
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, binomial_residual, patched
 from ..._random.counts import fit_message, stays_below
 from ...special._beta import beta_velocity
 from ...special._incomplete_beta.point import Form

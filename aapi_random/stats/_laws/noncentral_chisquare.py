@@ -6,8 +6,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
-from ..._formulas.control import iterate, patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, iterate, patched
 from ...special._gamma import GAMMA_QUANTILE
 from ...special._noncentral import NONCENTRAL_LOG_DENSITY, half_df, noncentral_tail
 from ...special._series import log_factorial

@@ -7,8 +7,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE
-from ..._formulas.control import iterate, patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, iterate, patched
 from ...special._beta import beta_quantile
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1mexp

@@ -9,8 +9,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import FLOAT32_COUNT_LIMIT, NON_NEGATIVE, Relation
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ..._random import counts
 from ...special._gamma import GAMMA_TAIL
 from ...special._normal import NORMAL_ISF

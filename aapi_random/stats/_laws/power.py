@@ -4,8 +4,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._logarithms import (
     exponential_quantile,
     log_tail_elasticity,

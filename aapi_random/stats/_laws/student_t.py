@@ -5,8 +5,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import FINITE, POSITIVE
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._beta import beta_hazard, beta_quantile, beta_tail, beta_velocity
 from ...special._incomplete_beta.log_beta import digamma_rise
 from ...special._incomplete_beta.point import Form

@@ -5,8 +5,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import FINITE, Relation, ordered
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._saddle_point import is_regular, log_quotient
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous

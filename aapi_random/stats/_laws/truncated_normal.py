@@ -11,8 +11,7 @@ from typing import NamedTuple, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._engine.rules import FINITE, NON_NEGATIVE, POSITIVE, Interval, ordered
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._logarithms import expm1_minus_x, log1mexp
 from ...special._quadrature import integral
 from ...special._truncated_normal import (

@@ -7,8 +7,7 @@ from ..._arrays import Array, Namespace
 from ..._engine.operation import Slope
 from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import FINITE, NOT_NAN, RangeError, Relation, ordered
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._saddle_point import is_regular
 from .._base.univariate import Continuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public

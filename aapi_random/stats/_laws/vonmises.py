@@ -11,9 +11,7 @@ from typing import TypeAlias, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._engine.rules import FINITE, NON_NEGATIVE
-from ..._formulas.control import constant, iterate, patched
-from ..._formulas.exact import two_sum
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, constant, iterate, patched, two_sum
 from ...special._bessel import BESSEL_COMPLEMENT, BESSEL_RATIO, BESSEL_SLOPE, LOG_SCALED_I0
 from ...special._logarithms import log1mexp
 from ...special._normal import NORMAL_ISF

@@ -15,8 +15,7 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE
-from ..._formulas.control import iterate, patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, iterate, patched
 from ...special._logarithms import ratio_divergence
 from ...special._normal import MILLS_RATIO, NORMAL_EXCESS, NORMAL_ISF, normal_density
 from ...special._quadrature import unit_rule

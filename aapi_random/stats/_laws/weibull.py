@@ -7,8 +7,7 @@ import numpy as np
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials
+from ..._formulas import Partials, patched
 from ...special._logarithms import (
     exponential_quantile,
     log_ratio,

@@ -10,8 +10,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import Interval
-from ..._formulas.control import constant
-from ..._formulas.formula import Partials, Special
+from ..._formulas import Partials, Special, constant
 from ..._random.counts import whole_parts
 from ...special._quadrature import bregman_divergence, integral
 from ...special._zeta import ZETA_REMAINDER

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import patched
+from ..._formulas import patched
 from ...special._beta import beta_hazard, beta_tail
 from ...special._gamma import GAMMA_QUANTILE
 from ...special._incomplete_beta.point import Form

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._formulas.control import patched
+from ..._formulas import patched
 from ...special._logarithms import expm1_minus_x, log_ratio
 from ...special._polygamma import LOG_GAMMA
 

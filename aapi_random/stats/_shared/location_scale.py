@@ -7,8 +7,7 @@ from typing import ClassVar
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs, Slope, Task
 from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE, Interval
-from ..._formulas.control import patched
-from ..._formulas.formula import Partials, Special
+from ..._formulas import Partials, Special, patched
 from ..._formulas.velocity import Velocities
 from ..._libraries import Placement
 from ..._random.sampler import staged_draw

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from ..._arrays import Array, Namespace, dtypes
 from ..._arrays.shapes import shape_of
-from ..._formulas.control import patched
-from ..._formulas.exact import two_sum
+from ..._formulas import patched, two_sum
 from ...special._logarithms import expm1_minus_x
 from ...special._saddle_point import is_regular
 
