@@ -17,5 +17,5 @@ __version__ = "0.3.0"
 _loading.export_lazily(__name__, _registry.TOP_LEVEL)
 _loading.TRANSFORMS.update(
     (library, f"{__name__}._transforms.{library}")
-    for library in ("cubed", "dask", "jax", "sparse", "torch")
+    for library in ("cubed", "dask", "jax", "jax_cuda", "sparse", "torch")
 )

@@ -232,4 +232,4 @@ def test_a_draw_leaves_the_edge_in_a_process_that_has_loaded_no_other_law():
     program = (
         "import aapi_random as ar; assert ar.stats.Dirichlet([1e-9, 1]).sample(ar.key(1)).all()"
     )
-    subprocess.run([sys.executable, "-c", program], check=True)
+    subprocess.run([sys.executable, "-P", "-c", program], check=True)

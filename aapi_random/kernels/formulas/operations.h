@@ -57,7 +57,11 @@ template <class Real> struct Operations {
     static AR_INLINE L atan2(const L& y, const L& x) { return arctangent<Real>(y, x); }
 
     static AR_INLINE L to_float32(const L& x) {
-        return each_lane(x, [](Real own) { return Real(float(own)); });
+        // Without volatile, GCC 12 at -O3 cancels the two conversions of a whole register.
+        return each_lane(x, [](Real own) {
+            volatile float rounded = float(own);
+            return Real(rounded);
+        });
     }
     // An index outside the table reads its nearest end.
     static AR_INLINE L look_up(const L& index, const Real* table, int length) {
