@@ -91,7 +91,7 @@ class Ratio(NamedTuple):
         curved = log1pmx(xp, self.excess, self.value)
         near = (shape - 1) * xp.where(shape < 1, xp.log(self.value), curved) - self.excess
         far = xp.where(shape == 1, 0.0, (shape - 1) * self.far_log) - deviation
-        far = xp.where(self.excess == math.inf, -math.inf, far)
+        far = xp.where((self.excess == math.inf) | (self.value == math.inf), -math.inf, far)
         # A normaliser may cancel much of this term, so its shape must be smaller than a count.
         return self._rough(8 * shape, rough, xp.where(is_regular(xp, self.value), near, far))
 

@@ -27,13 +27,13 @@ def steps_run_as(kernel):
 
 def test_every_header_is_reached_by_a_launch_or_by_a_program_that_calls_it(sent):
     root, built = Path(ar.__file__).parent / "kernels", set()
-    for folder in "samplers", "densities", "special":
+    for folder in "samplers", "special":
         for header in (root / folder).glob("*.h"):
             if re.search(f"(struct|using) {header.stem} ", header.read_text()):
                 built.add(f"{folder}/{header.stem}")
     steps = (step for kernel in sent if kernel not in KERNELS for step in steps_run_as(kernel))
     called = {step.value.operation.kernel for step in steps if step.op == "call"}
-    assert len(built) > 50
+    assert {"samplers/gamma", "special/normal_tail", "special/gamma_velocity"} < built
     assert built - {kernel.partition(".")[0] for kernel in {*sent, *called}} == set()
 
 

@@ -19,6 +19,7 @@ from ...special._incomplete_beta.point import Form
 from ...special._polygamma import LOG_MINUS_DIGAMMA, shape_divergence, trigamma, trigamma_drop
 from ...special._saddle_point import (
     Ratio,
+    is_regular,
     log_gamma_density_at_centre,
     log_quotient,
     normalised,
@@ -121,6 +122,8 @@ class Beta(Continuous):
             near_mode = (first.residual + (2 * x - 1)) / xp.abs(x * (1 - x))
             rough = xp.fma(a - 1, 1 - x, (1 - b) * x) / (x * (1 - x))
             exact = xp.where((a < 2) | (b < 2), plain, near_mode)
+            # A subnormal x loses its digits in the rough numerator.
+            rough = xp.where(is_regular(xp, x), rough, math.nan)
             return rough_or_exact(xp, xp.minimum(a, b), rough, exact)
 
         def in_shape(own: Component) -> Array:

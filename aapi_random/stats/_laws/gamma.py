@@ -237,8 +237,8 @@ class Gamma(PositiveContinuous):
 
     @classmethod
     def _scale_score(cls, xp: Namespace, x: Array, shape: Array, scale: Array) -> Array:
-        rough, exact = xp.fma(x, 1 / scale, -shape), cls._deviation(xp, x, scale, shape)
-        return rough_or_exact(xp, shape, rough * (1 / scale), exact / scale)
+        rough = xp.fma(-shape, scale, x) * (1 / scale) * (1 / scale)
+        return rough_or_exact(xp, shape, rough, cls._deviation(xp, x, scale, shape) / scale)
 
     @staticmethod
     def _scale_hessian(xp: Namespace, x: Array, shape: Array, scale: Array) -> Hessian:
