@@ -28,6 +28,7 @@ _SHARED = {
 _GRADIENTS = "The gradients by name, each summed to its own input's shape."
 _RETURNS = "The draws, as floats."
 _RAISES = "ValueError: A parameter is NaN or out of its range, or the shapes do not broadcast."
+_COUNT_RAISES = "\n        It is also raised if a count might not fit the dtype."
 _ARGUMENTS = re.compile(r"^Args:\n((?:    .*\n)+)", re.MULTILINE)
 _ENTRY = re.compile(r"^    (\w+):.*\n(?:        .*\n)*", re.MULTILINE)
 _LATER_SECTION = re.compile(r"^(?=(?:Returns|Raises|Example):$)|\Z", re.MULTILINE)
@@ -40,7 +41,8 @@ def with_shared_arguments(docstring: str | None, names: Iterable[str]) -> str:
     """
     text, names = cleandoc(docstring or "") + "\n", list(names)
     if "validate" in names and "\nRaises:" not in text:
-        text = text.replace("\nExample:", f"\nRaises:\n    {_RAISES}\n\nExample:", 1)
+        raises = _RAISES + _COUNT_RAISES * ("Returns:\n    Counts" in text)
+        text = text.replace("\nExample:", f"\nRaises:\n    {raises}\n\nExample:", 1)
     if {"size", "wrt"} & {*names} and "\nReturns:" not in text:
         returns = f"\nReturns:\n    {_GRADIENTS if 'wrt' in names else _RETURNS}\n"
         text = re.sub("(?=\n(Raises|Example):)", returns, text, count=1)

@@ -47,23 +47,11 @@ def tracing_in(xp: Tracer) -> Iterator[None]:
         tracing.reset(token)
 
 
-def constant(xp: Namespace, value: float | Array) -> Array:
-    """A number as a node, or as an array beside a formula's inputs."""
-    if isinstance(xp, Tracer):
-        return lift(value)
-    placement, dtype = current.get()
-    return placement.convert(np.asarray(value), dtype)
-
-
-def as_array(xp: Namespace, x: Array) -> Array:
-    return constant(xp, x) if type(x) in (int, float) else x
-
-
 def patched(xp: Namespace, values: Array, condition: Array, replacement: Array) -> Array:
     """The values, but for a replacement where a rare condition holds."""
     if isinstance(xp, Tracer):
         return apply("patched", condition, replacement, values)
-    return xp.where(condition, replacement, as_array(xp, values))
+    return xp.where(condition, replacement, values)
 
 
 def look_up(xp: Namespace, table: Sequence[float] | Array, k: Array) -> Array:

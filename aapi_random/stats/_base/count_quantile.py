@@ -3,7 +3,7 @@
 import math
 
 from ..._arrays import Array, Namespace
-from ..._formulas import as_array, iterate
+from ..._formulas import iterate, lift
 from .traced_law import TracedLaw
 
 # Steps that grow fourfold cross all the floats in 512, and halving them back takes 53 more.
@@ -25,9 +25,9 @@ def is_tie(xp: Namespace, q: Array, before: Array, after: Array) -> Array:
 def least_count(law: TracedLaw, q: Array, upper: bool) -> Array:
     """The least k of the support with cdf(k) >= q, or if ``upper`` with sf(k) <= q."""
     xp = law.xp
-    least, greatest = (as_array(xp, end) for end in law.support())
+    least, greatest = (lift(end) for end in law.support())
     guess = law.call("_quantile_guess", q, upper=upper) if law.states("_quantile_guess") else 0.0
-    guess = xp.round(as_array(xp, guess))
+    guess = xp.round(lift(guess))
     guess = xp.minimum(xp.where(guess > least, guess, least), greatest)
     largest, epsilon = float(xp.finfo(q.dtype).max), float(xp.finfo(q.dtype).eps)
 

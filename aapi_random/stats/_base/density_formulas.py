@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas import Formula, Partials, as_array, patched
+from ..._formulas import Formula, Partials, lift, patched
 from ..._formulas.differentiation import slope
 from ..._formulas.differentiation import weighted as times_weight
 from ...special._saddle_point import is_regular
@@ -21,7 +21,7 @@ _NEGLIGIBLE = -3000.0
 def _inside(law: TracedLaw, method: str) -> Array:
     """The stated formula. One that is ``0 * inf`` on an edge takes its limit from just inside."""
     xp, x = law.xp, law.x
-    found = as_array(xp, law.call(method, x, **law.constants))
+    found = lift(law.call(method, x, **law.constants))
     if not law.kind._derives or law.kind._is_discrete:
         return found
     (least, greatest), floats = law.support(), xp.finfo(x.dtype)
@@ -69,7 +69,7 @@ def _scores(law: TracedLaw) -> Partials:
 def _logpdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
     """A point outside the support adds 0 whatever its cotangent."""
     outside = law.xp.where(law.is_undefined() & (cotangent != 0), law.nan() * cotangent, 0.0)
-    inside = times_weight(as_array(law.xp, _score_inside(law, name)), cotangent)
+    inside = times_weight(lift(_score_inside(law, name)), cotangent)
     return patched(law.xp, inside, ~(law.in_support() & law.valid()), outside)
 
 
@@ -114,7 +114,7 @@ def _pdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
     is_usual = is_regular(xp, xp.exp(logarithm)) & is_regular(xp, xp.abs(weight))
     is_usual &= xp.isfinite(score)
     rare = xp.where(logarithm < _NEGLIGIBLE, 0.0, _by_logarithms(law, name, cotangent, score))
-    at_zero = times_weight(cotangent, as_array(xp, _slope_at_zero(law, name)))
+    at_zero = times_weight(cotangent, lift(_slope_at_zero(law, name)))
     rare = xp.where(logarithm == -math.inf, at_zero, rare)
     if law.states("_edge_ratio") and _is_real(law, name):
         is_usual &= ~is_on_edge(law)
@@ -123,7 +123,7 @@ def _pdf_gradient(law: TracedLaw, name: str, cotangent: Array) -> Array:
 
 
 def _pdf_gradients(law: TracedLaw, cotangent: Array = 1.0) -> Partials:
-    weight = as_array(law.xp, cotangent)
+    weight = lift(cotangent)
     return {name: partial(_pdf_gradient, law, name, weight) for name in ("x", *law.kind.domains)}
 
 

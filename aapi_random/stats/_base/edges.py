@@ -18,7 +18,7 @@ from ..._engine.compiling import compiled_as
 from ..._engine.operation import OPERATIONS, Function, Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import Interval, ordered
-from ..._formulas import Formula, Partials, as_array, patched
+from ..._formulas import Formula, Partials, lift, patched
 from ..._libraries import Portable, is_array, placement_of
 from ..._libraries.inputs import bare
 from ..._loading import LOCK
@@ -39,7 +39,7 @@ def _moves(law: Any, xp: Namespace, inputs: Inputs) -> tuple[Array, Array]:
         step = xp.where(end == 0, least_normal, xp.abs(end) * (0.6 * epsilon))
         return xp.where(xp.isinf(end), -sign * largest, end + sign * step)
 
-    least, greatest = (as_array(xp, end) for end in law.support_formula(xp, *parameters))
+    least, greatest = (lift(end) for end in law.support_formula(xp, *parameters))
     low, high = inward(least, 1.0), inward(greatest, -1.0)
     score = law._formula("logpdf")(xp.where(xp.abs(x) < least_normal, 0.0, x), *parameters)
     is_near = (x < low) | (x > high)

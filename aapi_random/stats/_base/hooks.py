@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Draw, Function, Inputs, Operation
 from ..._engine.rules import Interval, Relation
-from ..._formulas import Formula, Partials, constant
+from ..._formulas import Formula, Partials, lift
 from ..._formulas.velocity import Velocities
 from ..._loading import LOCK
 from .density_formulas import density_formula, score_formula
@@ -187,7 +187,7 @@ def velocities_of(law: Callable[[], Any], **fixed: float) -> Velocities:
     """A sampler's ``velocities``: those of a law, at fixed values of the parameters it lacks."""
 
     def velocities(xp: Namespace, inputs: Inputs) -> Partials:
-        named = {**inputs, **{name: constant(xp, x) for name, x in fixed.items()}}
+        named = {**inputs, **{name: lift(x) for name, x in fixed.items()}}
         return TracedLaw(law(), xp, named).velocities()
 
     return velocities

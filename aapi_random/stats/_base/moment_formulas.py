@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas import Formula, Partials, as_array, patched
+from ..._formulas import Formula, Partials, lift, patched
 from . import derived_methods
 from .traced_law import TracedLaw, formula_of, states
 
@@ -26,7 +26,7 @@ def _moment_inside(law: TracedLaw, method: str) -> Array:
     if method in _ENDS:
         return law.support()[_ENDS.index(method)]
     if law.states(method):
-        return as_array(law.xp, law.call(method))
+        return lift(law.call(method))
     if method == "std":
         return law.xp.sqrt(_moment_inside(law, "var"))
     if method == "var" and law.states("std"):

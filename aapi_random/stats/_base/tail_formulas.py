@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._arrays import Array, dtypes
 from ..._engine.operation import Inputs
-from ..._formulas import Formula, Partials, as_array, patched
+from ..._formulas import Formula, Partials, lift, patched
 from ...special._saddle_point import is_regular
 from . import derived_methods
 from .count_edges import edge_tail, is_on_edge
@@ -25,7 +25,7 @@ def _tail_inside(law: TracedLaw, upper: bool, log: bool) -> Array:
     """A stated tail, or one that follows from another, or else the density's integral."""
     xp, x = law.xp, law.x
     if law.states(TAILS[upper, log]):
-        return as_array(xp, law.call(TAILS[upper, log], x))
+        return lift(law.call(TAILS[upper, log], x))
     if law.states("_tail"):
         return law.call("_tail", x, upper=upper, log=log)
     if law.states(TAILS[upper, True]):
@@ -83,13 +83,13 @@ def implicit_velocities(law: TracedLaw) -> Partials:
 
 def _velocity(law: TracedLaw, name: str) -> Array:
     if law.kind.domains[name].whole:
-        return as_array(law.xp, 0.0)
+        return lift(0.0)
     if name not in (velocities := law.velocities()):
         raise NotImplementedError(
             f"the tails and quantiles of the {law.kind._name} distribution have no gradient in "
             f"{name}"
         )
-    return as_array(law.xp, velocities[name]())
+    return lift(velocities[name]())
 
 
 def _tail_slope_inside(law: TracedLaw, upper: bool, log: bool, name: str) -> Array:
@@ -99,7 +99,7 @@ def _tail_slope_inside(law: TracedLaw, upper: bool, log: bool, name: str) -> Arr
         return law.slope(partial(_tail_inside, upper=upper, log=log), name)
     if name == "x" and law.kind._is_discrete:
         return 0.0
-    size = as_array(xp, law.call("_hazard", x, upper=upper)) if log else law.evaluate("pdf", x)
+    size = lift(law.call("_hazard", x, upper=upper)) if log else law.evaluate("pdf", x)
     if name == "x" and log and law.kind._derives:
         # Far out, the hazard's two logarithms cancel. Nearer in, a stated tail may have a kink.
         tail = partial(_tail_inside, upper=upper, log=True)
@@ -180,7 +180,7 @@ def _quantile_inside(law: TracedLaw, q: Array, upper: bool) -> Array:
 
 def _quantile(law: TracedLaw, upper: bool) -> Array:
     xp, q, ends = law.xp, law.inputs[_level(law.kind)], law.support()
-    x = as_array(xp, _quantile_inside(law, q, upper))
+    x = lift(_quantile_inside(law, q, upper))
     for end, bounded in zip(ends, (xp.maximum, xp.minimum), strict=True):
         x = x if is_endless(end) else bounded(x, end)
     at_end = xp.where(q == 0, ends[upper], xp.where(q == 1, ends[not upper], math.nan))

@@ -5,7 +5,7 @@ from typing import ClassVar, Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NOT_NAN, PROBABILITY
-from ..._formulas import Partials, constant, patched, weighted
+from ..._formulas import Partials, lift, patched, weighted
 from ..._random.words import shift_right
 from ...special._logarithms import times_log
 from .._base.univariate import Discrete
@@ -118,7 +118,7 @@ class Bernoulli(Discrete):
 
     @classmethod
     def support_formula(cls, xp: Namespace, given: Array) -> tuple[Array, Array]:
-        return cls._binomial.support_formula(xp, constant(xp, 1.0), given)
+        return cls._binomial.support_formula(xp, lift(1.0), given)
 
     @classmethod
     def _in_support_formula(cls, xp: Namespace, k: Array, given: Array) -> Array:

@@ -132,9 +132,6 @@ def binomial(key: Key, n: Array, p: Array, size: Size = None, **options: Unpack[
     Returns:
         Counts, as integers unless ``dtype`` says otherwise.
 
-    Raises:
-        ValueError: If a parameter is outside its range, or a draw might not fit the dtype.
-
     Example:
         >>> ar.binomial(ar.key(1), 10, 0.3, 100_000).mean().round(1).item()
         3.0

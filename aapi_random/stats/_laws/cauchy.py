@@ -57,9 +57,6 @@ class Cauchy(HeavyTailed):
     _compiled = ("logpdf",)
     _float32 = ("logpdf", "cdf", "entropy", "kl")
 
-    def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(loc, scale, validate=validate)
-
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
         z, far = standardized(xp, x, loc, scale), 2 * log_distance(xp, x, loc, scale)

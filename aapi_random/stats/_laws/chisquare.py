@@ -5,7 +5,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import POSITIVE
-from ..._formulas import Partials, constant, patched
+from ..._formulas import Partials, lift, patched
 from ...special._noncentral import half_df, halving_loss
 from .._base.hooks import Fractions, Hessian, velocities_of
 from .._base.univariate import PositiveContinuous
@@ -45,7 +45,7 @@ def chisquare(key: Key, df: Array, size: Size = None, **options: Unpack[Options]
 
 def _as_gamma(xp: Namespace, df: Array) -> tuple[Array, Array]:
     """The shape and the scale of the same distribution."""
-    return half_df(xp, df), constant(xp, 2.0)
+    return half_df(xp, df), lift(2.0)
 
 
 def _in_df(of_gamma: Partials) -> Partials:

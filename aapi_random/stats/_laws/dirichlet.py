@@ -85,9 +85,6 @@ def dirichlet(key: Key, alpha: Array, size: Size = None, **options: Unpack[Optio
     Returns:
         Proportions of the shape ``(*size, alpha.shape[-1])``.
 
-    Raises:
-        ValueError: If a concentration is negative, NaN or infinite.
-
     Example:
         >>> ar.dirichlet(ar.key(1), [1.0, 2.0, 3.0], size=2).sum(-1).round(9).tolist()
         [1.0, 1.0]

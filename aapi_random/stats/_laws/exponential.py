@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import POSITIVE, SCALE
-from ..._formulas import Partials, constant, patched
+from ..._formulas import Partials, lift, patched
 from ...special._logarithms import (
     exponential_quantile,
     log_ratio,
@@ -109,7 +109,7 @@ class Exponential(PositiveContinuous):
     @staticmethod
     def _scale_and_rate(xp: Namespace, scale: Array) -> tuple[Array, Array]:
         """The scale as a fraction, so that no reciprocal of a rate is rounded or overflows."""
-        return scale, constant(xp, 1.0)
+        return scale, lift(1.0)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, scale: Array) -> Array:
@@ -174,7 +174,7 @@ class _ExponentialByRate(Exponential):
 
     @staticmethod
     def _scale_and_rate(xp: Namespace, rate: Array) -> tuple[Array, Array]:
-        return constant(xp, 1.0), rate
+        return lift(1.0), rate
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, rate: Array) -> Array:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import NON_NEGATIVE, POSITIVE, SCALE
-from ..._formulas import Partials, constant, patched, product_less
+from ..._formulas import Partials, lift, patched, product_less
 from ...special._gamma import GAMMA_LOG_TAIL_SLOPE, GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
 from ...special._polygamma import DIGAMMA, LOG_MINUS_DIGAMMA, shape_divergence, trigamma
 from ...special._saddle_point import (
@@ -216,7 +216,7 @@ class Gamma(PositiveContinuous):
     @staticmethod
     def _scale_and_rate(xp: Namespace, scale: Array) -> tuple[Array, Array]:
         """The scale and the rate, of which the one that is not given is 1."""
-        return scale, constant(xp, 1.0)
+        return scale, lift(1.0)
 
     @staticmethod
     def _over_scale(value: Array, scale: Array) -> Array:
@@ -424,7 +424,7 @@ class _GammaByRate(Gamma):
 
     @staticmethod
     def _scale_and_rate(xp: Namespace, rate: Array) -> tuple[Array, Array]:
-        return constant(xp, 1.0), rate
+        return lift(1.0), rate
 
     @staticmethod
     def _over_scale(value: Array, rate: Array) -> Array:

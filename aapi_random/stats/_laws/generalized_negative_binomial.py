@@ -59,9 +59,6 @@ def generalized_negative_binomial(
     Returns:
         Counts, as integers unless ``dtype`` says otherwise.
 
-    Raises:
-        ValueError: If a parameter is outside its range, or a draw might not fit the dtype.
-
     Example:
         >>> ar.generalized_negative_binomial(ar.key(1), 2.0, 0.5, 100_000).var().round().item()
         4.0

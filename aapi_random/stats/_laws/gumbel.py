@@ -9,21 +9,15 @@ from ..._arrays import Array, Namespace
 from ..._formulas import patched
 from ...special._logarithms import exponential_quantile, lower_hazard_ratio, tail_of_exponential
 from .._shared.extreme_value import gumbel_divergence
-from .._shared.location_scale import (
-    LOCATION_AND_SCALE,
-    LOCATION_AND_SCALE_SLOPES,
-    LocationScale,
-    moved,
-    standardized,
-)
-from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
+from .._shared.sampling import Draws, Key, Options, Size, draw, public
 
 
 def _gumbel(draws: Draws, loc: Array, scale: Array) -> Array:
     return moved(draws.xp, loc, scale, -draws.xp.log(draws.exponentials(0)))
 
 
-GUMBEL = Sampler("gumbel", LOCATION_AND_SCALE, _gumbel, slopes=LOCATION_AND_SCALE_SLOPES)
+GUMBEL = moved_sampler("gumbel", _gumbel)
 
 
 @public
@@ -60,9 +54,6 @@ class Gumbel(LocationScale):
     _name, _sampler = "gumbel", GUMBEL
     _compiled = ("logpdf", "cdf_slopes")
     _float32 = ("logpdf", "cdf", "entropy")
-
-    def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(loc, scale, validate=validate)
 
     @staticmethod
     def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:

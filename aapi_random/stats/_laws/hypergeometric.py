@@ -129,9 +129,6 @@ def hypergeometric(
     Returns:
         Counts from ``max(nsample - nbad, 0)`` to ``min(nsample, ngood)``.
 
-    Raises:
-        ValueError: A parameter is out of its range, or a count may not fit the dtype.
-
     Example:
         >>> aces = ar.hypergeometric(ar.key(0), 4, 48, 13, size=100_000)
         >>> print(aces.mean().round(1))

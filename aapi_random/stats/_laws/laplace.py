@@ -6,14 +6,8 @@ from typing import Unpack
 from ..._arrays import Array, Namespace
 from ..._formulas import Partials, patched
 from ...special._logarithms import expm1_minus_x, ratio_divergence
-from .._shared.location_scale import (
-    LOCATION_AND_SCALE,
-    LOCATION_AND_SCALE_SLOPES,
-    LocationScale,
-    moved,
-    standardized,
-)
-from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
+from .._shared.sampling import Draws, Key, Options, Size, draw, public
 
 
 def _laplace(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -22,7 +16,7 @@ def _laplace(draws: Draws, loc: Array, scale: Array) -> Array:
     return moved(draws.xp, loc, scale, z)
 
 
-LAPLACE = Sampler("laplace", LOCATION_AND_SCALE, _laplace, slopes=LOCATION_AND_SCALE_SLOPES)
+LAPLACE = moved_sampler("laplace", _laplace)
 
 
 @public
@@ -59,9 +53,6 @@ class Laplace(LocationScale):
     _name, _sampler = "laplace", LAPLACE
     _compiled = ("logpdf", "cdf_slopes")
     _float32 = ("logpdf", "cdf", "entropy", "kl")
-
-    def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(loc, scale, validate=validate)
 
     @staticmethod
     def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:

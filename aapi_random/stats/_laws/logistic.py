@@ -5,14 +5,8 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ...special._logarithms import log1pexp, sigmoid
-from .._shared.location_scale import (
-    LOCATION_AND_SCALE,
-    LOCATION_AND_SCALE_SLOPES,
-    LocationScale,
-    moved,
-    standardized,
-)
-from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
+from .._shared.sampling import Draws, Key, Options, Size, draw, public
 
 
 def _logistic(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -22,7 +16,7 @@ def _logistic(draws: Draws, loc: Array, scale: Array) -> Array:
     return moved(draws.xp, loc, scale, z)
 
 
-LOGISTIC = Sampler("logistic", LOCATION_AND_SCALE, _logistic, slopes=LOCATION_AND_SCALE_SLOPES)
+LOGISTIC = moved_sampler("logistic", _logistic)
 
 
 @public
@@ -60,9 +54,6 @@ class Logistic(LocationScale):
     _name, _sampler = "logistic", LOGISTIC
     _compiled = ("logpdf", "cdf_slopes")
     _float32 = ("logpdf", "cdf")
-
-    def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(loc, scale, validate=validate)
 
     @staticmethod
     def _standard_logpdf_formula(xp: Namespace, z: Array) -> Array:

@@ -72,9 +72,6 @@ def logseries(key: Key, p: Array, size: Size = None, **options: Unpack[Options])
     Returns:
         Counts of 1 or more.
 
-    Raises:
-        ValueError: ``p`` is out of its range, or so near 1 that a count may not fit the dtype.
-
     Example:
         >>> counts = ar.logseries(ar.key(0), 0.5, size=100_000)
         >>> print(counts.mean().round(1))

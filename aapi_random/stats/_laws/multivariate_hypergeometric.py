@@ -85,14 +85,11 @@ def multivariate_hypergeometric(
 
     Args:
         colors: How many items there are of each colour, along the last axis.
-        nsample: How many to take. It and the leading axes of ``colors`` broadcast to ``size``.
+        nsample: At most ``sum(colors)``. It and their leading axes broadcast to ``size``.
         method: Accepted as in NumPy, and changes nothing.
 
     Returns:
         Counts of the shape ``(*size, colors.shape[-1])``.
-
-    Raises:
-        ValueError: If a count is negative or not whole, or ``nsample`` is above ``sum(colors)``.
 
     Example:
         >>> ar.multivariate_hypergeometric(ar.key(1), [20, 30, 0], 10, size=2).sum(-1).tolist()
@@ -124,10 +121,7 @@ class MultivariateHypergeometric(ProbabilityMass):
 
     Args:
         colors: How many items there are of each colour.
-        nsample: How many are taken, without replacement.
-
-    Raises:
-        ValueError: If a count is negative or not whole, or ``nsample`` is above ``sum(colors)``.
+        nsample: How many are taken, without replacement. At most ``sum(colors)``.
 
     Example:
         >>> round(float(ar.stats.MultivariateHypergeometric([2, 1, 1], 2).pmf([1, 1, 0])), 4)

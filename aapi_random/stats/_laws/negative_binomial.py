@@ -53,9 +53,6 @@ def negative_binomial(
     Returns:
         Counts, as integers unless ``dtype`` says otherwise.
 
-    Raises:
-        ValueError: If a parameter is outside its range, or a draw might not fit the dtype.
-
     Example:
         >>> ar.negative_binomial(ar.key(1), 3.0, 0.6, 100_000).mean().round(1).item()
         2.0

@@ -13,14 +13,8 @@ from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
 from ...special._saddle_point import normalised
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import Fractions
-from .._shared.location_scale import (
-    LOCATION_AND_SCALE,
-    LOCATION_AND_SCALE_SLOPES,
-    LocationScale,
-    moved,
-    standardized,
-)
-from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
+from .._shared.sampling import Draws, Key, Options, Size, Word, draw, public
 
 
 def standard_normals(draws: Draws, sub_draw: int) -> Array:
@@ -43,7 +37,7 @@ def normals(draws: Draws, loc: Array, scale: Array) -> Array:
     return moved(draws.xp, loc, scale, standard_normals(draws, 0))
 
 
-NORMAL = Sampler("normal", LOCATION_AND_SCALE, normals, slopes=LOCATION_AND_SCALE_SLOPES)
+NORMAL = moved_sampler("normal", normals)
 
 
 @public
@@ -115,9 +109,6 @@ class Normal(LocationScale):
         "entropy_vjp",
     )
     _float32 = ("logpdf", "pdf", "cdf", "entropy", "kl")
-
-    def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
-        super().__init__(loc, scale, validate=validate)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:

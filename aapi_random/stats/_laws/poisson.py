@@ -81,10 +81,7 @@ def poisson(key: Key, lam: Array = 1.0, size: Size = None, **options: Unpack[Opt
         lam: 0 or more.
 
     Returns:
-        Integers of 0 or more.
-
-    Raises:
-        ValueError: ``lam`` is negative or NaN, or a draw might not fit the dtype.
+        Counts, as integers unless ``dtype`` says otherwise.
 
     Example:
         >>> ar.poisson(ar.key(1), [0.5, 4, 1000])

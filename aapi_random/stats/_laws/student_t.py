@@ -17,6 +17,7 @@ from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import velocities_of
 from .._shared.location_scale import (
     HeavyTailed,
+    LocationScale,
     log_distance,
     placed,
     standardized,
@@ -123,7 +124,7 @@ class StudentT(HeavyTailed):
     def __init__(
         self, df: Array, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True
     ) -> None:
-        super().__init__(df, loc, scale, validate=validate)
+        super(LocationScale, self).__init__(df, loc, scale, validate=validate)
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, df: Array, loc: Array, scale: Array) -> Array:

@@ -95,10 +95,6 @@ def truncated_normal(
     Returns:
         Floats from ``low`` to ``high``.
 
-    Raises:
-        ValueError: If ``loc`` or ``scale`` is not finite, ``scale`` is negative, or the interval
-            holds no real number.
-
     Example:
         >>> x = ar.truncated_normal(ar.key(1), low=12, high=13, size=10**5)
         >>> round(float(x.mean()), 2), bool(x.min() >= 12)

@@ -11,7 +11,7 @@ from typing import TypeAlias, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._engine.rules import FINITE, NON_NEGATIVE
-from ..._formulas import Partials, constant, iterate, patched, two_sum
+from ..._formulas import Partials, iterate, lift, patched, two_sum
 from ...special._bessel import BESSEL_COMPLEMENT, BESSEL_RATIO, BESSEL_SLOPE, LOG_SCALED_I0
 from ...special._logarithms import log1mexp
 from ...special._normal import NORMAL_ISF
@@ -71,7 +71,7 @@ def _offset(xp: Namespace, x: Array, mu: Array) -> Array:
 
 def _offset_of_pi(xp: Namespace, mu: Array) -> Array:
     """``pi - mu``, wrapped, which is the offset of both ends of the support."""
-    return _offset(xp, constant(xp, math.pi), mu) + _rounded_pi(xp)[1]
+    return _offset(xp, lift(math.pi), mu) + _rounded_pi(xp)[1]
 
 
 def _log_normalizer(kappa: Array) -> Array:
@@ -177,7 +177,7 @@ def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arc
     return [
         (start, ARC(start, width, kappa, 1.0, 0.0)),
         (last_start, ARC(last_start, last_width, kappa, 1.0, 0.0)),
-        (constant(xp, 0.0), halves * xp.exp(_log_normalizer(kappa))),
+        (lift(0.0), halves * xp.exp(_log_normalizer(kappa))),
     ]
 
 
@@ -261,7 +261,7 @@ class VonMises(Continuous):
     @staticmethod
     def _quantile_formula(xp: Namespace, q: Array, mu: Array, kappa: Array, upper: bool) -> Array:
         sign = -1 if upper else 1
-        size, mode = xp.abs(_offset_of_pi(xp, mu)), -sign * _offset(xp, constant(xp, 0.0), mu)
+        size, mode = xp.abs(_offset_of_pi(xp, mu)), -sign * _offset(xp, lift(0.0), mu)
         log_scale = -kappa * versine(xp, size) - _log_normalizer(kappa)
         outer = ARC(size, xp.abs(mode), kappa, 1.0, 0.0) * xp.exp(log_scale)
         # The masses below and above the quantile, as far as the point opposite the mode.

@@ -10,7 +10,7 @@ from typing import Unpack
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import Interval
-from ..._formulas import Partials, Special, constant
+from ..._formulas import Partials, Special, lift
 from ..._random.counts import whole_parts
 from ...special._quadrature import bregman_divergence, integral
 from ...special._zeta import ZETA_REMAINDER
@@ -27,11 +27,11 @@ def _scaled_zeta(a: Array, q: Array) -> Array:
 
 def _zeta_excess(xp: Namespace, a: Array) -> Array:
     """``zeta(a) - 1``."""
-    return 2.0 ** (1 - a) * _scaled_zeta(a, constant(xp, 2.0))
+    return 2.0 ** (1 - a) * _scaled_zeta(a, lift(2.0))
 
 
 def _tail(xp: Namespace, k: Array, a: Array, upper: bool, log: bool) -> Array:
-    q, two, excess = k + 1, constant(xp, 2.0), _zeta_excess(xp, a)
+    q, two, excess = k + 1, lift(2.0), _zeta_excess(xp, a)
     remainder, power = ZETA_REMAINDER(a, q), q ** (1 - a)
     scaled = (1 / (a - 1) + remainder / q) / (1 + excess)
     if upper and not log:
@@ -66,7 +66,7 @@ def _curvature(a: Array, step: Array) -> Array:
 
 def _scaled_variance(xp: Namespace, a: Array) -> Array:
     """The variance times ``2**a``, from the moments of X - 1, which are small where it is."""
-    mass, first, second = (2 ** (i + 1) * _scaled_zeta(a - i, constant(xp, 2.0)) for i in range(3))
+    mass, first, second = (2 ** (i + 1) * _scaled_zeta(a - i, lift(2.0)) for i in range(3))
     zeta = 1 + 2.0**-a * mass
     return (second - 2 * first + mass) / zeta - 2.0**-a * ((first - mass) / zeta) ** 2
 

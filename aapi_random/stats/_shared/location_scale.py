@@ -10,14 +10,14 @@ from ..._engine.rules import FINITE, NOT_NAN, POSITIVE, SCALE, Interval
 from ..._formulas import Partials, Special, patched
 from ..._formulas.velocity import Velocities
 from ..._libraries import Placement
-from ..._random.sampler import staged_draw
+from ..._random.sampler import Sampler, staged_draw
 from ...special._logarithms import log_ratio
 from ...special._saddle_point import is_regular
 from .._base.univariate import Continuous
 
-LOCATION_AND_SCALE = {"loc": NOT_NAN, "scale": SCALE}
+_LOCATION_AND_SCALE = {"loc": NOT_NAN, "scale": SCALE}
 SCALE_SLOPE = {"scale": Slope(1.0, lambda z: z)}
-LOCATION_AND_SCALE_SLOPES = {"loc": Slope(0.0, lambda z: 1), **SCALE_SLOPE}
+_LOCATION_AND_SCALE_SLOPES = {"loc": Slope(0.0, lambda z: 1), **SCALE_SLOPE}
 
 
 def _is_huge(xp: Namespace, loc: Array, scale: Array) -> Array:
@@ -31,6 +31,11 @@ def moved(xp: Namespace, loc: Array, scale: Array, z: Array) -> Array:
     unit = xp.where(_is_huge(xp, loc, scale), 0.5, xp.ones_like(scale))
     scale = xp.where(xp.isinf(loc) & (scale > 1) & xp.isfinite(scale), 1.0, scale)
     return (loc * unit + scale * unit * z) / unit
+
+
+def moved_sampler(name: str, generic: Callable[..., Array]) -> Sampler:
+    """The sampler whose draws are ``loc + scale * z``."""
+    return Sampler(name, _LOCATION_AND_SCALE, generic, slopes=_LOCATION_AND_SCALE_SLOPES)
 
 
 def _affine(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
@@ -51,11 +56,11 @@ def with_location_and_scale(standard: Draw, velocities: Velocities | None = None
     """``loc + scale * z`` for a sampler's draw z. Its inputs are the sampler's, loc and scale."""
     return staged_draw(
         standard.name,
-        {**standard.inputs, **LOCATION_AND_SCALE},
+        {**standard.inputs, **_LOCATION_AND_SCALE},
         (standard, _AFFINE),
         velocities,
         label=f"{standard.name} with loc and scale",
-        slopes=LOCATION_AND_SCALE_SLOPES,
+        slopes=_LOCATION_AND_SCALE_SLOPES,
     )
 
 
@@ -105,6 +110,9 @@ class LocationScale(Continuous):
     _standard_logpdf_formula: ClassVar[Callable[..., Array]]
     _standard_score_formula: ClassVar[Callable[..., Array]]
     _standard_quantile_formula: ClassVar[Callable[..., Array]]
+
+    def __init__(self, loc: Array = 0.0, scale: Array = 1.0, *, validate: bool = True) -> None:
+        super().__init__(loc, scale, validate=validate)
 
     @staticmethod
     def support_formula(xp: Namespace, *parameters: Array) -> tuple[Array, Array]:
