@@ -190,9 +190,9 @@ class Draw(Operation):
         fit = self.fits(min(dtypes.limits(dtype)[1], reach)) if self.fits else None
         return Rules(intervals, (*relations, fit) if fit else relations, precision)
 
-    def fitted(self, xp: Namespace, whole: Array, dtype: str) -> Array:
+    def fitted(self, xp: Namespace, whole: Array, task: "Task") -> Array:
         """A composed draw in int64, with each row of counts marked whose total passes a dtype."""
-        if not self.fits or (top := int(dtypes.limits(dtype)[1])) >= 2**63:
+        if not self.fits or (top := int(dtypes.limits(task.dtype)[1])) >= 2**63:
             return whole
         return xp.where(xp.sum(whole, axis=-1, keepdims=True) > top, -1, whole)
 

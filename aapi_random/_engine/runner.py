@@ -167,7 +167,7 @@ class Runner:
         if any(view is None for view in views.values()):
             return None
         (whole,) = run(task._replace(dtype="int64"), HOST, views)
-        whole = task.operation.fitted(np, whole, task.dtype)
+        whole = task.operation.fitted(np, whole, task)
         held = whole.astype("float32" if task.dtype == "bfloat16" else task.dtype, copy=False)
         return [placement.convert(placement.upload(held), task.dtype)]
 

@@ -80,7 +80,7 @@ def on_cpu(call: Call, *operands: Array) -> Sequence[Array]:
         (whole,) = run(
             task._replace(dtype="int64"), ANYWHERE, {**inputs, "key": jnp.asarray(inputs["key"])}
         )
-        return [operation.fitted(jnp, whole, task.dtype).astype(dtypes.numpy_dtype(task.dtype))]
+        return [operation.fitted(jnp, whole, task).astype(dtypes.numpy_dtype(task.dtype))]
 
 
 def _is_quicker_fused(task: Task, inputs: Inputs) -> bool:

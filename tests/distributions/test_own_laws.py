@@ -195,8 +195,10 @@ def test_draws_in_float32_follow_the_law():
     assert stats.kstest(drawn, lambda x: 1 - (1 - x**0.5) ** 3).pvalue > 1e-4
 
 
-def test_a_count_that_its_dtype_cannot_hold_saturates():
-    assert PositivePoisson(400).sample(KEY, 2, dtype="int8").tolist() == [127, 127]
+def test_a_count_that_its_dtype_cannot_hold_is_refused_or_marked():
+    with pytest.raises(ValueError, match="PositivePoisson.sample drew a count that does not fit"):
+        PositivePoisson(400).sample(KEY, 2, dtype="int8")
+    assert PositivePoisson(400).sample(KEY, 2, dtype="int8", validate=False).tolist() == [-1, -1]
 
 
 def test_copies():

@@ -11,8 +11,7 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from ..._arrays import Array, Namespace
-from ..._engine.operation import Inputs
-from ..._formulas import Formula, Partials, iterate, patched
+from ..._formulas import Formula, Partials, Special, iterate, patched
 from .derived_density import Density, Point, Ray, derivative, error_bound, find_centre
 from .derived_sums import Integrand, Total
 
@@ -58,13 +57,10 @@ def _formula(label: str, count: int, value: Callable[..., Array], slope: Any) ->
     """Wrap ``value(xp, *inputs)``, whose slope in input i is ``slope(i, xp, *inputs)``."""
     names = [f"input {i}" for i in range(count)]
 
-    def partials(xp: Namespace, inputs: Inputs) -> Partials:
-        return {n: partial(slope, i, xp, *map(inputs.get, names)) for i, n in enumerate(names)}
+    def partials(xp: Namespace, *inputs: Array) -> Partials:
+        return {name: partial(slope, i, xp, *inputs) for i, name in enumerate(names)}
 
-    def generic(xp: Namespace, inputs: Inputs) -> Array:
-        return value(xp, *map(inputs.get, names))
-
-    return Formula(label, dict.fromkeys(names), generic, partials, is_internal=True)
+    return Special(label, names, value, partials=partials).formula()
 
 
 @_shared

@@ -1,23 +1,28 @@
 """Draws from a law that has no sampler of its own: its quantile function at uniform draws."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, cast
 
 from ..._arrays import Array, Namespace, dtypes
 from ..._engine.operation import OPERATIONS, Draw, Inputs, Task
 from ..._engine.runner import run
 from ..._formulas import Formula
-from ..._libraries import Placement
+from ..._libraries import Placement, is_lazy
 from ..._random.sampler import staged_draw
 from .refusals import refuse_nan
 from .traced_law import TracedLaw
 
 
 class _CountDraw(Draw):
-    def fitted(self, xp: Namespace, whole: Array, dtype: str) -> Array:
-        """A count that does not fit the dtype saturates."""
-        least, most = dtypes.limits(dtype)
-        return xp.clip(whole, int(max(least, -(2**63))), int(min(most, 2**63 - 1)))
+    def fitted(self, xp: Namespace, whole: Array, task: Task) -> Array:
+        """No rule can bound these counts beforehand, so one that does not fit is refused here."""
+        least, most = dtypes.limits(task.dtype)
+        top = int(min(most, 2**63 - 1))  # Beside floats it may round up, to one that is too large.
+        fits = (whole >= int(max(least, -(2**63)))) & (whole - 1 < top)
+        if task.validated and not (is_lazy(whole) or xp.all(fits)):
+            raise ValueError(f"{self.name} drew a count that does not fit {task.dtype}")
+        return xp.where(fits, whole, -1)
 
 
 def quantile_of_uniform(law: Any) -> Formula:
@@ -56,12 +61,9 @@ def sampler_by_inversion(law: Any) -> Draw:
         (x,) = run(quantile.task(real, given), placement, given)
         if task.validated:
             refuse_nan(law, "sample", x)
-        edge = dtypes.limits(integer)[1] * (1 - dtypes.EPSILON[real])
-        x = placement.convert(xp.where(xp.isnan(x), -1.0, xp.clip(x, -edge, edge)), integer)
-        fits = task.dtype == integer
-        return [
-            x if fits else placement.convert(task.operation.fitted(xp, x, task.dtype), task.dtype)
-        ]
+        fitted = partial(task.operation.fitted, xp)
+        whole = placement.convert(fitted(x, task._replace(dtype=integer)), integer)
+        return [placement.convert(fitted(whole, task), task.dtype)]
 
     return _CountDraw(
         name, law.domains, counts, label=label, values="count", is_composed=True, is_internal=True
