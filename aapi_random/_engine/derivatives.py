@@ -51,11 +51,7 @@ def in_one_pass(task: Task, placement: Placement, wrt: Collection[str]) -> Task 
     A half is too narrow to store a slope, and a plugin's own kernels must not be passed over.
     """
     operation = task.operation
-    if (
-        not getattr(operation, "with_slopes", None)
-        or operation.kernel
-        or task.dtype in dtypes.HALVES
-    ):
+    if not getattr(operation, "with_slopes", None) or task.dtype in dtypes.HALVES:
         return None
     numbers = tuple(wanted_outputs(operation.derivative, wrt))
     passes = task, task._replace(operation=operation.derivative, outputs=numbers)

@@ -242,6 +242,11 @@ class Function(Operation):
             raise ValueError(f"shape mismatch: {listed} differ in their last axis")
         return shapes.broadcast({name: rows.get(name, (*shape, 1)) for name, shape in own.items()})
 
+    def has_core(self, number: int) -> bool:
+        """Whether the output of this number has a row for each point."""
+        source = self.outputs[number].summed_to
+        return source in self.cores if source else self.is_row_valued
+
     def core_axes(self, task: "Task", shape: Shape) -> tuple[int, ...]:
         is_along_rows = self.kind == "map" and self.cores and not self.is_row_valued
         return (len(shape) - 1,) if is_along_rows else task.axes

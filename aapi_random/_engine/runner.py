@@ -113,8 +113,7 @@ class Runner:
     def _signature(self, task: Task) -> Signature:
         operation, is_draw = task.operation, task.operation.kind == "draw"
         names = [*["key"] * is_draw, *operation.inputs, *dict(task.constants)]
-        wanted = ((operation.outputs[number], number) for number in task.outputs)
-        has_rows = operation.whole_rows if is_draw else operation.is_row_valued
+        has_core = (lambda _: operation.whole_rows) if is_draw else operation.has_core
         assert self.memory is not None
         return Signature(
             operation.name,
@@ -124,10 +123,7 @@ class Runner:
             task.dtype,
             self.precision,
             tuple(Input(name, task.has_core(name)) for name in names),
-            tuple(
-                Output(name, number, source in operation.cores if source else has_rows)
-                for (name, source), number in wanted
-            ),
+            tuple(Output(operation.outputs[i].name, i, has_core(i)) for i in task.outputs),
             task.validated,
         )
 

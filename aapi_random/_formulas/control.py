@@ -6,11 +6,13 @@ The generic samplers share some formulas' helpers, so ``patched`` also takes a l
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._arrays import Array, Namespace
+from .._engine.dispatch import within
 from .._libraries import Placement
 from .graph import Loop, apply, as_mask, as_real, lift, variable
 from .tracer import Tracer
@@ -26,25 +28,14 @@ class Scope(NamedTuple):
 current: ContextVar[Scope] = ContextVar("scope")
 # The namespace of the formula that is being traced, if any.
 tracing: ContextVar[Tracer | None] = ContextVar("tracing", default=None)
+tracing_in = partial(within, tracing)
 
 
 @contextmanager
 def formulas_in(placement: Placement) -> Iterator[Scope]:
-    token = current.set(Scope(placement, placement.widest()[0]))
-    try:
-        with np.errstate(all="ignore"), placement.selected():
-            yield current.get()
-    finally:
-        current.reset(token)
-
-
-@contextmanager
-def tracing_in(xp: Tracer) -> Iterator[None]:
-    token = tracing.set(xp)
-    try:
-        yield
-    finally:
-        tracing.reset(token)
+    scope = Scope(placement, placement.widest()[0])
+    with within(current, scope), np.errstate(all="ignore"), placement.selected():
+        yield scope
 
 
 def patched(xp: Namespace, values: Array, condition: Array, replacement: Array) -> Array:

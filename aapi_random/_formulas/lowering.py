@@ -191,10 +191,6 @@ class TracedFunction(Function):
             shares=in_arrays,
         )
 
-    def has_core(self, number: int) -> bool:
-        source = self.outputs[number].summed_to
-        return source in self.cores if source else self.is_row_valued
-
     def _with_inputs(self, label: str, more: Mapping[str, bool], **fields: Any) -> "TracedFunction":
         """An internal operation of these inputs and more, each with whether it is a row."""
         return TracedFunction(

@@ -176,9 +176,7 @@ class Graph(ABC):
         arrays, chunks = self._aligned(task, inputs, core)
         shapes, wanted, sums = operation.result_shapes(task, inputs), [], []
         for number, shape in zip(task.outputs, shapes, strict=True):
-            source = operation.outputs[number].summed_to
-            has_core = source in operation.cores if source else operation.is_row_valued
-            added = 0 if has_core else len(core)
+            added = 0 if operation.has_core(number) else len(core)
             padded = (1,) * (len(chunks) - len(shape) - added) + shape + (1,) * added
             short = tuple(axis for axis, length in enumerate(padded) if length == 1)
             sums.append(tuple(axis for axis in short if len(chunks[axis]) > 1))

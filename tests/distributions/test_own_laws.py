@@ -196,7 +196,7 @@ def test_draws_in_float32_follow_the_law():
 
 
 def test_a_count_that_its_dtype_cannot_hold_is_refused_or_marked():
-    with pytest.raises(ValueError, match="PositivePoisson.sample drew a count that does not fit"):
+    with pytest.raises(ValueError, match="drew a count that does not fit int8"):
         PositivePoisson(400).sample(KEY, 2, dtype="int8")
     assert PositivePoisson(400).sample(KEY, 2, dtype="int8", validate=False).tolist() == [-1, -1]
 

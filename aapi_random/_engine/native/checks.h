@@ -99,7 +99,9 @@ class Checks {
             });
         }
 
-        double real(int end, bool rounds) const { return rounds ? float(value[end]) : value[end]; }
+        double real(int i, bool rounds) const {
+            return rounds ? double(float(value[i])) : value[i];
+        }
 
         nb::object number(int end, bool rounds) const {
             if (is_integer && !rounds) return nb::int_(integer[end]);
