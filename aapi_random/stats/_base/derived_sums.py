@@ -25,7 +25,10 @@ def _lobatto_rule() -> list[list[float]]:
     The rule has nodes at both ends, so no kink can hide between two panels.
     """
     last = Legendre.basis(_NODES - 1)
-    nodes = np.array([-1, *last.deriv().roots(), 1])
+    # LAPACK's last digits vary by machine, so Newton's method finds those from rounded roots.
+    nodes = np.array([-1, *last.deriv().roots().real.round(6), 1])
+    for _ in range(3):
+        nodes[1:-1] -= (last.deriv()(nodes) / last.deriv(2)(nodes))[1:-1]
     weights = 1 / (_NODES * (_NODES - 1) * last(nodes) ** 2)
     tests = [weights * Legendre.basis(_NODES - k)(nodes) for k in (1, 2)]
     return [own.tolist() for own in ((1 + nodes) / 2, weights, *tests)]
