@@ -106,7 +106,11 @@ execute_process(
   COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/cmake/compile_formulas.py ${generated}
   COMMAND_ERROR_IS_FATAL ANY)
 file(GLOB formulas ${generated}/*.cpp)
-set_source_files_properties(${formulas} PROPERTIES UNITY_GROUP formulas)
+# On such long functions, GCC would spend a quarter of its time on these two analyses.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_source_files_properties(${formulas} PROPERTIES
+    COMPILE_OPTIONS "-fno-tree-vrp;--param=sccvn-max-alias-queries-per-access=30")
+endif()
 list(APPEND sources ${formulas})
 
 # These are short, and would each spend most of their time on the same headers.

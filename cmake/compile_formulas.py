@@ -9,6 +9,8 @@ from importlib import import_module, util
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+# The parts compile side by side, and each spends a few seconds on the same headers.
+PARTS = 2
 
 
 def import_sources():
@@ -48,7 +50,7 @@ def source(programs):
     from aapi_random._formulas.cpp_text import definition, headers, type_name
 
     lines = ['#include "map.h"']
-    for name, program in sorted(programs.items()):
+    for name, program in programs:
         own = f"ar::{type_name(program)}"
         lines += [*(f'#include "{header}"' for header in headers(program)), definition(program)]
         lines.append(
@@ -62,13 +64,10 @@ def main(folder):
     import_sources()
     from aapi_random.stats._base.registry import LAWS
 
-    seen, texts = set(), {}
-    for label, law in sorted(LAWS.items()):
-        listed = (task for method in law._compiled for task in tasks(law, method))
-        made = (task.operation.program(task, has_float64=True) for task in listed)
-        if programs := {own.kernel: own for own in made if own.kernel not in seen}:
-            texts[folder / f"{label}.cpp"] = source(programs)
-        seen.update(programs)
+    listed = (task for law in LAWS.values() for own in law._compiled for task in tasks(law, own))
+    made = (task.operation.program(task, has_float64=True) for task in listed)
+    programs = sorted({own.kernel: own for own in made}.items())
+    texts = {folder / f"part_{i}.cpp": source(programs[i::PARTS]) for i in range(PARTS)}
     folder.mkdir(exist_ok=True)
     for path in set(folder.iterdir()) - texts.keys():
         path.unlink()
