@@ -146,6 +146,20 @@ def _through_float64(function: Callable[..., Array]) -> Callable[..., Array]:
     return cast(Callable[..., Array], whole)
 
 
+@jax.custom_jvp  # type: ignore[untyped-decorator]
+def _cholesky(cov: Array) -> Array:
+    return library.in_float64(jnp.linalg.cholesky, cov)
+
+
+@_cholesky.defjvp  # type: ignore[untyped-decorator]
+def _(given: Any, tangents: Any) -> Any:
+    """A second factoring would cost time, and can deadlock jaxlib 0.10 beside the first."""
+    lower, divide = _cholesky(*given), library.divide_by_upper
+    change = divide(divide(tangents[0], lower.mT).mT, lower.mT)
+    kept = np.tri(lower.shape[-1]) - np.eye(lower.shape[-1]) / 2
+    return lower, library.matmul(lower, change * kept.astype(lower.dtype))
+
+
 @cache
 def _as_pytree(container: Any) -> None:
     def flatten(instance: Any) -> Any:
@@ -283,6 +297,8 @@ class Jax(Library):
             return jax.lax.linalg.triangular_solve(upper, rows)
 
         return _sharded_as(_like_product, solve, rows, upper)
+
+    cholesky = staticmethod(_cholesky)
 
     def is_positive_definite(self, matrices: Array) -> Array:
         return jnp.linalg.cholesky(matrices)[..., -1, -1] > 0

@@ -257,6 +257,10 @@ class Library:
         """A matrix product in the full precision of its dtype."""
         return first @ second
 
+    def cholesky(self, cov: Array) -> Array:
+        """The factors of symmetric matrices, through float64 wherever ``in_float64`` can."""
+        return self.xp.linalg.cholesky(cov)
+
     def is_positive_definite(self, matrices: Array) -> Array:
         """For symmetric matrices in the last two axes."""
         return self.xp.linalg.eigvalsh(matrices)[..., 0] > 0

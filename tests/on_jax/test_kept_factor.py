@@ -19,3 +19,15 @@ def test_a_first_use_under_jit_leaks_nothing():
     assert jax.tree.structure(law) == before
     doubled = jax.tree.map(lambda x: 2 * x, law)
     np.testing.assert_allclose(doubled.logpdf(X), multivariate_normal(cov=2 * COV).logpdf(X), 1e-6)
+
+
+def test_a_gradient_factors_no_more_often_than_a_value():
+    """Two factorings that run side by side can deadlock jaxlib's threads."""
+
+    def logpdf(cov):
+        return ar.stats.MultivariateNormal(jnp.zeros(3, "float32"), cov).logpdf(cov[0])
+
+    cov = jnp.eye(3, dtype="float32")
+    texts = [jax.jit(f).lower(cov).compile().as_text() for f in (logpdf, jax.grad(logpdf))]
+    in_value, in_gradient = (text.count("potrf_ffi") for text in texts)
+    assert 0 < in_gradient <= in_value

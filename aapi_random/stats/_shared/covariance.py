@@ -247,7 +247,7 @@ def _judged_cholesky(placement: Placement, cov: Array) -> Array:
     is_lazy = library.is_lazy(cov)
     is_good = fits & _each_matrix(library.in_float64(judge, tame) if is_lazy else judge(tame))
     good = xp.where(is_good, cov + (cov.mT - cov) / 2, harmless)
-    lower = library.in_float64(xp.linalg.cholesky, good) if is_lazy else xp.linalg.cholesky(good)
+    lower = library.cholesky(good) if is_lazy else xp.linalg.cholesky(good)
     return lower * xp.where(is_good, xp.ones_like(lower), math.nan)
 
 
