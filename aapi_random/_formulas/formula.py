@@ -123,21 +123,16 @@ class Formula:
 
     def _slope(self, xp: Tracer, name: str) -> Node:
         def stated_or_derived(xp: Tracer, inputs: Inputs) -> Array:
-            stated = self._partials(xp, inputs)
-            return (
-                stated[name]()
-                if name in stated
-                else slope(self.operation.graph(xp, 0), inputs[name])
-            )
+            if name in (stated := self._partials(xp, inputs)):
+                return stated[name]()
+            return slope(self.operation.graph(xp, 0), inputs[name])
 
         return self._traced(xp, ("slope", name), stated_or_derived)
 
     def _gradient(self, xp: Tracer, number: int) -> Node:
         own = self.operation
-        name, weight = (
-            list(own.inputs)[number],
-            leaf("cotangent", ["cotangent"] * own.is_row_valued),
-        )
+        name = list(own.inputs)[number]
+        weight = leaf("cotangent", ["cotangent"] * own.is_row_valued)
 
         def stated_or_derived(xp: Tracer, inputs: Inputs) -> Array:
             if self._weighted and name in (stated := self._weighted(xp, inputs, weight)):

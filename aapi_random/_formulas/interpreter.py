@@ -103,9 +103,7 @@ class Interpreter:
         if op == "to_float32":
             return xp.astype(xp.astype(operands[0], xp.float32), operands[0].dtype)
         if op == "look_up":
-            k = xp.clip(
-                xp.where(xp.isnan(operands[0]), 0.0, operands[0]), 0.0, len(step.value) - 1.0
-            )
+            k = xp.where(operands[0] > 0, xp.clip(operands[0], max=len(step.value) - 1.0), 0.0)
             index = xp.reshape(xp.astype(k, xp.int32), (math.prod(k.shape),))
             return xp.reshape(xp.take(self._constant(step.value), index), k.shape)
         return getattr(xp, op)(*operands)

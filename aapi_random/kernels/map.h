@@ -50,9 +50,6 @@ template <int inputs, int outputs> struct Map {
     static_assert(inputs <= most_map_operands && outputs <= most_map_operands, "");
     static constexpr int input_count = inputs, output_count = outputs;
     static constexpr u32 prepared_inputs = 0, core_inputs = 0, core_outputs = 0;
-    // Where prepare() is so short that a call would cost as much: the inputs whose change makes it
-    // redo nearly all of its work.
-    static constexpr u32 quickly_prepared_inputs = 0;
 
     struct Entry {};
 

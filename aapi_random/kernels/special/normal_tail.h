@@ -8,7 +8,7 @@ namespace ar::special {
 
 template <class Real> struct normal_tail : Map<5, 1> {
     using L = Lanes<Real>;
-    static constexpr u32 prepared_inputs = 0b11110, quickly_prepared_inputs = 0b00100;
+    static constexpr u32 prepared_inputs = 0b11110;
     // `part` keeps x - loc finite and mirrors the lower tail, and `unit` keeps 1 / scale finite.
     L part, unit, centre, scale, inverse;
     bool is_log;

@@ -79,22 +79,11 @@ template <class K, class Real> struct ElementLoop {
         own.wanted = K::output_count == 1 ? 1 : tile.wanted;
         const int count = tile.count, step = tile.keeps_batches;
         const u32 later_changed = tile.later_changed;
-        // Terms that no later batch can use need never leave the registers.
-        if (later_changed & K::quickly_prepared_inputs && !step) {
-            for (int at = 0; at < count; at += lanes) {
-                K kernel;
-                Batch<Real> batch = {own, tile, at};
-                kernel.prepare(batch, K::prepared_inputs);
-                kernel.evaluate(batch);
-            }
-            return;
-        }
         u32 changed = tile.first_changed;
         K* kernel = static_cast<K*>(prepared);
         for (int at = 0; at < count; at += lanes, kernel += step) {
             Batch<Real> batch = {own, tile, at};
-            if (changed && K::quickly_prepared_inputs) kernel->prepare(batch, changed);
-            else if (changed) call_prepare(*kernel, tile, at, changed);
+            if (changed) call_prepare(*kernel, tile, at, changed);
             changed = later_changed;
             kernel->evaluate(batch);
         }
