@@ -25,7 +25,7 @@ def test_a_gradient_factors_no_more_often_than_a_value():
     """Two factorings that run side by side can deadlock jaxlib's threads."""
 
     def logpdf(cov):
-        return ar.stats.MultivariateNormal(jnp.zeros(3, "float32"), cov).logpdf(cov[0])
+        return MultivariateNormal(jnp.zeros(3, "float32"), cov).logpdf(cov[0])
 
     cov = jnp.eye(3, dtype="float32")
     texts = [jax.jit(f).lower(cov).compile().as_text() for f in (logpdf, jax.grad(logpdf))]
