@@ -43,7 +43,7 @@ template <class T> Ends<T> ends_in(const Operand& array, const Shape& shape, i64
         char* first = array.data + array.strides.offset(shape, start);
         i64 count = std::min(end - start, shape.row_length() - start % shape.row_length());
         if (array.strides.step[shape.rank - 1] == sizeof(T) &&
-            std::uintptr_t(first) % sizeof(T) == 0 && count >= std::min<i64>(end - start, 64))
+            std::uintptr_t(first) % sizeof(T) == 0 && count >= std::min<i64>(end - start, 256))
             return start += count, ends_of(reinterpret_cast<const T*>(first), count);
         count = std::min<i64>(end - start, tile_size);
         auto column = read<std::conditional_t<is_real<T>, T, u64>>(array, shape, start, int(count));
