@@ -218,12 +218,25 @@ def test_a_value_that_misses_the_bound_is_nan(kind, method, inputs):
     assert np.isnan(computed(kind._formula(method), *inputs))
 
 
-def test_a_narrow_mode_is_found_or_gives_nan():
+def far_modes():
+    """The places and widths of second modes, and each law's tail beyond 2."""
     m, s = np.random.default_rng(0).uniform([3, 0.001], [30, 0.2], (200, 2)).T
-    found = computed(TwoPeaks._formula("sf"), 2.0, m, s)
-    expected = np.array([float(SURVIVAL[TwoPeaks](2, *own)) for own in zip(m, s, strict=True)])
-    is_found = ~np.isnan(found)
-    assert is_found.sum() > 50
+    return m, s, np.array([float(SURVIVAL[TwoPeaks](2, *own)) for own in zip(m, s, strict=True)])
+
+
+def test_a_narrow_mode_at_a_parameter_is_found():
+    m, s, expected = far_modes()
+    assert_allclose(TwoPeaks(m, s).sf(2.0), expected, 1e-10)
+    assert_allclose(TwoPeaks(-m, s).cdf(-2.0), expected, 1e-10)
+    assert_allclose(TwoPeaks(m, s).mean(), m / 2, 1e-10)
+
+
+def test_a_narrow_mode_elsewhere_is_found_or_gives_nan():
+    m, s, expected = far_modes()
+    law = law_of(lambda xp, x, m, s: TwoPeaks.logpdf_formula(xp, x, 1 / m, s), (-inf, inf))
+    found = computed(law._formula("sf"), 2.0, 1 / m, s)
+    # Whether a node meets a narrow mode is chance, but the nodes are closer than a wide one.
+    is_found = ~np.isnan(found) | (s > m / 40)
     assert_allclose(found[is_found], expected[is_found], 1e-10)
 
 

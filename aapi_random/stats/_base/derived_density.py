@@ -1,7 +1,7 @@
 """A density whose mass may lie anywhere: its centre, and the rays from a point to an end."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -133,6 +133,13 @@ class Ray(NamedTuple):
         xp, end = density.xp, density.end(self.sign)
         stretch = xp.where(self.ratio > 0, abs((end - self.anchor) / (end - x)), 1.0)
         return xp.log1p(abs(x - self.anchor) / self.width * stretch)
+
+    def places_of_peaks(self, density: Density) -> Iterator[Array]:
+        """The t of each parameter towards which the density rises, as to another mode, or 0."""
+        for x in density.parameters:
+            rises = density.log(x) > density.log(x + (self.anchor - x) / 16) + 0.01
+            is_on_ray = (x - self.anchor) * (density.end(self.sign) - x) > 0
+            yield density.xp.where(is_on_ray & rises, self.place_of(density, x), 0.0)
 
     def at(self, density: Density, t: Array) -> Point:
         """The weight is dx / dt."""

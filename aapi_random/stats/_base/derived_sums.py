@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +107,7 @@ class Integrand(NamedTuple):
         """Panel after panel up to t = ``limit``, each as long as its error allows."""
         xp, density = self.density.xp, self.density
         tolerance, epsilon = error_bound(xp) / 50, float(xp.finfo(None).eps)
-        end = density.end(ray.sign)
+        end, peaks = density.end(ray.sign), list(ray.places_of_peaks(density))
 
         def add_node(t: Array, length: Array, k: Array, *state: Array) -> list[Array]:
             """The state is three means, four coefficients, and the first and the last mass."""
@@ -119,6 +119,9 @@ class Integrand(NamedTuple):
             return [True, *sums, xp.where(k == 0, mass, state[-2]), mass]
 
         def add_panel(_: Array, t: Array, length: Array, *state: Array) -> list[Array]:
+            # A panel ends on the next peak, which could otherwise hide between two nodes.
+            ahead = reduce(xp.minimum, (xp.where(own > t + 1e-9, own, math.inf) for own in peaks))
+            length = xp.minimum(length, ahead - t)
             (*old, _), is_last = state, length >= limit - t
             length = xp.minimum(length, limit - t)
             add = partial(add_node, t, length)
@@ -139,7 +142,7 @@ class Integrand(NamedTuple):
             is_tiny = (first > 0) & (xp.log(first) + level + shift < -20) & (ray.ratio == 0)
             is_sudden = length < xp.where(density.log(x) == -math.inf, 0.5, 1e-4)
             is_cut = is_tiny & is_sudden & (last == 0) & (means[2] > tolerance * new[2])
-            is_done = is_kept & (is_last | is_negligible) & ~is_cut
+            is_done = is_kept & (is_last | (is_negligible & (ahead >= limit))) & ~is_cut
             factor = xp.where(excess <= 1e9, xp.minimum(0.85 * excess ** (-1 / 12), 4.0), 0.2)
             t, length = xp.where(is_kept, t + length, t), length * factor
             kept = [xp.where(is_kept, *pair) for pair in zip(new, old, strict=True)]
