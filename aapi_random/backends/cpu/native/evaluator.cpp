@@ -83,6 +83,8 @@ template <class Real> struct Evaluator {
         int batches;
         u32 wanted, changed, rounds = 0;
         RowFrame* rows = nullptr;
+        // The next chunk of each operand, which the long steps fetch while they compute.
+        Lookahead ahead;
 
         explicit Frame(const Pass& pass)
             : program(*static_cast<const Program*>(pass.kernel.program)),
@@ -103,6 +105,7 @@ template <class Real> struct Evaluator {
         }
         void run() { run(program.steps.data(), program.steps.data() + program.steps.size()); }
 
+        void fetch(const Real* start) { ahead.add(std::uintptr_t(start), chunk * sizeof(Real)); }
         void borrow(int i, const Span<Real>& span, int at) {
             registers[i] = {const_cast<Real*>(span.values) + (at & span.varies), span.varies};
         }
@@ -129,14 +132,16 @@ template <class Real> struct Evaluator {
                own.kind == "row_length";
     }
 
-    template <auto function, int... I>
+    template <auto function, bool is_long, int... I>
     static const Step* each_batch(Frame& frame, const Step* step) {
         const Register given[] = {frame.registers[step->operands[I]]...};
         int count = frame.start(frame.registers[step->result], (given[I].varies | ...));
         const Register result = frame.registers[step->result];
         const Real* values[] = {given[I].values...};
-        for (int i = 0; i < count; i++, ((values[I] += given[I].varies & lanes), ...))
+        for (int i = 0; i < count; i++, ((values[I] += given[I].varies & lanes), ...)) {
+            if constexpr (is_long) frame.ahead.template fetch<(sizeof(L) + 63) / 64>();
             result.put(i, function(load(values[I])...));
+        }
         return step + 1;
     }
 
@@ -256,11 +261,14 @@ template <class Real> struct Evaluator {
             for (int at = 0; at < tile.count; at += chunk) {
                 frame.batches = (std::min(chunk, tile.count - at) + lanes - 1) / lanes;
                 frame.changed = at ? 0 : tile.first_changed;
+                frame.ahead = {};
                 for (auto [i, input] : frame.program.inputs) {
                     frame.borrow(i, tile.inputs[input], at);
+                    if (tile.inputs[input].varies) frame.fetch(frame.registers[i].values + chunk);
                     frame.changed |= tile.inputs[input].varies & 1 << input;
                 }
-                each_bit(frame.wanted, [&](int i) { frame.outputs[i] = tile.outputs[i] + at; });
+                each_bit(frame.wanted,
+                         [&](int i) { frame.fetch(frame.outputs[i] = tile.outputs[i] + at); });
                 frame.run();
             }
         });
@@ -370,25 +378,22 @@ template <class Real> struct Evaluator {
     };
 
     static Run function_of(const std::string& op) {
-#define AR_OF(name, ...)                                 \
-    {                                                    \
-        #name, each_batch<Operations::name, __VA_ARGS__> \
-    }
         // clang-format off
+#define AR_OF(name, ...) {#name, each_batch<Operations::name, false, __VA_ARGS__>}
+#define AR_LONG(name, ...) {#name, each_batch<Operations::name, true, __VA_ARGS__>}
         static const std::map<std::string, Run> functions = {
             AR_OF(add, 0, 1), AR_OF(subtract, 0, 1), AR_OF(multiply, 0, 1), AR_OF(divide, 0, 1),
             AR_OF(fma, 0, 1, 2), AR_OF(weighted, 0, 1), AR_OF(negative, 0), AR_OF(abs, 0),
             AR_OF(copysign, 0, 1), AR_OF(minimum, 0, 1), AR_OF(maximum, 0, 1), AR_OF(sqrt, 0),
             AR_OF(floor, 0), AR_OF(round, 0), AR_OF(to_float32, 0),
-            AR_OF(log, 0), AR_OF(log1p, 0), AR_OF(exp, 0), AR_OF(expm1, 0), AR_OF(pow, 0, 1),
-            AR_OF(sin, 0), AR_OF(cos, 0), AR_OF(tan, 0), AR_OF(atan2, 0, 1),
-            AR_OF(less, 0, 1), AR_OF(less_equal, 0, 1), AR_OF(equal, 0, 1),
+            AR_LONG(log, 0), AR_LONG(log1p, 0), AR_LONG(exp, 0), AR_LONG(expm1, 0),
+            AR_LONG(pow, 0, 1), AR_LONG(sin, 0), AR_LONG(cos, 0), AR_LONG(tan, 0),
+            AR_LONG(atan2, 0, 1), AR_OF(less, 0, 1), AR_OF(less_equal, 0, 1), AR_OF(equal, 0, 1),
             {"logical_and", logic<'&'>}, {"logical_or", logic<'|'>}, {"logical_not", logic<'!'>},
             {"polynomial", from_table<true>}, {"look_up", from_table<false>},
             {"select", select}, {"assign", assign}, {"when", branch<1>}, {"unless", branch<2>},
             {"section", section}, {"loop", loop}, {"emit", emit}, {"call", call}};
         // clang-format on
-#undef AR_OF
         if constexpr (is_double<Real>) {
             if (op == "each") return RowFrame::each;
             if (op == "plain_sum") return RowFrame::template accumulate<Operations::plain_sum>;

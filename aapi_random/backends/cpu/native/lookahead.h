@@ -19,7 +19,9 @@ class Lookahead {
     static constexpr int most_ranges = 6;
 
     // A range may lie outside its array, since a prefetch never faults.
-    void add(std::uintptr_t start, i64 bytes) { ranges[count++] = {start, start + bytes}; }
+    void add(std::uintptr_t start, i64 bytes) {
+        if (count < most_ranges) ranges[count++] = {start, start + bytes};
+    }
 
     template <int lines> AR_INLINE void fetch() {
         for (Range* range = ranges; range < ranges + count; range++) {
