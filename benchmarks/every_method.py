@@ -19,6 +19,8 @@ class Group(NamedTuple):
     arguments: tuple[int, ...]
     least: float
     mean: float | None = None
+    # A turn repeats its call for this long. A model's step is timed in a loop, as training runs it.
+    turn_seconds: float = 0.002
 
 
 GROUPS = {
@@ -27,13 +29,13 @@ GROUPS = {
     "torch_small": Group("beside_torch.methods", (256,), 1, 2),
     "torch_bulk": Group("beside_torch.methods", (65_536,), 1, 2.5),
     "jax_bulk": Group("beside_jax.methods", (65_536,), 0.7, 1.5),
-    "training": Group("training.steps", (), 1.2),
+    "training": Group("training.steps", (), 1.2, turn_seconds=0.04),
     "regression": Group("beside_jax.regressions", (), 1),
     "own_law": Group("own_law.methods", (300_000,), 2),
     "factored": Group("beside_scipy.factored", (), 1),
 }
-# A turn repeats its call until it lasts this long. A contender with this total has no more turns.
-TURN_SECONDS, TOTAL_SECONDS = 0.002, 0.1
+# A contender has no more turns once it has run for as long as this many should take.
+MOST_TURNS = 50
 
 
 class Result(NamedTuple):
@@ -48,17 +50,17 @@ class Result(NamedTuple):
         return self.peer / self.ours
 
 
-def measure(row, rounds, clock):
+def measure(row, rounds, clock, turn_seconds):
     """The best seconds a call of our side and of the peer, which take turns."""
     timers = {name: timeit.Timer(call, timer=clock) for name, call in row.contenders.items()}
     best = {name: timer.timeit(1) for name, timer in timers.items()}
     spent = dict(best)
     for turn in range(rounds):
         for name, timer in timers.items():
-            if turn == 0 or spent[name] < TOTAL_SECONDS:
+            if turn == 0 or spent[name] < MOST_TURNS * turn_seconds:
                 if not timers.keys() & {"SciPy", "NumPy"}:
                     time.sleep(0.01)  # The other peers' threads spin for a while after a call.
-                calls = math.ceil(TURN_SECONDS / max(best[name], 1e-6))
+                calls = math.ceil(turn_seconds / max(best[name], 1e-6))
                 seconds = timer.timeit(calls)
                 best[name], spent[name] = min(best[name], seconds / calls), spent[name] + seconds
     ours, (peer,) = best.pop(OURS), best.values()
@@ -111,7 +113,7 @@ def run(name, options):
         is_chosen = not options.law or re.match(r"\w+", label)[0] in options.law.split(",")
         try:
             if is_chosen and options.only in label and (row := build(label)):
-                results.append(measure(row, options.rounds, clock))
+                results.append(measure(row, options.rounds, clock, group.turn_seconds))
         except Exception:  # The other rows are still worth having.
             traceback.print_exc()
             failures.append(label)
