@@ -1,7 +1,7 @@
 """The standard normal's upper tail Q, its inverse and its hazard.
 
-The functions are the twins of kernels/math/gaussian.h, and the capitals are for formulas to call.
-Each derivative is a product of those, so none cancels far out in a tail.
+The plain functions compute what kernels/math/gaussian.h does. Formulas call them by the names in
+capitals, whose derivatives are products of one another, so that none cancels far out in a tail.
 """
 
 import math

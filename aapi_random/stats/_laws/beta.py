@@ -109,9 +109,9 @@ class Beta(Continuous):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Array:
-        kernels = (own.log_kernel(xp.log(own.x)) for own in _components(xp, x, a, b))
+        first, second = (own.log_kernel(xp.log(own.x)) for own in _components(xp, x, a, b))
         heights = log_gamma_density_at_centre(xp, a) + log_gamma_density_at_centre(xp, b)
-        return normalised(xp, next(kernels) + next(kernels), heights + log_normaliser(xp, a + b, 2))
+        return normalised(xp, first + second, heights + log_normaliser(xp, a + b, 2))
 
     @staticmethod
     def _score_formula(xp: Namespace, x: Array, a: Array, b: Array) -> Partials:

@@ -298,18 +298,14 @@ class Binomial(BetaCount):
     ) -> Array:
         def summed() -> Array:
             """The sum runs over the counts near the mean, in strides if those are many."""
-            variance, centre = (
-                cls.var_formula(xp, n, given),
-                xp.floor(cls.mean_formula(xp, n, given)),
-            )
+            variance = cls.var_formula(xp, n, given)
+            centre = xp.floor(cls.mean_formula(xp, n, given))
             stride = xp.floor(xp.sqrt(xp.where(variance > 4.5, variance / 4.5, 1.0)))
 
             def step(i: Array, total: Array) -> tuple[Array, Array]:
                 k = centre + stride * (i - _KL_REACH)
-                own, second = (
-                    cls._formula("logpdf")(k, n, given),
-                    other._formula("logpdf")(k, m, others),
-                )
+                own = cls._formula("logpdf")(k, n, given)
+                second = other._formula("logpdf")(k, m, others)
                 term = xp.where(second == -math.inf, math.inf, xp.exp(own) * (own - second))
                 return n < m, total + xp.where(own == -math.inf, 0.0, term)
 

@@ -403,9 +403,8 @@ class Gamma(PositiveContinuous):
         first, second = a * top, b * bottom
         # The means' difference, with what rounding took from each of these four products.
         lost = product_less(xp, a, top, first) + a * product_less(xp, scale, other_rate, top)
-        lost -= product_less(xp, b, bottom, second) + b * product_less(
-            xp, other_scale, rate, bottom
-        )
+        of_bottom = product_less(xp, other_scale, rate, bottom)
+        lost -= product_less(xp, b, bottom, second) + b * of_bottom
         far_log = (xp.log(a) - xp.log(b)) + (other._log_rate(xp, others) - cls._log_rate(xp, given))
         fits = is_regular(xp, top) & is_regular(xp, bottom)
         fits = fits & is_regular(xp, first) & is_regular(xp, second)

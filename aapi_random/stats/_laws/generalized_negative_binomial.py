@@ -152,10 +152,8 @@ class GeneralizedNegativeBinomial(BetaCount):
     def logpdf_formula(xp: Namespace, k: Array, mu: Array, alpha: Array) -> Array:
         """The negative binomial's terms, in forms that stay finite as alpha goes to 0."""
         (start, at_mu, at_k), residual = _line(xp, k, mu, alpha), _residual(xp, k, mu, alpha)
-        growth, successes = (
-            _success_ratio(xp, k, mu, alpha),
-            _success_deviance(xp, k, mu, alpha, is_rough=True),
-        )
+        growth = _success_ratio(xp, k, mu, alpha)
+        successes = _success_deviance(xp, k, mu, alpha, is_rough=True)
         far_log = xp.log(mu) - xp.log(k) + growth.far_log
         ratio = Ratio(xp, (mu / at_mu) * (at_k / k), -residual / k, far_log)
         log_growth = log_quotient(xp, at_k, start)

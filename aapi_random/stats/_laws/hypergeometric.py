@@ -26,23 +26,27 @@ _FITS_POPULATION = Relation(
 )
 
 
-def _search(draws: Draws, marked: Array, drawn: Array, total: Array) -> Array:
-    xp = draws.xp
-    m, n, whole, neither = map(
-        draws.to_real, (marked, drawn, total + 1, total + 1 - marked - drawn)
-    )
-    # P(0) by Stirling's formula, with its large terms merged so that none cancels.
-    log_first = (
+def log_none_marked(xp: Namespace, m: Array, n: Array, whole: Array, neither: Array) -> Array:
+    """The log-probability that n drawn items miss m marked ones, by Stirling's formula.
+
+    ``whole`` is 1 more than the items, and ``neither`` is ``whole - m - n``. No term cancels.
+    """
+    return (
         (neither - 0.5) * xp.log1p(m / whole * (n / neither))
         + n * xp.log1p(-m / whole)
         + m * xp.log1p(-n / whole)
         + (stirling_error(xp, neither + m) - stirling_error(xp, whole))
         + (stirling_error(xp, neither + n) - stirling_error(xp, neither))
     )
+
+
+def _search(draws: Draws, marked: Array, drawn: Array, total: Array) -> Array:
+    xp, sizes = draws.xp, (marked, drawn, total + 1, total + 1 - marked - drawn)
+    m, n, whole, neither = map(draws.to_real, sizes)
     count = counts.search_from_zero(
         draws,
         counts.search_uniforms(draws, 0),
-        xp.exp(log_first),
+        xp.exp(log_none_marked(xp, m, n, whole, neither)),
         lambda k: (m - (k - 1)) * (n - (k - 1)) / (k * (neither + (k - 1))),
     )
     return xp.minimum(count, xp.minimum(marked, drawn))

@@ -14,12 +14,11 @@ from ..._engine.operation import Inputs, Task
 from ..._formulas import patched, product_less
 from ..._libraries import Placement, is_lazy, placement_of
 from ...special._saddle_point import log_factorial_remainder, mean_ratio
-from ...special._series import stirling_error
 from .._base.distribution import ProbabilityMass
 from .._shared.probabilities import sums_to
 from .._shared.sampling import Key, Options, Size, draw, public
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
-from .hypergeometric import HYPERGEOMETRIC, POPULATION
+from .hypergeometric import HYPERGEOMETRIC, POPULATION, log_none_marked
 
 
 def _check_urn(colors: Array, nsample: Array) -> None:
@@ -45,10 +44,8 @@ def _check_urn(colors: Array, nsample: Array) -> None:
 
 def _multivariate_hypergeometric(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
     xp, real = placement.xp, placement.widest()[0]
-    colors, nsample = (
-        whole_totals(placement, inputs["colors"])[..., 0],
-        whole_totals(placement, inputs["nsample"]),
-    )
+    colors = whole_totals(placement, inputs["colors"])[..., 0]
+    nsample = whole_totals(placement, inputs["nsample"])
     levels = pair_sums(placement, colors)
     size = xp.sum(xp.astype(colors, getattr(xp, real)), axis=-1, keepdims=True)
     fits = size <= (2.0**61 if real == "float64" else 2.0**24)
@@ -100,18 +97,6 @@ def multivariate_hypergeometric(
     return draw(MULTIVARIATE_HYPERGEOMETRIC, key, size, options, colors, nsample)
 
 
-def _log_none_marked(xp: Namespace, marked: Array, drawn: Array, total: Array) -> Array:
-    """The log-probability that no marked item is drawn, with Stirling's large terms merged."""
-    whole, neither = total + 1, total + 1 - marked - drawn
-    return (
-        (neither - 0.5) * xp.log1p(marked / whole * (drawn / neither))
-        + drawn * xp.log1p(-marked / whole)
-        + marked * xp.log1p(-drawn / whole)
-        + (stirling_error(xp, neither + marked) - stirling_error(xp, whole))
-        + (stirling_error(xp, neither + drawn) - stirling_error(xp, neither))
-    )
-
-
 class MultivariateHypergeometric(ProbabilityMass):
     """The probability ``prod(C(colors, k)) / C(sum(colors), nsample)`` of counts k that sum to
     ``nsample``.
@@ -159,12 +144,10 @@ class MultivariateHypergeometric(ProbabilityMass):
 
         def cost(k: Array, size: Array) -> Array:
             """Minus a binomial log-probability, without its term in the size alone."""
-            residual = -product_less(xp, size, p, k)
+            residual, rest = -product_less(xp, size, p, k), size - k
             taken = mean_ratio(xp, k, size, p, residual).rough_deviance(k, residual)
-            left = mean_ratio(xp, size - k, size, 1 - p, -residual).rough_deviance(
-                size - k, -residual
-            )
-            return (taken + left) + (remainder(k) + remainder(size - k))
+            left = mean_ratio(xp, rest, size, 1 - p, -residual).rough_deviance(rest, -residual)
+            return (taken + left) + (remainder(k) + remainder(rest))
 
         remainder = partial(log_factorial_remainder, xp)
         constant = (xp.row_sum(remainder(colors)) - remainder(total)) + cost(n, total)
@@ -172,7 +155,8 @@ class MultivariateHypergeometric(ProbabilityMass):
         # Only a sample of one colour can be nearly certain, and then those terms cancel.
         others = xp.row_sum(xp.where(k == 0, colors, 0.0))
         is_likely = (xp.row_max(k) == n) & (others * n < total / 4)
-        return patched(xp, found, is_likely, _log_none_marked(xp, others, n, total))
+        likely = log_none_marked(xp, others, n, total + 1, total + 1 - others - n)
+        return patched(xp, found, is_likely, likely)
 
     @staticmethod
     def mean_formula(xp: Namespace, colors: Array, n: Array) -> Array:

@@ -30,8 +30,7 @@ def noncentral_halves(draws: Draws, df: Array, nonc: Array) -> GammaParts:
     # Only rounding can take the sum of the two halves past the largest float.
     both = xp.minimum(join(draws, base, boost) + shifted * shifted, draws.constant(draws.largest))
     return GammaParts(
-        xp.where(left > 0, both, base),
-        xp.where(left > 0, draws.constant(0.0), boost),
+        xp.where(left > 0, both, base), xp.where(left > 0, draws.constant(0.0), boost)
     )
 
 

@@ -62,13 +62,7 @@ def _fits(top: float) -> Relation:
     )
 
 
-POISSON = Sampler(
-    "poisson",
-    {"lam": counts.MEAN},
-    marked_poissons,
-    values="count",
-    fits=_fits,
-)
+POISSON = Sampler("poisson", {"lam": counts.MEAN}, marked_poissons, values="count", fits=_fits)
 
 
 @public

@@ -181,9 +181,8 @@ class Uniform(Continuous):
     def kl_formula(
         xp: Namespace, low: Array, high: Array, other_low: Array, other_high: Array
     ) -> Array:
-        margin = _fraction(xp, other_low, low, low, high) + _fraction(
-            xp, high, other_high, low, high
-        )
+        below = _fraction(xp, other_low, low, low, high)
+        margin = below + _fraction(xp, high, other_high, low, high)
         far = _log_width(xp, other_low, other_high) - _log_width(xp, low, high)
         inside = patched(xp, xp.log1p(margin), margin == math.inf, far)
         return patched(xp, inside, (low < other_low) | (other_high < high), math.inf)

@@ -49,9 +49,8 @@ class BetaCount(Discrete):
 
     @classmethod
     def std_formula(cls, xp: Namespace, *parameters: Array) -> Array:
-        return xp.sqrt(cls.mean_formula(xp, *parameters)) * xp.sqrt(
-            cls._dispersion(xp, *parameters)
-        )
+        mean, dispersion = cls.mean_formula(xp, *parameters), cls._dispersion(xp, *parameters)
+        return xp.sqrt(mean) * xp.sqrt(dispersion)
 
     @classmethod
     def _quantile_guess_formula(
