@@ -67,7 +67,7 @@ def log_binomial_remainder(xp: Namespace, n: Array, k: Array, log_growth: Array)
 
 
 def digamma_remainder(xp: Namespace, n: Array, k: Array) -> Array:
-    return xp.where(k == 0, 0.0, log_minus_digamma(xp, n) - log_minus_digamma(xp, n + k))
+    return patched(xp, log_minus_digamma(xp, n) - log_minus_digamma(xp, n + k), k == 0, 0.0)
 
 
 def _log_growth(xp: Namespace, n: Array, k: Array) -> Array:
