@@ -48,7 +48,8 @@ def wanted_outputs(gradient: Function, wrt: Collection[str]) -> dict[int, str]:
 def in_one_pass(task: Task, placement: Placement, wrt: Collection[str]) -> Task | None:
     """The task that gives a formula's value and then these inputs' slopes, where that may serve.
 
-    A half is too narrow to store a slope, and a plugin's own kernels must not be passed over.
+    A half is too narrow to store a slope, and a plugin's own kernels must not be passed over. Two
+    compiled passes are quicker than one in the evaluator.
     """
     operation = task.operation
     if not getattr(operation, "with_slopes", None) or task.dtype in dtypes.HALVES:
@@ -57,7 +58,9 @@ def in_one_pass(task: Task, placement: Placement, wrt: Collection[str]) -> Task 
     passes = task, task._replace(operation=operation.derivative, outputs=numbers)
     if any(runner_for(own, placement).choice.backend != "cpu" for own in passes):
         return None
-    return task._replace(operation=operation.with_slopes(), outputs=(0, *(i + 1 for i in numbers)))
+    both = task._replace(operation=operation.with_slopes(), outputs=(0, *(i + 1 for i in numbers)))
+    one, *two = (runner_for(own, placement).choice.launch.is_compiled for own in (both, *passes))  # type: ignore[union-attr]
+    return both if one or not all(two) else None
 
 
 def standard_parameters(draw: Draw, wrt: Iterable[str]) -> Inputs:

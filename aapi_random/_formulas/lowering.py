@@ -257,7 +257,7 @@ class TracedFunction(Function):
         return reduce(add, stated, slope(reduce(add, derived, ZERO), leaf(name, self.cores)))
 
 
-def program_of(signature: Signature, has_float64: bool) -> Program | None:
+def program_of(signature: Signature, has_float64: bool, is_whole: bool = False) -> Program | None:
     """The program behind a signature's kernel, unless that is hand-written or unknown."""
     folder, _, label = signature.kernel.partition("/")
     numbers = tuple(own.number for own in signature.outputs)
@@ -269,5 +269,6 @@ def program_of(signature: Signature, has_float64: bool) -> Program | None:
         return None
     if not numbers or max(numbers) >= len(operation.outputs):
         return None
+    numbers = tuple(range(len(operation.outputs))) if is_whole else numbers
     task = Task(operation, signature.dtype, numbers, is_wide=signature.precision == "float64")
     return operation.program(task, has_float64)

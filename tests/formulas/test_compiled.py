@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from support.device_sampling import assert_same_bits
 
+import aapi_random as ar
 from aapi_random import _loading
+from aapi_random._engine.derivatives import in_one_pass
 from aapi_random._engine.runner import Runner
 from aapi_random._libraries import HOST
 from aapi_random.backends.cpu import launches, targets
@@ -40,6 +42,8 @@ def test_a_compiled_formula(label, method, binary, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(launches, "program_of", Mock(return_value=program))
             launch = launches.prepare(compiled.signature)
+        assert compiled.choice.launch.is_compiled
+        assert not launch.is_compiled
         evaluated.choice = evaluated.choice._replace(launch=launch)
         inputs = {
             own: rng.choice(VALUES, (3000, *[3] * (own in operation.cores))).astype(task.dtype)
@@ -47,3 +51,20 @@ def test_a_compiled_formula(label, method, binary, monkeypatch):
         }
         for pair in zip(compiled.run(task, inputs), evaluated.run(task, inputs), strict=True):
             assert_same_bits(*(np.where(np.isnan(x), np.nan, x) for x in pair))
+
+
+def test_most_of_a_gradient_comes_from_the_kernel_for_all_of_it():
+    operation = ar.stats.Gamma._operation("logpdf").derivative
+    task = operation.task("float32", dict.fromkeys(operation.inputs), outputs=(0, 1))
+    assert Runner(task, HOST).choice.launch.is_compiled
+    law, x = ar.stats.Gamma(np.float32(2.5), 2.0), np.linspace(0.1, 9, 100, dtype="float32")
+    part, whole = law.logpdf_vjp(x, x, wrt=("x", "shape")), law.logpdf_vjp(x, x)
+    for name in "x", "shape":
+        assert_same_bits(part[name], whole[name])
+
+
+@pytest.mark.parametrize(("label", "joins"), [("normal", True), ("gamma", False), ("wald", True)])
+def test_one_pass_gives_way_only_to_two_compiled_ones(label, joins):
+    operation = LAWS[label]._operation("logpdf")
+    task = operation.task("float32", dict.fromkeys(operation.inputs))
+    assert (in_one_pass(task, HOST, list(operation.inputs)) is not None) is joins

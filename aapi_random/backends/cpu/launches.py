@@ -10,16 +10,19 @@ from ...plugin import DTYPES, Call, Launch, Signature
 from .._native_call import call_native
 from .targets import native
 
+_EVALUATED: set[str] = set()
+
 
 @dataclass(frozen=True)
 class NativeLaunch:
     capsule: object
+    is_compiled: bool
 
     def __call__(self, call: Call) -> None:
         call_native(self.capsule, call)
 
 
-def _add_program(given: Program) -> None:
+def _add_program(given: Program) -> str:
     """Hand a traced formula to the tile evaluator, which computes in one precision throughout."""
     program, steps = given.wider or given, []
     for op, results, operands, value, last_uses in program.steps:
@@ -27,6 +30,7 @@ def _add_program(given: Program) -> None:
         kernel = value.operation.kernel if op == "call" else ""
         steps.append((op, results, operands, last_uses, numbers, kernel))
     cores = program.core_inputs, program.core_outputs
+    _EVALUATED.add(given.kernel)
     native().add_program(
         given.kernel,
         program.dtype == "float64",
@@ -34,16 +38,26 @@ def _add_program(given: Program) -> None:
         [(kind, is_mask, float(value)) for kind, is_mask, value in program.registers],
         steps,
     )
+    return given.kernel
 
 
-def prepare(signature: Signature) -> Launch | None:
-    if program := program_of(signature, has_float64=True):
-        _add_program(program)
-    capsule = native().prepare(
-        program.kernel if program else signature.kernel,
+def _capsule(signature: Signature, kernel: str) -> object:
+    return native().prepare(
+        kernel,
         DTYPES.index(signature.dtype),
         signature.precision == "float64",
         [operand.has_core for operand in signature.inputs],
         [(operand.number, operand.has_core) for operand in signature.outputs],
     )
-    return None if capsule is None else NativeLaunch(capsule)
+
+
+def prepare(signature: Signature) -> Launch | None:
+    programs = [program := program_of(signature, has_float64=True)]
+    if program and len(signature.outputs) > 1 and signature.kernel.startswith("densities/"):
+        # Most of a density's gradient comes sooner from a compiled kernel for all of it.
+        programs.append(program_of(signature, has_float64=True, is_whole=True))
+    for name in (own.kernel if own else signature.kernel for own in programs):
+        if name not in _EVALUATED and (capsule := _capsule(signature, name)):
+            return NativeLaunch(capsule, is_compiled=True)
+    capsule = program and _capsule(signature, _add_program(program))
+    return NativeLaunch(capsule, is_compiled=False) if capsule else None

@@ -99,15 +99,8 @@ class Normal(LocationScale):
     _name, _sampler, _has_request = "normal", NORMAL, True
     _kernels = {"tail": "special/normal_tail", "quantile": "special/normal_quantile"}
     _compiled = (
-        "logpdf",
-        "logpdf_vjp",
-        "logpdf_slopes",
-        "pdf",
-        "cdf_vjp",
-        "kl",
-        "kl_vjp",
-        "entropy_vjp",
-    )
+        "logpdf", "logpdf_vjp", "logpdf_slopes", "pdf", "cdf_vjp", "kl", "kl_vjp", "entropy_vjp"
+    )  # fmt: skip
     _float32 = ("logpdf", "pdf", "cdf", "entropy", "kl")
 
     @staticmethod
