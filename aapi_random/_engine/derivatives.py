@@ -59,7 +59,8 @@ def in_one_pass(task: Task, placement: Placement, wrt: Collection[str]) -> Task 
     if any(runner_for(own, placement).choice.backend != "cpu" for own in passes):
         return None
     both = task._replace(operation=operation.with_slopes(), outputs=(0, *(i + 1 for i in numbers)))
-    one, *two = (runner_for(own, placement).choice.launch.is_compiled for own in (both, *passes))  # type: ignore[union-attr]
+    launches = (runner_for(own, placement).choice.launch for own in (both, *passes))
+    one, *two = (getattr(launch, "is_compiled", False) for launch in launches)
     return both if one or not all(two) else None
 
 

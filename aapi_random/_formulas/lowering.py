@@ -246,14 +246,11 @@ class TracedFunction(Function):
         derived: list[Node] = []
         for i, weight in weights.items():
             found = self.partials(xp, i, name)
-            term = (
-                weighted(self.graph(xp, i), weight)
-                if found is None
-                else absorbing(xp, found, weight)
-            )
-            (derived if found is None else stated).append(
-                apply("row_sum", term) if self.has_core(i) else term
-            )
+            if found is None:
+                terms, term = derived, weighted(self.graph(xp, i), weight)
+            else:
+                terms, term = stated, absorbing(xp, found, weight)
+            terms.append(apply("row_sum", term) if self.has_core(i) else term)
         return reduce(add, stated, slope(reduce(add, derived, ZERO), leaf(name, self.cores)))
 
 

@@ -52,11 +52,12 @@ def _capsule(signature: Signature, kernel: str) -> object:
 
 
 def prepare(signature: Signature) -> Launch | None:
-    programs = [program := program_of(signature, has_float64=True)]
-    if program and len(signature.outputs) > 1 and signature.kernel.startswith("densities/"):
-        # Most of a density's gradient comes sooner from a compiled kernel for all of it.
-        programs.append(program_of(signature, has_float64=True, is_whole=True))
-    for name in (own.kernel if own else signature.kernel for own in programs):
+    program = program_of(signature, has_float64=True)
+    # Most of a density's gradient comes sooner from a compiled kernel for all of it.
+    may_take_whole = len(signature.outputs) > 1 and signature.kernel.startswith("densities/")
+    for is_whole in (False, True) if may_take_whole else (False,):
+        own = program_of(signature, has_float64=True, is_whole=True) if is_whole else program
+        name = own.kernel if own else signature.kernel
         if name not in _EVALUATED and (capsule := _capsule(signature, name)):
             return NativeLaunch(capsule, is_compiled=True)
     capsule = program and _capsule(signature, _add_program(program))
