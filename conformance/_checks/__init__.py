@@ -9,6 +9,7 @@ from .._settings import Settings
 from . import (  # noqa: F401 (importing a module registers its checks)
     arrangements,
     batches,
+    combinators,
     contract,
     densities,
     distribution,
@@ -18,8 +19,10 @@ from . import (  # noqa: F401 (importing a module registers its checks)
     known_answers,
     layouts,
     logsumexp,
+    matrices,
     moments,
     stream,
+    summaries,
     tails,
 )
 from .registry import Check, checks_of, has_case
