@@ -1,62 +1,20 @@
-"""The keywords that samplers share, and how a sampler shows them."""
+"""How a sampler shows the keywords that all samplers share."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypedDict, overload
+from collections.abc import Callable
+from typing import Any, Concatenate
 
 from .._arrays import Array
-from .._arrays.static_types import Returned, Shaped
+from ..typing import Options, OutOptions, PartOptions, PlaceOptions, Rest, SamplerFunction
 from .compiling import compiled_as
 from .docstrings import with_shared_arguments
-from .key_source import KeySource
 
-Rest = ParamSpec("Rest")
-
-
-class Sampling(Protocol[Rest]):
-    """A sampler's static type: a function of a key, or a method of what holds the keys."""
-
-    def __call__(
-        self, key: Shaped | KeySource | Sequence[int], *rest: Rest.args, **named: Rest.kwargs
-    ) -> Returned: ...
-    @overload
-    def __get__(self, source: None, kind: type, /) -> Self: ...
-    @overload
-    def __get__(self, source: KeySource, kind: type, /) -> Callable[Rest, Returned]: ...
-
-
-class PlaceOptions(TypedDict, total=False):
-    """Where a result goes, and whether its parameters are checked."""
-
-    xp: Any
-    device: Any
-    like: Array
-    validate: bool
-
-
-class PartOptions(PlaceOptions, total=False):
-    """The keywords of every sampler but ``dtype`` and ``out``, which some take by position."""
-
-    region: slice | tuple[slice, ...] | None
-    chunks: Any
-
-
-class OutOptions(PartOptions, total=False):
-    """The keywords of a sampler that takes only ``dtype`` by position."""
-
-    out: Array
-
-
-class Options(OutOptions, total=False):
-    """The keywords of every sampler."""
-
-    dtype: Any
-
+__all__ = ["Options", "OutOptions", "PartOptions", "PlaceOptions", "public", "with_positional"]
 
 _OPTION_ORDER = ("dtype", "out", "like", "xp", "device", "validate", "region", "chunks")
 
 
-def public(function: Callable[Concatenate[Any, Rest], Any]) -> Sampling[Rest]:
+def public(function: Callable[Concatenate[Any, Rest], Any]) -> SamplerFunction[Rest]:
     """Show a sampler's ``**options`` one by one in ``help``, and let it be compiled."""
     signature = inspect.signature(function)
     *named, options = signature.parameters.values()

@@ -1,9 +1,12 @@
 """A user's program, which ``mypy --strict`` reads. An ignore that is not needed fails it."""
 
+from typing import Unpack, assert_type
+
 import numpy as np
 from numpy.typing import NDArray
 
 import aapi_random as ar
+from aapi_random.typing import Options, Result, SamplerFunction
 
 
 class Tensor:
@@ -44,7 +47,17 @@ def total(x: NDArray[np.float64]) -> NDArray[np.float64]:
     return ar.logsumexp(x, axis=0)
 
 
+def public_names(rng: ar.Generator, **options: Unpack[Options]) -> SamplerFunction[...]:
+    assert_type(rng.normal(**options), Result)
+    assert_type(ar.normal(rng), Result)
+    assert_type(ar.stats.Gamma(2.0).sample(rng, **options), Result)
+    assert_type(ar.stats.Gamma(2.0).logpdf_vjp(1.0), dict[str, Result])
+    assert_type(ar.special.ndtr(1.0), Result)
+    return ar.normal
+
+
 def mistakes(rng: ar.Generator) -> None:
     ar.normal(size=3)  # type: ignore[call-arg]
     ar.normal(0.0, 1.0, size=3)  # type: ignore[arg-type]
     rng.normal(shape=3)  # type: ignore[call-arg]
+    ar.normal(np.random.default_rng())  # type: ignore[arg-type]
