@@ -92,6 +92,34 @@ def log_mixed_tail(
     return xp.logaddexp(log_tail(0.0) - mu, rest)
 
 
+def mixed_hazard(xp: Namespace, log_density: Array, log_tail: Array, mean_ratio: Array) -> Array:
+    """Far out the logarithms cancel. There the mean of the terms' tails over densities serves."""
+    is_far = log_tail < (-1e4 if xp.dtype == "float64" else -100.0)
+    return patched(xp, xp.exp(log_density - log_tail), is_far, 1 / mean_ratio)
+
+
+def mean_over_shapes(
+    xp: Namespace, x: Array, df: Array, nonc: Array, of_shape: Callable[[Array], Array]
+) -> Array:
+    """The mean of ``of_shape(a + j)``, with j weighted by its term of the density at x.
+
+    Those weights depend on y and mu only through their product. Here it is split so that both
+    factors of a term peak at one j, and so no large logarithms cancel, however far out x lies.
+    """
+    y, a, mu = x / 2, half_df(xp, df), nonc / 2
+    point = xp.floor(a / 2 + xp.hypot(a / 2, xp.sqrt(y) * xp.sqrt(mu))) + 1
+    # At a mean of 0 only one term is left, which cannot tell how the next one grows.
+    mean = mu * (y / point) + xp.minimum(a, 1.0) * float(xp.finfo(x.dtype).smallest_normal) ** 0.4
+
+    def terms(j: Array) -> list[Array]:
+        exponent, norm = leading_term(xp, a + j, Point(point, xp.zeros_like(y), xp.log(point)))
+        return [exponent + xp.log(norm * (a + j)), of_shape(a + j)]
+
+    # For a tiny shape, the second term may be far above the first.
+    peak = xp.where(mean * point > a, xp.maximum(mean, 1.0), mean)
+    return log_poisson_mixture(xp, mean, peak, terms, means=1)[1]
+
+
 class _Saddle(NamedTuple):
     """The terms peak at ``j = mu * ratio``. The exponent holds only for a large radius."""
 

@@ -5,11 +5,12 @@ distribution with the shapes a + j and b.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .._arrays import Array, Namespace
 from .._formulas import iterate, patched
-from ._beta import beta_tail
+from ._beta import beta_tail, beta_velocity
 from ._incomplete_beta.log_beta import digamma_rise, log_peak
 from ._incomplete_beta.point import Form, Point, locate
 from ._noncentral import log_mixed_tail, log_poisson_mixture
@@ -26,6 +27,14 @@ class Component(NamedTuple):
 
     def point(self, xp: Namespace) -> Point:
         return locate(xp, self.a, self.b, self.ratio, Form.RATIO)
+
+    def log_density(self, xp: Namespace) -> Array:
+        """The logarithm of the density of log f."""
+        return log_peak(xp, self.a, self.b) - self.point(xp).deviance()
+
+    def velocity(self, in_b: bool) -> Array:
+        """The derivative of log f in the logarithm of a shape, at a fixed probability."""
+        return beta_velocity(self.a, self.b, self.ratio, Form.RATIO, in_b)
 
     def log_tail(self, xp: Namespace, is_upper: Array) -> Array:
         """The upper tail is the lower one of 1 / f, so that one call serves both."""
@@ -65,8 +74,7 @@ class Mixture(NamedTuple):
         xp = self.xp
 
         def terms(j: Array) -> list[Array]:
-            own = self.component(j)
-            return [log_peak(xp, own.a, own.b) - own.point(xp).deviance()]
+            return [self.component(j).log_density(xp)]
 
         return log_poisson_mixture(xp, self.mu, self.peak(), terms)[0] - xp.log(self.x)
 
@@ -119,7 +127,18 @@ class Mixture(NamedTuple):
             # A step in mu moves weight from each term to the next.
             return [log_term, in_log_x, in_a / own.a, in_b / own.b, -at.residual / own.a]
 
-        # At mu = 0 only one term is left, which cannot tell how the next one grows.
-        mu = self.mu + float(xp.finfo(self.x.dtype).smallest_normal) ** 0.4
-        _, in_log_x, *rest = log_poisson_mixture(xp, mu, self.peak(), terms, means=4)
+        in_log_x, *rest = self._means(terms, 4)
         return [in_log_x / self.x, *rest]
+
+    def mean(self, of: Callable[[Component], Array]) -> Array:
+        """The mean of a quantity over the components, weighted by their terms of the density."""
+
+        def terms(j: Array) -> list[Array]:
+            return [self.component(j).log_density(self.xp), of(self.component(j))]
+
+        return self._means(terms, 1)[0]
+
+    def _means(self, terms: Callable[[Array], list[Array]], count: int) -> list[Array]:
+        # At mu = 0 only one term is left, which cannot tell how the next one grows.
+        mu = self.mu + float(self.xp.finfo(self.x.dtype).smallest_normal) ** 0.4
+        return log_poisson_mixture(self.xp, mu, self.peak(), terms, means=count)[1:]

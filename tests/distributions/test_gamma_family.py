@@ -171,11 +171,3 @@ def test_no_noncentrality_is_the_central_law():
             getattr(d, method)(x) for d in (NoncentralChiSquare(df, 0), ChiSquare(df))
         )
         assert_allclose(found, expected, 1e-12, 1e-307)
-
-
-def test_the_noncentral_tails_refuse_a_gradient_in_df_alone():
-    law = NoncentralChiSquare(3.0, 2.0)
-    with pytest.raises(NotImplementedError, match="no gradient in df"):
-        law.logsf_vjp(4.0)
-    slope = NoncentralChiSquare(5.0, 2.0).pdf(4.0) / law.sf(4.0)
-    assert_allclose(law.logsf_vjp(4.0, wrt="nonc")["nonc"], slope, 1e-13)

@@ -7,10 +7,16 @@ from typing import Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE, POSITIVE
 from ..._formulas import Partials, iterate, patched
-from ...special._gamma import GAMMA_QUANTILE
-from ...special._noncentral import NONCENTRAL_LOG_DENSITY, half_df, noncentral_tail
+from ...special._gamma import GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
+from ...special._noncentral import (
+    NONCENTRAL_LOG_DENSITY,
+    half_df,
+    mean_over_shapes,
+    mixed_hazard,
+    noncentral_tail,
+)
 from ...special._series import log_factorial
-from .._base.hooks import power_derivative_at_zero
+from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .chisquare import central_halves
@@ -39,7 +45,10 @@ def _noncentral_chisquare(draws: Draws, df: Array, nonc: Array) -> Array:
 
 
 NONCENTRAL_CHISQUARE = Sampler(
-    "noncentral_chisquare", {"df": POSITIVE, "nonc": NON_NEGATIVE}, _noncentral_chisquare
+    "noncentral_chisquare",
+    {"df": POSITIVE, "nonc": NON_NEGATIVE},
+    _noncentral_chisquare,
+    velocities=velocities_of(lambda: NoncentralChiSquare),
 )
 
 
@@ -50,7 +59,7 @@ def noncentral_chisquare(
     """Draw from the noncentral chi-square distribution, on x > 0.
 
     It is ``chisquare(df + 2 N)`` for N from ``poisson(nonc / 2)``, and has mean ``df + nonc``.
-    Its draws have no gradient.
+    In torch and JAX a draw has a gradient in each parameter, at a fixed probability.
 
     Args:
         df: Positive and finite, but not necessarily whole.
@@ -66,9 +75,7 @@ def noncentral_chisquare(
 class NoncentralChiSquare(PositiveContinuous):
     """The distribution of a sum of ``df`` squared normals whose squared means add up to ``nonc``.
 
-    It is the mixture of ``ChiSquare(df + 2 N)`` over N from ``Poisson(nonc / 2)``. Its tails and
-    quantiles have gradients in their argument and in ``nonc``, and refuse one in ``df``. Those of
-    ``logcdf`` and ``logsf`` have a relative error of about ``1e-15 * abs(logpdf(x))``.
+    It is the mixture of ``ChiSquare(df + 2 N)`` over N from ``Poisson(nonc / 2)``.
 
     Args:
         df: Positive and finite, but not necessarily whole.
@@ -116,12 +123,24 @@ class NoncentralChiSquare(PositiveContinuous):
         return noncentral_tail(xp, x, df, nonc, upper, log)
 
     @classmethod
+    def _hazard_formula(cls, xp: Namespace, x: Array, df: Array, nonc: Array, upper: bool) -> Array:
+        log_tail = cls._formula("logsf" if upper else "logcdf")(x, df, nonc)
+        ratio = mean_over_shapes(
+            xp, x, df, nonc, lambda a: 1 / GAMMA_TAIL(x, a, 2.0, 1.0, upper=upper, hazard=True)
+        )
+        return mixed_hazard(xp, NONCENTRAL_LOG_DENSITY(x, df, nonc), log_tail, ratio)
+
+    @classmethod
     def _velocity_formula(cls, xp: Namespace, x: Array, df: Array, nonc: Array) -> Partials:
-        """The upper tail's slope in nonc is the density with two more degrees of freedom."""
-        log_density = partial(NONCENTRAL_LOG_DENSITY, x)
-        small = xp.exp(log_density(df + 2, nonc) - log_density(df, nonc))
-        ratio = 1 + 2 * cls._score_formula(xp, x, df, nonc)["nonc"]()
-        return {"nonc": lambda: patched(xp, xp.where(ratio < 1e-3, small, ratio), x == 0, 0.0)}
+        """A mixture's velocity is the mean of its terms' velocities, which are all positive."""
+        mean = partial(mean_over_shapes, xp, x, df, nonc)
+
+        def in_nonc() -> Array:
+            # The upper tail's slope in nonc is the density with two more degrees of freedom.
+            ratio = 1 + 2 * cls._score_formula(xp, x, df, nonc)["nonc"]()
+            return patched(xp, ratio, ~(ratio > 1e-3), mean(lambda a: x / a) / 2)
+
+        return {"df": lambda: mean(lambda a: GAMMA_VELOCITY(x, a, 2.0, 1.0)) / 2, "nonc": in_nonc}
 
     @classmethod
     def _bracket(

@@ -1,6 +1,7 @@
 """The noncentral F distribution."""
 
 import math
+from collections.abc import Callable
 from itertools import accumulate
 from operator import mul
 from typing import Unpack
@@ -8,10 +9,12 @@ from typing import Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NON_NEGATIVE
 from ..._formulas import Partials, iterate, patched
-from ...special._beta import beta_quantile
+from ...special._beta import beta_hazard, beta_quantile
 from ...special._incomplete_beta.point import Form
 from ...special._logarithms import log1mexp
-from ...special._noncentral_f import Mixture
+from ...special._noncentral import mixed_hazard
+from ...special._noncentral_f import Component, Mixture
+from .._base.hooks import velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
 from .f import F, beta_shapes, variance_ratio
@@ -25,7 +28,12 @@ def _noncentral_f(draws: Draws, dfnum: Array, dfden: Array, nonc: Array) -> Arra
     )
 
 
-NONCENTRAL_F = Sampler("noncentral_f", {**F.domains, "nonc": NON_NEGATIVE}, _noncentral_f)
+NONCENTRAL_F = Sampler(
+    "noncentral_f",
+    {**F.domains, "nonc": NON_NEGATIVE},
+    _noncentral_f,
+    velocities=velocities_of(lambda: NoncentralF),
+)
 
 
 @public
@@ -42,7 +50,7 @@ def noncentral_f(
         nonc: The numerator's noncentrality, finite and 0 or more.
 
     Returns:
-        Floats, which have no gradient.
+        Floats. In torch and JAX they have a gradient in each parameter, at a fixed probability.
 
     Example:
         >>> ar.noncentral_f(ar.key(1), 4.0, 12.0, 6.0, 100_000).mean().round(1).item()
@@ -82,9 +90,7 @@ class NoncentralF(PositiveContinuous):
 
     It is the mixture of ``(1 + 2 j / dfnum) F(dfnum + 2 j, dfden)`` over j from
     ``Poisson(nonc / 2)``. Results are exact for an x that is within a few roundings of the given
-    one, which costs digits only if both ``dfnum + nonc`` and ``dfden`` exceed 1e6. The tails and
-    quantiles have no gradients in the parameters, and there is no closed form for ``entropy`` or
-    ``kl``.
+    one, which costs digits only if both ``dfnum + nonc`` and ``dfden`` exceed 1e6.
 
     Args:
         dfnum: The numerator's degrees of freedom, positive and finite.
@@ -146,6 +152,30 @@ class NoncentralF(PositiveContinuous):
         if log:
             return xp.where(is_own, own, log1mexp(xp, own))
         return xp.where(is_own, xp.exp(own), -xp.expm1(own))
+
+    @classmethod
+    def _hazard_formula(cls, xp: Namespace, x: Array, *parameters: Array, upper: bool) -> Array:
+        log_tail = cls._formula("logsf" if upper else "logcdf")(x, *parameters)
+        ratio = Mixture(xp, x, *_halves(xp, *parameters)).mean(
+            lambda f: x / beta_hazard(f.a, f.b, f.ratio, Form.RATIO, upper)
+        )
+        return mixed_hazard(xp, cls._formula("logpdf")(x, *parameters), log_tail, ratio)
+
+    @staticmethod
+    def _velocity_formula(
+        xp: Namespace, x: Array, dfnum: Array, dfden: Array, nonc: Array
+    ) -> Partials:
+        """A mixture's velocity is the mean of its terms' velocities, here those of log x."""
+        mixture = Mixture(xp, x, *_halves(xp, dfnum, dfden, nonc))
+
+        def velocity(of: Callable[[Component], Array]) -> Array:
+            return patched(xp, x * (mixture.mean(of) / 2), x == 0, 0.0)
+
+        return {
+            "dfnum": lambda: velocity(lambda f: (f.velocity(False) - f.j / mixture.a) / f.a),
+            "dfden": lambda: velocity(lambda f: f.velocity(True) / f.b),
+            "nonc": lambda: velocity(lambda f: 1 / f.a),
+        }
 
     @classmethod
     def _quantile_formula(

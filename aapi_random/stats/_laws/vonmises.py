@@ -155,8 +155,8 @@ def vonmises(
     return draw(VONMISES, key, size, options, mu, kappa)
 
 
-def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arcs:
-    """A tail as two arcs and any half circles between them: the start and ``ARC`` of each.
+def _spans(xp: Namespace, x: Array, mu: Array, upper: bool) -> tuple[_Arcs, Array]:
+    """A tail as two arcs, each with its start and width, and the mass of the half circles between.
 
     The upper tail is the mirror image of a lower one. That runs from ``first`` to ``last``, and
     may pass the point opposite the mode. A short arc takes its width from x itself.
@@ -174,11 +174,18 @@ def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arc
     last_width = xp.where(ends_past, last, xp.where(starts_past, length - width, pi + last))
     last_width = xp.where(passes | is_cut, last_width, 0.0)
     halves = xp.where(passes & ends_past, 0.5, 0.0) + xp.where(passes & ~starts_past, 0.5, 0.0)
-    return [
-        (start, ARC(start, width, kappa, 1.0, 0.0)),
-        (last_start, ARC(last_start, last_width, kappa, 1.0, 0.0)),
-        (lift(0.0), halves * xp.exp(_log_normalizer(kappa))),
-    ]
+    return [(start, width), (last_start, last_width)], halves
+
+
+def _arcs(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> _Arcs:
+    """The start and the ``ARC`` of each part of a tail."""
+    spans, halves = _spans(xp, x, mu, upper)
+    arcs = [(start, ARC(start, width, kappa, 1.0, 0.0)) for start, width in spans]
+    return [*arcs, (lift(0.0), halves * xp.exp(_log_normalizer(kappa)))]
+
+
+def _densest_angle(xp: Namespace, arcs: _Arcs) -> Array:
+    return reduce(xp.minimum, (xp.where(arc > 0, start, math.pi) for start, arc in arcs))
 
 
 def _mass_over_density(xp: Namespace, arcs: _Arcs, angle: Array, kappa: Array) -> Array:
@@ -189,6 +196,37 @@ def _mass_over_density(xp: Namespace, arcs: _Arcs, angle: Array, kappa: Array) -
     )
 
 
+def _cdf_slopes(
+    xp: Namespace, x: Array, mu: Array, kappa: Array, angle: Array, factor: Array
+) -> Partials:
+    """The cdf's derivatives, times a factor and over the density at an angle."""
+
+    def relative_density(at: Array) -> Array:
+        return xp.exp(_log_density_drop(xp, kappa, at, angle))
+
+    def in_mu() -> Array:
+        """The density at pi less that at x, from the logarithm of their ratio."""
+        high, low = two_sum(x / 2, -mu)
+        cosine = xp.cos(high) * xp.cos(low) - xp.sin(high) * xp.sin(low)
+        rise = -2 * xp.cos(x / 2) * cosine * kappa
+        greater = xp.where(rise < 0, _offset(xp, x, mu), _offset_of_pi(xp, mu))
+        return relative_density(greater) * xp.where(rise < 0, xp.expm1(rise), -xp.expm1(-rise))
+
+    def score_integral(upper: bool) -> Array:
+        """Over a tail. A half circle adds nothing to it."""
+        mean = BESSEL_COMPLEMENT(kappa)
+        return sum(
+            xp.where(width > 0, ARC(start, width, kappa, mean, 1.0) * relative_density(start), 0.0)
+            for start, width in _spans(xp, x, mu, upper)[0]
+        )
+
+    is_lower = VonMises._formula("cdf")(x, mu, kappa) < 0.5
+    return {
+        "mu": lambda: factor * in_mu(),
+        "kappa": lambda: factor * xp.where(is_lower, score_integral(False), -score_integral(True)),
+    }
+
+
 class VonMises(Continuous):
     """The von Mises distribution of an angle.
 
@@ -197,8 +235,8 @@ class VonMises(Continuous):
 
     Draws, quantiles and ``support`` lie in [-pi, pi], and the tails are those of such a draw: the
     cdf is 0 up to -pi and 1 from pi on. ``mean`` is the mean direction ``mu``, as it was given, and
-    ``var`` is the variance of ``x - mu``, wrapped. The tails and quantiles have no gradients in the
-    parameters. A quantile near 0 has an absolute error of about 1e-15.
+    ``var`` is the variance of ``x - mu``, wrapped. A quantile near 0 has an absolute error of
+    about 1e-15.
 
     Args:
         mu: The mode, as any finite angle.
@@ -245,7 +283,7 @@ class VonMises(Continuous):
     ) -> Array:
         def log_tail(upper: bool) -> Array:
             arcs = _arcs(xp, x, mu, kappa, upper)
-            nearest = reduce(xp.minimum, (xp.where(arc > 0, start, math.pi) for start, arc in arcs))
+            nearest = _densest_angle(xp, arcs)
             scaled = xp.log(_mass_over_density(xp, arcs, nearest, kappa))
             return (scaled - _log_normalizer(kappa)) - kappa * versine(xp, nearest)
 
@@ -257,6 +295,20 @@ class VonMises(Continuous):
     @staticmethod
     def _hazard_formula(xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool) -> Array:
         return 1 / _mass_over_density(xp, _arcs(xp, x, mu, kappa, upper), _offset(xp, x, mu), kappa)
+
+    @staticmethod
+    def _velocity_formula(xp: Namespace, x: Array, mu: Array, kappa: Array) -> Partials:
+        """Unlike a draw, a quantile makes up for the mass that crosses from pi to -pi."""
+        return _cdf_slopes(xp, x, mu, kappa, _offset(xp, x, mu), -1.0)
+
+    @staticmethod
+    def _log_tail_gradient_formula(
+        xp: Namespace, x: Array, mu: Array, kappa: Array, upper: bool
+    ) -> Partials:
+        arcs = _arcs(xp, x, mu, kappa, upper)
+        angle = _densest_angle(xp, arcs)
+        mass = _mass_over_density(xp, arcs, angle, kappa)
+        return _cdf_slopes(xp, x, mu, kappa, angle, (-1 if upper else 1) / mass)
 
     @staticmethod
     def _quantile_formula(xp: Namespace, q: Array, mu: Array, kappa: Array, upper: bool) -> Array:
