@@ -92,6 +92,8 @@ def count_quantiles(probe: Probe, case: DistributionCase) -> None:
 # By class: parameters, a count, and the cdf there, which a float holds exactly.
 _TIES: dict[str, list[tuple[float, ...]]] = {
     "Binomial": [(1, 0.75, 0, 0.25), (2, 0.25, 0, 0.5625), (4, 0.5, 2, 0.6875), (9, 0.5, 4, 0.5)],
+    "BetaBinomial": [(7, 1, 1, 2, 0.375), (9, 2.5, 2.5, 4, 0.5), (1, 1, 3, 0, 0.75)],
+    "DiscreteUniform": [(1, 7, 3, 0.5), (-5, 19, 3, 0.375)],
     "Geometric": [(0.25, 2, 0.4375), (0.5, 7, 1 - 2**-7)],
     "Hypergeometric": [(5, 5, 5, 2, 0.5), (1, 3, 1, 0, 0.75)],
     "NegativeBinomial": [(3, 0.5, 2, 0.5), (2, 0.75, 1, 0.84375)],

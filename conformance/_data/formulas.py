@@ -250,6 +250,38 @@ def _weibull_moments(a: Any, scale: Any) -> tuple[Any, Any]:
     return mean, scale**2 * mpmath.gamma(1 + 2 / a) - mean**2
 
 
+def _reduced(shape: Any, z: Any) -> Any:
+    return log1p(shape * z) / shape if shape else z
+
+
+def _with_end(law: Textbook, ends: Formula) -> Textbook:
+    """A law of a shape, a location and a scale, whose standard support is ``ends(shape)``."""
+    return law._replace(support=lambda shape, loc, s: tuple(loc + s * z for z in ends(shape)))
+
+
+def _extreme_value_moments(shape: Any) -> tuple[Any, Any]:
+    if not shape:
+        return +euler, pi**2 / 6
+    first, second = (mpmath.gamma(1 - k * shape) if k * shape < 1 else nan for k in (1, 2))
+    return (first - 1) / shape, (second - first**2) / shape**2
+
+
+def _beta_binomial(n: Any, a: Any, b: Any, k: Any) -> Any:
+    return _log_choose(n, k) + log_beta(a + k, b + n - k) - log_beta(a, b)
+
+
+def _beta_binomial_tails(n: Any, a: Any, b: Any, k: Any) -> Tails:
+    """The tail with fewer terms is summed whole. Its complement needs as many more digits."""
+    if 2 * k >= n:
+        return _beta_binomial_tails(n, b, a, n - 1 - k)[::-1] if k < n else (1, 0)
+    with mpmath.extradps(max(int(-_beta_binomial(n, a, b, k + 1) / 2), 0)):
+        term = total = exp(_beta_binomial(n, a, b, 0))
+        for j in range(int(k)):
+            term *= (n - j) * (a + j) / ((j + 1) * (b + n - j - 1))
+            total += term
+        return below(total)
+
+
 def _urn(colors: Any, n: Any, counts: Any) -> Any:
     return sum(map(_log_choose, colors, counts)) - _log_choose(sum(colors), n)
 
@@ -433,6 +465,48 @@ TEXTBOOK = {
         ),
         lambda a, s: 1 + 1 / a + log(s / a),
     ),
+    "HalfNormal": Textbook(
+        lambda s, x: _NORMAL.log_density(0, s, x) + log(2),
+        lambda s, x: (mpmath.erf(x / s / sqrt(2)), 2 * ncdf(-x / s)),
+        lambda s: (s * sqrt(2 / pi), s**2 * (1 - 2 / pi)),
+        lambda s: (log(pi * s**2 / 2) + 1) / 2,
+    ),
+    "HalfCauchy": Textbook(
+        lambda s, x: log(2 * s / (pi * (s**2 + x**2))),
+        lambda s, x: (2 * mpmath.atan(x / s) / pi, 2 * mpmath.atan(s / x) / pi),
+        lambda s: (inf, inf),
+        lambda s: log(2 * pi * s),
+    ),
+    "InverseGamma": Textbook(
+        lambda a, s, x: a * log(s) - (a + 1) * log(x) - s / x - loggamma(a),
+        lambda a, s, x: tails.gamma(a, s / x)[::-1],
+        lambda a, s: (
+            s / (a - 1) if a > 1 else nan,
+            s**2 / ((a - 1) ** 2 * (a - 2)) if a > 2 else nan,
+        ),
+        lambda a, s: a + log(s) + loggamma(a) - (1 + a) * digamma(a),
+    ),
+    "GeneralizedExtremeValue": _with_end(
+        _placed(
+            lambda c, z: -(1 + c) * _reduced(c, z) - exp(-_reduced(c, z)),
+            lambda c, z: _from_hazard(exp(-_reduced(c, z)))[::-1],
+            _extreme_value_moments,
+            lambda c: 1 + euler * (1 + c),
+        ),
+        lambda c: (-1 / c if c > 0 else -inf, -1 / c if c < 0 else inf),
+    ),
+    "GeneralizedPareto": _with_end(
+        _placed(
+            lambda c, z: -(1 + c) * _reduced(c, z),
+            lambda c, z: _from_hazard(_reduced(c, z)),
+            lambda c: (
+                1 / (1 - c) if c < 1 else nan,
+                1 / ((1 - c) ** 2 * (1 - 2 * c)) if 2 * c < 1 else nan,
+            ),
+            lambda c: 1 + c,
+        ),
+        lambda c: (0, -1 / c if c < 0 else inf),
+    ),
     "Triangular": Textbook(
         _triangular,
         _triangular_tails,
@@ -478,6 +552,19 @@ TEXTBOOK = {
         _hypergeometric_tails,
         lambda good, bad, n: _urn_moments(good, good + bad, n),
         support=lambda good, bad, n: (max(0, n - bad), min(good, n)),
+    ),
+    "BetaBinomial": Textbook(
+        _beta_binomial,
+        _beta_binomial_tails,
+        lambda n, a, b: (n * a / (a + b), n * a * b * (a + b + n) / ((a + b) ** 2 * (a + b + 1))),
+        support=lambda n, a, b: (0, n),
+    ),
+    "DiscreteUniform": Textbook(
+        lambda low, high, k: -log(high - low),
+        lambda low, high, k: below((k + 1 - low) / (high - low)),
+        lambda low, high: ((low + high - 1) / 2, ((high - low) ** 2 - 1) / 12),
+        lambda low, high: log(high - low),
+        lambda low, high: (low, high - 1),
     ),
     "LogSeries": Textbook(
         lambda p, k: k * log(p) - log(-k * log1p(-p)),
