@@ -22,6 +22,7 @@ _SHARED = {
     "chunks": "Those of a Dask result. No value depends on them.",
     "x": "The points, which broadcast against the parameters.",
     "q": "Probabilities, which broadcast against the parameters.",
+    "log_q": "Logarithms of probabilities, which broadcast against the parameters.",
     "cotangent": "Broadcasts to the shape of the values. A point outside the support adds nothing.",
     "wrt": 'The names wanted. The default is "x" and each real parameter.',
 }
@@ -61,6 +62,7 @@ def with_shared_arguments(docstring: str | None, names: Iterable[str]) -> str:
 def with_shared_help(cls: Class) -> Class:
     """Complete the docstrings of a class's methods that take points or probabilities."""
     for name, method in vars(cls).items():
-        if not name.startswith("_") and {"x", "q"} & getattr(method, "__annotations__", {}).keys():
+        points = {"x", "q", "log_q"} & getattr(method, "__annotations__", {}).keys()
+        if points and not name.startswith("_"):
             method.__doc__ = with_shared_arguments(method.__doc__, method.__annotations__)
     return cls

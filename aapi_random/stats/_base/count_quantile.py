@@ -22,17 +22,22 @@ def is_tie(xp: Namespace, q: Array, before: Array, after: Array) -> Array:
     return (miss <= error) & (64 * miss < xp.abs(after - before))
 
 
-def least_count(law: TracedLaw, q: Array, upper: bool) -> Array:
-    """The least k of the support with cdf(k) >= q, or if ``upper`` with sf(k) <= q."""
-    xp = law.xp
+def least_count(law: TracedLaw, q: Array, upper: bool, log: bool = False) -> Array:
+    """The least k of the support with cdf(k) >= q, or if ``upper`` with sf(k) <= q.
+
+    With ``log``, q and the tails are logarithms.
+    """
+    xp, floats, (zero, one) = law.xp, law.xp.finfo(q.dtype), (-math.inf, 0.0) if log else (0.0, 1.0)
     least, greatest = (lift(end) for end in law.support())
-    guess = law.call("_quantile_guess", q, upper=upper) if law.states("_quantile_guess") else 0.0
+    level = xp.clip(xp.exp(q), float(floats.smallest_normal), float(1 - floats.eps)) if log else q
+    has_guess = law.states("_quantile_guess")
+    guess = law.call("_quantile_guess", level, upper=upper) if has_guess else 0.0
     guess = xp.round(lift(guess))
     guess = xp.minimum(xp.where(guess > least, guess, least), greatest)
-    largest, epsilon = float(xp.finfo(q.dtype).max), float(xp.finfo(q.dtype).eps)
+    largest, epsilon = float(floats.max), float(floats.eps)
 
     def tail_at(k: Array) -> Array:
-        tail = law.evaluate("sf" if upper else "cdf", k)
+        tail = law.evaluate("log" * log + ("sf" if upper else "cdf"), k)
         rounded = xp.astype(xp.astype(tail, xp.float32), tail.dtype)
         return xp.where(law.inputs["is_float32"] != 0, rounded, tail)
 
@@ -49,11 +54,14 @@ def least_count(law: TracedLaw, q: Array, upper: bool) -> Array:
         k = xp.where(enough, xp.maximum(k - stride, middle), xp.minimum(k + stride, middle))
         return (low < k) & (k < high), low, high, k, 4 * stride, at_low, at_high
 
-    is_wanted = (q > 0) & (q < 1) & law.valid() & (guess < math.inf)
-    start = least - 1, greatest, guess, 1.0, math.nan, float(not upper)
+    is_wanted = (q > zero) & (q < one) & law.valid() & (guess < math.inf)
+    start = least - 1, greatest, guess, 1.0, math.nan, zero if upper else one
     low, high, _, _, at_low, at_high = iterate(xp, _MOST_STEPS, step, is_wanted, *start)
-    found = xp.where(is_tie(xp, q, at_low, at_high), low, high)
-    if law.states("_is_exact_guess"):
+    tails = [q, at_low, at_high]
+    if log:  # A tie shows in the smaller tail.
+        tails = [xp.where(q < -math.log(2), xp.exp(own), -xp.expm1(own)) for own in tails]
+    found = xp.where(is_tie(xp, *tails), low, high)
+    if law.states("_is_exact_guess") and not log:
         return xp.where(law.call("_is_exact_guess", q, upper=upper), guess, found)
     if not law.kind._derives:
         return found

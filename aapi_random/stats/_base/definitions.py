@@ -13,7 +13,9 @@ FORMULAS = {
     **dict.fromkeys(("logpdf_formula", "pdf_formula", "cdf_formula", "sf_formula"), ("x",)),
     **dict.fromkeys(("logcdf_formula", "logsf_formula"), ("x",)),
     **dict.fromkeys(("ppf_formula", "isf_formula"), ("q",)),
+    **dict.fromkeys(("ilogcdf_formula", "ilogsf_formula"), ("log_q",)),
     **dict.fromkeys(("support_formula", "mean_formula", "var_formula", "std_formula"), ()),
+    **dict.fromkeys(("mode_formula", "median_formula", "skewness_formula", "kurtosis_formula"), ()),
     **dict.fromkeys(("entropy_formula", "kl_formula"), ()),
 }
 # These stand beside the parameters, among the arguments or the inputs of the methods.

@@ -56,6 +56,17 @@ def score_formula(kind: Any, name: str) -> Formula:
     return formula_of(kind, f"score in {name}", "x", value, partials, is_internal=True)
 
 
+def inner_density_formula(kind: Any) -> Formula:
+    """``logpdf`` inside the support, with its stated scores. A count's x need not be whole."""
+
+    def partials(law: TracedLaw) -> Partials:
+        names = [name for name in ("x", *kind.domains) if name != "x" or not kind._is_discrete]
+        return {name: partial(law.evaluate, f"score in {name}", law.x) for name in names}
+
+    value = partial(_inside, method="logpdf")
+    return formula_of(kind, "inner logpdf", "x", value, partials, is_internal=True)
+
+
 def _score(law: TracedLaw, name: str) -> Array:
     has_formula = law.states("_hessian") and not law.kind._cores
     inside = law.evaluate(f"score in {name}", law.x) if has_formula else _score_inside(law, name)

@@ -40,13 +40,22 @@ class Density(NamedTuple):
     parameters: Sequence[Array]
 
     def log(self, x: Array) -> Array:
-        return as_real(self.law.logpdf_formula(self.xp, x, *self.parameters))
+        if self.law._derives:
+            return as_real(self.law.logpdf_formula(self.xp, x, *self.parameters))
+        return self.law._formula("inner logpdf")(x, *self.parameters)
 
     def support(self) -> list[Array]:
         return list(map(as_real, self.law.support_formula(self.xp, *self.parameters)))
 
     def end(self, sign: Array) -> Array:
         return self.xp.where(sign < 0, *self.support())
+
+
+def halfway(xp: Namespace, low: Array, high: Array) -> Array:
+    """The middle of an interval, or a step into it if an end is infinite."""
+    x = xp.where(low > -math.inf, low + (abs(low) + 1), 0.0)
+    below = xp.where(low > -math.inf, low / 2 + high / 2, high - (abs(high) + 1))
+    return xp.where(high < math.inf, below, x)
 
 
 @lru_cache(maxsize=32)
@@ -62,10 +71,7 @@ def find_centre(density: Density, tolerance: float) -> tuple[Array, Array]:
         return sum((xp.where(d < math.inf, xp.log(d), 0.0) for d in distances), density.log(x))
 
     def between(low: Array, high: Array) -> Array:
-        x = xp.where(low > -math.inf, low + (abs(low) + 1), 0.0)
-        below = xp.where(low > -math.inf, low / 2 + high / 2, high - (abs(high) + 1))
-        x = xp.where(high < math.inf, below, x)
-        return xp.floor(x) if is_discrete else x
+        return xp.floor(halfway(xp, low, high)) if is_discrete else halfway(xp, low, high)
 
     def try_parameter(k: Array, best: Array, top: Array) -> tuple[Array, ...]:
         """A location is usually a parameter, and far from it the formula may give only NaN."""
@@ -104,6 +110,7 @@ class Point(NamedTuple):
     error: Array
     log_weight: Array
     log_of: Callable[[Density], Array]
+    is_atom: bool = False
 
 
 class Ray(NamedTuple):

@@ -1,6 +1,6 @@
-"""The tails, quantiles and moments of a law that states only its density and its support.
+"""The tails and quantiles of a law that states only its density and its support.
 
-Each derivative of a tail or a moment is an integral of its own, with its own error control. The
+Each derivative of a tail is an integral of its own, with its own error control. The
 density must sum to 1, and each of its derivatives to 0. That test exposes a narrow mode that the
 nodes have missed, or a jump that moves with a parameter, and the result is then NaN.
 """
@@ -12,7 +12,7 @@ from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._formulas import Formula, Partials, Special, iterate, patched
-from .derived_density import Density, Point, Ray, derivative, error_bound, find_centre
+from .derived_density import Density, Ray, derivative, error_bound, find_centre
 from .derived_sums import Integrand, Total
 
 REFUSAL = (
@@ -21,11 +21,16 @@ REFUSAL = (
     "Check logpdf_formula and support_formula, or state a formula for this method"
 )
 # The search for a centre ends on a kink at the mode, so that no panel has to find it again.
-_EXACT_CENTRE, _ROUGH_CENTRE, _MOST_STEPS = 1e-13, 0.5, 100
+_EXACT_CENTRE, ROUGH_CENTRE, _MOST_STEPS = 1e-13, 0.5, 100
 # From this -log of a tail on, the rounding of the logarithm spoils the hazard.
 _FAR_DEPTH = 2e5
 # Formulas that take their sums from one cache share the loops, and so run them once.
 _shared = lru_cache(maxsize=64)
+
+
+def log_complement(xp: Namespace, log_p: Array) -> Array:
+    """``log(1 - p)``."""
+    return xp.where(log_p > -math.log(2), xp.log(-xp.expm1(log_p)), xp.log1p(-xp.exp(log_p)))
 
 
 def _from_centre(integrand: Integrand, sign: Array, stop: Array) -> list[Array]:
@@ -38,22 +43,22 @@ def _from_centre(integrand: Integrand, sign: Array, stop: Array) -> list[Array]:
 
 
 @_shared
-def _halves(integrand: Integrand) -> list[list[Array]]:
+def halves(integrand: Integrand) -> list[list[Array]]:
     return list(map(partial(_from_centre, integrand), (-1.0, 1.0), integrand.density.support()))
 
 
-def _is_sound(integrand: Integrand) -> Array:
+def finds_all_mass(integrand: Integrand) -> Array:
     """Whether these nodes find all of the mass, and the mass has no derivative."""
     density, places = integrand.density, integrand.places
-    mass = sum(half[0] for half in _halves(integrand))
+    mass = sum(half[0] for half in halves(integrand))
     is_sound = abs(mass - 1) < error_bound(density.xp) / 2
     if not places or max(places) >= len(density.parameters):
         return is_sound
-    _, value, size = map(sum, zip(*_halves(Integrand(density, places)), strict=True))
+    _, value, size = map(sum, zip(*halves(Integrand(density, places)), strict=True))
     return is_sound & (abs(value) <= 10 * error_bound(density.xp) * size)
 
 
-def _formula(label: str, count: int, value: Callable[..., Array], slope: Any) -> Formula:
+def with_slopes(label: str, count: int, value: Callable[..., Array], slope: Any) -> Formula:
     """Wrap ``value(xp, *inputs)``, whose slope in input i is ``slope(i, xp, *inputs)``."""
     names = [f"input {i}" for i in range(count)]
 
@@ -78,7 +83,7 @@ def _log_tails(density: Density, x: Array) -> tuple[Array, Array]:
     """The logarithms of the tail beyond x, and of the tail that holds the centre."""
     xp, integrand = density.xp, Integrand(density)
     sign, beyond = _outer_tail(integrand, x)
-    lower, upper = (half[0] for half in _halves(integrand))
+    lower, upper = (half[0] for half in halves(integrand))
     stop = x + (1 - sign) / 2 if density.law._is_discrete else x
     # As products, the halves are computed once for all points.
     inner = _from_centre(integrand, sign, stop)[0] + lower * (sign > 0) + upper * (sign < 0)
@@ -105,7 +110,7 @@ def _tail(law: Any, upper: bool, *places: int) -> Formula:
             return xp.where(is_outer, log_outer, log_inner)
         unit = xp.where(is_outer, 1 / beyond.mass, -xp.exp(beyond.log_unit - log_inner))
         missed = xp.exp(beyond.log_unit) * beyond.mass - xp.exp(log_outer)
-        is_sound = _is_sound(integrand) & (abs(missed) < error_bound(xp))
+        is_sound = finds_all_mass(integrand) & (abs(missed) < error_bound(xp))
         return patched(xp, beyond.value * unit, ~is_sound, math.nan)
 
     def slope(i: int, xp: Namespace, *inputs: Array) -> Array:
@@ -127,7 +132,7 @@ def _tail(law: Any, upper: bool, *places: int) -> Formula:
         relative = derivative(lambda *values: xp.exp(log_density(*values) - level), *places)
         return hazard * (relative(*inputs) - tail(*places)) if places else hazard
 
-    return _formula(f"derived tail {upper} {places} of {law._label}", count + 1, value, slope)
+    return with_slopes(f"derived tail {upper} {places} of {law._label}", count + 1, value, slope)
 
 
 def log_tail(law: Any, xp: Namespace, x: Array, *parameters: Array, upper: bool) -> Array:
@@ -135,15 +140,15 @@ def log_tail(law: Any, xp: Namespace, x: Array, *parameters: Array, upper: bool)
     return _tail(law, upper)(*parameters, x)
 
 
-def quantile(law: Any, xp: Namespace, q: Array, *parameters: Array, upper: bool) -> Array:
-    """Where a continuous tail is q, by Newton's method in a bracket on a ray from the centre.
+def quantile(law: Any, xp: Namespace, log_q: Array, *parameters: Array, upper: bool) -> Array:
+    """Where a continuous log-tail is ``log_q``, by bracketed Newton steps on a ray from the centre.
 
     Each step takes the hazard to be exponential in t, as it is both in a power law's tail and in a
     light one. So it converges with the third order.
     """
     density, floats = Density(xp, law, parameters), xp.finfo(None)
-    centre, width = find_centre(density, _ROUGH_CENTRE)
-    targets = (xp.log(q), xp.log1p(-q))[:: 1 if upper else -1]
+    centre, width = find_centre(density, ROUGH_CENTRE)
+    targets = (log_q, log_complement(xp, log_q))[:: 1 if upper else -1]
 
     def log_tails(x: Array) -> list[Array]:
         return [law._formula(method)(x, *parameters) for method in ("logsf", "logcdf")]
@@ -181,62 +186,4 @@ def quantile(law: Any, xp: Namespace, q: Array, *parameters: Array, upper: bool)
         return advance(log_tails(ray.at(density, t).x), t, *bracket)
 
     goes_on, *first = advance(at_centre, 0.0, 0.0, math.inf, centre, density.end(ray.sign))
-    return iterate(xp, _MOST_STEPS, step, goes_on & (q > 0) & (q < 1), *first)[0]
-
-
-@cache
-def _expectation(law: Any, weight: Any, extras: int, other: Any, *places: int) -> Formula:
-    """A derivative of the mean of ``weight(other, point, density, *extras)``.
-
-    Its inputs are the parameters, and then the extras.
-    """
-    count, least_weight = len(law.domains), 0.1 if other else 0.0
-
-    def value(xp: Namespace, *inputs: Array) -> Array:
-        density = Density(xp, law, inputs[:count])
-        integrand = Integrand(density, places, partial(weight, other), inputs[count:], least_weight)
-        return patched(
-            xp, sum(half[1] for half in _halves(integrand)), ~_is_sound(integrand), math.nan
-        )
-
-    def slope(i: int, xp: Namespace, *inputs: Array) -> Array:
-        return _expectation(law, weight, extras, other, *sorted([*places, i]))(*inputs)
-
-    label = f"derived {weight.__name__} {places} of {law._label} {other and other._label}"
-    return _formula(label, count + extras, value, slope)
-
-
-def _deviation(_: None, point: Point, density: Density, origin: Array) -> Array:
-    return (point.x - origin) + point.error
-
-
-def _square(_: None, point: Point, density: Density, origin: Array) -> Array:
-    return _deviation(None, point, density, origin) ** 2
-
-
-def _log_ratio(other: Any, point: Point, density: Density, *parameters: Array) -> Array:
-    """The density's logarithm, less that of any other law."""
-    own = point.log_of(density)
-    return own - point.log_of(Density(density.xp, other, parameters)) if other else own
-
-
-def mean(law: Any, xp: Namespace, *parameters: Array) -> Array:
-    centre = find_centre(Density(xp, law, parameters), _ROUGH_CENTRE)[0]
-    return centre + _expectation(law, _deviation, 1, None)(*parameters, centre)
-
-
-def variance(law: Any, xp: Namespace, *parameters: Array) -> Array:
-    return _expectation(law, _square, 1, None)(*parameters, law._formula("mean")(*parameters))
-
-
-def entropy(law: Any, xp: Namespace, *parameters: Array) -> Array:
-    return -_expectation(law, _log_ratio, 0, None)(*parameters)
-
-
-def kl(law: Any, other: Any, xp: Namespace, *parameters: Array) -> Array:
-    """The Kullback-Leibler divergence, of the first law's parameters and then the other's."""
-    count = len(law.domains)
-    least, greatest = Density(xp, law, parameters[:count]).support()
-    low, high = Density(xp, other, parameters[count:]).support()
-    found = _expectation(law, _log_ratio, len(other.domains), other)(*parameters)
-    return xp.where((least < low) | (greatest > high), math.inf, found)
+    return iterate(xp, _MOST_STEPS, step, goes_on & (log_q > -math.inf) & (log_q < 0), *first)[0]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, Unpack
 import numpy as np
 
 from ..._arrays import Array, dtypes
-from ..._arrays.shapes import Size, shape_of
+from ..._arrays.shapes import Shape, Size, broadcast, shape_of
 from ..._arrays.static_types import Returned
 from ..._engine.compiling import announce, compiled_as
 from ..._engine.docstrings import with_shared_arguments, with_shared_help
@@ -19,6 +19,7 @@ from ..._engine.plans import draw, evaluate
 from ..._libraries import Portable, add_container, is_array
 from ..._libraries.inputs import bare
 from ..._libraries.wrappers import Labels, is_labelled, labels_of, require_aligned
+from ..._loading import load
 from ..._random.keys import key
 from .definitions import FORMULAS, check_definition, in_order, signature_of, what_is_missing
 from .hooks import Hooks
@@ -41,7 +42,7 @@ def _evaluate(
 ) -> Any:
     law, options = LAWS[label], {"outputs": outputs, "validate": unchecked}
     results = evaluate(law._operation(method), None, None, options, *inputs)
-    if law._derives and unchecked and not method.endswith("_vjp"):
+    if unchecked and law._may_miss(method):
         refuse_nan(law, method, results[0], *inputs[: -len(law.domains)])
     return results
 
@@ -50,7 +51,7 @@ def _evaluate(
 def _divergence(label: str, other: str, are_checked: bool, *parameters: Any) -> Any:
     law, options = LAWS[label], {"outputs": (0,), "validate": None}
     (kl,) = evaluate(law._divergence_from(LAWS[other]).operation, None, None, options, *parameters)
-    if law._derives and are_checked:
+    if are_checked and (law._may_miss("kl") or LAWS[other] not in law._variants):
         refuse_nan(law, "kl", kl)
     return kl
 
@@ -58,7 +59,7 @@ def _divergence(label: str, other: str, are_checked: bool, *parameters: Any) -> 
 @compiled_as("call")
 def _draw_by_inversion(label: str, key: Key, size: Size, *parameters: Any, **options: Any) -> Array:
     x = draw(LAWS[label]._operation("sample"), key, size, options, *parameters)
-    if validates(key, options):
+    if validates(key, options) and LAWS[label]._may_miss("ppf"):
         refuse_nan(LAWS[label], "sample", x)
     return x
 
@@ -205,6 +206,18 @@ class Distribution(Hooks):
         given = self._stacked[0] if self._stacked else self._parameters
         return dict(zip(self._law.domains, map(bare, given), strict=True))
 
+    @property
+    def batch_shape(self) -> Shape:
+        """The shape of the array of laws, which is what the parameters broadcast to."""
+        shapes = {name: shape_of(x) for name, x in self._named().items()}
+        return broadcast({n: own[: len(own) - self._core_rank(n)] for n, own in shapes.items()})
+
+    @property
+    def event_shape(self) -> Shape:
+        """The shape of one draw from one law: () for a number, and (k,) for a vector."""
+        rows = (shape_of(x) for name, x in self._named().items() if self._core_rank(name))
+        return next(rows, ())[-1:] * self._core_rank("x")
+
     def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Returned:
         """Draw from the distribution, with gradients in its parameters if it is continuous.
 
@@ -266,6 +279,18 @@ class Distribution(Hooks):
         """
         return self._summary("std")
 
+    def mode(self) -> Returned:
+        """The point at which ``logpdf`` is greatest.
+
+        Returns:
+            One for each set of parameters. Of several points that tie, it is the least.
+
+        Example:
+            >>> print(ar.stats.Gamma(3.0, 2.0).mode())
+            4.0
+        """
+        return self._summary("mode")
+
     def entropy(self) -> Returned:
         """``-E[logpdf(X)]``.
 
@@ -273,7 +298,7 @@ class Distribution(Hooks):
             The entropy in nats.
 
         Raises:
-            NotImplementedError: The law is built in, and its entropy has no closed form.
+            NotImplementedError: It is a law of several variables, and has no closed form.
 
         Example:
             >>> print(ar.stats.Exponential(2.0).entropy().round(4))
@@ -293,31 +318,31 @@ class Distribution(Hooks):
         """
         return self._summary("least"), self._summary("greatest")
 
-    def kl(self, other: Self) -> Returned:
+    def kl(self, other: "Distribution") -> Returned:
         """The Kullback-Leibler divergence ``E[logpdf(X) - other.logpdf(X)]``.
 
         Args:
-            other: Of the same class. The parameters of the two broadcast together.
+            other: Any law of one variable, if this is one, and otherwise one of the same class. The
+                parameters of the two broadcast together.
 
         Returns:
             The divergence in nats.
 
         Raises:
             TypeError: ``other`` is not a distribution.
-            NotImplementedError: It is of another class, or a built-in law has no closed form.
+            NotImplementedError: They are laws of several variables, and have no closed form.
 
         Example:
             >>> print(ar.stats.Exponential(2.0).kl(ar.stats.Exponential(1.0)).round(4))
             0.3069
         """
         if not isinstance(other, Distribution):
-            raise TypeError(f"other must be a {type(self).__name__}, got {type(other).__name__}")
-        if other._law not in self._variants:
-            classes = f"{type(self).__name__} and {type(other).__name__}"
-            raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
+            raise TypeError(f"other must be a distribution, got {type(other).__name__}")
         if self._labels:
             self._require_aligned(other)
-        return self._divergence(other)  # type: ignore[no-any-return]
+        if other._law in self._variants:
+            return self._divergence(other)  # type: ignore[no-any-return]
+        return self._divergence_across(other)  # type: ignore[no-any-return]
 
     def logpdf(self, x: Array) -> Returned:
         """The logarithm of the density.
@@ -365,6 +390,29 @@ class Distribution(Hooks):
         """
         return self._gradients("pdf", x, cotangent, wrt)
 
+    def to_torch(self) -> Any:
+        """This law as a ``torch.distributions.Distribution``, which Pyro also takes.
+
+        Returns:
+            A law with torch's shapes and constraints, which draws from torch's generator.
+
+        Example:
+            >>> ar.stats.Gamma(2.5).to_torch().rsample((3,)).shape  # doctest: +SKIP
+            torch.Size([3])
+        """
+        return load("aapi_random.stats._adapters.torch").adapt(self)
+
+    def to_numpyro(self) -> Any:
+        """This law as a ``numpyro.distributions.Distribution``.
+
+        Returns:
+            A law with NumPyro's shapes and constraints, which draws from JAX's keys.
+
+        Example:
+            >>> numpyro.sample("scale", ar.stats.Gamma(2.5).to_numpyro())  # doctest: +SKIP
+        """
+        return load("aapi_random.stats._adapters.numpyro").adapt(self)
+
     def _draw(self, rng: Key, size: Size, options: Options) -> Array:
         if sampler := self._law._sampler:
             return draw_by_label(sampler.label, rng, size, *self._parameters, **options)
@@ -388,7 +436,12 @@ class Distribution(Hooks):
             cores |= {f"other {name}": other._core_rank(name) for name in other._labels}
         require_aligned(labelled, cores)
 
-    def _divergence(self, other: Self) -> Array:
+    def _divergence_across(self, other: "Distribution") -> Array:
+        """The divergence from a law of another class."""
+        classes = f"{type(self).__name__} and {type(other).__name__}"
+        raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
+
+    def _divergence(self, other: Any) -> Array:
         labels = self._law._label, other._law._label
         are_checked = self._checks_draws and other._checks_draws
         return _divergence(*labels, are_checked, *self._parameters, *other._parameters)

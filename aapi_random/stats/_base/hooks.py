@@ -13,12 +13,12 @@ from ..._engine.rules import Interval, Relation
 from ..._formulas import Formula, Partials, lift
 from ..._formulas.velocity import Velocities
 from ..._loading import LOCK
-from .density_formulas import density_formula, score_formula
+from .density_formulas import density_formula, inner_density_formula, score_formula
 from .edges import inside_formula
 from .inversion import quantile_of_uniform, sampler_by_inversion
 from .moment_formulas import MOMENTS, divergence_formula, moment_formula
-from .tail_formulas import QUANTILES, TAILS, implicit_velocities, tail_formula
-from .traced_law import TracedLaw
+from .tail_formulas import LOG_QUANTILES, QUANTILES, TAILS, implicit_velocities, tail_formula
+from .traced_law import TracedLaw, states
 
 # Second derivatives, by one order of each pair of names.
 Hessian: TypeAlias = Mapping[tuple[str, str], Callable[[], Array]]
@@ -64,6 +64,12 @@ class Hooks:
         _quantile: Both quantiles of a q in place of x, with 0 < q < 1, by the flag ``upper``.
         _quantile_guess: Likewise, where the search for a count starts.
         _is_exact_guess: Likewise, where that guess is certain to be right, and needs no search.
+        _atoms: Without x: a list of the points that have a probability of their own, in a law that
+            is otherwise continuous. There ``logpdf`` is the logarithm of that probability.
+        _expectation: ``(xp, weight, extras, *parameters)``: the mean of a weight, as in
+            derived_moments.py, where an integral of the density would not do.
+        _landmark: Of a number k below ``_landmarks``: a point, so that no two neighbours of that
+            sequence have several modes between them. The default is a grid of quantiles.
         _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
         _entropy_gradient: The entropy's derivatives, as a tuple in the order of the parameters.
         _kl_gradient: Likewise those of ``kl``, with the arguments of ``_mixed_kl``.
@@ -71,7 +77,7 @@ class Hooks:
     Attributes:
         _name: What plugins are told. A class without one is treated as a user's.
         _label: What tells a variant, a private subclass with other parameters, from its class.
-        _derives: Whether quadrature and search stand in for the formulas that are not stated.
+        _derives: Whether its tails, quantiles and velocities may be derived, as a user's are.
         _sampler: The draw whose inputs are the parameters. Without one, draws are by inversion.
         _relations: Rules over several parameters.
         _is_finite_at_ends: Whether the support's ends are the parameters, and have finite logpdfs.
@@ -89,6 +95,7 @@ class Hooks:
     _label: ClassVar[str]
     _derives: ClassVar[bool] = False
     _is_discrete: ClassVar[bool] = False
+    _landmarks: ClassVar[int] = 65
     _sampler: ClassVar[Draw | None] = None
     _relations: ClassVar[Sequence[Relation]] = ()
     _is_finite_at_ends: ClassVar[bool] = False
@@ -137,13 +144,24 @@ class Hooks:
     def _make_formula(cls, method: str) -> Formula:
         if method in ("logpdf", "pdf"):
             return density_formula(cls, method)
-        if method in (*TAILS.values(), *QUANTILES):
+        if method in (*TAILS.values(), *QUANTILES, *LOG_QUANTILES):
             return tail_formula(cls, method)
         if method in MOMENTS:
             return moment_formula(cls, method)
         if method.startswith("score in "):
             return score_formula(cls, method.removeprefix("score in "))
+        if method == "inner logpdf":
+            return inner_density_formula(cls)
         return {"inside": inside_formula, "inversion": quantile_of_uniform}[method](cls)
+
+    @classmethod
+    @cache
+    def _may_miss(cls, method: str) -> bool:
+        """Whether a method is derived, so that a NaN says that it has missed its accuracy."""
+        is_stated = states(cls, method) or (method == "kl" and states(cls, "_mixed_kl"))
+        if is_stated or cls._cores or method.endswith(("pdf", "_vjp")):
+            return False
+        return cls._derives or method in ("skewness", "kurtosis", "entropy", "kl")
 
     @classmethod
     @_once

@@ -59,7 +59,7 @@ def sampler_by_inversion(law: Any) -> Draw:
         first = task._replace(operation=uniform, dtype=real)
         (given["the uniform"],) = run(first, placement, {"key": given.pop("key")})
         (x,) = run(quantile.task(real, given), placement, given)
-        if task.validated:
+        if task.validated and law._may_miss("ppf"):
             refuse_nan(law, "sample", x)
         fitted = partial(task.operation.fitted, xp)
         whole = placement.convert(fitted(x, task._replace(dtype=integer)), integer)

@@ -7,16 +7,16 @@ from typing import Any
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
 from ..._formulas import Formula, Partials, lift, patched
-from . import derived_methods
+from . import derived_mode, derived_moments
 from .traced_law import TracedLaw, formula_of, states
 
 _ENDS = "least", "greatest"
-MOMENTS = *_ENDS, "mean", "var", "std", "entropy"
+MOMENTS = *_ENDS, "mean", "var", "std", "skewness", "kurtosis", "mode", "median", "entropy"
 
 
 def _require(kind: Any, method: str, is_stated: bool) -> None:
-    """A law that is tuned by hand offers only its closed forms."""
-    if not (is_stated or kind._derives):
+    """A law with rows offers only its closed forms."""
+    if kind._cores and not is_stated:
         raise NotImplementedError(
             f"the {kind._name} distribution has no closed form for its {method}"
         )
@@ -31,8 +31,7 @@ def _moment_inside(law: TracedLaw, method: str) -> Array:
         return law.xp.sqrt(_moment_inside(law, "var"))
     if method == "var" and law.states("std"):
         return _moment_inside(law, "std") ** 2
-    derive = getattr(derived_methods, "variance" if method == "var" else method)
-    return derive(law.kind, law.xp, *law.parameters)
+    return derived_mode.mode(law) if method == "mode" else getattr(derived_moments, method)(law)
 
 
 def _moment(law: TracedLaw, method: str) -> Array:
@@ -45,6 +44,8 @@ def _where_valid(law: TracedLaw, names: Iterable[str], slopes: Any, is_valid: Ar
 
 
 def _moment_slopes(law: TracedLaw, method: str) -> Partials:
+    if method == "mode" and not law.states("mode"):
+        return derived_mode.slopes(law)
     if not law.states(hook := f"_{method}_gradient"):
         return {}
     return _where_valid(law, law.kind.domains, law.call(hook), law.valid())
@@ -52,7 +53,7 @@ def _moment_slopes(law: TracedLaw, method: str) -> Partials:
 
 def moment_formula(kind: Any, method: str) -> Formula:
     """For a law of rows, all but the entropy have a value for each entry of x."""
-    _require(kind, method, method != "entropy" or states(kind, method))
+    _require(kind, method, method in (*_ENDS, "var", "std") or states(kind, method))
     return formula_of(
         kind,
         method,
@@ -66,7 +67,9 @@ def moment_formula(kind: Any, method: str) -> Formula:
 
 def divergence_formula(kind: Any, other: Any) -> Formula:
     """The Kullback-Leibler divergence, of the first law's parameters and then the other's."""
-    _require(kind, "kl", states(kind, "kl") or states(kind, "_mixed_kl"))
+    is_stated = other in kind._variants and (states(kind, "kl") or states(kind, "_mixed_kl"))
+    for own in kind, other:
+        _require(own, "kl", is_stated)
 
     def laws(xp: Namespace, inputs: Inputs) -> tuple[TracedLaw, TracedLaw]:
         second = {name: inputs[f"other {name}"] for name in other.domains}
@@ -74,7 +77,7 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
 
     def partials(xp: Namespace, inputs: Inputs) -> Partials:
         law, second = laws(xp, inputs)
-        if not law.states("_kl_gradient"):
+        if not (is_stated and law.states("_kl_gradient")):
             return {}
         slopes = kind._kl_gradient_formula(xp, other, *inputs.values())
         return _where_valid(law, inputs, slopes, law.valid() & second.valid())
@@ -82,12 +85,12 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
     def kl(xp: Namespace, inputs: Inputs) -> Array:
         law, second = laws(xp, inputs)
         both = *law.parameters, *second.parameters
-        if law.states("_mixed_kl"):
+        if not is_stated:
+            found = derived_moments.kl(law, second)
+        elif law.states("_mixed_kl"):
             found = kind._mixed_kl_formula(xp, other, *both)
-        elif law.states("kl"):
-            found = kind.kl_formula(xp, *both)
         else:
-            found = derived_methods.kl(kind, other, xp, *both)
+            found = kind.kl_formula(xp, *both)
         return patched(xp, found, ~(law.valid() & second.valid()), law.nan())
 
     others = {f"other {name}": name in other._cores for name in other.domains}
@@ -98,5 +101,5 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
         partials,
         label=f"{kind._label}.kl from {other._label}",
         cores=[*(name for name in kind._cores if name != "x"), *filter(others.get, others)],
-        holds_in_float32="kl" in kind._float32,
+        holds_in_float32=is_stated and "kl" in kind._float32,
     )

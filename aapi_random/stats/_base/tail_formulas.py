@@ -16,7 +16,7 @@ from .traced_law import TracedLaw, formula_of, is_endless, is_fixed
 
 # Each method by whether it is of the upper tail, and whether it is a logarithm.
 TAILS = {(False, False): "cdf", (True, False): "sf", (False, True): "logcdf", (True, True): "logsf"}
-QUANTILES = "ppf", "isf"
+QUANTILES, LOG_QUANTILES = ("ppf", "isf"), ("ilogcdf", "ilogsf")
 # A probability that is found as 1 less another one keeps 11 digits down to here.
 _LEAST_COMPLEMENT = 1e-4
 
@@ -49,7 +49,10 @@ def _placed(law: TracedLaw) -> tuple[TracedLaw, Array, Array]:
     is_discrete = law.kind._is_discrete
     law = law.at(law.xp.floor(law.x)) if is_discrete else law
     least, greatest = law.support()
-    is_past_least = law.x >= least if is_discrete and not is_endless(least) else law.x > least
+    has_mass = (is_discrete and not is_endless(least)) or law.states("_atoms")
+    is_past_least = law.x >= least if has_mass else law.x > least
+    if law.kind._derives:  # An end that is a parameter may be infinite.
+        is_past_least &= law.x > -math.inf
     return law, is_past_least & (law.x < greatest), law.x >= greatest
 
 
@@ -76,7 +79,11 @@ def implicit_velocities(law: TracedLaw) -> Partials:
         is_lower = _tail_inside(law, False, False) < 0.5
         inside = xp.where(is_lower, -of_tail(False, name), of_tail(True, name))
         at_end = xp.where(law.x <= least, *(_motion(law, upper, name) for upper in (False, True)))
-        return patched(xp, inside, (law.x <= least) | (law.x >= greatest), at_end)
+        found = patched(xp, inside, (law.x <= least) | (law.x >= greatest), at_end)
+        for i, atom in enumerate(law.atoms()):
+            motion = law.slope(lambda own, i=i: own.atoms()[i], name)  # type: ignore[misc]
+            found = xp.where(law.x == atom, motion, found)
+        return found
 
     return {n: partial(velocity, n) for n, rule in law.kind.domains.items() if not rule.whole}
 
@@ -95,7 +102,8 @@ def _velocity(law: TracedLaw, name: str) -> Array:
 def _tail_slope_inside(law: TracedLaw, upper: bool, log: bool, name: str) -> Array:
     """The derivative in x is the density or the hazard. A velocity turns it into any other."""
     xp, x = law.xp, law.x
-    if name != "x" and (law.kind._derives or not law.states("_velocity")):
+    is_derived = law.kind._derives or not law.states("_velocity")
+    if (name != "x" and is_derived) or law.states("_atoms"):
         return law.slope(partial(_tail_inside, upper=upper, log=log), name)
     if name == "x" and law.kind._is_discrete:
         return 0.0
@@ -151,10 +159,11 @@ def _tail_slope_at_end(law: TracedLaw, upper: bool, log: bool, name: str) -> Arr
 def _tail_slope(given: TracedLaw, upper: bool, log: bool, name: str) -> Array:
     xp, (law, is_inside, _) = given.xp, _placed(given)
     (least, greatest), outside = law.support(), 0.0
+    is_continuous = not (law.kind._is_discrete or law.states("_atoms"))
     if law.states("_edge_ratio"):
         on_edge = law.slope(partial(edge_tail, upper=upper, log=log), name)
         outside = xp.where(is_on_edge(law), on_edge, 0.0)
-    elif not (law.kind._is_discrete or (is_endless(least) and is_endless(greatest))):
+    elif is_continuous and not (is_endless(least) and is_endless(greatest)):
         is_end = ((law.x == least) | (law.x == greatest)) & xp.isfinite(law.x)
         outside = xp.where(is_end, _tail_slope_at_end(law, upper, log, name), 0.0)
     return law.masked(_tail_slope_inside(law, upper, log, name), is_inside, outside)
@@ -165,53 +174,88 @@ def _level(kind: Any) -> str:
     return "the level" if "q" in kind.domains else "q"
 
 
+def searched_quantile(law: TracedLaw, log_q: Array, upper: bool) -> Array:
+    """A continuous law's quantile from its tails alone. A level inside an atom gives that atom."""
+    xp = law.xp
+    x = derived_methods.quantile(law.kind, xp, log_q, *law.parameters, upper=upper)
+    for atom in law.atoms():
+        tails = [law.evaluate(TAILS[upper, True], own) for own in (law.before(atom), atom)]
+        low, high = tails[:: -1 if upper else 1]
+        x = xp.where((low <= log_q) & (log_q <= high), atom, x)
+    return x
+
+
 def _quantile_inside(law: TracedLaw, q: Array, upper: bool) -> Array:
     if law.states(QUANTILES[upper]):
         return law.call(QUANTILES[upper], q)
     if law.states("_quantile"):
         return law.call("_quantile", q, upper=upper)
+    if law.states(LOG_QUANTILES[upper]):
+        return law.call(LOG_QUANTILES[upper], law.xp.log(q))
     if law.kind._is_discrete:
         return least_count(law, q, upper)
-    searched = derived_methods.quantile(law.kind, law.xp, q, *law.parameters, upper=upper)
+    searched = searched_quantile(law, law.xp.log(q), upper)
     if not law.states(other := QUANTILES[not upper]):
         return searched
     return patched(law.xp, law.call(other, 1 - q), q < _LEAST_COMPLEMENT, searched)
 
 
-def _quantile(law: TracedLaw, upper: bool) -> Array:
+def _log_quantile_inside(law: TracedLaw, log_q: Array, upper: bool) -> Array:
+    """The quantile of the smaller tail, or a search where that tail underflows."""
+    xp = law.xp
+    if law.states(LOG_QUANTILES[upper]):
+        return law.call(LOG_QUANTILES[upper], log_q)
+    if law.kind._is_discrete:
+        return least_count(law, log_q, upper, log=True)
+    searched = searched_quantile(law, log_q, upper)
+    if not any(map(law.states, ("_quantile", *QUANTILES))):
+        return searched
+    own = law.evaluate(QUANTILES[upper], xp.exp(log_q))
+    other = law.evaluate(QUANTILES[not upper], -xp.expm1(log_q))
+    underflows = (log_q < math.log(xp.finfo(None).smallest_normal)) & (log_q > -math.inf)
+    return patched(xp, xp.where(log_q < -math.log(2), own, other), underflows, searched)
+
+
+def _quantile(law: TracedLaw, upper: bool, log: bool) -> Array:
     xp, q, ends = law.xp, law.inputs[_level(law.kind)], law.support()
-    x = lift(_quantile_inside(law, q, upper))
+    x = lift((_log_quantile_inside if log else _quantile_inside)(law, q, upper))
     for end, bounded in zip(ends, (xp.maximum, xp.minimum), strict=True):
         x = x if is_endless(end) else bounded(x, end)
-    at_end = xp.where(q == 0, ends[upper], xp.where(q == 1, ends[not upper], math.nan))
+    zero, one = (-math.inf, 0) if log else (0, 1)
+    at_end = xp.where(q == zero, ends[upper], xp.where(q == one, ends[not upper], math.nan))
     return patched(
-        xp, x, ~((q > 0) & (q < 1) & law.valid()), xp.where(law.valid(), at_end, math.nan)
+        xp, x, ~((q > zero) & (q < one) & law.valid()), xp.where(law.valid(), at_end, math.nan)
     )
 
 
-def _quantile_slope(given: TracedLaw, upper: bool, name: str) -> Array:
+def _quantile_slope(given: TracedLaw, upper: bool, log: bool, name: str) -> Array:
     xp, q = given.xp, given.inputs[_level(given.kind)]
     if given.kind._is_discrete:
         return 0.0
-    law = given.at(given.evaluate(QUANTILES[upper], q))
+    law = given.at(given.evaluate((LOG_QUANTILES if log else QUANTILES)[upper], q))
+    zero, one = (-math.inf, 0) if log else (0, 1)
     if name in law.kind.domains:
-        at_end = xp.where(q == 0, _motion(given, upper, name), _motion(given, not upper, name))
-        slope = patched(xp, _velocity(law, name), (q == 0) | (q == 1), at_end)
+        at_end = xp.where(q == zero, _motion(given, upper, name), _motion(given, not upper, name))
+        slope = patched(xp, _velocity(law, name), (q == zero) | (q == one), at_end)
+    elif log:
+        slope = 1 / law.derivative(TAILS[upper, True], "x")
     else:
         slope = xp.exp(-law.evaluate("logpdf", law.x)) * (-1 if upper else 1)
+    slope = slope if name in law.kind.domains else xp.where(law.is_atom(law.x), 0.0, slope)
     return law.masked(slope, xp.isfinite(law.x), 0.0)
 
 
 def tail_formula(kind: Any, method: str) -> Formula:
     """The formula of a tail or a quantile. A kernel takes the method's flags as constants."""
-    is_quantile = method in QUANTILES
+    is_quantile = method not in TAILS.values()
     point, kernel = (_level(kind), "quantile") if is_quantile else ("x", "tail")
     value, slope = (_quantile, _quantile_slope) if is_quantile else (_tail, _tail_slope)
-    flags: dict[str, Any] = {"upper": method.endswith("sf")}
-    flags |= {} if is_quantile else {"log": method.startswith("log")}
+    flags = {"upper": method.endswith("sf"), "log": "log" in method}
+    kernel = "" if method in LOG_QUANTILES else kind._kernels.get(kernel, "")
 
     def constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:
-        found = {name: float(x) for name, x in flags.items() if kernel in kind._kernels}
+        names = ["upper", *["log"] * (not is_quantile)] if kernel else []
+        found = {name: float(flags[name]) for name in names}
         if kind._is_discrete and is_quantile:
             found["is_float32"] = float(dtypes.precision_of(dtype) == "float32")
         return found
@@ -219,5 +263,5 @@ def tail_formula(kind: Any, method: str) -> Formula:
     def partials(law: TracedLaw) -> Partials:
         return {name: partial(slope, law, name=name, **flags) for name in (point, *kind.domains)}
 
-    fields = {"kernel": kind._kernels.get(kernel, ""), "constants": constants}
+    fields: dict[str, Any] = {"kernel": kernel, "constants": constants}
     return formula_of(kind, method, point, partial(value, **flags), partials, **fields)

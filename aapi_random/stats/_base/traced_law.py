@@ -1,17 +1,17 @@
 """A law's class together with the traced inputs of one of its methods."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from numbers import Real
-from operator import add
+from operator import add, or_
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any, Self
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs
-from ..._formulas import Formula, Partials, Special, patched, push_forward
+from ..._formulas import Formula, Partials, Special, lift, patched, push_forward
 from ..._formulas.graph import Node, TracingError, variable
 
 # NaN, with derivatives of every order that are NaN too. Those of a constant would be 0.
@@ -40,6 +40,10 @@ class TracedLaw:
         self.parameters = [inputs[name] for name in kind.domains]
         listed = kind._constants("float64", dict.fromkeys(["x", *kind.domains]))
         self.constants = {name: inputs[name] for name in listed if name in inputs}
+
+    @classmethod
+    def of(cls, kind: Any, xp: Namespace, parameters: Iterable[Array]) -> Self:
+        return cls(kind, xp, dict(zip(kind.domains, map(lift, parameters), strict=True)))
 
     def at(self, x: Array) -> Self:
         """The same law at other points."""
@@ -141,6 +145,21 @@ class TracedLaw:
             )
             inside = inside if is_fixed(least) and is_fixed(greatest) else inside & xp.isfinite(x)
         return inside & (xp.floor(x) == x) if self.kind._is_discrete else inside
+
+    def atoms(self) -> list[Array]:
+        return list(self.call("_atoms")) if self.states("_atoms") else []
+
+    def is_atom(self, x: Array) -> Array:
+        """Where a law that is otherwise continuous has a probability at x."""
+        return reduce(or_, (x == atom for atom in self.atoms()), lift(False))
+
+    def before(self, x: Array) -> Array:
+        """The point at which the cdf is ``P(X < x)``."""
+        if self.kind._is_discrete:
+            return x - 1
+        floats = self.xp.finfo(None)
+        step = self.xp.stop_gradient(abs(x) * float(floats.eps) + float(floats.smallest_normal))
+        return self.xp.where(self.is_atom(x), x - step, x)
 
     def velocities(self) -> Partials:
         return self.stated("_velocity")  # type: ignore[no-any-return]

@@ -1,12 +1,26 @@
 """The tails and quantiles, which only distributions of one variable have."""
 
 import math
+from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._arrays.static_types import Returned
+from ..._engine.compiling import compiled_as
 from ..._engine.docstrings import with_shared_help
+from ..._engine.operation import Function
+from ..._engine.plans import evaluate
+from ..._engine.rules import PROBABILITY
+from ..._loading import load
 from .distribution import Distribution, Names, ProbabilityMass
 from .edges import inside_support
+
+_CHECK_CONFIDENCE = Function("check of a confidence", {"confidence": PROBABILITY}, tuple)
+
+
+@compiled_as("reading")
+def _read_confidence(_: str, validate: bool, confidence: Any) -> Any:
+    options = {"outputs": (), "validate": "float64" if validate else None}
+    return evaluate(_CHECK_CONFIDENCE, None, None, options, confidence)
 
 
 @with_shared_help
@@ -87,27 +101,85 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("isf", q)
 
+    def ilogcdf(self, log_q: Array) -> Returned:
+        """The inverse of ``logcdf``, far past where ``exp(log_q)`` underflows.
 
-@with_shared_help
-class Continuous(UnivariateDistribution):
-    """The base of the distributions of one real variable, and of such a law of your own.
+        Returns:
+            The least x of the support with ``logcdf(x) >= log_q``. NaN for a positive ``log_q``.
 
-    A subclass states ``domains``, a dict from each parameter's name to its ``Interval``, and the
-    static methods ``support_formula`` and ``logpdf_formula``. It may state ``<method>_formula`` for
-    any other method, and those that it leaves out are derived. A formula may use the element-wise
-    functions of ``xp`` and ``ar.special``, and need only hold inside the support.
+        Example:
+            >>> print(ar.stats.Normal().ilogcdf(-5000).round(4))
+            -99.9447
+        """
+        return self._value("ilogcdf", log_q)
 
-    Example:
-        >>> class Ramp(ar.stats.Continuous):
-        ...     domains = {"top": ar.stats.Interval(0, np.inf)}
-        ...     support_formula = staticmethod(lambda xp, top: (0, top))
-        ...     logpdf_formula = staticmethod(lambda xp, x, top: xp.log(2 * x / top**2))
-        >>> print(Ramp(3).mean().round(6), Ramp(3).ppf(0.25).round(6))
-        2.0 1.5
-    """
+    def ilogsf(self, log_q: Array) -> Returned:
+        """The inverse of ``logsf``, far past where ``exp(log_q)`` underflows.
 
-    def _inside_support(self, x: Array, out: Array) -> Array:
-        return inside_support(self._law._label, x, out, *self._parameters)
+        Returns:
+            The least x of the support with ``logsf(x) <= log_q``. NaN for a positive ``log_q``.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).ilogsf(-2500).round(4))
+            5000.0
+        """
+        return self._value("ilogsf", log_q)
+
+    def median(self) -> Returned:
+        """The point that halves the probability.
+
+        Returns:
+            ``ppf(0.5)``, for each set of parameters.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).median().round(4))
+            1.3863
+        """
+        return self._summary("median") if hasattr(self, "median_formula") else self.ppf(0.5)
+
+    def interval(self, confidence: Array) -> tuple[Returned, Returned]:
+        """The interval that leaves equal tails on its two sides.
+
+        Args:
+            confidence: The probability inside it, which broadcasts against the parameters.
+
+        Returns:
+            Its lower and its upper end.
+
+        Raises:
+            ValueError: ``confidence`` is not between 0 and 1.
+
+        Example:
+            >>> print(np.round(ar.stats.Normal().interval(0.95), 3))
+            [-1.96  1.96]
+        """
+        self._require_aligned(x=confidence)
+        tail = 0.5 - 0.5 * _read_confidence("", self._checks_draws, confidence)[0]
+        return self.ppf(tail), self.isf(tail)
+
+    def skewness(self) -> Returned:
+        """The third moment of ``(X - mean) / std``.
+
+        Returns:
+            One for each set of parameters: inf or NaN where there is none.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).skewness().round(4))
+            2.0
+        """
+        return self._summary("skewness")
+
+    def kurtosis(self) -> Returned:
+        """The excess kurtosis: the fourth moment of ``(X - mean) / std``, less the normal's 3.
+
+        Returns:
+            One for each set of parameters: inf or NaN where there is none.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).kurtosis().round(4))
+            6.0
+        """
+        return self._summary("kurtosis")
 
     def logcdf_vjp(
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
@@ -130,6 +202,49 @@ class Continuous(UnivariateDistribution):
             2.0
         """
         return self._gradients("logsf", x, cotangent, wrt)
+
+    def to_scipy(self) -> Any:
+        """This law as one of SciPy's random variables, like ``scipy.stats.Normal()``.
+
+        Returns:
+            A law that ``scipy.stats.truncate`` and SciPy's other transformations take.
+
+        Example:
+            >>> print(ar.stats.Exponential(2.0).to_scipy().standard_deviation())
+            2.0
+        """
+        return load("aapi_random.stats._adapters.scipy").adapt(self)
+
+    def _divergence_across(self, other: Distribution) -> Array:
+        if not isinstance(other, UnivariateDistribution):
+            return super()._divergence_across(other)
+        return Distribution._divergence(self._as_formulas(), other._as_formulas())
+
+    def _as_formulas(self) -> "UnivariateDistribution":
+        """The same law, with all of its methods in the formulas of ``_law``."""
+        return self
+
+
+@with_shared_help
+class Continuous(UnivariateDistribution):
+    """The base of the distributions of one real variable, and of such a law of your own.
+
+    A subclass states ``domains``, a dict from each parameter's name to its ``Interval``, and the
+    static methods ``support_formula`` and ``logpdf_formula``. It may state ``<method>_formula`` for
+    any other method, and those that it leaves out are derived. A formula may use the element-wise
+    functions of ``xp`` and ``ar.special``, and need only hold inside the support.
+
+    Example:
+        >>> class Ramp(ar.stats.Continuous):
+        ...     domains = {"top": ar.stats.Interval(0, np.inf)}
+        ...     support_formula = staticmethod(lambda xp, top: (0, top))
+        ...     logpdf_formula = staticmethod(lambda xp, x, top: xp.log(2 * x / top**2))
+        >>> print(Ramp(3).mean().round(6), Ramp(3).ppf(0.25).round(6))
+        2.0 1.5
+    """
+
+    def _inside_support(self, x: Array, out: Array) -> Array:
+        return inside_support(self._law._label, x, out, *self._parameters)
 
 
 class PositiveContinuous(Continuous):

@@ -1,0 +1,122 @@
+"""The moments, the entropy and ``kl`` as expectations, with the error control of derived tails.
+
+What is averaged is a weight: a hashable ``weight(point, density, *extras)``.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Any
+
+from ..._arrays import Array, Namespace
+from ..._formulas import Formula, patched
+from .derived_density import Density, Point, find_centre
+from .derived_methods import ROUGH_CENTRE, finds_all_mass, halves, with_slopes
+from .derived_sums import Integrand
+from .traced_law import TracedLaw
+
+_numbers = count()
+
+
+@dataclass(frozen=True)
+class _Power:
+    exponent: int
+
+    def __call__(self, point: Point, density: Density, origin: Array, unit: Array) -> Array:
+        return (((point.x - origin) + point.error) / unit) ** self.exponent
+
+
+@dataclass(frozen=True)
+class _LogRatio:
+    """One law's log-density less any other's. Without ``own``, the first is the averaging law."""
+
+    own: Any
+    other: Any
+
+    @property
+    def least_weight(self) -> float:
+        return 0.1 if self.other else 0.0
+
+    def __call__(self, point: Point, density: Density, *extras: Array) -> Array:
+        xp, split = density.xp, len(self.own.domains) if self.own else 0
+        found = point.log_of(Density(xp, self.own, extras[:split]) if self.own else density)
+        if not self.other:
+            return found
+        other = point.log_of(Density(xp, self.other, extras[split:]))
+        if point.is_atom:
+            is_shared = TracedLaw.of(self.other, xp, extras[split:]).is_atom(point.x)
+            other = xp.where(is_shared, other, -math.inf)
+        return found - other
+
+
+@cache
+def _integral(kind: Any, weight: Any, extras: int, *places: int) -> Formula:
+    """A derivative of a weight's mean. Its inputs are the parameters, and then the extras."""
+    split, least_weight = len(kind.domains), getattr(weight, "least_weight", 0.0)
+
+    def value(xp: Namespace, *inputs: Array) -> Array:
+        density = Density(xp, kind, inputs[:split])
+        integrand = Integrand(density, places, weight, inputs[split:], least_weight)
+        found = sum(half[1] for half in halves(integrand))
+        return patched(xp, found, ~finds_all_mass(integrand), math.nan)
+
+    def slope(i: int, xp: Namespace, *inputs: Array) -> Array:
+        return _integral(kind, weight, extras, *sorted([*places, i]))(*inputs)
+
+    return with_slopes(f"expectation {next(_numbers)}", split + extras, value, slope)
+
+
+def expectation(law: TracedLaw, weight: Any, extras: Sequence[Array]) -> Array:
+    if law.states("_expectation"):
+        return law.call("_expectation", weight, extras)
+    return _integral(law.kind, weight, len(extras))(*law.parameters, *extras)
+
+
+def at_atom(xp: Namespace, x: Array, weight: Any, extras: Sequence[Array]) -> Array:
+    """A weight at a point that has a probability of its own."""
+    point = Point(x, 0.0, 0.0, lambda own: own.log(x), is_atom=True)
+    return weight(point, Density(xp, None, ()), *extras)
+
+
+def mean(law: TracedLaw) -> Array:
+    if law.states("_expectation"):
+        return expectation(law, _Power(1), (0.0, 1.0))
+    centre = find_centre(Density(law.xp, law.kind, tuple(law.parameters)), ROUGH_CENTRE)[0]
+    return centre + expectation(law, _Power(1), (centre, 1.0))
+
+
+def var(law: TracedLaw) -> Array:
+    return expectation(law, _Power(2), (law.evaluate("mean"), 1.0))
+
+
+def _standard_moment(law: TracedLaw, exponent: int) -> Array:
+    return expectation(law, _Power(exponent), (law.evaluate("mean"), law.evaluate("std")))
+
+
+def skewness(law: TracedLaw) -> Array:
+    return _standard_moment(law, 3)
+
+
+def kurtosis(law: TracedLaw) -> Array:
+    return _standard_moment(law, 4) - 3
+
+
+def _mean_log_ratio(law: TracedLaw, other: Any = None, *others: Array) -> Array:
+    if law.states("_expectation"):
+        return expectation(law, _LogRatio(law.kind, other), (*law.parameters, *others))
+    return expectation(law, _LogRatio(None, other), others)
+
+
+def entropy(law: TracedLaw) -> Array:
+    return 0.0 - _mean_log_ratio(law)
+
+
+def kl(law: TracedLaw, other: TracedLaw) -> Array:
+    """It is infinite if the other law lacks a part of this one's support."""
+    if law.kind._is_discrete != other.kind._is_discrete:
+        return math.inf
+    (least, greatest), (low, high) = law.support(), other.support()
+    found = _mean_log_ratio(law, other.kind, *other.parameters)
+    return law.xp.where((least < low) | (greatest > high), math.inf, found)
