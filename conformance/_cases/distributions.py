@@ -26,8 +26,8 @@ class DistributionCase(NamedTuple):
         edges: ``(*parameters, x, logpdf)`` at the edges of the support.
         outside: ``(*parameters, x)`` outside the support.
         whole: The parameters that are whole numbers, and so have no gradient.
-        lacks: The methods that have no closed form, and must say so.
-        tails_have_gradients: Whether they must have them in the parameters, as well as in x.
+        lacks: The methods that have no closed form. A law of one variable must derive them, and a
+            law of rows must refuse them.
         form: The keyword, such as "rate", that this case gives in place of the last parameter.
         textbook: Its formulas for mpmath, unless _data/formulas.py has them.
         points: ``(*parameters, x)`` inside the support, unless _data/points.py has them. The first
@@ -40,7 +40,6 @@ class DistributionCase(NamedTuple):
     outside: Sequence[Point]
     whole: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()
-    tails_have_gradients: bool = True
     dtypes: tuple[str, ...] = FLOATS
     form: str = ""
     textbook: Textbook | None = None
@@ -112,7 +111,6 @@ CONTINUOUS = [
         [(1, 3, 0, inf), (2, 3, 0, -log(2) - 1.5), (3, 3, 0, -inf), (2, 0, 4, -log(2) - 2)],
         [(3, 2, -1), (3, 2, inf)],
         lacks=_NO_CLOSED_FORMS,
-        tails_have_gradients=False,
     ),
     DistributionCase(
         "Beta",
@@ -139,7 +137,6 @@ CONTINUOUS = [
         [(1, 5, 3, 0, inf), (2, 5, 3, 0, -1.5), (3, 5, 3, 0, -inf), (2, 2, 0, 1, -log(4))],
         [(3, 5, 2, -1), (3, 5, 2, inf)],
         lacks=_NO_CLOSED_FORMS,
-        tails_have_gradients=False,
     ),
     DistributionCase(
         "Weibull",
@@ -190,7 +187,6 @@ CONTINUOUS = [
         # The density is periodic, so it goes on past the ends of the support.
         [(1, 0, 3, -log(2 * pi)), (1, 0, -40, -log(2 * pi)), (3, 2, 4, -1.581265996156022)],
         [(0, 1, -inf), (0, 1, inf)],
-        tails_have_gradients=False,
     ),
     DistributionCase(
         "Wald", {"mean": 0.0, "scale": -1.0}, [(1, 2, 0, -inf)], [(1, 2, -1), (1, 2, inf)]

@@ -10,6 +10,7 @@ from .._formats import FLOATS, FORMATS
 # Errors are relative to the larger of 1 and the value, or for a gradient the size of its terms.
 DENSITY_TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 TAIL_GRADIENT_TOLERANCES = DENSITY_TOLERANCES | {"float64": 1e-10}
+DERIVED_TOLERANCES = DENSITY_TOLERANCES | {"float64": 1e-10, "float32": 1e-4}
 LOGSUMEXP_TOLERANCES = DENSITY_TOLERANCES | {"float64": 1e-14, "float32": 2e-6}
 
 

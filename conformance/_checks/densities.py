@@ -7,10 +7,10 @@ import numpy as np
 
 from .._cases.distributions import DISTRIBUTIONS, DistributionCase, in_each_form
 from .._cases.scores import DENSITY_TOLERANCES, stored_values
-from .._formats import FORMATS, Values
+from .._formats import FORMATS
 from .._probe import Code, Probe, arguments, require, require_close
 from .registry import check, every, main, widest
-from .scoring import call, column, padded, require_near, stacked, upload
+from .scoring import call, column, padded, per_input, require_near, stacked, upload
 
 _CASES = in_each_form(DISTRIBUTIONS)
 
@@ -18,11 +18,6 @@ _CASES = in_each_form(DISTRIBUTIONS)
 def _size(*values: Any) -> Any:
     """The larger of 1 and the values' magnitudes."""
     return np.max(np.abs(np.broadcast_arrays(1, *values)), axis=0)
-
-
-def _per_input(values: Values, like: Values) -> Values:
-    """A value for each point, given an axis for each share if the points are rows."""
-    return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
 
 
 @check(_CASES, every)
@@ -41,7 +36,7 @@ def gradients(probe: Probe, case: DistributionCase) -> None:
     of_log, of_density = (call(probe, method, inputs) for method in ("logpdf_vjp", "pdf_vjp"))
     require(set(probe.value(of_log)) == set(slopes), f"the gradients are not {list(slopes)}")
     for name, slope in slopes.items():
-        size, log = _size(slope, sizes[name]), _per_input(logs, slope)
+        size, log = _size(slope, sizes[name]), per_input(logs, slope)
         require_near(probe, f"{of_log}[{name!r}]", slope, size, f"logpdf's gradient in {name}")
         # A density that underflows may be taken for 0.
         error = (
@@ -62,7 +57,7 @@ def summed_gradients(probe: Probe, case: DistributionCase) -> None:
     weights = probe.host(cotangent).astype(np.float64)
     result, sizes = call(probe, "logpdf_vjp", inputs, cotangent), stacked(records, "sizes")
     for name, slope in stacked(records, "gradients").items():
-        factor = _per_input(weights, slope[0][None]) if name == "x" else weights.sum()
+        factor = per_input(weights, slope[0][None]) if name == "x" else weights.sum()
         size = _size(slope, sizes[name])[:, None] * _size(factor)
         what = f"the gradient in {name}"
         require_near(probe, f"{result}[{name!r}]", slope[:, None] * factor, size, what)
@@ -109,7 +104,7 @@ def missing_data(probe: Probe, case: DistributionCase) -> None:
     """A point whose cotangent is 0 has no gradient, even if it is NaN."""
     records = padded(stored_values(case.stored_name, probe.dtype)[:3])
     given, is_missing = stacked(records, "inputs"), np.arange(len(records)) % 4 == 1
-    given["x"] = np.where(_per_input(is_missing, given["x"]), math.nan, given["x"])
+    given["x"] = np.where(per_input(is_missing, given["x"]), math.nan, given["x"])
     cotangent = probe.array((1.0 - is_missing).tolist(), probe.dtype, "cotangent")
     inputs = upload(probe, given)
     for method in "logpdf_vjp", "pdf_vjp":

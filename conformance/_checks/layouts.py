@@ -81,8 +81,7 @@ def _methods(case: DistributionCase) -> dict[str, str]:
         methods |= dict.fromkeys(["cdf", "sf", "logcdf", "logsf"], "{x}")
         methods |= dict.fromkeys(["ppf", "isf"], "{q}")
         if not case.is_count:
-            wrt = "" if case.tails_have_gradients else ", wrt='x'"
-            methods |= dict.fromkeys(["logcdf_vjp", "logsf_vjp"], "{x}, {cotangent}" + wrt)
+            methods |= dict.fromkeys(["logcdf_vjp", "logsf_vjp"], "{x}, {cotangent}")
     return methods
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._cases.distributions import DISTRIBUTIONS, DistributionCase, in_each_form
-from .._cases.scores import stored_values
+from .._cases.scores import DENSITY_TOLERANCES, DERIVED_TOLERANCES, stored_values
 from .._probe import Probe, require
-from .registry import check, computed, widest
+from .registry import check, computed, routine, widest
 from .scoring import column, made, padded, require_near, stacked, upload
 
 _CASES = in_each_form(DISTRIBUTIONS)
@@ -46,12 +46,25 @@ def divergences(probe: Probe, case: DistributionCase) -> None:
 
 @check(_CASES, widest)
 def others(probe: Probe, case: DistributionCase) -> None:
-    """The deviation is the variance's root, and a missing closed form is refused."""
+    """The deviation is the variance's root, and a law of rows refuses what has no closed form."""
     record = stored_values(f"{case.stored_name}.moments", probe.dtype)[0]
     inputs = upload(probe, {name: padded([x]) for name, x in record["inputs"].items()})
     law = probe.let(made(probe, inputs), "law")
     deviation = np.sqrt(padded([record["var"]]))
     require_near(probe, probe.let(f"{law}.std()", "result"), deviation, deviation, "std")
     require(list(probe.value(f"{law}.parameters")) == list(inputs), "the parameters are misnamed")
-    for name in case.lacks:
+    for name in () if case.formulas.tails else case.lacks:
         probe.refuses(f"{law}.{name}({law if name == 'kl' else ''})", NotImplementedError, name)
+
+
+@check([case for case in _CASES if case.lacks and case.formulas.tails], routine(widest))
+def derived(probe: Probe, case: DistributionCase) -> None:
+    """A law of one variable finds what has no closed form by quadrature, or as a sum."""
+    records = padded(stored_values(f"{case.stored_name}.derived", probe.dtype))
+    own, other = (made(probe, upload(probe, stacked(records, key))) for key in ("inputs", "other"))
+    looser = DERIVED_TOLERANCES[probe.dtype] / DENSITY_TOLERANCES[probe.dtype]
+    for name in case.lacks:
+        result = probe.let(f"{own}.{name}({other if name == 'kl' else ''})", "result")
+        expected = column(records, name)
+        size = expected + np.sqrt(expected) if name == "kl" else np.maximum(np.abs(expected), 1)
+        require_near(probe, result, expected, looser * size, name)

@@ -26,6 +26,11 @@ def padded(records: Sequence[Item], length: int = 48) -> list[Item]:
     return [records[i % len(records)] for i in range(max(length, len(records)))]
 
 
+def per_input(values: Values, like: Values) -> Values:
+    """A value for each point, given an axis for each share if the points are rows."""
+    return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
+
+
 def upload(probe: Probe, inputs: Mapping[str, Any]) -> dict[str, Code]:
     return {
         name: probe.array(np.array(x).tolist(), probe.dtype, name) for name, x in inputs.items()

@@ -1,6 +1,7 @@
 """Tails and quantiles against stored high-precision values, and draws against the class's cdf."""
 
 import re
+from collections.abc import Sequence
 from itertools import product
 from math import inf, nan
 from typing import Any
@@ -11,9 +12,10 @@ from .._cases.distributions import CONTINUOUS, OF_ONE_VARIABLE, ROWS, Distributi
 from .._cases.scores import DENSITY_TOLERANCES, TAIL_GRADIENT_TOLERANCES, stored_values
 from .._formats import FORMATS, Values
 from .._probe import Code, Probe, arguments, require, require_close
+from .._settings import Settings
 from .._statistics import require_shares
 from .registry import check, computed, main, routine, widest
-from .scoring import call, column, made, padded, require_near, stacked, upload
+from .scoring import call, column, made, padded, per_input, require_near, stacked, upload
 
 _CASES, _CONTINUOUS = in_each_form(OF_ONE_VARIABLE), in_each_form(CONTINUOUS)
 _TAILS, _QUANTILES = ("cdf", "sf"), ("ppf", "isf")
@@ -29,23 +31,26 @@ def values(probe: Probe, case: DistributionCase) -> None:
         require_near(probe, call(probe, f"log{name}", inputs), logs, -logs, f"log{name}")
 
 
-@check(_CONTINUOUS, main)
+def _of_gradients(case: DistributionCase, settings: Settings) -> Sequence[str]:
+    return (routine(computed) if case.is_count else main)(case, settings)
+
+
+@check(_CASES, _of_gradients)
 def gradients(probe: Probe, case: DistributionCase) -> None:
     records = padded(stored_values(case.stored_name, probe.dtype))
     given, tails = stacked(records, "inputs"), column(records, "tails").T
     inputs, slopes = upload(probe, given), stacked(records, "tail_gradients")
-    options = {} if case.tails_have_gradients else {"wrt": "x"}
     looser = TAIL_GRADIENT_TOLERANCES[probe.dtype] / DENSITY_TOLERANCES[probe.dtype]
     for tail, logs, others in zip(_TAILS, tails, tails[::-1], strict=True):
-        result = call(probe, f"log{tail}_vjp", inputs, **options)
+        result = call(probe, f"log{tail}_vjp", inputs)
         require(set(probe.value(result)) == set(slopes), f"the gradients are not {list(slopes)}")
         # The two tails change by opposite amounts.
-        is_lesser = logs <= others if tail == "cdf" else logs < others
         for name, lesser in slopes.items():
-            odds = np.exp(others - logs + np.log(np.abs(lesser))) * np.sign(lesser)
-            slope = np.where(is_lesser, lesser, -odds)
+            own, other = per_input(logs, lesser), per_input(others, lesser)
+            odds = np.exp(other - own + np.log(np.abs(lesser))) * np.sign(lesser)
+            slope = np.where(own <= other if tail == "cdf" else own < other, lesser, -odds)
             # Where a gradient crosses 0, its size is that of a change of the input by itself.
-            size = np.abs(slope) + np.minimum(-logs, 1) / np.maximum(np.abs(given[name]), 1)
+            size = np.abs(slope) + np.minimum(-own, 1) / np.maximum(np.abs(given[name]), 1)
             what = f"log{tail}'s gradient in {name}"
             require_near(probe, f"{result}[{name!r}]", slope, looser * size, what)
 
@@ -162,9 +167,7 @@ def edges(probe: Probe, case: DistributionCase) -> None:
         return
     inputs = _at(probe, parameters, [-inf, low - 0.5, high + 0.5, inf])
     for name in _TAILS:
-        result = call(
-            probe, f"log{name}_vjp", inputs, wrt=None if case.tails_have_gradients else "x"
-        )
+        result = call(probe, f"log{name}_vjp", inputs)
         for label in probe.value(result):
             slope = probe.host(f"{result}[{label!r}]")
             require_close(slope, np.zeros_like(slope), 0, f"log{name}'s gradient in {label}")

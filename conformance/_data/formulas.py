@@ -250,7 +250,8 @@ def _weibull_moments(a: Any, scale: Any) -> tuple[Any, Any]:
     return mean, scale**2 * mpmath.gamma(1 + 2 / a) - mean**2
 
 
-def _reduced(shape: Any, z: Any) -> Any:
+def reduced(shape: Any, z: Any) -> Any:
+    """The standard Gumbel or exponential variable of the two generalized laws."""
     return log1p(shape * z) / shape if shape else z
 
 
@@ -488,8 +489,8 @@ TEXTBOOK = {
     ),
     "GeneralizedExtremeValue": _with_end(
         _placed(
-            lambda c, z: -(1 + c) * _reduced(c, z) - exp(-_reduced(c, z)),
-            lambda c, z: _from_hazard(exp(-_reduced(c, z)))[::-1],
+            lambda c, z: -(1 + c) * reduced(c, z) - exp(-reduced(c, z)),
+            lambda c, z: _from_hazard(exp(-reduced(c, z)))[::-1],
             _extreme_value_moments,
             lambda c: 1 + euler * (1 + c),
         ),
@@ -497,8 +498,8 @@ TEXTBOOK = {
     ),
     "GeneralizedPareto": _with_end(
         _placed(
-            lambda c, z: -(1 + c) * _reduced(c, z),
-            lambda c, z: _from_hazard(_reduced(c, z)),
+            lambda c, z: -(1 + c) * reduced(c, z),
+            lambda c, z: _from_hazard(reduced(c, z)),
             lambda c: (
                 1 / (1 - c) if c < 1 else nan,
                 1 / ((1 - c) ** 2 * (1 - 2 * c)) if 2 * c < 1 else nan,

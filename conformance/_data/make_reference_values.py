@@ -81,14 +81,14 @@ def _tails(case: DistributionCase, law: Textbook, flat: _Flat) -> Record:
     side, h = int(pair[1] < pair[0]), mpmath.mpf(2) ** -100
     logs = [log(pair[side]), mpmath.log1p(-pair[side])]
     record = {"tails": _floats(logs[::-1] if side else logs)}
+    moved = flat.moved if case.is_count else flat.moved[:-1]
+    # Above a count's greatest value there is no mass, and so no gradient.
+    ratios = {i: flat.at(law.tails, (i, h))[side] / pair[side] for i in moved if pair[side]}
+    slopes = {i: log(ratio) / h / flat.units[i] for i, ratio in ratios.items()}
     if not case.is_count:
-        moved = flat.moved[:-1] if case.tails_have_gradients else []
-        slopes = {i: log(flat.at(law.tails, (i, h))[side] / pair[side]) / h for i in moved}
-        slopes = {i: slope / flat.units[i] for i, slope in slopes.items()}
         slopes[flat.moved[-1]] = (-1) ** side * exp(flat.at(law.log_density)) / pair[side]
-        named = flat.named(slopes)
-        record["tail_gradients"] = named if case.tails_have_gradients else {"x": named["x"]}
-    return record
+    named = {name: x for name, x in flat.named(slopes).items() if name not in case.whole}
+    return record | {"tail_gradients": named}
 
 
 def at_point(case: DistributionCase, point: Sequence[Any]) -> Record:
@@ -114,25 +114,42 @@ def moments(case: DistributionCase, parameters: Sequence[Any]) -> Record:
     return {"inputs": inputs} | {name: _floats(value) for name, value in record.items()}
 
 
-def _kl(case: DistributionCase, own: Sequence[Any], other: Sequence[Any]) -> Any:
+def _expectation(
+    case: DistributionCase, own: Sequence[Any], other: Sequence[Any], digits: int
+) -> Any:
+    """The mean of the log-density, less that of another law if one is given."""
+    law = case.formulas
+    low, high = law.support(*own)
+
+    def term(x: Any) -> Any:
+        p = law.log_density(*own, x) if case.is_count or low < x < high else -mpmath.inf
+        return exp(p) * (p - (law.log_density(*other, x) if other else 0)) if p > -300 else 0
+
+    with mpmath.workdps(digits):
+        if case.is_count:
+            return sum(term(mpmath.mpf(k)) for k in range(int(low), int(min(high, 2000)) + 1))
+        # A density's kinks lie at its parameters. Further out, exp(-exp(-x)) is slow to find.
+        cuts = [x for x in {*own, *other} if low < x < high]
+        is_steep = case.class_name in ("Gumbel", "GeneralizedExtremeValue")
+        return mpmath.quad(term, sorted([max(low, -100) if is_steep else low, high, *cuts]))
+
+
+def _kl(case: DistributionCase, own: Sequence[Any], other: Sequence[Any], digits: int = 28) -> Any:
     law = case.formulas
     if law.kl:
         return law.kl(*own, *other)
     (low, high), (least, greatest) = law.support(*own), law.support(*other)
-    if low < least or high > greatest:
-        return mpmath.inf
+    return mpmath.inf if low < least or high > greatest else _expectation(case, own, other, digits)
 
-    def term(x: Any) -> Any:
-        p = law.log_density(*own, x)
-        return exp(p) * (p - law.log_density(*other, x)) if p > -300 else 0
 
-    if case.is_count:
-        return sum(term(mpmath.mpf(k)) for k in range(int(low), int(min(high, 300)) + 1))
-    # A density's kinks lie at its parameters. Further out, exp(-exp(-x)) is slow to find.
-    cuts = [x for x in {*own, *other} if low < x < high]
-    with mpmath.workdps(28):
-        ends = (-100, high) if case.class_name == "Gumbel" else (low, high)
-        return mpmath.quad(term, sorted([*ends, *cuts]))
+def _derived(case: DistributionCase, own: Record, towards: Record) -> Record:
+    """What has no closed form. A pole or a heavy tail leaves the quadrature few of its digits."""
+    other = {n: x + 1 if n in case.whole else (3 * x + towards[n]) / 4 for n, x in own.items()}
+    first, second = (list(map(_exact, given.values())) for given in (own, other))
+    record = {"inputs": own, "other": other, "kl": float(_kl(case, first, second, 64))}
+    if "entropy" in case.lacks:
+        record["entropy"] = float(-_expectation(case, first, [], 64))
+    return record
 
 
 def _divergences(case: DistributionCase, own: Record, towards: Record) -> Iterator[Record]:
@@ -154,6 +171,10 @@ def of_class(case: DistributionCase) -> Iterator[tuple[str, Record]]:
     if "kl" not in case.lacks:
         for record in _divergences(case, laws[0]["inputs"], laws[1]["inputs"]):
             yield f"{case.stored_name}.kl", record
+    if case.lacks and case.formulas.tails:
+        for i in range(3):
+            own, towards = laws[i]["inputs"], laws[(i + 1) % 3]["inputs"]
+            yield f"{case.stored_name}.derived", _derived(case, own, towards)
 
 
 def _logsumexp(a: Any, axis: Any = None, b: Any = None) -> dict[str, Any]:

@@ -76,8 +76,8 @@ def test_an_unchecked_bad_parameter_gives_nan_for_its_element_alone(name):
             found, what = apply(name, method, given, law), f"{method} with a bad {label}"
             assert np.isnan(found[0]).all(), what
             assert_allclose(found[1], apply(name, method, good)[1], 1e-14, err_msg=what)
-        for method, options in gradient_methods(name).items():
-            for k, gradient in apply(name, method, given, law, **options).items():
+        for method in gradient_methods(name):
+            for k, gradient in apply(name, method, given, law).items():
                 assert np.isnan(gradient[0]).all(), (method, k, label)
 
 
@@ -87,8 +87,8 @@ def test_nan_gives_nan(name):
     given["x"][0], given["q"][0] = np.nan, np.nan
     for method in pointwise(name):
         assert np.isnan(apply(name, method, given)).tolist() == [True, False], method
-    for method, options in gradient_methods(name).items():
-        for label, gradient in apply(name, method, given, **options).items():
+    for method in gradient_methods(name):
+        for label, gradient in apply(name, method, given).items():
             assert np.isnan(gradient[0]).all(), (method, label)
             assert np.isfinite(gradient[1]).all(), (method, label)
 
@@ -189,12 +189,12 @@ def test_memory_is_within_three_times_the_output(name):
     law = made(name, one)
     given = {"x": law.sample(KEY, n).astype(float), "q": ar.random(KEY, n)}
     chosen = [m for m in ("logpdf", "logsf", "ppf") if m in methods(name)]
-    *_, (gradient, options) = gradient_methods(name).items()
+    gradient = gradient_methods(name)[-1]
     tracemalloc.start()
     try:
         for method in *chosen, gradient:
             tracemalloc.reset_peak()
-            result = apply(name, method, given, law, **(options if method == gradient else {}))
+            result = apply(name, method, given, law)
             output = sum(x.nbytes for x in (result.values() if method == gradient else [result]))
             assert output <= tracemalloc.get_traced_memory()[1] <= 3 * output, method
             del result

@@ -18,9 +18,9 @@ def test_a_masked_nan_adds_nothing_to_any_gradient(name):
     for spoiled in ("x", *CASES[name].parameters):
         given = good | {spoiled: np.array([good[spoiled][0], np.add(good[spoiled][1], nan)])}
         law, clean = made(name, given, validate=False), made(name, good)
-        for method, options in gradient_methods(name).items():
-            found = getattr(law, method)(given["x"], [2, 0], **options)
-            for label, x in getattr(clean, method)(good["x"], [2, 0], **options).items():
+        for method in gradient_methods(name):
+            found = getattr(law, method)(given["x"], [2, 0])
+            for label, x in getattr(clean, method)(good["x"], [2, 0]).items():
                 assert_allclose(
                     found[label], x, 1e-14, equal_nan=False, err_msg=f"{method} {label}"
                 )

@@ -15,8 +15,8 @@ def refuse(*_, **__):
 
 def results(name, given):
     found = {method: apply(name, method, given) for method in methods(name)}
-    for method, options in gradient_methods(name).items():
-        found |= {(method, k): x for k, x in apply(name, method, given, **options).items()}
+    for method in gradient_methods(name):
+        found |= {(method, k): x for k, x in apply(name, method, given).items()}
     law = made(name, given)
     return found | dict(enumerate(law.support())) | {"sample": law.sample(ar.key(7), (3, 2))}
 

@@ -19,7 +19,7 @@ KEY = ar.key(7)
 # Differences cannot check these. With its key held fixed, a draw does not move as its quantile
 # does, and the triangle's case has modes on its corners.
 NO_DIFFERENCES = {"beta", "chisquare", "dirichlet", "f", "gamma", "standard_gamma", "standard_t"}
-NO_DIFFERENCES |= {"triangular", "vonmises", "wald"}
+NO_DIFFERENCES |= {"triangular", "vonmises", "wald", "noncentral_chisquare", "noncentral_f"}
 
 
 def leaf(values):
@@ -44,7 +44,7 @@ def test_a_sampler_passes_the_gradient_on_or_says_that_it_cannot(name, i, label)
         return getattr(rng, name)(*given, cases.SIZE, dtype=cases.dtype_of(name, 64))
 
     rng = ar.Generator(7)
-    if cases.is_float(name) and "noncentral" not in name:
+    if cases.is_float(name):
         seeded = lambda x: sample(ar.Generator(7), x)  # noqa: E731
         if name in NO_DIFFERENCES and (name, label) != ("gamma", "scale"):
             (backward,) = torch.autograd.grad(seeded(moved).square().sum(), moved)

@@ -8,9 +8,9 @@ import aapi_random as ar
 
 def results(name, given):
     found = {method: apply(name, method, given) for method in methods(name)}
-    for method, options in gradient_methods(name).items():
+    for method in gradient_methods(name):
         if method in ("logpdf_vjp", "logsf_vjp"):
-            found |= {(method, k): x for k, x in apply(name, method, given, **options).items()}
+            found |= {(method, k): x for k, x in apply(name, method, given).items()}
     return found | dict(enumerate(made(name, given).support()))
 
 

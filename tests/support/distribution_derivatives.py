@@ -3,8 +3,6 @@
 The references are differences of NumPy's values, which the conformance suite holds to mpmath's.
 """
 
-import itertools
-
 import mpmath
 import numpy as np
 import pytest
@@ -18,25 +16,17 @@ from . import gamma_reference
 from .distributions import CASES, apply, classes, every_class, inputs, made, methods, real_inputs
 
 LOGS = ("logpdf", "logcdf", "logsf")
-NONCENTRAL = ("NoncentralChiSquare", "NoncentralF")
-DRAWN_SMOOTHLY = [
-    case
-    for case in (*CONTINUOUS, CASES["Dirichlet"], CASES["MultivariateNormal"])
-    if case.class_name not in NONCENTRAL
-]
+DRAWN_SMOOTHLY = [*CONTINUOUS, CASES["Dirichlet"], CASES["MultivariateNormal"]]
 
 # These are tested through their classes, whose samples are the samplers' own calls.
 _OF_ROWS = ("dirichlet", "multivariate_normal")
 SMOOTH_SAMPLERS = [
-    case
-    for case in SAMPLERS
-    if case.is_float and case.parameters and case.name not in _OF_ROWS
-    if not case.name.startswith("noncentral")
+    case for case in SAMPLERS if case.is_float and case.parameters and case.name not in _OF_ROWS
 ]
 OTHER_SAMPLERS = [
     case
     for case in SAMPLERS
-    if case.name.startswith("noncentral") or not case.is_float
+    if not case.is_float
     if any(np.array(x).dtype == float for x in case.points[0])
 ]
 
@@ -90,6 +80,8 @@ def expectations(name, parameters):
     if name == "Cauchy":
         loc, scale = parameters
         return [(lambda x, xp: 1 / (1 + x * x), (1 + scale) / ((1 + scale) ** 2 + loc**2))]
+    if name == "HalfCauchy":
+        return [(lambda x, xp: 1 / (1 + x * x), 1 / (1 + parameters[0]))]
     if name == "VonMises":
         mu, kappa = parameters
         length = mpmath.besseli(1, kappa) / mpmath.besseli(0, kappa)
@@ -186,19 +178,6 @@ class Derivatives:
                 alone = difference(function, given | {"x": given["x"][0]}, {label: steps}, 1e-7)
                 found = (self.to_numpy(gradients[label]) * steps).sum()
                 assert found == pytest.approx(alone, 1e-6, 1e-7), (method, label)
-
-    @classes(case for case in CONTINUOUS if not case.tails_have_gradients)
-    def test_a_tail_without_gradients_says_so(self, name):
-        given = inputs(name)
-        for method, label in itertools.product(("logsf", "ppf"), CASES[name].parameters):
-            function = lambda arrays, method=method: apply(name, method, arrays)  # noqa: E731
-            if (name, label) == ("NoncentralChiSquare", "nonc"):
-                found = self.gradient(*self.of_some(function, given, [label]))[label]
-                expected = difference(function, given, {label: 1}, 1e-6)
-                np.testing.assert_allclose(self.to_numpy(found), expected, 1e-6)
-                continue
-            with pytest.raises(NotImplementedError, match=label):
-                self.gradient(*self.of_some(function, given, [label]))
 
     @classes(DRAWN_SMOOTHLY)
     def test_the_mean_gradient_of_draws_is_that_of_a_moment(self, name):
@@ -299,7 +278,7 @@ class Derivatives:
         assert self.to_numpy(draws).tobytes() == self.to_numpy(again).tobytes() == drawn.tobytes()
 
     @samplers(OTHER_SAMPLERS)
-    def test_counts_and_noncentral_draws_refuse_in_both_modes(self, case):
+    def test_counts_refuse_in_both_modes(self, case):
         given = dict(zip(case.parameters, map(np.array, case.points[0]), strict=True))
         sample = lambda x: getattr(ar, case.name)(ar.key(7), **x, dtype="float64")  # noqa: E731
         for label in (label for label, x in given.items() if x.dtype == float):

@@ -1,10 +1,9 @@
-"""Every class in ``stats`` with every method that it offers, from its conformance case."""
+"""Every class that has a ``DistributionCase``, with every method that has a closed form."""
 
 import numpy as np
 import pytest
 
 import aapi_random as ar
-from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import CONTINUOUS, DISTRIBUTIONS, ROWS
 from aapi_random.conformance._cases.scores import stored_values
 
@@ -19,7 +18,7 @@ SAMPLERS = {
     "Weibull": ("weibull", 1),
 }
 
-every_class = pytest.mark.parametrize("name", CLASSES)
+every_class = pytest.mark.parametrize("name", sorted(CASES))
 
 
 def classes(cases):
@@ -53,11 +52,8 @@ def methods(name):
 
 
 def gradient_methods(name):
-    """The ``_vjp`` methods, with the keywords under which they give all that they can."""
-    case = CASES[name]
-    tails = ("logcdf_vjp", "logsf_vjp") if case in CONTINUOUS else ()
-    options = {} if case.tails_have_gradients else {"wrt": "x"}
-    return {"logpdf_vjp": {}, "pdf_vjp": {}} | dict.fromkeys(tails, options)
+    tails = ("logcdf_vjp", "logsf_vjp") if CASES[name] in CONTINUOUS else ()
+    return ["logpdf_vjp", "pdf_vjp", *tails]
 
 
 def made(name, given, prefix="", **options):
@@ -65,14 +61,14 @@ def made(name, given, prefix="", **options):
     return getattr(ar.stats, name)(**parameters, **options)
 
 
-def apply(name, method, given, distribution=None, **options):
+def apply(name, method, given, distribution=None):
     """A method at the inputs that it takes."""
     bound = getattr(distribution or made(name, given), method)
     if method in (*MOMENTS, "support"):
         return bound()
     if method == "kl":
         return bound(made(name, given, "other "))
-    return bound(given["q" if method in QUANTILES else "x"], **options)
+    return bound(given["q" if method in QUANTILES else "x"])
 
 
 def real_inputs(name, method):
@@ -83,8 +79,6 @@ def real_inputs(name, method):
         return [*parameters, *(f"other {label}" for label in parameters)]
     if method in MOMENTS:
         return parameters
-    if method in TAILS + QUANTILES and not case.tails_have_gradients:
-        parameters = []
     if case.is_count:
         return [] if method in QUANTILES else parameters
     return [*parameters, "q" if method in QUANTILES else "x"]

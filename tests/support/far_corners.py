@@ -9,7 +9,7 @@ import numpy as np
 from mpmath import mpf
 
 import aapi_random as ar
-from aapi_random.conformance._data.formulas import TEXTBOOK
+from aapi_random.conformance._data.formulas import TEXTBOOK, reduced
 
 # Log-gammas of 1e311 cancel, and leave the complement of a tail, which may be 1e-324.
 DIGITS = 700
@@ -145,6 +145,11 @@ def _wald(mean, scale, x):
     return both[::-1] if a > 0 else both
 
 
+def _extreme_value(shape, loc, scale, x):
+    y = reduced(shape, (x - loc) / scale)
+    return -(1 + shape) * y - _exp(-y) - mp.log(scale)
+
+
 def _placed(tails):
     return lambda *given: tails(*given[:-3], (given[-1] - given[-3]) / given[-2])
 
@@ -166,6 +171,11 @@ LAWS = {
     "Rayleigh": ("s", lambda scale, x: _exponential(mp.log((x / scale) ** 2 / 2))),
     "Weibull": ("ss", lambda a, scale, x: _exponential(a * mp.log(x / scale))),
     "Pareto": ("ss", lambda a, scale, x: _exponential(mp.log(a * mp.log1p(x / scale)))),
+    "HalfNormal": ("s", lambda scale, x: _gamma(mpf(0.5), (x / scale) ** 2 / 2)),
+    "HalfCauchy": ("s", _from_textbook("HalfCauchy")),
+    "InverseGamma": ("ss", lambda shape, scale, x: _gamma(shape, scale / x)[::-1]),
+    "GeneralizedExtremeValue": ("lls", _placed(lambda c, z: _exponential(-reduced(c, z))[::-1])),
+    "GeneralizedPareto": ("lls", _placed(lambda c, z: _exponential(mp.log(reduced(c, z))))),
     "Power": ("s", lambda a, x: _exponential(mp.log(-a * mp.log(x)))[::-1]),
     "Gamma": ("ss", lambda shape, scale, x: _gamma(shape, x / scale)),
     "ChiSquare": ("s", lambda df, x: _gamma(df / 2, x / 2)),
@@ -180,6 +190,7 @@ LAWS = {
 _LOG_DENSITIES = {
     "TruncatedNormal": lambda *given: _truncated(*given)[2],
     "Gumbel": lambda loc, s, x: (loc - x) / s - _exp((loc - x) / s) - mp.log(s),
+    "GeneralizedExtremeValue": _extreme_value,
     "Weibull": lambda a, s, x: mp.log(a / x) + min(t := a * mp.log(x / s), 10**5) - _exp(t),
 }
 

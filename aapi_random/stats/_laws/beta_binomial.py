@@ -6,7 +6,6 @@ density. At the posterior's mean this gives the saddle-point form of the table [
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs, Task
@@ -30,31 +29,22 @@ from .f import F_SAMPLER
 _MOST_TERMS = 2048
 
 
-def _ratio(
-    xp: Namespace, cell: Array, row: Array, column: Array, total: Array, gap: Array
-) -> Ratio:
-    """The ratio of a cell's mean, given the table's margins, to the cell. The gap is their difference."""
-    far_log = log_quotient(xp, row, cell) + log_quotient(xp, column, total)
-    return Ratio(xp, row / cell * (column / total), -gap / cell, far_log)
-
-
 def _cells(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> list[tuple[Array, ...]]:
-    """For each cell: its value, its row's sum, its column's sum, the total, and it less its mean."""
-    total, successes, failures = (a + b) + n, a + k, b + (n - k)
-    # A power of 2 keeps the products finite.
-    unit = xp.where(total > 2.0**60, 2.0**-64, 1.0)
-    gap = determinant(xp, k, b * unit, n - k, a * unit) / (total * unit)
-    return [
-        (k, n, successes, total, gap),
-        (n - k, n, failures, total, -gap),
-        (a, a + b, successes, total, -gap),
-        (b, a + b, failures, total, gap),
-    ]
+    """Each cell, its surplus over its mean given the margins, and that mean's ratio to it."""
+    total, columns = (a + b) + n, (a + k, b + (n - k))
+    unit = xp.where(total > 2.0**60, 2.0**-64, 1.0)  # It keeps the products finite.
+    surplus = determinant(xp, k, b * unit, n - k, a * unit) / (total * unit)
+
+    def cell(value: Array, row: Array, column: Array, surplus: Array) -> tuple[Array, ...]:
+        far_log = log_quotient(xp, row, value) + log_quotient(xp, column, total)
+        return value, surplus, Ratio(xp, row / value * (column / total), -surplus / value, far_log)
+
+    rows, surpluses = (n, n, a + b, a + b), (surplus, -surplus, -surplus, surplus)
+    return list(map(cell, (k, n - k, a, b), rows, columns * 2, surpluses))
 
 
 def _log_probability(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> Array:
-    cells = _cells(xp, k, n, a, b)
-    deviance = sum(_ratio(xp, *cell).rough_deviance(cell[0], cell[-1]) for cell in cells)
+    deviance = sum(ratio.rough_deviance(*rest) for *rest, ratio in _cells(xp, k, n, a, b))
     peaks = log_peak(xp, a, b) - log_peak(xp, a + k, b + (n - k))
     return _log_coefficient(xp, n, k) + peaks - deviance
 
@@ -64,11 +54,8 @@ def _scores(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> Partials:
         # Counts are often 0, and must not send their neighbours the long way.
         return xp.where(step == 0, 0.0, digamma_rise(xp, x, xp.where(step == 0, 1.0, step)) / x)
 
-    def score(cell: tuple[Array, ...], count: Array) -> Array:
-        return _ratio(xp, *cell).log() + (rise(cell[0], count) - rise(a + b, n))
-
-    *_, first, second = _cells(xp, k, n, a, b)
-    return {"a": partial(score, first, k), "b": partial(score, second, n - k)}
+    *_, first, second = (ratio.log() - rise(a + b, n) for *_, ratio in _cells(xp, k, n, a, b))
+    return {"a": lambda: first + rise(a, k), "b": lambda: second + rise(b, n - k)}
 
 
 _LOG_PROBABILITY = Special("beta_binomial_term", "knab", _log_probability, partials=_scores)

@@ -6,7 +6,6 @@ from ..._arrays import Array, Namespace, dtypes
 from ..._engine.operation import Inputs, Task
 from ..._engine.rules import Interval, ordered
 from ..._engine.runner import run
-
 from ..._libraries import Placement
 from .._base.distribution import draw_by_label
 from .._base.inversion import _CountDraw

@@ -1,10 +1,10 @@
 """What the laws of the size of a symmetric variable share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from ..._arrays import Array, Namespace
-from ..._engine.rules import POSITIVE
+from ..._engine.rules import POSITIVE, Interval
 from ..._formulas import Partials
 from .._base.univariate import PositiveContinuous
 from .mapped_draws import MappedDraws
@@ -13,7 +13,7 @@ from .mapped_draws import MappedDraws
 class Folded(MappedDraws, PositiveContinuous):
     """The law of ``scale * |z|``. Its ``_elasticity_formula`` is x times a tail's hazard."""
 
-    domains = {"scale": POSITIVE}
+    domains: ClassVar[Mapping[str, Interval]] = {"scale": POSITIVE}
     _elasticity_formula: ClassVar[Callable[..., Array]]
 
     def __init__(self, scale: Array = 1.0, *, validate: bool = True) -> None:

@@ -5,11 +5,11 @@ Gumbel or exponential law. It is z at a shape of 0, and smooth there.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from ..._arrays import Array, Namespace
-from ..._engine.rules import FINITE, POSITIVE
+from ..._engine.rules import FINITE, POSITIVE, Interval
 from ..._formulas import Partials, Special, patched, product_less, two_sum
 from ...special._logarithms import log1pexp, log_ratio
 from .location_scale import log_distance, placed, standardized
@@ -80,7 +80,7 @@ def of_reduced(xp: Namespace, y: Array, shape: Array, loc: Array, scale: Array) 
 class TailShaped(MappedDraws):
     """A subclass states its formulas in y. ``_reduced_hazard_formula`` is the hazard of y."""
 
-    domains = {"shape": FINITE, "loc": FINITE, "scale": POSITIVE}
+    domains: ClassVar[Mapping[str, Interval]] = {"shape": FINITE, "loc": FINITE, "scale": POSITIVE}
     _from_draw_formula = staticmethod(of_reduced)
     _reduced_hazard_formula: ClassVar[Callable[..., Array]]
 
