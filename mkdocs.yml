@@ -21,12 +21,14 @@ plugins:
             show_root_full_path: false
             show_root_toc_entry: false
             show_source: false
+extra_css: [site.css]
+validation: { anchors: warn }
 exclude_docs: measured/*.md
 markdown_extensions:
   - tables
   - toc: { permalink: true }
   - pymdownx.superfences
-  - pymdownx.snippets: { base_path: [docs, examples], check_paths: true }
+  - pymdownx.snippets: { base_path: [docs], check_paths: true }
 nav:
   - Quick start: index.md
   - Guides:
@@ -37,14 +39,15 @@ nav:
       - libraries.md
       - jax.md
       - torch.md
-      - densities.md
-      - gallery.md
       - logsumexp.md
-      - fitting.md
-      - regression.md
-      - inference.md
       - recipes.md
       - migrating.md
+  - Distributions:
+      - Guide: distributions.md
+      - classes.md
+      - Methods: densities.md
+      - fitting.md
+      - own_law.md
   - Reference:
       - API:
           - api.md

@@ -24,7 +24,6 @@ def simulate():
     return (rng.normal(np.array(states[1:]), NOISE),)
 
 
-# --8<-- [start:program]
 def particle_filter(runner, key, observations):
     """The estimate of each observation's log-density, given those before it."""
     xp = array_api_compat.array_namespace(observations)
@@ -38,7 +37,6 @@ def particle_filter(runner, key, observations):
     keys = ar.split(key, 2 * STEPS).reshape(STEPS, 2, 4)
     start = xp.zeros(PARTICLES, dtype=observations.dtype)
     return runner.scan(step, start, keys, observations)[1] - math.log(PARTICLES)
-    # --8<-- [end:program]
 
 
 def run(runner):

@@ -32,7 +32,6 @@ def regression(features):
     return covariance @ features.T, xp.linalg.cholesky(covariance)
 
 
-# --8<-- [start:program]
 def gibbs(runner, key, features, outcomes):
     """The coefficients after each sweep. An outcome says whether its utility was positive."""
     xp = array_api_compat.array_namespace(features)
@@ -47,7 +46,6 @@ def gibbs(runner, key, features, outcomes):
 
     keys = ar.split(key, 2 * SWEEPS).reshape(SWEEPS, 2, 4)
     return runner.scan(sweep, xp.zeros_like(features[0]), keys)[1]
-    # --8<-- [end:program]
 
 
 def run(runner):

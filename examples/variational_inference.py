@@ -22,7 +22,6 @@ def simulate():
     return rng.poisson(exposures * rng.gamma(PRIOR_SHAPE, PRIOR_SCALE, RATES)), exposures
 
 
-# --8<-- [start:program]
 def negative_elbo(key, counts, exposures, logs):
     """For a gamma law of each rate. ``logs`` has those of the laws' shapes and of their means."""
     shape, mean = array_api_compat.array_namespace(logs).exp(logs)
@@ -31,7 +30,6 @@ def negative_elbo(key, counts, exposures, logs):
     prior = ar.stats.Gamma(PRIOR_SHAPE, PRIOR_SCALE).logpdf(rates)
     likelihood = ar.stats.Poisson(rates * exposures).logpmf(counts)
     return (guess.logpdf(rates) - prior - likelihood).sum() / DRAWS
-    # --8<-- [end:program]
 
 
 def minimize(runner, loss, keys, counts, exposures):

@@ -1,4 +1,4 @@
-"""Plots each class in ``stats`` over a histogram of its own draws, for docs/gallery.md."""
+"""Plots each class in ``stats`` over a histogram of its own draws, for docs/classes.md."""
 
 import re
 from pathlib import Path
