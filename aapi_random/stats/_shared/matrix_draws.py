@@ -1,0 +1,122 @@
+"""Draws of vectors and matrices that are put together from those of element-wise samplers."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._arrays import Array, dtypes
+from ..._arrays.shapes import Part, Shape, as_shape
+from ..._engine.draw_plan import (
+    chunks_of,
+    find_part,
+    guard,
+    key_input,
+    require_writable,
+    result_dtype,
+    settle,
+)
+from ..._engine.key_source import reserved
+from ..._engine.operation import Inputs, Task
+from ..._engine.runner import run
+from ..._libraries import HOST, Placement, placement_of
+from ..._libraries.inputs import read_like
+from ..._random.keys import derive
+from ..._random.philox import Purpose
+from .sampling import Key, Options, Sampler, Size, draw
+
+# The index of the first derived key. It is far beyond the stages of any other draw.
+_FIRST_STAGE = 2**30
+
+
+class Ingredients(NamedTuple):
+    """The independent draws of one call, as a row of numbers for each point of the result.
+
+    Attributes:
+        key: A key, or a generator's reserved one.
+        part: The result's elements, whose last ``event_rank`` axes are one point.
+    """
+
+    key: Key
+    placement: Placement
+    dtype: str
+    validate: bool
+    part: Part
+    event_rank: int
+    options: Options
+
+    @property
+    def precision(self) -> str:
+        return dtypes.precision_of(self.dtype)
+
+    def _rows(self, sampler: Sampler, key: Key, length: int, *parameters: Array) -> Array:
+        placement, (shape, first, strides), rank = self.placement, self.part, self.event_rank
+        rows = (*shape[:-rank], length)
+        if placement.library.allocates and self.options.get("region") is None:  # It is replayed.
+            place = {"xp": placement.xp, "device": None if placement is HOST else placement.device}
+            options = {"dtype": self.precision, "validate": False, **place}
+            return draw(sampler, key, rows, options, *parameters)
+        size = max(math.prod(shape[-rank:]), 1)
+        start, *steps = (offset // size * length for offset in (first, *strides[:-rank]))
+        chunks = chunks_of(self.options, self.part)
+        if isinstance(chunks, tuple | list) and len(chunks) == len(shape):
+            chunks = chunks[:-rank]
+        part = Part(rows, start, (*steps, 1))
+        task = Task(sampler, self.precision, part=part, validated=True, chunks=(chunks, True))
+        inputs = dict(zip(sampler.inputs, parameters, strict=True))
+        return run(task, placement, {"key": key_input(key, placement), **inputs})[0]
+
+    def entries(self, sampler: Sampler, *parameters: float) -> Array:
+        """A draw for each entry of the result, from the call's own key."""
+        shape, rank = self.part.shape, self.event_rank
+        rows = self._rows(sampler, self.key, math.prod(shape[-rank:]), *parameters)
+        return rows if rank == 1 else self.placement.xp.reshape(rows, shape)
+
+    def rows(self, stage: int, sampler: Sampler, length: int, *parameters: Array) -> Array:
+        """A row of draws for each point, from the stage's own key. The parameters must be good."""
+        key = key_input(self.key, self.placement)
+        derived, library = derive(key, Purpose.STAGE, _FIRST_STAGE + stage), placement_of(key)[0]
+        derived = library.as_stand_in(derived) if library.is_stand_in(key) else derived
+        return self._rows(sampler, derived, length, *parameters)
+
+
+def composed_draw(
+    key: Key,
+    size: Size,
+    options: Options,
+    inputs: Inputs,
+    shapes: Mapping[str, Shape],
+    event: Shape,
+    compose: Callable[[Ingredients], Array],
+) -> Array:
+    """Applies the samplers' options around ``compose``, which takes one key of a generator.
+
+    Args:
+        inputs: The parameters, as they were read.
+        shapes: Those that must broadcast to the result's.
+        event: The shape of one point.
+    """
+    if (like := options.get("like")) is not None:
+        options["like"] = read_like(like)
+    settings = settle(key, options, inputs, Options.__annotations__)
+    placement, out = settings.placement or HOST, options.get("out")
+    guard(key, placement)
+    dtype = result_dtype("float", settings, options, inputs)
+    if out is not None:
+        require_writable("out", out)
+    if is_matrix := len(event) == 2:
+        size = None if size is None else (*as_shape(size), event[0])
+    part = find_part(size, options, shapes, event[-1:])
+    if is_matrix and (part.shape[-2], part.strides[-2]) != event:
+        raise ValueError(f"a draw must hold whole matrices of the shape {event}, in their order")
+    with placement.selected(), reserved(key) as key:
+        ingredients = Ingredients(
+            key, placement, dtype, settings.validate, part, len(event), options
+        )
+        result = compose(ingredients)
+        if out is None:
+            return result if dtype == ingredients.precision else placement.convert(result, dtype)
+        with np.errstate(over="ignore"):
+            out[...] = result
+    return out
