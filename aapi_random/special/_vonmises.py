@@ -53,12 +53,13 @@ def _arc(
 ARC = Special("vonmises_arc", ["start", "width", "kappa", "level", "slope"], _arc)
 
 
-def mean_square_angle(xp: Namespace, kappa: Array) -> Array:
+def angle_moments(xp: Namespace, kappa: Array) -> tuple[Array, Array]:
+    """The variance and the excess kurtosis."""
     width = _effective_width(xp, xp.zeros_like(kappa), xp.full_like(kappa, math.pi), kappa)
 
     def integrands(t: Array) -> list[Array]:
         density = xp.exp(-kappa * versine(xp, width * t))
-        return [density, t * t * density]
+        return [density, t * t * density, t**4 * density]
 
-    mass, square = integrals(xp, 32, integrands, True, 2)
-    return width * width * (square / mass)
+    mass, square, fourth = integrals(xp, 40, integrands, True, 3)
+    return width * width * (square / mass), fourth / square * (mass / square) - 3

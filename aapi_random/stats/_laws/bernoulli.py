@@ -157,6 +157,18 @@ class Bernoulli(Discrete):
         return cls._binomial.var_formula(xp, 1.0, given)
 
     @classmethod
+    def mode_formula(cls, xp: Namespace, given: Array) -> Array:
+        return cls._binomial.mode_formula(xp, lift(1.0), given)
+
+    @classmethod
+    def skewness_formula(cls, xp: Namespace, given: Array) -> Array:
+        return cls._binomial.skewness_formula(xp, lift(1.0), given)
+
+    @classmethod
+    def kurtosis_formula(cls, xp: Namespace, given: Array) -> Array:
+        return cls._binomial.kurtosis_formula(xp, lift(1.0), given)
+
+    @classmethod
     def entropy_formula(cls, xp: Namespace, given: Array) -> Array:
         return sum(-times_log(xp, *own) for own in cls._binomial._probabilities(xp, given))
 

@@ -29,6 +29,7 @@ from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at
 from .._base.univariate import Continuous
 from .._shared.components import Component, log_normaliser
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, shape_formulas
 from .gamma import GAMMA_SUB_DRAWS, gamma_parts, join
 
 
@@ -71,6 +72,12 @@ def beta(key: Key, a: Array, b: Array, size: Size = None, **options: Unpack[Opti
 def _components(xp: Namespace, x: Array, a: Array, b: Array) -> tuple[Component, Component]:
     residual = binomial_residual(xp, a, b, x)
     return Component(xp, x, a, a + b, b, residual), Component(xp, 1 - x, b, a + b, a, -residual)
+
+
+def beta_shape_moments(xp: Namespace, a: Array, b: Array) -> ShapeMoments:
+    total = a + b
+    skewness = (b - a) / (total + 2) * 2 * (xp.sqrt(total + 1) / xp.sqrt(a) / xp.sqrt(b))
+    return skewness, 1.5 * ((total + 2) / (total + 3)) * skewness * skewness - 6 / (total + 3)
 
 
 class Beta(Continuous):
@@ -195,6 +202,13 @@ class Beta(Continuous):
     @staticmethod
     def std_formula(xp: Namespace, a: Array, b: Array) -> Array:
         return xp.sqrt(a) * xp.sqrt(b) / (a + b) / xp.sqrt(a + b + 1)
+
+    @staticmethod
+    def mode_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        inner = xp.where((a == 1) & (b == 1), 0.5, (a - 1) / ((a - 1) + (b - 1)))
+        return xp.where(a < 1, 0.0, xp.where(b < 1, 1.0, inner))
+
+    skewness_formula, kurtosis_formula = shape_formulas(beta_shape_moments)
 
     @staticmethod
     def entropy_formula(xp: Namespace, a: Array, b: Array) -> Array:

@@ -28,6 +28,7 @@ from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .._shared.by_logits import ByLogits, p_or_logits
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.summaries import last_count_below
 
 # How many strides the sum of a divergence takes on either side of the mean.
 _KL_REACH = 56
@@ -252,6 +253,19 @@ class Binomial(BetaCount):
         return n * cls._probabilities(xp, given)[0].value
 
     @classmethod
+    def mode_formula(cls, xp: Namespace, n: Array, given: Array) -> Array:
+        p, q = (own.value for own in cls._probabilities(xp, given))
+        return xp.where(p < 0.5, last_count_below(xp, (n + 1) * p), n - xp.floor((n + 1) * q))
+
+    @staticmethod
+    def skewness_formula(xp: Namespace, n: Array, p: Array) -> Array:
+        return xp.where(n * (p * (1 - p)) > 0, (1 - 2 * p) / xp.sqrt(n * (p * (1 - p))), math.nan)
+
+    @staticmethod
+    def kurtosis_formula(xp: Namespace, n: Array, p: Array) -> Array:
+        return xp.where(n * (p * (1 - p)) > 0, (1 / (p * (1 - p)) - 6) / n, math.nan)
+
+    @classmethod
     def _dispersion(cls, xp: Namespace, n: Array, given: Array) -> Array:
         return cls._probabilities(xp, given)[1].value
 
@@ -380,3 +394,13 @@ class BinomialByLogits(Binomial):
         """The velocity may underflow where the hazard overflows."""
         sign = 1 if upper else -1
         return {"logits": lambda: sign * beta_hazard(k + 1, n - k, logits, Form.LOGIT, not upper)}
+
+    @staticmethod
+    def skewness_formula(xp: Namespace, n: Array, logits: Array) -> Array:
+        return xp.where(
+            (n > 0) & xp.isfinite(logits), -2 * xp.sinh(logits / 2) / xp.sqrt(n), math.nan
+        )
+
+    @staticmethod
+    def kurtosis_formula(xp: Namespace, n: Array, logits: Array) -> Array:
+        return xp.where((n > 0) & xp.isfinite(logits), (2 * xp.cosh(logits) - 4) / n, math.nan)

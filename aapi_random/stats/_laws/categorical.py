@@ -28,11 +28,13 @@ from .._base.univariate import Discrete
 from .._shared.by_logits import p_or_logits, require_one_form
 from .._shared.probabilities import Probabilities, sum_less
 from .._shared.sampling import Key, Options, Size, draw, public
+from .._shared.summaries import ShapeMoments, from_moments
 from .._shared.tables import Table
 
 # A formula reads a whole row for each point. Beyond both of these, a table is quicker.
 _SHORT_ROW, _FEW_POINTS = 32, 8
-_AT_POINTS = ("logpdf", "pdf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
+_QUANTILES = ("ppf", "isf", "ilogcdf", "ilogsf")
+_AT_POINTS = ("logpdf", "pdf", "cdf", "sf", "logcdf", "logsf", *_QUANTILES)
 
 
 def _sampler(name: str, rule: Interval) -> Draw:
@@ -137,13 +139,12 @@ def _from_table(law: Any, method: str, dtype: str, x: Array, row: Array) -> Arra
         table = Table(placement, law._formula(f"{method} table")(row))
         return table.at_category(x, -math.inf if method == "logpdf" else 0.0)
     weights, upper = Table(placement, law._formula("weights table")(row)), method.endswith("sf")
-    if method in ("ppf", "isf"):
+    log, log_probabilities = "log" in method, partial(law._formula("logpdf table"), row)
+    table = weights.log_tails(upper, log_probabilities) if log else weights.tails(upper)
+    if method in _QUANTILES:
         ends = (law._formula(end)(row) for end in ("least", "greatest"))
-        return weights.tails(upper).quantile(x, upper, dtype, *ends)
-    if not method.startswith("log"):
-        return weights.tails(upper).at_floor(x, float(upper), float(not upper))
-    table = weights.log_tails(upper, partial(law._formula("logpdf table"), row))
-    return table.at_floor(x, *((0.0, -math.inf) if upper else (-math.inf, 0.0)))
+        return table.quantile(x, upper, log, dtype, *ends)
+    return table.at_floor(x, *((-math.inf, 0.0) if log else (0.0, 1.0))[:: -1 if upper else 1])
 
 
 def _in_blocks(law: Any, method: str, task: Task, placement: Placement, inputs: Inputs) -> Array:
@@ -161,7 +162,7 @@ def _in_blocks(law: Any, method: str, task: Task, placement: Placement, inputs: 
 @compiled_as("call")
 def _categorical_values(is_logits: bool, method: str, unchecked: Any, x: Any, row: Any) -> Array:
     law = _CategoricalByLogits if is_logits else Categorical
-    inputs = _read_point(law, "q" if method in ("ppf", "isf") else "x", x, row)
+    inputs = _read_point(law, "q" if method in _QUANTILES else "x", x, row)
     options = {"outputs": (0,), "validate": unchecked}
     if method.endswith("pdf") and not _needs_table(*inputs.values()):
         return evaluate(law._operation(method), None, None, options, *inputs.values())[0]
@@ -184,7 +185,8 @@ def _categorical_gradients(
     inputs = _read_point(law, "x", x, row) | {"cotangent": read("cotangent", cotangent)}
     (x, row, cotangent), operation = inputs.values(), law._operation(f"{method}_vjp")
     # The standard has no scatter, so only NumPy can sum the cotangents into a table.
-    if not _needs_table(x, row) or (locate(None, inputs) or HOST) is not HOST:
+    is_tallied = method.endswith("pdf") and (locate(None, inputs) or HOST) is HOST
+    if not (is_tallied and _needs_table(x, row)):
         return evaluate(operation, None, None, {"outputs": outputs}, x, row, cotangent)
     shape, (name,) = operation.shape(inputs)[:-1], law.domains
     require_broadcast_to({"cotangent": shape_of(cotangent)}, shape, "the density's shape")
@@ -252,6 +254,8 @@ class Categorical(Discrete):
     def _make_formula(cls, method: str) -> Formula:
         """The tables are "logpdf" and "pdf" at each category, and "weights" whose largest is 1."""
         kind, _, suffix = method.partition(" ")
+        if method in ("logcdf", "logsf"):
+            return cls._log_tail(method)
         if suffix != "table":
             return super()._make_formula(method)
         (name,) = cls.domains
@@ -287,6 +291,33 @@ class Categorical(Discrete):
             is_row_valued=True,
             is_internal=True,
         )
+
+    @classmethod
+    def _log_tail(cls, method: str) -> Formula:
+        """It serves the explicit gradients. The tail's own categories make a row of their own."""
+        ((name, rule),) = cls.domains.items()
+
+        def parts(law: TracedLaw) -> tuple[Array, Array]:
+            """The value, and its derivative in each entry of the row."""
+            xp, row = law.xp, law.inputs[name]
+            is_in = xp.row_index > law.x if method == "logsf" else xp.row_index <= law.x
+            of, own = (cls._probabilities(xp, x) for x in (row, xp.where(is_in, row, rule.low)))
+            rest, largest = (
+                xp.row_sum(xp.where(is_in, 0.0, of.p)),
+                xp.where(is_in, of.log, -math.inf),
+            )
+            value = xp.where(rest < 0.5, xp.log1p(-rest), xp.row_max(largest) + own.log_total)
+            slope, has_mass = xp.where(is_in, own.jacobian * rest, -of.jacobian), own.total > 0
+            is_inside = has_mass & ~xp.isnan(law.x)
+            return law.masked(value, is_inside, -math.inf), law.masked(slope, is_inside, 0.0)
+
+        def partials(law: TracedLaw) -> Partials:
+            return {
+                "x": lambda: law.masked(0.0, ~law.xp.isnan(law.x), 0.0),
+                name: lambda: parts(law)[1],
+            }
+
+        return formula_of(cls, method, "x", lambda law: parts(law)[0], partials, cores=cls._cores)
 
     @staticmethod
     def _own_score(of: Probabilities, row: Array) -> Array:
@@ -353,6 +384,23 @@ class Categorical(Discrete):
         p, steps = cls._probabilities(xp, row).p, xp.row_index - xp.round(cls.mean_formula(xp, row))
         return xp.row_sum(p * (steps - xp.row_sum(p * steps)) ** 2)
 
+    @staticmethod
+    def mode_formula(xp: Namespace, row: Array) -> Array:
+        return xp.abs(xp.row_max(xp.where(row == xp.row_max(row), -xp.row_index, -math.inf)))
+
+    @classmethod
+    def skewness_formula(cls, xp: Namespace, row: Array) -> Array:
+        return cls._shape_moments(xp, row)[0]
+
+    @classmethod
+    def kurtosis_formula(cls, xp: Namespace, row: Array) -> Array:
+        return cls._shape_moments(xp, row)[1]
+
+    @classmethod
+    def _shape_moments(cls, xp: Namespace, row: Array) -> ShapeMoments:
+        p, steps = cls._probabilities(xp, row).p, xp.row_index - xp.round(cls.mean_formula(xp, row))
+        return from_moments(xp, [xp.row_sum(p * steps**power) for power in range(1, 5)])
+
     @classmethod
     def entropy_formula(cls, xp: Namespace, row: Array) -> Array:
         of = cls._probabilities(xp, row)
@@ -395,7 +443,7 @@ class _CategoricalByLogits(Categorical):
 _BY_TABLE = {
     (law, method): Function(
         f"categorical.{method}",
-        {"q" if method in ("ppf", "isf") else "x": None, **law.domains},
+        {"q" if method in _QUANTILES else "x": None, **law.domains},
         partial(_in_blocks, law, method),
         label=f"{law._label}.{method} by table",
         cores=law._cores,

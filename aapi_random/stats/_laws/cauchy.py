@@ -14,6 +14,7 @@ from .._shared.location_scale import (
     with_location_and_scale,
 )
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import constant, parameter
 
 
 def _cauchy(draws: Draws) -> Array:
@@ -106,6 +107,9 @@ class Cauchy(HeavyTailed):
         return math.nan
 
     var_formula = mean_formula
+
+    mode_formula = parameter(0)
+    skewness_formula, kurtosis_formula = constant(math.nan), constant(math.nan)
 
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:

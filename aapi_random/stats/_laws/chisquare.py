@@ -10,6 +10,7 @@ from ...special._noncentral import half_df, halving_loss
 from .._base.hooks import Fractions, Hessian, velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, shape_formulas
 from .gamma import Gamma, GammaParts, gamma_parts, join
 
 
@@ -56,6 +57,13 @@ def _undo_rounding(xp: Namespace, logarithm: Array, df: Array) -> Array:
     """Where halving rounds df, the density and the upper tail are proportional to df."""
     loss = halving_loss(xp, df)
     return logarithm + patched(xp, 0.0, loss != 1, xp.log(loss))
+
+
+def chisquare_shape_moments(xp: Namespace, df: Array, nonc: Array) -> ShapeMoments:
+    """With a noncentrality, the cumulant r is ``2**(r - 1) (r - 1)! (df + r nonc)``."""
+    size = df / 4 + nonc / 2
+    share = nonc / 4 / size
+    return math.sqrt(2) * (1 + share) / xp.sqrt(size), 3 * (1 + 2 * share) / size
 
 
 class ChiSquare(PositiveContinuous):
@@ -135,6 +143,14 @@ class ChiSquare(PositiveContinuous):
     @staticmethod
     def std_formula(xp: Namespace, df: Array) -> Array:
         return math.sqrt(2) * xp.sqrt(df)
+
+    @staticmethod
+    def mode_formula(xp: Namespace, df: Array) -> Array:
+        return xp.where(df > 2, df - 2, 0.0)
+
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, df: chisquare_shape_moments(xp, df, 0.0)
+    )
 
     @staticmethod
     def entropy_formula(xp: Namespace, df: Array) -> Array:

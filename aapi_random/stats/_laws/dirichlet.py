@@ -241,6 +241,14 @@ class Dirichlet(Distribution):
         return alpha / total * (sum_less(xp, alpha, alpha) / total) / (total + 1)
 
     @staticmethod
+    def mode_formula(xp: Namespace, alpha: Array) -> Array:
+        """An entry whose alpha is below 1 has a pole at 0. If all have one, the last entry is 1."""
+        excess, is_flat = xp.where(alpha > 1, alpha - 1, 0.0), alpha == 1
+        is_free = xp.where(xp.row_any(is_flat), is_flat, xp.row_index == xp.row_length - 1)
+        weights = xp.where(xp.row_any(alpha > 1), excess, xp.where(is_free, 1.0, 0.0))
+        return weights / xp.row_sum(weights)
+
+    @staticmethod
     def entropy_formula(xp: Namespace, alpha: Array) -> Array:
         """The entropy of the gamma draws, less that of their sum and the Jacobian's part."""
         total, of_gamma = xp.row_sum(alpha), Gamma._formula("entropy")

@@ -19,6 +19,7 @@ from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import constant
 
 
 def _exponential(draws: Draws, scale: Array) -> Array:
@@ -149,6 +150,9 @@ class Exponential(PositiveContinuous):
         return scale / rate
 
     std_formula = mean_formula
+
+    mode_formula = constant(0.0)
+    skewness_formula, kurtosis_formula = constant(2.0), constant(6.0)
 
     @staticmethod
     def entropy_formula(xp: Namespace, scale: Array) -> Array:

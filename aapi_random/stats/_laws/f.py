@@ -21,8 +21,10 @@ from ...special._polygamma import LOG_MINUS_DIGAMMA
 from ...special._saddle_point import is_regular, log1p_of_finite, log_quotient, rough_or_exact
 from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
 from .._base.univariate import PositiveContinuous
+from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .chisquare import central_halves
+from .._shared.summaries import ShapeMoments, shape_formulas
+from .chisquare import central_halves, chisquare_shape_moments
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, is_regular_boost, join, join_logs
 
 
@@ -79,6 +81,32 @@ def _tail_excess(xp: Namespace, df: Array, other_df: Array) -> Array:
     """
     own, other = beta_shapes(xp, df, other_df)
     return (halving_loss(xp, other_df) / halving_loss(xp, df) - 1) * (other / (own + other))
+
+
+def f_shape_moments(xp: Namespace, dfnum: Array, dfden: Array, nonc: Array) -> ShapeMoments:
+    """F is a product U W of independent variables, which are taken to have the mean 1.
+
+    By the law of total cumulance, its cumulants are sums of positive terms in theirs.
+    """
+    skew_u, kurt_u = chisquare_shape_moments(xp, dfnum, nonc)
+    mean = dfnum / 2 + nonc / 2
+    var_u, var_w = (1 + nonc / 2 / mean) / mean, 2 / (dfden - 4)
+    # W's third and fourth cumulants over its second.
+    third, kurt_w = 8 / (dfden - 6), (60 + 96 / (dfden - 6)) / (dfden - 8)
+    fourth, variance = kurt_w * var_w, var_u + var_w + var_u * var_w
+    u, w, std = var_u / variance, var_w / variance, xp.sqrt(variance)
+    third_u = skew_u * u * xp.sqrt(u)
+    skewness = third_u * (1 + var_w * (3 + third)) + w * (3 * var_u * (2 + third) + third) / std
+    shared = fourth + 2 * var_w + 2 * third
+    kurtosis = (
+        kurt_u * u * u * (1 + var_w * (6 + 2 * third + var_w + shared))
+        + 4 * third_u * (w * std) * (3 + third + var_w + shared)
+        + 3 * u * u * var_w * (4 + 2 * third + shared)
+        + w * (6 * u * shared + w * kurt_w)
+    )
+    return where_finite(xp, skewness, dfden > 6, dfden > 4), where_finite(
+        xp, kurtosis, dfden > 8, dfden > 4
+    )
 
 
 class F(PositiveContinuous):
@@ -187,6 +215,14 @@ class F(PositiveContinuous):
         mean = F.mean_formula(xp, dfnum, dfden)
         factor = (1 + 2 / (dfden - 4)) / dfnum + 1 / (dfden - 4)
         return xp.where(dfden > 4, 2 * mean * mean * factor, math.inf)
+
+    @staticmethod
+    def mode_formula(xp: Namespace, dfnum: Array, dfden: Array) -> Array:
+        return xp.where(dfnum > 2, (dfnum - 2) / dfnum * (dfden / (dfden + 2)), 0.0)
+
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, *dfs: f_shape_moments(xp, *dfs, 0.0)
+    )
 
     @staticmethod
     def entropy_formula(xp: Namespace, dfnum: Array, dfden: Array) -> Array:

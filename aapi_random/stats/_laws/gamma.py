@@ -30,6 +30,7 @@ from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.summaries import shape_formulas
 from .normal import standard_normals
 
 GAMMA_SUB_DRAWS = 4
@@ -386,6 +387,14 @@ class Gamma(PositiveContinuous):
     @classmethod
     def std_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
         return cls._times_scale(xp, xp.sqrt(shape), given)
+
+    @classmethod
+    def mode_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
+        return cls._times_scale(xp, xp.where(shape > 1, shape - 1, 0.0), given)
+
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, shape, _: (2 / xp.sqrt(shape), 6 / shape)
+    )
 
     @classmethod
     def entropy_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:

@@ -15,6 +15,7 @@ from ...special._series import log1p_cubic_part, log_minus_excess
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._shared.beta_counts import BetaCount
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, last_count_below, shape_formulas, unless_certain
 from .gamma import gammas
 from .negative_binomial import digamma_remainder, log_binomial_remainder
 from .poisson import POISSON_SUB_DRAWS, marked_poissons
@@ -119,6 +120,12 @@ def _success_deviance(xp: Namespace, k: Array, mu: Array, alpha: Array, is_rough
     deviance = (ratio.rough_deviance if is_rough else ratio.exact_deviance)(1 / alpha, -residual)
     by_alpha = xp.where(alpha == 0, 0.0, -log_minus_excess(xp, ratio.value, ratio.excess) / alpha)
     return patched(xp, deviance, xp.isinf(1 / alpha), by_alpha)
+
+
+def _shape_moments(xp: Namespace, mu: Array, alpha: Array) -> ShapeMoments:
+    inverse = 1 / (1 + alpha * mu)
+    skewness = (2 - inverse) * xp.sqrt(1 / mu + alpha)
+    return unless_certain(xp, mu, skewness, 6 * alpha + inverse / mu)
 
 
 class GeneralizedNegativeBinomial(BetaCount):
@@ -243,6 +250,12 @@ class GeneralizedNegativeBinomial(BetaCount):
     @staticmethod
     def mean_formula(xp: Namespace, mu: Array, alpha: Array) -> Array:
         return mu
+
+    @staticmethod
+    def mode_formula(xp: Namespace, mu: Array, alpha: Array) -> Array:
+        return last_count_below(xp, mu * (1 - alpha))
+
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def _dispersion(xp: Namespace, mu: Array, alpha: Array) -> Array:

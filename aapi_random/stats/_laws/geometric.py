@@ -15,6 +15,7 @@ from ...special._logarithms import (
 )
 from .._base.univariate import Discrete
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import constant, shape_formulas, unless_certain
 
 
 def _geometric(draws: Draws, p: Array) -> Array:
@@ -117,6 +118,11 @@ class Geometric(Discrete):
     @staticmethod
     def std_formula(xp: Namespace, p: Array) -> Array:
         return xp.sqrt(1 - p) / p
+
+    mode_formula = constant(1.0)
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, p: unless_certain(xp, 1 - p, (2 - p) / xp.sqrt(1 - p), 6 + p * p / (1 - p))
+    )
 
     @staticmethod
     def entropy_formula(xp: Namespace, p: Array) -> Array:

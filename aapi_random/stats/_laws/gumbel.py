@@ -11,6 +11,7 @@ from ...special._logarithms import exponential_quantile, lower_hazard_ratio, tai
 from .._shared.extreme_value import gumbel_divergence
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, draw, public
+from .._shared.summaries import constant, parameter
 
 
 def _gumbel(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -87,6 +88,10 @@ class Gumbel(LocationScale):
     @staticmethod
     def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
         return math.pi / math.sqrt(6) * scale
+
+    mode_formula = parameter(0)
+    # The skewness is 12 sqrt(6) zeta(3) / pi**3.
+    skewness_formula, kurtosis_formula = constant(1.1395470994046486), constant(2.4)
 
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:

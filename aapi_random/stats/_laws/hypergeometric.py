@@ -15,6 +15,7 @@ from ...special._normal import NORMAL_ISF
 from ...special._series import deviance, stirling_error
 from .._base.univariate import Discrete
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.summaries import ShapeMoments, last_count_below, shape_formulas, unless_certain
 
 POPULATION = Interval(0, 2**61, includes="both", whole=True, text="a whole number from 0 to 2**61")
 _FITS_POPULATION = Relation(
@@ -146,6 +147,16 @@ def _cells(xp: Namespace, k: Array, good: Array, bad: Array, n: Array) -> tuple[
     return k, xp.where(bad > n - k, bad - (n - k), 0.0), good - k, n - k
 
 
+def _shape_moments(xp: Namespace, good: Array, bad: Array, n: Array) -> ShapeMoments:
+    total, left = good + bad, (xp.maximum(good, bad) - n) + xp.minimum(good, bad)
+    variance = Hypergeometric.var_formula(xp, good, bad, n)
+    skewness = (bad - good) / total * (left - n) / xp.maximum(total - 2, 1.0) / xp.sqrt(variance)
+    excess = (total * (total + 1) - 6 * (good * bad + n * left)) / variance + 6 * (5 * total - 6)
+    # A smaller urn leaves only two counts.
+    kurtosis = xp.where(total > 3, excess / (total - 2) / (total - 3), 1 / variance - 6)
+    return unless_certain(xp, variance, skewness, kurtosis)
+
+
 class Hypergeometric(Discrete):
     """How many good items are in a sample that is taken without replacement.
 
@@ -210,3 +221,10 @@ class Hypergeometric(Discrete):
         total, left = good + bad, (xp.maximum(good, bad) - n) + xp.minimum(good, bad)
         mean = cls.mean_formula(xp, good, bad, n)
         return xp.where(total > 1, mean * (bad / total) * (left / (total - 1)), 0.0)
+
+    @classmethod
+    def mode_formula(cls, xp: Namespace, good: Array, bad: Array, n: Array) -> Array:
+        found = last_count_below(xp, (n + 1) * (good + 1) / (good + bad + 2))
+        return xp.clip(found, *cls.support_formula(xp, good, bad, n))
+
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)

@@ -8,6 +8,7 @@ from ..._formulas import Partials, patched
 from ...special._logarithms import expm1_minus_x, ratio_divergence
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, draw, public
+from .._shared.summaries import constant, parameter
 
 
 def _laplace(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -99,6 +100,9 @@ class Laplace(LocationScale):
     @staticmethod
     def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
         return math.sqrt(2) * scale
+
+    mode_formula = parameter(0)
+    skewness_formula, kurtosis_formula = constant(0.0), constant(3.0)
 
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:

@@ -7,6 +7,7 @@ from ..._arrays import Array, Namespace
 from ...special._logarithms import log1pexp, sigmoid
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, draw, public
+from .._shared.summaries import constant, parameter
 
 
 def _logistic(draws: Draws, loc: Array, scale: Array) -> Array:
@@ -88,6 +89,9 @@ class Logistic(LocationScale):
     @staticmethod
     def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
         return math.pi / math.sqrt(3) * scale
+
+    mode_formula = parameter(0)
+    skewness_formula, kurtosis_formula = constant(0.0), constant(1.2)
 
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:

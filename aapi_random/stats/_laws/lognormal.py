@@ -13,6 +13,7 @@ from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, shape_formulas
 from .normal import Normal, normals
 
 LOGNORMAL = Sampler(
@@ -65,6 +66,12 @@ def _logarithms(xp: Namespace, x: Array, mean: Array, sigma: Array) -> tuple[Arr
     guarded = xp.where(is_regular(xp, scaled), xp.log(scaled), xp.log(x) - shift)
     log_scaled = patched(xp, xp.log(scaled), is_narrow, guarded)
     return (log_scaled - rest) / sigma, log_scaled + shift
+
+
+def _shape_moments(xp: Namespace, mean: Array, sigma: Array) -> ShapeMoments:
+    excess = xp.expm1(sigma * sigma)
+    root = patched(xp, xp.sqrt(excess), sigma < 1e-8, sigma)
+    return (excess + 3) * root, excess * (16 + excess * (15 + excess * (6 + excess)))
 
 
 class LogNormal(PositiveContinuous):
@@ -148,6 +155,12 @@ class LogNormal(PositiveContinuous):
         factor = patched(xp, xp.sqrt(-xp.expm1(-square)), sigma < 1e-8, sigma)
         root = xp.exp(0.5 * (mean + square))
         return root * factor * root
+
+    @staticmethod
+    def mode_formula(xp: Namespace, mean: Array, sigma: Array) -> Array:
+        return xp.exp(xp.fma(-sigma, sigma, mean))
+
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def entropy_formula(xp: Namespace, mean: Array, sigma: Array) -> Array:

@@ -18,6 +18,7 @@ from ...special._series import log1p_cubic_part
 from ...special._zeta import LERCH
 from .._base.univariate import Discrete
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, constant, from_moments, shape_formulas
 
 _PROBABILITY = Interval(0.0, 1.0, includes="low", text="at least 0 and below 1")
 
@@ -78,6 +79,15 @@ def logseries(key: Key, p: Array, size: Size = None, **options: Unpack[Options])
         1.4
     """
     return draw(LOGSERIES, key, size, options, p)
+
+
+def _shape_moments(xp: Namespace, p: Array) -> ShapeMoments:
+    """Each moment of k - 1 is that of a geometric count times the mean, less the one before."""
+    mean, odds = LogSeries.mean_formula(xp, p), p / (1 - p)
+    moments = [p * _mean_excess_over_p(xp, p)]
+    for geometric in odds, odds * (1 + 2 * odds), odds * (1 + 6 * odds * (1 + odds)):
+        moments.append(mean * geometric - moments[-1])
+    return from_moments(xp, moments)
 
 
 class LogSeries(Discrete):
@@ -150,6 +160,9 @@ class LogSeries(Discrete):
     @classmethod
     def var_formula(cls, xp: Namespace, p: Array) -> Array:
         return cls.mean_formula(xp, p) ** 2 * _odds(xp, p)
+
+    mode_formula = constant(1.0)
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def kl_formula(xp: Namespace, p: Array, other_p: Array) -> Array:

@@ -27,6 +27,7 @@ from .._shared.probabilities import (
 )
 from .._shared.sampling import Key, Options, Size, draw, public
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
+from .._shared.summaries import apportioned
 from .binomial import BINOMIAL
 
 # By the weights' dtype: how far their sum may pass 1, and how much less than 1 is only rounding.
@@ -263,6 +264,10 @@ class Multinomial(ProbabilityMass):
     def std_formula(cls, xp: Namespace, n: Array, row: Array) -> Array:
         variance = cls.var_formula(xp, n, row)
         return patched(xp, xp.sqrt(variance), variance == 0, 0.0)
+
+    @classmethod
+    def mode_formula(cls, xp: Namespace, n: Array, row: Array) -> Array:
+        return apportioned(xp, n, cls._probabilities(xp, row).weight)
 
     @classmethod
     def _mixed_kl_formula(

@@ -18,6 +18,7 @@ from .._base.distribution import ProbabilityMass
 from .._shared.probabilities import sums_to
 from .._shared.sampling import Key, Options, Size, draw, public
 from .._shared.splits import pair_sums, rows_of_counts, slabs, split_down, whole_totals
+from .._shared.summaries import apportioned
 from .hypergeometric import HYPERGEOMETRIC, POPULATION, log_none_marked
 
 
@@ -169,3 +170,8 @@ class MultivariateHypergeometric(ProbabilityMass):
         size = xp.where(total > 1, total, math.inf)
         mean = cls.mean_formula(xp, colors, n)
         return mean * ((total - colors) / size) * ((total - n) / (size - 1))
+
+    @staticmethod
+    def mode_formula(xp: Namespace, colors: Array, n: Array) -> Array:
+        """The k-th ball of a colour multiplies the probability by ``(color + 1) / k - 1``."""
+        return apportioned(xp, n, colors + 1)

@@ -15,6 +15,7 @@ from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import Fractions
 from .._shared.beta_counts import BetaCount
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, last_count_below, shape_formulas, unless_certain
 from .gamma import gammas
 from .poisson import POISSON_SUB_DRAWS, marked_poissons
 
@@ -81,6 +82,12 @@ def _mean_ratio(xp: Namespace, count: Array, others: Array, p: Array, residual: 
     # Beside a subnormal count, the residual has been rounded away.
     excess = xp.where(others == 0, p - 1, -residual / count)
     return Ratio(xp, (1 + others / count) * p, excess, far_log)
+
+
+def _shape_moments(xp: Namespace, n: Array, p: Array) -> ShapeMoments:
+    return unless_certain(
+        xp, 1 - p, (2 - p) / xp.sqrt(n) / xp.sqrt(1 - p), (6 + p * p / (1 - p)) / n
+    )
 
 
 class NegativeBinomial(BetaCount):
@@ -157,6 +164,12 @@ class NegativeBinomial(BetaCount):
     @staticmethod
     def mean_formula(xp: Namespace, n: Array, p: Array) -> Array:
         return n * (1 - p) / p
+
+    @staticmethod
+    def mode_formula(xp: Namespace, n: Array, p: Array) -> Array:
+        return last_count_below(xp, (n - 1) * (1 - p) / p)
+
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def _dispersion(xp: Namespace, n: Array, p: Array) -> Array:

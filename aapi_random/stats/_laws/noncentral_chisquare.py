@@ -19,7 +19,8 @@ from ...special._series import log_factorial
 from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .chisquare import central_halves
+from .._shared.summaries import shape_formulas
+from .chisquare import central_halves, chisquare_shape_moments
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, join
 from .normal import standard_normals
 
@@ -201,3 +202,5 @@ class NoncentralChiSquare(PositiveContinuous):
     @staticmethod
     def std_formula(xp: Namespace, df: Array, nonc: Array) -> Array:
         return 4 * xp.sqrt(df / 8 + nonc / 4)
+
+    skewness_formula, kurtosis_formula = shape_formulas(chisquare_shape_moments)

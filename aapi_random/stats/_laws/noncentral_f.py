@@ -17,7 +17,8 @@ from ...special._noncentral_f import Component, Mixture
 from .._base.hooks import velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .f import F, beta_shapes, variance_ratio
+from .._shared.summaries import shape_formulas
+from .f import F, beta_shapes, f_shape_moments, variance_ratio
 from .gamma import GAMMA_SUB_DRAWS
 from .noncentral_chisquare import noncentral_halves
 
@@ -218,3 +219,5 @@ class NoncentralF(PositiveContinuous):
         central_mean, growth = F.mean_formula(xp, dfnum, dfden), 1 + nonc / dfnum
         factor = (2 * growth - 1) / dfnum * (1 + 2 / (dfden - 4)) + growth / (dfden - 4) * growth
         return patched(xp, 2 * central_mean * central_mean * factor, dfden <= 4, math.inf)
+
+    skewness_formula, kurtosis_formula = shape_formulas(f_shape_moments)

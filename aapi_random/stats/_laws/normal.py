@@ -15,6 +15,7 @@ from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import Fractions
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, Word, draw, public
+from .._shared.summaries import constant, parameter
 
 
 def standard_normals(draws: Draws, sub_draw: int) -> Array:
@@ -143,6 +144,9 @@ class Normal(LocationScale):
     @staticmethod
     def std_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
         return scale
+
+    mode_formula = parameter(0)
+    skewness_formula, kurtosis_formula = constant(0.0), constant(0.0)
 
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:

@@ -19,7 +19,9 @@ from .._base.distribution import draw_by_label
 from .._base.hooks import velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import with_location_and_scale
+from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, constant, shape_formulas
 
 
 def _pareto(draws: Draws, a: Array) -> Array:
@@ -56,6 +58,12 @@ def _elasticity(xp: Namespace, x: Array, a: Array, scale: Array, upper: bool) ->
     return lower_hazard_ratio(xp, a * log_base) * patched(
         xp, fraction / log_base, log_base < 1e-20, 1.0
     )
+
+
+def _shape_moments(xp: Namespace, a: Array, scale: Array) -> ShapeMoments:
+    skewness = (2 + 8 / (a - 3)) * xp.sqrt(1 - 2 / a)
+    kurtosis = 6 + (48 + (36 - 12 / a) / (a - 3)) / (a - 4)
+    return where_finite(xp, skewness, a > 3, a > 2), where_finite(xp, kurtosis, a > 4, a > 2)
 
 
 class Pareto(PositiveContinuous):
@@ -142,6 +150,9 @@ class Pareto(PositiveContinuous):
     @staticmethod
     def std_formula(xp: Namespace, a: Array, scale: Array) -> Array:
         return xp.where(a > 2, scale / (a - 1) * xp.sqrt(a / (a - 2)), math.inf)
+
+    mode_formula = constant(0.0)
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def entropy_formula(xp: Namespace, a: Array, scale: Array) -> Array:

@@ -18,6 +18,7 @@ from ...special._series import deviance, stirling_error
 from .._base.hooks import Fractions, Hessian, log_curvature
 from .._base.univariate import Discrete
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.summaries import last_count_below, shape_formulas, unless_certain
 
 POISSON_SUB_DRAWS = 3
 
@@ -163,6 +164,14 @@ class Poisson(Discrete):
     @staticmethod
     def var_formula(xp: Namespace, lam: Array) -> Array:
         return lam
+
+    @staticmethod
+    def mode_formula(xp: Namespace, lam: Array) -> Array:
+        return last_count_below(xp, lam)
+
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, lam: unless_certain(xp, lam, 1 / xp.sqrt(lam), 1 / lam)
+    )
 
     @staticmethod
     def kl_formula(xp: Namespace, lam: Array, other_lam: Array) -> Array:

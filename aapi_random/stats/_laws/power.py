@@ -16,6 +16,8 @@ from ...special._logarithms import (
 from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import Continuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import shape_formulas
+from .beta import beta_shape_moments
 
 
 def _power(draws: Draws, a: Array) -> Array:
@@ -105,6 +107,14 @@ class Power(Continuous):
     @classmethod
     def var_formula(cls, xp: Namespace, a: Array) -> Array:
         return cls.mean_formula(xp, a) / (a + 1) / (a + 2)
+
+    @staticmethod
+    def mode_formula(xp: Namespace, a: Array) -> Array:
+        return xp.where(a < 1, 0.0, xp.where(a > 1, 1.0, 0.5))
+
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, a: beta_shape_moments(xp, a, 1.0)
+    )
 
     @staticmethod
     def entropy_formula(xp: Namespace, a: Array) -> Array:

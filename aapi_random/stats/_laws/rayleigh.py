@@ -18,6 +18,7 @@ from ...special._saddle_point import log_quotient
 from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import constant, parameter
 
 
 def _rayleigh(draws: Draws, scale: Array) -> Array:
@@ -109,6 +110,10 @@ class Rayleigh(PositiveContinuous):
     @staticmethod
     def std_formula(xp: Namespace, scale: Array) -> Array:
         return math.sqrt(2 - math.pi / 2) * scale
+
+    mode_formula = parameter(0)
+    skewness_formula = constant(2 * math.sqrt(math.pi) * (math.pi - 3) / (4 - math.pi) ** 1.5)
+    kurtosis_formula = constant(6 * math.pi / (4 - math.pi) - 16 / (4 - math.pi) ** 2)
 
     @staticmethod
     def entropy_formula(xp: Namespace, scale: Array) -> Array:

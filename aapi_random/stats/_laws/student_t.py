@@ -23,7 +23,9 @@ from .._shared.location_scale import (
     standardized,
     with_location_and_scale,
 )
+from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import parameter
 from .chisquare import central_halves
 from .gamma import join, join_logs
 from .normal import standard_normals
@@ -224,6 +226,16 @@ class StudentT(HeavyTailed):
     @staticmethod
     def std_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
         return xp.sqrt(_standard_variance(xp, df)) * scale
+
+    mode_formula = parameter(1)
+
+    @staticmethod
+    def skewness_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
+        return xp.where(df > 3, 0.0, math.nan)
+
+    @staticmethod
+    def kurtosis_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
+        return where_finite(xp, 6 / (df - 4), df > 4, df > 2)
 
     @staticmethod
     def entropy_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:

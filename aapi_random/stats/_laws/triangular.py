@@ -10,6 +10,7 @@ from ...special._saddle_point import is_regular, log_quotient
 from .._base.hooks import velocities_of
 from .._base.univariate import Continuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import constant, parameter
 
 _CORNERS = {"left": FINITE, "mode": FINITE, "right": FINITE}
 _ORDERED = [
@@ -174,6 +175,13 @@ class Triangular(Continuous):
     def std_formula(xp: Namespace, left: Array, mode: Array, right: Array) -> Array:
         width = right - left
         return width * xp.sqrt((1 - (mode - left) / width * ((right - mode) / width)) / 18)
+
+    mode_formula, kurtosis_formula = parameter(1), constant(-0.6)
+
+    @staticmethod
+    def skewness_formula(xp: Namespace, left: Array, mode: Array, right: Array) -> Array:
+        rise, fall = (mode - left) / (right - left), (right - mode) / (right - left)
+        return math.sqrt(0.08) * (fall - rise) * (2 + rise * fall) / (1 - rise * fall) ** 1.5
 
     @staticmethod
     def entropy_formula(xp: Namespace, left: Array, mode: Array, right: Array) -> Array:

@@ -24,6 +24,7 @@ from ...special._truncated_normal import (
 from .._base.univariate import Continuous
 from .._shared.location_scale import standardized
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import ShapeMoments, by_quadrature, shape_formulas
 
 _BOUNDS = {
     "low": Interval(-math.inf, math.inf, includes="low", text="finite or -inf"),
@@ -232,6 +233,23 @@ def _small_divergence(law: _Truncation, other: _Truncation, needed: Array) -> Ar
     return xp.log1p(side(-1, law.mode - low) + side(1, high - law.mode))
 
 
+def _shape_moments(xp: Namespace, *parameters: Array) -> ShapeMoments:
+    """The closed forms cancel, so the density is integrated until it has fallen by exp(-55)."""
+    law = _Truncation(xp, *parameters)
+    reach = 110 / (xp.abs(law.slope) + xp.hypot(law.slope, math.sqrt(110)))
+    below, above = (
+        xp.minimum(standardized(xp, *ends, law.scale), xp.stop_gradient(reach))
+        for ends in ((law.mode, law.low), (law.high, law.mode))
+    )
+    width = below + above
+
+    def at(t: Array) -> tuple[Array, Array]:
+        step, mode = t * width - below, xp.stop_gradient(xp.where(width > 0, below / width, 0.0))
+        return t - mode, xp.exp(-step * (law.slope + step / 2))
+
+    return by_quadrature(xp, at)
+
+
 class TruncatedNormal(Continuous):
     """A normal distribution that is held to the interval [low, high].
 
@@ -342,6 +360,12 @@ class TruncatedNormal(Continuous):
     @staticmethod
     def std_formula(xp: Namespace, *parameters: Array) -> Array:
         return _Truncation(xp, *parameters).std
+
+    @staticmethod
+    def mode_formula(xp: Namespace, *parameters: Array) -> Array:
+        return _Truncation(xp, *parameters).mode
+
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def entropy_formula(xp: Namespace, *parameters: Array) -> Array:

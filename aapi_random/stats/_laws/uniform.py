@@ -11,6 +11,7 @@ from ..._formulas import Partials, patched
 from ...special._saddle_point import is_regular
 from .._base.univariate import Continuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import constant
 
 
 def _random(draws: Draws) -> Array:
@@ -172,6 +173,9 @@ class Uniform(Continuous):
     @staticmethod
     def std_formula(xp: Namespace, low: Array, high: Array) -> Array:
         return _times_width(xp, 1 / math.sqrt(12), low, high)
+
+    mode_formula = mean_formula
+    skewness_formula, kurtosis_formula = constant(0.0), constant(-1.2)
 
     @staticmethod
     def entropy_formula(xp: Namespace, low: Array, high: Array) -> Array:

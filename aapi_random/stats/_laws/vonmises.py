@@ -16,9 +16,10 @@ from ...special._bessel import BESSEL_COMPLEMENT, BESSEL_RATIO, BESSEL_SLOPE, LO
 from ...special._logarithms import log1mexp
 from ...special._normal import NORMAL_ISF
 from ...special._quadrature import bregman_divergence
-from ...special._vonmises import ARC, mean_square_angle, versine
+from ...special._vonmises import ARC, angle_moments, versine
 from .._base.univariate import Continuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.summaries import constant
 
 _DOMAINS = {"mu": FINITE, "kappa": NON_NEGATIVE}
 _Arcs: TypeAlias = list[tuple[Array, Array]]
@@ -235,7 +236,7 @@ class VonMises(Continuous):
 
     Draws, quantiles and ``support`` lie in [-pi, pi], and the tails are those of such a draw: the
     cdf is 0 up to -pi and 1 from pi on. ``mean`` is the mean direction ``mu``, as it was given, and
-    ``var`` is the variance of ``x - mu``, wrapped. A quantile near 0 has an absolute error of
+    the higher moments are those of ``x - mu``, wrapped. A quantile near 0 has an absolute error of
     about 1e-15.
 
     Args:
@@ -331,7 +332,17 @@ class VonMises(Continuous):
 
     @staticmethod
     def var_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
-        return mean_square_angle(xp, kappa)
+        return angle_moments(xp, kappa)[0]
+
+    @staticmethod
+    def mode_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
+        return xp.where(kappa > 0, xp.clip(_offset(xp, mu, lift(0.0)), -math.pi, math.pi), 0.0)
+
+    skewness_formula = constant(0.0)
+
+    @staticmethod
+    def kurtosis_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
+        return angle_moments(xp, kappa)[1]
 
     @staticmethod
     def entropy_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:

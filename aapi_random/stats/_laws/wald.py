@@ -25,6 +25,7 @@ from ...special._zeta import scaled_exponential_integral
 from .._base.hooks import velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
+from .._shared.summaries import shape_formulas
 from .normal import standard_normals
 
 _DOMAINS = {"mean": POSITIVE, "scale": POSITIVE}
@@ -232,6 +233,16 @@ class Wald(PositiveContinuous):
     @staticmethod
     def std_formula(xp: Namespace, mean: Array, scale: Array) -> Array:
         return mean * (xp.sqrt(mean) / xp.sqrt(scale))
+
+    @staticmethod
+    def mode_formula(xp: Namespace, mean: Array, scale: Array) -> Array:
+        ratio, inverse = 1.5 * (mean / scale), scale / mean / 1.5
+        narrow, wide = xp.sqrt(1 + ratio * ratio) + ratio, xp.sqrt(1 + inverse * inverse) + 1
+        return xp.where(ratio < 1, mean / narrow, scale / 1.5 / wide)
+
+    skewness_formula, kurtosis_formula = shape_formulas(
+        lambda xp, mean, scale: (3 * xp.sqrt(mean) / xp.sqrt(scale), 15 * (mean / scale))
+    )
 
     @staticmethod
     def entropy_formula(xp: Namespace, mean: Array, scale: Array) -> Array:

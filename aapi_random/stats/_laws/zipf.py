@@ -6,6 +6,7 @@ Devroye, "Non-uniform random variate generation" (1986), chapter X.6.
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Unpack
 
 from ..._arrays import Array, Namespace
@@ -15,7 +16,9 @@ from ..._random.counts import whole_parts
 from ...special._quadrature import bregman_divergence, integral
 from ...special._zeta import ZETA_REMAINDER
 from .._base.univariate import Discrete
+from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
+from .._shared.summaries import ShapeMoments, constant, from_moments, shape_formulas
 
 _EXPONENT = Interval(1.0, math.inf, text="above 1 and finite")
 
@@ -108,6 +111,20 @@ def zipf(key: Key, a: Array, size: Size = None, **options: Unpack[Options]) -> A
     return draw(ZIPF, key, size, options, a)
 
 
+def _shape_moments(xp: Namespace, a: Array) -> ShapeMoments:
+    """The moments of X - 1 are taken in units of ``2**(-a / 2)``, which is about its deviation."""
+    bounded, zeta = xp.minimum(a, 2.0 * xp.finfo(a.dtype).maxexp), 1 + _zeta_excess(xp, a)
+    sums = [2 ** (i + 1) * _scaled_zeta(a - i, lift(2.0)) / zeta for i in range(5)]
+    moments = []
+    for power in -0.5, 0.0, 0.5, 1.0:
+        sums = [after - before for before, after in pairwise(sums)]
+        moments.append(sums[0] * 2.0 ** (power * bounded))
+    skewness, kurtosis = from_moments(xp, moments)
+    return where_finite(xp, skewness, a > 4, a > 3), where_finite(
+        xp, kurtosis, (a > 5) & (moments[3] < math.inf), a > 3
+    )
+
+
 class Zipf(Discrete):
     """The probability ``k**-a / zeta(a)`` of k = 1, 2, ...
 
@@ -168,6 +185,9 @@ class Zipf(Discrete):
     @staticmethod
     def std_formula(xp: Namespace, a: Array) -> Array:
         return xp.where(a > 3, 2.0 ** (-a / 2) * xp.sqrt(_scaled_variance(xp, a)), math.inf)
+
+    mode_formula = constant(1.0)
+    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
 
     @staticmethod
     def entropy_formula(xp: Namespace, a: Array) -> Array:

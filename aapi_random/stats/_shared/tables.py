@@ -135,8 +135,10 @@ class Table(NamedTuple):
             far = xp.where(sums > lowest, sums, far)
         return self._replace(values=xp.where(is_tiny, far, found))
 
-    def quantile(self, q: Array, upper: bool, dtype: str, least: Array, greatest: Array) -> Array:
-        """From a table of tails, the quantile by bisection in them as this dtype rounds them."""
+    def quantile(
+        self, q: Array, upper: bool, log: bool, dtype: str, least: Array, greatest: Array
+    ) -> Array:
+        """The quantile, by bisection in a table of tails or log-tails as this dtype rounds them."""
         xp, length = self.placement.xp, self.values.shape[-1]
         rounded = xp.astype(self.values, getattr(xp, dtypes.precision_of(dtype)))
         tails = self._replace(values=xp.astype(rounded, q.dtype))
@@ -153,9 +155,14 @@ class Table(NamedTuple):
 
         index = first_to_reach(q)
         before = tail_before(index)
-        tied = is_tie(xp, q, before, tail_before(index + 1))
+        levels = [q, before, tail_before(index + 1)]
+        if log:  # A tie shows in the smaller tail, unless that underflows.
+            levels = [xp.where(q < -math.log(2), xp.exp(own), -xp.expm1(own)) for own in levels]
+        tied = is_tie(xp, *levels) & (levels[0] >= float(xp.finfo(q.dtype).smallest_normal) * log)
         if is_lazy(tied) or xp.any(tied):
             # Categories of weight 0 may lie between a tie and the count after it.
             index = xp.where(tied, first_to_reach(before), index)
         k = xp.minimum(xp.maximum(xp.astype(index, q.dtype), least), greatest)
-        return xp.where((q >= 0) & (q <= 1), xp.where(q == float(not upper), greatest, k), math.nan)
+        zero, one = (-math.inf, 0.0) if log else (0.0, 1.0)
+        k = xp.where(q == (zero if upper else one), greatest, k)
+        return xp.where((q >= zero) & (q <= one), k, math.nan)
