@@ -25,7 +25,7 @@ from .program import Program
 from .tracer import Tracer
 
 # As in kernels/map.h. An operation with more takes the generic path.
-MOST_OPERANDS = 16
+MOST_OPERANDS = 30
 # A driver visits many values of these for each value of the other inputs.
 _POINTS = ("x", "q", "cotangent")
 

@@ -43,7 +43,7 @@
 namespace ar {
 
 // The most inputs, and the most outputs, that a kernel may have.
-constexpr int most_map_operands = 16;
+constexpr int most_map_operands = 30;
 
 // A kernel hides whichever of these defaults it changes. Each mask has bit i for operand i.
 template <int inputs, int outputs> struct Map {

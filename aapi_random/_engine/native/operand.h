@@ -11,7 +11,7 @@ namespace ar {
 
 using Length = std::int64_t;
 
-constexpr int most_axes = 64, most_operands = 32;
+constexpr int most_axes = 64, most_operands = 64;
 
 // The parts of DLPack 1.x that view a tensor through its type's table of C functions.
 namespace dlpack {

@@ -20,7 +20,7 @@ FORMULAS = {
 }
 # These stand beside the parameters, among the arguments or the inputs of the methods.
 _RESERVED = ("x", "xp", "key", "cotangent", "validate", "is_float32")
-# A call takes up to 20 operands, and the gradient of kl has a cotangent and two laws' parameters.
+# The gradient of kl has a cotangent and two laws' parameters, and must fit one kernel.
 _MOST_PARAMETERS = 7
 
 
