@@ -129,6 +129,7 @@ def lint(session):
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("mypy", "tests/typing/program.py")
+    session.run("pytest", "-q", "--noconftest", "tests/typing")
     sources = [path for pattern in ("*.h", "*.cpp") for path in Path("aapi_random").rglob(pattern)]
     session.run("clang-format", "--dry-run", "--Werror", *sources, log=False)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from .._arrays import Array, Namespace
 from .._arrays.shapes import Axis
-from .._arrays.static_types import Returned
 from .._engine.compiling import compiled_as
 from .._engine.operation import Function, Merge, Result, Task
 from .._engine.plans import evaluate
+from ..typing import Result
 from ._logsumexp_generic import compute, hessian
 
 
@@ -56,7 +56,7 @@ def logsumexp(
     b: Array | None = None,
     keepdims: bool = False,
     return_sign: bool = False,
-) -> Returned:
+) -> Result:
     """``log(sum(b * exp(a)))``, without overflow or underflow on the way.
 
     Args:
@@ -91,7 +91,7 @@ def logsumexp_vjp(
     axis: Axis = None,
     b: Array | None = None,
     keepdims: bool = False,
-) -> dict[str, Returned]:
+) -> dict[str, Result]:
     """The gradients of ``sum(cotangent * log|sum(b * exp(a))|)``.
 
     Args:

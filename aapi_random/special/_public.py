@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from .._arrays import Array, Namespace
-from .._arrays.static_types import Returned
 from .._engine.compiling import compiled_as
 from .._engine.plans import evaluate
 from .._formulas import Formula, Partials, patched
 from .._formulas.control import tracing
+from ..typing import Result
 from ._beta import beta_quantile, beta_tail, beta_velocity
 from ._gamma import GAMMA_QUANTILE, GAMMA_TAIL, GAMMA_VELOCITY
 from ._incomplete_beta.log_beta import digamma_rise, log_peak
@@ -34,7 +34,7 @@ def _define(name: str, inputs: str, value: Callable[..., Array], partials: Any =
 
 
 @compiled_as("call")
-def _special(name: str, *inputs: Array) -> Returned:
+def _special(name: str, *inputs: Array) -> Result:
     formula, options = _FORMULAS[name], {"outputs": (0,), "validate": None}
     if tracing.get() is not None:
         return formula(*inputs)  # type: ignore[no-any-return]
@@ -191,86 +191,86 @@ _define("expit", "x", sigmoid, lambda xp, x: {"x": lambda: expit(x) * expit(-x)}
 _define("log_expit", "x", lambda xp, x: -log1pexp(xp, -x), lambda xp, x: {"x": lambda: expit(-x)})
 
 
-def gammainc(a: Array, x: Array) -> Returned:
+def gammainc(a: Array, x: Array) -> Result:
     """The regularised lower incomplete gamma function P(a, x), for a >= 0 and x >= 0."""
     return _special("gammainc", a, x)
 
 
-def gammaincc(a: Array, x: Array) -> Returned:
+def gammaincc(a: Array, x: Array) -> Result:
     """The regularised upper incomplete gamma function, ``1 - gammainc(a, x)``."""
     return _special("gammaincc", a, x)
 
 
-def gammaincinv(a: Array, y: Array) -> Returned:
+def gammaincinv(a: Array, y: Array) -> Result:
     """The x at which ``gammainc(a, x)`` is y."""
     return _special("gammaincinv", a, y)
 
 
-def gammainccinv(a: Array, y: Array) -> Returned:
+def gammainccinv(a: Array, y: Array) -> Result:
     """The x at which ``gammaincc(a, x)`` is y."""
     return _special("gammainccinv", a, y)
 
 
-def betainc(a: Array, b: Array, x: Array) -> Returned:
+def betainc(a: Array, b: Array, x: Array) -> Result:
     """The regularised incomplete beta function, for a >= 0, b >= 0 and x from 0 to 1."""
     return _special("betainc", a, b, x)
 
 
-def betaincc(a: Array, b: Array, x: Array) -> Returned:
+def betaincc(a: Array, b: Array, x: Array) -> Result:
     """The complement of the regularised incomplete beta function, ``1 - betainc(a, b, x)``."""
     return _special("betaincc", a, b, x)
 
 
-def betaincinv(a: Array, b: Array, y: Array) -> Returned:
+def betaincinv(a: Array, b: Array, y: Array) -> Result:
     """The x at which ``betainc(a, b, x)`` is y."""
     return _special("betaincinv", a, b, y)
 
 
-def ndtr(x: Array) -> Returned:
+def ndtr(x: Array) -> Result:
     """The standard normal distribution's cdf."""
     return _special("ndtr", x)
 
 
-def log_ndtr(x: Array) -> Returned:
+def log_ndtr(x: Array) -> Result:
     """The logarithm of ``ndtr(x)``, which stays finite far out in the lower tail."""
     return _special("log_ndtr", x)
 
 
-def ndtri(p: Array) -> Returned:
+def ndtri(p: Array) -> Result:
     """The x at which ``ndtr(x)`` is p."""
     return _special("ndtri", p)
 
 
-def gammaln(x: Array) -> Returned:
+def gammaln(x: Array) -> Result:
     """The logarithm of the gamma function's absolute value."""
     return _special("gammaln", x)
 
 
-def digamma(z: Array) -> Returned:
+def digamma(z: Array) -> Result:
     """The derivative of ``gammaln``."""
     return _special("digamma", z)
 
 
-def betaln(a: Array, b: Array) -> Returned:
+def betaln(a: Array, b: Array) -> Result:
     """The logarithm of the beta function's absolute value."""
     return _special("betaln", a, b)
 
 
-def xlogy(x: Array, y: Array) -> Returned:
+def xlogy(x: Array, y: Array) -> Result:
     """The product ``x * log(y)``, which is 0 where x is 0 unless y is NaN."""
     return _special("xlogy", x, y)
 
 
-def xlog1py(x: Array, y: Array) -> Returned:
+def xlog1py(x: Array, y: Array) -> Result:
     """The product ``x * log1p(y)``, which is 0 where x is 0 unless y is NaN."""
     return _special("xlog1py", x, y)
 
 
-def expit(x: Array) -> Returned:
+def expit(x: Array) -> Result:
     """The logistic sigmoid, ``1 / (1 + exp(-x))``."""
     return _special("expit", x)
 
 
-def log_expit(x: Array) -> Returned:
+def log_expit(x: Array) -> Result:
     """The logarithm of ``expit(x)``, without overflow or cancellation."""
     return _special("log_expit", x)

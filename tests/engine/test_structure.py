@@ -25,7 +25,7 @@ MODULES = {
 }
 # A module imports only from its own layer and from earlier ones. Its longest prefix places it.
 LAYERS = [
-    "_loading _registry",
+    "_loading _registry typing",
     "plugin",
     "_arrays",
     "_libraries",

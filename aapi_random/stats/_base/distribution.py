@@ -9,7 +9,6 @@ import numpy as np
 
 from ..._arrays import Array, dtypes
 from ..._arrays.shapes import Shape, Size, broadcast, shape_of
-from ..._arrays.static_types import Returned
 from ..._engine.compiling import announce, compiled_as
 from ..._engine.docstrings import with_shared_arguments, with_shared_help
 from ..._engine.key_source import Key, KeySource, validates
@@ -21,6 +20,7 @@ from ..._libraries.inputs import bare
 from ..._libraries.wrappers import Labels, is_labelled, labels_of, require_aligned
 from ..._loading import load
 from ..._random.keys import key
+from ...typing import Result
 from .definitions import FORMULAS, check_definition, in_order, signature_of, what_is_missing
 from .hooks import Hooks
 from .refusals import refuse_nan
@@ -201,7 +201,7 @@ class Distribution(Hooks):
         vars(self).update(stored["attributes"])
 
     @property
-    def parameters(self) -> dict[str, Returned]:
+    def parameters(self) -> dict[str, Result]:
         """The parameters by name, as the class takes them."""
         given = self._stacked[0] if self._stacked else self._parameters
         return dict(zip(self._law.domains, map(bare, given), strict=True))
@@ -218,7 +218,7 @@ class Distribution(Hooks):
         rows = (shape_of(x) for name, x in self._named().items() if self._core_rank(name))
         return next(rows, ())[-1:] * self._core_rank("x")
 
-    def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Returned:
+    def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Result:
         """Draw from the distribution, with gradients in its parameters if it is continuous.
 
         The draws are those of its sampler, or else quantiles of uniform draws. A draw that was
@@ -243,7 +243,7 @@ class Distribution(Hooks):
         x = self._draw(rng if isinstance(rng, KeySource) else _as_key(rng), size, options)
         return self._inside_support(x, options.get("out"))  # type: ignore[no-any-return]
 
-    def mean(self) -> Returned:
+    def mean(self) -> Result:
         """The expectation.
 
         Returns:
@@ -255,7 +255,7 @@ class Distribution(Hooks):
         """
         return self._summary("mean")
 
-    def var(self) -> Returned:
+    def var(self) -> Result:
         """The variance, of each component if there are several.
 
         Returns:
@@ -267,7 +267,7 @@ class Distribution(Hooks):
         """
         return self._summary("var")
 
-    def std(self) -> Returned:
+    def std(self) -> Result:
         """The standard deviation.
 
         Returns:
@@ -279,7 +279,7 @@ class Distribution(Hooks):
         """
         return self._summary("std")
 
-    def mode(self) -> Returned:
+    def mode(self) -> Result:
         """The point at which ``logpdf`` is greatest.
 
         Returns:
@@ -291,7 +291,7 @@ class Distribution(Hooks):
         """
         return self._summary("mode")
 
-    def entropy(self) -> Returned:
+    def entropy(self) -> Result:
         """``-E[logpdf(X)]``.
 
         Returns:
@@ -306,7 +306,7 @@ class Distribution(Hooks):
         """
         return self._summary("entropy")
 
-    def support(self) -> tuple[Returned, Returned]:
+    def support(self) -> tuple[Result, Result]:
         """The ends of the support.
 
         Returns:
@@ -318,7 +318,7 @@ class Distribution(Hooks):
         """
         return self._summary("least"), self._summary("greatest")
 
-    def kl(self, other: "Distribution") -> Returned:
+    def kl(self, other: "Distribution") -> Result:
         """The Kullback-Leibler divergence ``E[logpdf(X) - other.logpdf(X)]``.
 
         Args:
@@ -344,7 +344,7 @@ class Distribution(Hooks):
             return self._divergence(other)  # type: ignore[no-any-return]
         return self._divergence_across(other)  # type: ignore[no-any-return]
 
-    def logpdf(self, x: Array) -> Returned:
+    def logpdf(self, x: Array) -> Result:
         """The logarithm of the density.
 
         Returns:
@@ -356,7 +356,7 @@ class Distribution(Hooks):
         """
         return self._value("logpdf", x)
 
-    def pdf(self, x: Array) -> Returned:
+    def pdf(self, x: Array) -> Result:
         """The density.
 
         Returns:
@@ -370,7 +370,7 @@ class Distribution(Hooks):
 
     def logpdf_vjp(
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
-    ) -> dict[str, Returned]:
+    ) -> dict[str, Result]:
         """The gradients of ``sum(cotangent * logpdf(x))``.
 
         Example:
@@ -379,9 +379,7 @@ class Distribution(Hooks):
         """
         return self._gradients("logpdf", x, cotangent, wrt)
 
-    def pdf_vjp(
-        self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
-    ) -> dict[str, Returned]:
+    def pdf_vjp(self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None) -> dict[str, Result]:
         """The gradients of ``sum(cotangent * pdf(x))``.
 
         Example:
@@ -446,7 +444,7 @@ class Distribution(Hooks):
         are_checked = self._checks_draws and other._checks_draws
         return _divergence(*labels, are_checked, *self._parameters, *other._parameters)
 
-    def _summary(self, method: str) -> Returned:
+    def _summary(self, method: str) -> Result:
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
 
     def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
@@ -473,7 +471,7 @@ class Distribution(Hooks):
     def _named(self) -> dict[str, Array]:
         return dict(zip(self._law.domains, self._parameters, strict=True))
 
-    def _value(self, method: str, x: Any) -> Returned:
+    def _value(self, method: str, x: Any) -> Result:
         if self._labels:
             self._require_aligned(x=x)
         return self._evaluate(method, (0,), x, *self._parameters)[0]  # type: ignore[no-any-return]
@@ -516,7 +514,7 @@ class ProbabilityMass(Distribution):
 
     _is_discrete = True
 
-    def logpmf(self, x: Array) -> Returned:
+    def logpmf(self, x: Array) -> Result:
         """The logarithm of the probability. The same as ``logpdf``.
 
         Returns:
@@ -528,7 +526,7 @@ class ProbabilityMass(Distribution):
         """
         return self.logpdf(x)
 
-    def pmf(self, x: Array) -> Returned:
+    def pmf(self, x: Array) -> Result:
         """The probability. The same as ``pdf``.
 
         Returns:

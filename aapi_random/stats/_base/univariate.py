@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from ..._arrays import Array, Namespace
-from ..._arrays.static_types import Returned
 from ..._engine.compiling import compiled_as
 from ..._engine.docstrings import with_shared_help
 from ..._engine.operation import Function
 from ..._engine.plans import evaluate
 from ..._engine.rules import PROBABILITY
 from ..._loading import load
+from ...typing import Result
 from .distribution import Distribution, Names, ProbabilityMass
 from .edges import inside_support
 
@@ -27,7 +27,7 @@ def _read_confidence(_: str, validate: bool, confidence: Any) -> Any:
 class UnivariateDistribution(Distribution):
     """A distribution of one variable. Each of its tails is accurate by itself."""
 
-    def cdf(self, x: Array) -> Returned:
+    def cdf(self, x: Array) -> Result:
         """The lower tail.
 
         Returns:
@@ -39,7 +39,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("cdf", x)
 
-    def sf(self, x: Array) -> Returned:
+    def sf(self, x: Array) -> Result:
         """The upper tail.
 
         Returns:
@@ -51,7 +51,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("sf", x)
 
-    def logcdf(self, x: Array) -> Returned:
+    def logcdf(self, x: Array) -> Result:
         """The logarithm of ``cdf``, far past where that underflows.
 
         Returns:
@@ -63,7 +63,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("logcdf", x)
 
-    def logsf(self, x: Array) -> Returned:
+    def logsf(self, x: Array) -> Result:
         """The logarithm of ``sf``, far past where that underflows.
 
         Returns:
@@ -75,7 +75,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("logsf", x)
 
-    def ppf(self, q: Array) -> Returned:
+    def ppf(self, q: Array) -> Result:
         """The quantile function, the inverse of ``cdf``.
 
         Returns:
@@ -88,7 +88,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("ppf", q)
 
-    def isf(self, q: Array) -> Returned:
+    def isf(self, q: Array) -> Result:
         """The inverse of ``sf``.
 
         Returns:
@@ -101,7 +101,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("isf", q)
 
-    def ilogcdf(self, log_q: Array) -> Returned:
+    def ilogcdf(self, log_q: Array) -> Result:
         """The inverse of ``logcdf``, far past where ``exp(log_q)`` underflows.
 
         Returns:
@@ -113,7 +113,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("ilogcdf", log_q)
 
-    def ilogsf(self, log_q: Array) -> Returned:
+    def ilogsf(self, log_q: Array) -> Result:
         """The inverse of ``logsf``, far past where ``exp(log_q)`` underflows.
 
         Returns:
@@ -125,7 +125,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._value("ilogsf", log_q)
 
-    def median(self) -> Returned:
+    def median(self) -> Result:
         """The point that halves the probability.
 
         Returns:
@@ -137,7 +137,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._summary("median") if hasattr(self, "median_formula") else self.ppf(0.5)
 
-    def interval(self, confidence: Array) -> tuple[Returned, Returned]:
+    def interval(self, confidence: Array) -> tuple[Result, Result]:
         """The interval that leaves equal tails on its two sides.
 
         Args:
@@ -157,7 +157,7 @@ class UnivariateDistribution(Distribution):
         tail = 0.5 - 0.5 * _read_confidence("", self._checks_draws, confidence)[0]
         return self.ppf(tail), self.isf(tail)
 
-    def skewness(self) -> Returned:
+    def skewness(self) -> Result:
         """The third moment of ``(X - mean) / std``.
 
         Returns:
@@ -169,7 +169,7 @@ class UnivariateDistribution(Distribution):
         """
         return self._summary("skewness")
 
-    def kurtosis(self) -> Returned:
+    def kurtosis(self) -> Result:
         """The excess kurtosis: the fourth moment of ``(X - mean) / std``, less the normal's 3.
 
         Returns:
@@ -183,7 +183,7 @@ class UnivariateDistribution(Distribution):
 
     def logcdf_vjp(
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
-    ) -> dict[str, Returned]:
+    ) -> dict[str, Result]:
         """The gradients of ``sum(cotangent * logcdf(x))``.
 
         Example:
@@ -194,7 +194,7 @@ class UnivariateDistribution(Distribution):
 
     def logsf_vjp(
         self, x: Array, cotangent: Array = 1.0, *, wrt: Names = None
-    ) -> dict[str, Returned]:
+    ) -> dict[str, Result]:
         """The gradients of ``sum(cotangent * logsf(x))``.
 
         Example:

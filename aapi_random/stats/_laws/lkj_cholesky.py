@@ -15,11 +15,11 @@ import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
 from ..._arrays.shapes import Shape, as_integer, shape_of
-from ..._arrays.static_types import Returned
 from ..._arrays.sums import sum_to
 from ..._engine.rules import POSITIVE
 from ..._formulas import Partials, Special
 from ...special._polygamma import SERIES, secant, series_start
+from ...typing import Result
 from .._shared.gamma_ratios import digamma_step, log_rising_excess
 from .._shared.matrix_draws import Ingredients
 from .._shared.matrix_law import Evaluator, MatrixLaw, applied, nan_where
@@ -176,7 +176,7 @@ class LKJCholesky(MatrixLaw):
         return super().__repr__().replace("(", f"(dim={self._dim}, ", 1)
 
     @property
-    def parameters(self) -> dict[str, Returned]:
+    def parameters(self) -> dict[str, Result]:
         """The parameters by name, as the class takes them."""
         return {"dim": self._dim} | super().parameters  # type: ignore[return-value]
 
