@@ -7,7 +7,8 @@ from typing import Any
 from .._arrays import Array, Namespace
 from .._arrays.shapes import Axis
 from .._engine.compiling import compiled_as
-from .._engine.operation import Function, Merge, Result, Task
+from .._engine.operation import Function, Merge, Task
+from .._engine.operation import Result as Output
 from .._engine.plans import evaluate
 from ..typing import Result
 from ._logsumexp_generic import compute, hessian
@@ -27,7 +28,7 @@ def _operation(*terms: str) -> Function:
         compute,
         kernel="special/logsumexp.vjp",
         label=f"logsumexp_vjp of {' and '.join(terms)}",
-        outputs=[Result(name, name) for name in terms],
+        outputs=[Output(name, name) for name in terms],
         cotangent="cotangent",
         hessian=hessian,
         **shared,
@@ -38,7 +39,7 @@ def _operation(*terms: str) -> Function:
         compute,
         kernel="special/logsumexp.value",
         label=f"logsumexp of {' and '.join(terms)}",
-        outputs=[Result("value"), Result("sign")],
+        outputs=[Output("value"), Output("sign")],
         derivative=derivative,
         # The logsumexp of the blocks' results, weighted by their signs, is that of the whole.
         merge=Merge(lambda: WEIGHTED, _from_merged),
