@@ -6,6 +6,7 @@ density. At the posterior's mean this gives the saddle-point form of the table [
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from ..._arrays import Array, Namespace
 from ..._engine.operation import Inputs, Task
@@ -17,64 +18,95 @@ from ..._random.philox import Purpose, derive
 from ...special._hypergeometric import determinant
 from ...special._incomplete_beta.log_beta import digamma_rise, log_peak
 from ...special._normal import NORMAL_ISF
-from ...special._saddle_point import Ratio, log_quotient
-from .._base import derived_methods
+from ...special._quadrature import integral
+from ...special._saddle_point import Ratio, log_factorial_remainder, log_quotient
 from .._base.inversion import _CountDraw
 from .._base.univariate import Discrete
 from .beta import Beta
-from .binomial import _TRIALS, BinomialByLogits, _log_coefficient
+from .binomial import BinomialByLogits
 from .f import F_SAMPLER
 
-# A tail that needs more terms than this is taken as an integral.
-_MOST_TERMS = 2048
+# A long tail sums this many terms at each end, and takes the Euler-Maclaurin formula between them.
+_TERMS = 1024
 
 
-def _cells(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> list[tuple[Array, ...]]:
+def _cells(xp: Namespace, k: Array, m: Array, a: Array, b: Array, shift: Array) -> list[Any]:
     """Each cell, its surplus over its mean given the margins, and that mean's ratio to it."""
-    total, columns = (a + b) + n, (a + k, b + (n - k))
+    total, values = (a + b) + (k + m), (k + shift, m - shift, a, b)
     unit = xp.where(total > 2.0**60, 2.0**-64, 1.0)  # It keeps the products finite.
-    surplus = determinant(xp, k, b * unit, n - k, a * unit) / (total * unit)
+    surplus = determinant(xp, k, b * unit, m, a * unit) / (total * unit) + shift * ((a + b) / total)
 
     def cell(value: Array, row: Array, column: Array, surplus: Array) -> tuple[Array, ...]:
         far_log = log_quotient(xp, row, value) + log_quotient(xp, column, total)
         return value, surplus, Ratio(xp, row / value * (column / total), -surplus / value, far_log)
 
-    rows, surpluses = (n, n, a + b, a + b), (surplus, -surplus, -surplus, surplus)
-    return list(map(cell, (k, n - k, a, b), rows, columns * 2, surpluses))
+    rows, columns = (k + m, k + m, a + b, a + b), (a + values[0], b + values[1]) * 2
+    return list(map(cell, values, rows, columns, (surplus, -surplus, -surplus, surplus)))
 
 
-def _log_probability(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> Array:
-    deviance = sum(ratio.rough_deviance(*rest) for *rest, ratio in _cells(xp, k, n, a, b))
-    peaks = log_peak(xp, a, b) - log_peak(xp, a + k, b + (n - k))
-    return _log_coefficient(xp, n, k) + peaks - deviance
+def _log_term(xp: Namespace, k: Array, m: Array, a: Array, b: Array, shift: Array) -> Array:
+    """The log-probability of ``k + shift`` successes and ``m - shift`` failures, unrounded."""
+    deviance = sum(ratio.rough_deviance(*own) for *own, ratio in _cells(xp, k, m, a, b, shift))
+    whole, *parts = (log_factorial_remainder(xp, own) for own in (k + m, k + shift, m - shift))
+    peaks = log_peak(xp, a, b) - log_peak(xp, a + (k + shift), b + (m - shift))
+    return (whole - sum(parts)) + peaks - deviance
 
 
-def _scores(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> Partials:
+def _scores(xp: Namespace, k: Array, m: Array, a: Array, b: Array, shift: Array) -> Partials:
     def rise(x: Array, step: Array) -> Array:
         # Counts are often 0, and must not send their neighbours the long way.
         return xp.where(step == 0, 0.0, digamma_rise(xp, x, xp.where(step == 0, 1.0, step)) / x)
 
-    *_, first, second = (ratio.log() - rise(a + b, n) for *_, ratio in _cells(xp, k, n, a, b))
-    return {"a": lambda: first + rise(a, k), "b": lambda: second + rise(b, n - k)}
+    in_a, in_b = (own[2].log() - rise(a + b, k + m) for own in _cells(xp, k, m, a, b, shift)[2:])
+    return {"a": lambda: in_a + rise(a, k + shift), "b": lambda: in_b + rise(b, m - shift)}
 
 
-_LOG_PROBABILITY = Special("beta_binomial_term", "knab", _log_probability, partials=_scores)
+_LOG_TERM = Special("beta_binomial_term", (*"kmab", "shift"), _log_term, partials=_scores)
 
 
-def _summed(xp: Namespace, k: Array, n: Array, a: Array, b: Array, is_wanted: Array) -> Array:
-    """The logarithm of ``P(X <= k)``, term by term down from k. NaN if it takes too many."""
-    epsilon = float(xp.finfo(k.dtype).eps)
+def _log_lower_tail(xp: Namespace, k: Array, m: Array, a: Array, b: Array) -> Array:
+    """The logarithm of the probability of at most k successes in k + m trials."""
+    floats, level, is_long = xp.finfo(k.dtype), _LOG_TERM(k, m, a, b, 0.0), k > 2 * _TERMS
+    # The terms are in units of the first, unless the last would then overflow.
+    unit = xp.where(a < floats.smallest_normal**0.5, floats.smallest_normal**0.5, 1.0)
 
-    def add(_: Array, j: Array, term: Array, total: Array) -> tuple[Array, ...]:
-        term = term * (j / (n - j + 1) * ((b + (n - j)) / (a + (j - 1))))
-        # Only for an a below 1 can terms that have fallen rise again.
-        is_done = (j == 1) | ((a >= 1) & (term * j < total * epsilon))
-        return ~is_done, xp.where(is_done, 0.0, j - 1), term, total + term
+    def lowered(term: Array, j: Array, rest: Array) -> Array:
+        return term * (j * ((b + rest) / (rest + 1))) / (a + (j - 1))
 
-    left, _, total = iterate(xp, _MOST_TERMS, add, is_wanted & (k > 0), k, 1.0, 1.0)
-    found = _LOG_PROBABILITY(k, n, a, b) + xp.log(total)
-    found = patched(xp, found, total == math.inf, _LOG_PROBABILITY(0.0, n, a, b))
-    return xp.where(left == 0, found, math.nan)
+    def matters(term: Array, total: Array) -> Array:
+        """Only for an a below 1 can terms that have fallen rise again."""
+        return (a < 1) | (term * k > total * float(floats.eps))
+
+    def run_down(j: Array, rest: Array, count: Array, first: Array, needed: Array) -> Any:
+        def add(i: Array, term: Array, total: Array) -> tuple[Array, ...]:
+            term = lowered(term, j - i, rest + i)
+            return (i + 1 < count) & matters(term, total), term, total + term
+
+        return iterate(xp, 2 * _TERMS, add, needed & (count > 0), first, first)
+
+    last, total = run_down(k, m, xp.where(is_long, _TERMS, k), unit, True)
+    is_long, rest = is_long & matters(last, total), m + (k - _TERMS)
+    first = unit * xp.exp(_LOG_TERM(_TERMS, rest, a, b, 0.0) - level)
+    ends = lowered(last, k - _TERMS, m + _TERMS) - last
+    ends += first * (1 / lowered(1.0, _TERMS + 1, rest - 1) - 1)
+    # The integral is in u = log((k - j) / j), and its panels are at most 1 long.
+    reach = xp.log(k / (_TERMS + 0.5) - 1)
+    panels = xp.floor(2 * reach) + 1
+
+    def add_panel(i: Array, area: Array) -> tuple[Array, ...]:
+        def term(t: Array) -> Array:
+            u = reach * (2 * (i + t) / panels - 1)
+            j, gap = k / (1 + xp.exp(u)), k / (1 + xp.exp(-u))
+            point = (xp.where(u < 0, *pair) for pair in ((k, j), (m, m + gap)))
+            logarithm = _LOG_TERM(*point, a, b, xp.where(u < 0, -gap, 0.0))
+            return unit * xp.exp(logarithm - level) * (j * gap / k)
+
+        panel = integral(xp, 16, term, True) * (2 * reach / panels)
+        return (i + 1 < panels) & matters(panel, area), area + panel
+
+    (area,) = iterate(xp, 80, add_panel, is_long, total)
+    area += ends / 24 + run_down(_TERMS, rest, _TERMS, first, is_long)[1]
+    return level - xp.log(unit) + xp.log(patched(xp, total, is_long, area))
 
 
 def _draw(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
@@ -100,11 +132,11 @@ _LOGITS = Special(
 class BetaBinomial(Discrete):
     """The successes in ``n`` trials whose common probability is drawn from ``Beta(a, b)``.
 
-    The probability of k = 0, ..., n is ``C(n, k) B(k + a, n - k + b) / B(a, b)``. A tail of more
-    than 2,048 terms is an integral, with a relative error of up to 1e-10.
+    The probability of k = 0, ..., n is ``C(n, k) B(k + a, n - k + b) / B(a, b)``. It is computed in
+    floats, so counts above 2**53 are rounded first.
 
     Args:
-        n: The trials, a whole number, which has no gradient.
+        n: The trials, a whole number from 0 to ``2**63 - 1``, which has no gradient.
         a: The first shape, positive and finite.
         b: The second shape, positive and finite.
 
@@ -117,10 +149,8 @@ class BetaBinomial(Discrete):
     """
 
     _name = "beta_binomial"
-    domains, _relations = {"n": _TRIALS, "a": POSITIVE, "b": POSITIVE}, Beta._relations
-    _sampler = _CountDraw(
-        _name, domains | {"n": COUNT}, _draw, values="count", is_composed=True, is_internal=True
-    )
+    domains, _relations = {"n": COUNT, "a": POSITIVE, "b": POSITIVE}, Beta._relations
+    _sampler = _CountDraw(_name, domains, _draw, values="count", is_composed=True, is_internal=True)
     _velocity_formula = None  # type: ignore[assignment]
 
     def __init__(self, n: Array, a: Array, b: Array, *, validate: bool = True) -> None:
@@ -132,7 +162,7 @@ class BetaBinomial(Discrete):
 
     @staticmethod
     def logpdf_formula(xp: Namespace, k: Array, n: Array, a: Array, b: Array) -> Array:
-        return _LOG_PROBABILITY(k, n, a, b)
+        return _LOG_TERM(k, n - k, a, b, 0.0)
 
     @classmethod
     def _tail_formula(
@@ -140,18 +170,15 @@ class BetaBinomial(Discrete):
     ) -> Array:
         """The tail away from the mean is summed, unless it turns out to be far the larger."""
 
-        def tail(is_lower: Array, is_wanted: Array) -> Array:
-            first, second = xp.where(is_lower, a, b), xp.where(is_lower, b, a)
-            return _summed(xp, xp.where(is_lower, k, n - 1 - k), n, first, second, is_wanted)
+        def attempt(i: Array, is_lower: Array, _: Array) -> tuple[Array, ...]:
+            is_lower = is_lower != (i > 0)
+            pairs = (k, n - k - 1), (n - k, k + 1), (a, b), (b, a)
+            found = _log_lower_tail(xp, *(xp.where(is_lower, *pair) for pair in pairs))
+            return found > -0.2, is_lower, found
 
         is_lower = k + 0.5 < cls.mean_formula(xp, n, a, b)
-        found = tail(is_lower, (k >= 0) & (k < n))
-        turns = found > -0.05
-        found, is_lower = patched(xp, found, turns, tail(~is_lower, turns)), is_lower != turns
-        rest = xp.log1p(-xp.exp(found))
-        found = xp.where(is_lower != upper, found, rest)
-        integral = derived_methods.log_tail(cls, xp, k, n, a, b, upper=upper)
-        found = patched(xp, found, xp.isnan(found), integral)
+        is_lower, found = iterate(xp, 2, attempt, (k >= 0) & (k < n), is_lower, 0.0)
+        found = xp.where(is_lower != upper, found, xp.log1p(-xp.exp(found)))
         return found if log else xp.exp(found)
 
     @classmethod

@@ -47,8 +47,10 @@ class GeneralizedPareto(TailShaped):
         xp: Namespace, x: Array, shape: Array, loc: Array, scale: Array, upper: bool, log: bool
     ) -> Array:
         y = REDUCED(x, shape, loc, scale)
-        log_y = xp.where(is_regular(xp, y), xp.log(y), log_distance(xp, x, loc, scale))
-        return tail_of_exponential(xp, y, upper, log, log_y)
+        # Where y underflows, its logarithm comes from z = y expm1(u) / u.
+        u = shape * y
+        far = log_distance(xp, x, loc, scale) - xp.where(u == 0, 0.0, xp.log(xp.expm1(u) / u))
+        return tail_of_exponential(xp, y, upper, log, xp.where(is_regular(xp, y), xp.log(y), far))
 
     @staticmethod
     def _reduced_hazard_formula(xp: Namespace, y: Array, upper: bool) -> Array:
