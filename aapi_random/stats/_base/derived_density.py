@@ -151,11 +151,13 @@ class Ray(NamedTuple):
     def at(self, density: Density, t: Array) -> Point:
         """The weight is dx / dt."""
         xp, end, is_bounded = density.xp, density.end(self.sign), self.ratio > 0
-        length, decay, growth = self.sign * (end - self.anchor), xp.exp(-t), -xp.expm1(-t)
+        # The root of the decay lets a ray cross all of the floats, whatever its width.
+        length, root, growth = self.sign * (end - self.anchor), xp.exp(-t / 2), -xp.expm1(-t)
         width = xp.where(is_bounded, self.ratio * length, self.width)
-        divisor = decay + self.ratio * growth
+        divisor = root * root + self.ratio * growth
         log_divisor = xp.where(is_bounded, xp.log(divisor), -t)
-        offset, distance = width * growth / divisor, length * (decay / divisor)
+        offset = xp.where(is_bounded, width * growth / divisor, width * growth / root / root)
+        distance = xp.where(is_bounded, length * root * (root / divisor), length)
         step = self.sign * xp.where(distance < offset, -distance, offset)
         x, error = two_sum(xp.where(distance < offset, end, self.anchor), step)
         error, floats = xp.stop_gradient(error), xp.finfo(None)

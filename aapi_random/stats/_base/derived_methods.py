@@ -174,7 +174,7 @@ def quantile(law: Any, xp: Namespace, log_q: Array, *parameters: Array, upper: b
         t = xp.where(tail > -_FAR_DEPTH, t + miss / hazard * factor, math.nan)
         found = ray.at(density, t).x
         is_close = (abs(miss) + abs(change) < float(floats.eps) ** 0.375) | (found == x)
-        is_close &= abs(miss) < 1
+        is_close &= (abs(miss) < 1) & (tail > -_FAR_DEPTH)
         middle = xp.expm1((xp.log1p(low) + xp.log1p(high)) / 2)
         t = xp.where((low < t) & (t < high), t, xp.where(high < math.inf, middle, 2 * low + 1))
         spacing = float(floats.eps) * (abs(inner) + float(floats.smallest_normal))

@@ -132,8 +132,9 @@ def _tail_slope_inside(law: TracedLaw, upper: bool, log: bool, name: str) -> Arr
     found = found if upper else -found
     if not stated:
         return found
-    # At a tiny x the velocity underflows, and the density may overflow.
+    # At a tiny x the velocity underflows, and the density may overflow. A trough does the reverse.
     is_lost = (size > 1) & ((size == math.inf) | ~is_regular(xp, xp.abs(velocity)))
+    is_lost |= ~xp.isfinite(velocity)
     return patched(xp, found, is_lost, stated() * law.evaluate(TAILS[upper, False], x))
 
 

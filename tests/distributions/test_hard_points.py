@@ -1,0 +1,67 @@
+"""Points at which a derived value, or a law that is built from others, could lose its digits."""
+
+from itertools import accumulate
+
+import mpmath
+import numpy as np
+import pytest
+from mpmath import mpf
+from numpy.testing import assert_allclose
+
+import aapi_random as ar
+from aapi_random import stats
+
+
+@pytest.fixture(params=["cpu", "generic"], autouse=True)
+def _backend(request):
+    with ar.use_backend(request.param):
+        yield
+
+
+def test_values_that_mpmath_gave():
+    pairs = [
+        (stats.Gamma(2.5).ilogsf(-2000), 2011.1257377569081),
+        (stats.Poisson(3).entropy(), 1.9314701981485689),
+        (stats.Gamma(2).kl(stats.Exponential(3)), 0.1880632904332435),
+        (stats.GeneralizedExtremeValue(1e-14).cdf(2), 0.87342301849311428),
+        (stats.BetaBinomial(10, 1e12, 3e12).logpmf(3), -1.3851658477413424),
+        (stats.GeneralizedPareto(1e308).logcdf(1e-308), -709.56272156274774),
+    ]
+    assert_allclose(*np.transpose(pairs), 1e-12)
+
+
+def test_log_quantiles_at_every_depth():
+    depths = np.concatenate([np.geomspace(700, 1e9, 40), [1e15, 1e100, 1e300]])
+    assert_allclose(stats.GeneralizedPareto(0).ilogsf(-depths), depths, 1e-10)
+    assert_allclose(stats.GeneralizedExtremeValue(0).ilogcdf(-depths), -np.log(depths), 1e-10)
+    assert_allclose(stats.InverseGamma(1, 3).ilogcdf(-depths), 3 / depths, 1e-10)
+
+
+def test_a_log_quantile_whose_ratio_to_the_scale_is_no_float():
+    depths = np.array([740, 746, 1100])
+    expected = np.exp(np.log(1e200) - depths)
+    assert_allclose(stats.Exponential(1e200).ilogcdf(-depths), expected, 1e-10)
+    assert_allclose(stats.HalfCauchy(1e-200).ilogsf(-depths), 2 / np.pi / expected, 1e-10)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.5, 0.5), (2.5, 7), (1e-3, 2), (1e-200, 1e-200)])
+@mpmath.workdps(30)
+def test_beta_binomial_tails_on_both_sides_of_their_longest_sum(a, b):
+    n, k = 9000, np.array([0, 2048, 2049, 2050, 4400, 6949, 6950, 6951, 8999])
+
+    def following(term, j):
+        return term * (n - j) / (j + 1) * (j + mpf(a)) / (n - j - 1 + mpf(b))
+
+    terms = list(accumulate(range(n), following, initial=mpf(1)))
+    law, total = stats.BetaBinomial(n, a, b), mpmath.fsum(terms)
+    assert_allclose(law.cdf(k), [float(mpmath.fsum(terms[: j + 1]) / total) for j in k], 1e-12)
+    assert_allclose(law.sf(k), [float(mpmath.fsum(terms[j + 1 :]) / total) for j in k], 1e-12)
+
+
+@mpmath.workdps(60)
+def test_beta_binomial_tails_of_very_many_trials():
+    """For a = 1 the upper tail is a ratio of rising factorials."""
+    n, b = 10**15, 3.5
+    k = [5, 3000, n // 1000, n // 2, n - 5000, n - 3]
+    expected = [float(mpmath.log(mpmath.rf(n - j, b) / mpmath.rf(n + 1, b))) for j in k]
+    assert_allclose(stats.BetaBinomial(n, 1, b).logsf(k), expected, 1e-12)
