@@ -6,7 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import rv_discrete
+from scipy.stats import poisson, rv_discrete
 
 import aapi_random as ar
 from aapi_random.stats import Categorical
@@ -80,3 +80,13 @@ def test_points_beyond_the_row_or_masked_add_nothing(law, method):
     for found in getattr(law, method)([-inf, -1, 5, inf, nan], [1, 1, 1, 1, 0]).values():
         assert_array_equal(found, 0)
     assert all(np.isnan(found).all() for found in getattr(law, method)(nan).values())
+
+
+@each_form
+def test_kl_with_other_classes(law):
+    p, k = np.array([2, 3, 3]) / 8, np.array([1, 3, 4])
+    others = ar.stats.Poisson([[1.5], [900]])
+    expected = (np.log(p) - poisson.logpmf(k, [[[1.5]], [[900]]])) @ p
+    assert_allclose(law.kl(others), expected, 1e-13, strict=True)
+    assert_allclose(ar.stats.DiscreteUniform(3, [5, 6, 9]).kl(law), [np.log(4 / 3), inf, inf])
+    assert law.kl(ar.stats.Normal()) == ar.stats.Normal().kl(law) == others.kl(law)[0, 0] == inf

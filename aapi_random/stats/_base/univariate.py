@@ -218,6 +218,9 @@ class UnivariateDistribution(Distribution):
     def _divergence_across(self, other: Distribution) -> Array:
         if not isinstance(other, UnivariateDistribution):
             return super()._divergence_across(other)
+        for law in self, other:
+            if hasattr(law, "_divergence_by_categories"):
+                return law._divergence_by_categories(self, other)
         return Distribution._divergence(self._as_formulas(), other._as_formulas())
 
     def _as_formulas(self) -> "UnivariateDistribution":

@@ -1,6 +1,7 @@
 """The categorical distribution: an index for each row of weights or logits, by inversion."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
 
@@ -201,6 +202,30 @@ def _categorical_gradients(
         return [HOST.convert(found[number], dtype)[()] for number in outputs]
 
 
+def _result_form(parameters: Sequence[Array]) -> tuple[Placement, str]:
+    placement = locate(None, {f"parameter {i}": x for i, x in enumerate(parameters)}) or HOST
+    return placement, float_result(placement, parameters)
+
+
+@compiled_as("call")
+def _categories(rank: int, row: Array, *parameters: Array) -> Array:
+    """The categories, along a first axis that comes before ``rank`` others."""
+    placement, dtype = _result_form(parameters)
+    k = np.arange(shape_of(row)[-1]).reshape(-1, *[1] * rank)
+    return placement.convert(k, dtypes.precision_of(dtype))
+
+
+@compiled_as("call")
+def _divergence_of_tables(*given: Array) -> Array:
+    """Two laws' log-masses below, on and above the categories come first, and then parameters."""
+    placement, dtype = _result_form(given[6:])
+    tables = (placement.xp.concat(own) for own in (given[:3], given[3:6]))
+    rows = (moved_axis(placement.xp, own, 0, own.ndim - 1) for own in tables)
+    first, second = (Categorical(logits=own, validate=False) for own in rows)
+    found = placement.convert(first.kl(second), dtype)
+    return found[()] if placement is HOST else found
+
+
 class Categorical(Discrete):
     """The distribution of an index k into a row, with the probability ``p[k] / sum(p)``.
 
@@ -249,6 +274,16 @@ class Categorical(Discrete):
         (row,) = self._parameters
         found = _categorical_gradients(is_logits, method, outputs, x, row, cotangent)
         return dict(zip(names, found, strict=False))
+
+    def _divergence_by_categories(self, *pair: Any) -> Array:
+        """``kl`` of this law and one of another class, in either order."""
+        given = *pair[0]._parameters, *pair[1]._parameters
+        rank = max(len(law.batch_shape) for law in pair)
+        k, logs = _categories(rank, *self._parameters, *given), []
+        for law in pair:
+            x = k if law._is_discrete else k + math.inf  # No category has any of its mass.
+            logs += [law.logcdf(x[:1, ...] - 1), law.logpdf(x), law.logsf(x[-1:, ...])]
+        return _divergence_of_tables(*logs, *given)
 
     @classmethod
     def _make_formula(cls, method: str) -> Formula:
