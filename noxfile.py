@@ -187,19 +187,21 @@ def cupy(session):
 
 @nox.session(tags=["libraries"])
 def torch(session):
-    """Tensors on the CPU kernels, and autograd. Also on an emulated GPU."""
+    """Tensors on the CPU kernels, autograd and Pyro. Also on an emulated GPU."""
     install(session, "pip", extras=["cuda13-kernels"])
-    session.run_install("python", "-m", "pip", "install", "-q", "--no-compile", TORCH)
+    session.run_install("python", "-m", "pip", "install", "-q", "--no-compile", TORCH, "pyro-ppl")
     check_library(session, "torch", "torch")
+    session.run("pytest", "-q", "tests/on_pyro")
     session.run("pytest", "-q", "tests/on_cuda_libraries/test_torch.py")
     conform(session, "torch", "--xp", "torch", "--backend", "cpu")
 
 
 @nox.session(tags=["libraries"])
 def jax(session):
-    """JAX arrays, eager and under its transforms. Also on an emulated GPU."""
-    install(session, "jax", extras=["cuda13-kernels"])
+    """JAX arrays, eager, under its transforms and in NumPyro. Also on an emulated GPU."""
+    install(session, "jax", "numpyro", extras=["cuda13-kernels"])
     check_library(session, "jax", "jax")
+    check_library(session, "numpyro", "numpyro")
     session.run("pytest", "-q", "tests/on_cuda_libraries/test_jax.py")
     conform(session, "jax", "--xp", "jax.numpy", "--backend", "cpu")
 

@@ -33,7 +33,7 @@ LAYERS = [
     "_formulas",
     "special",
     "_random",
-    "stats._base",
+    "stats._base stats._adapters",
     "stats._shared",
     "stats._laws",
     "stats",

@@ -389,14 +389,15 @@ class Distribution(Hooks):
         return self._gradients("pdf", x, cotangent, wrt)
 
     def to_torch(self) -> Any:
-        """This law as a ``torch.distributions.Distribution``, which Pyro also takes.
+        """This law as a ``torch.distributions.Distribution``, and Pyro's if that is imported.
 
         Returns:
             A law with torch's shapes and constraints, which draws from torch's generator.
 
         Example:
-            >>> ar.stats.Gamma(2.5).to_torch().rsample((3,)).shape  # doctest: +SKIP
-            torch.Size([3])
+            >>> law = ar.stats.Gamma([2.5, 4.0])
+            >>> law.to_torch().rsample((3,)).shape  # doctest: +SKIP
+            torch.Size([3, 2])
         """
         return load("aapi_random.stats._adapters.torch").adapt(self)
 
@@ -407,7 +408,9 @@ class Distribution(Hooks):
             A law with NumPyro's shapes and constraints, which draws from JAX's keys.
 
         Example:
-            >>> numpyro.sample("scale", ar.stats.Gamma(2.5).to_numpyro())  # doctest: +SKIP
+            >>> law = ar.stats.Gamma([2.5, 4.0])
+            >>> law.to_numpyro().to_event().event_shape  # doctest: +SKIP
+            (2,)
         """
         return load("aapi_random.stats._adapters.numpyro").adapt(self)
 
