@@ -7,8 +7,7 @@ parameter, ``member``, which numbers the laws of the batch.
 import math
 from collections.abc import Callable
 from functools import cache
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import stats
@@ -91,12 +90,12 @@ class _ScipyLaw:
 
 @cache
 def _variable_class(is_discrete: bool, *has_ends: bool) -> type:
-    outline = SimpleNamespace(
-        __make_distribution_version__="1.16.0",
-        parameters={"member": {"endpoints": (0, np.inf), "inclusive": (True, False)}},
-        support={"endpoints": (-np.inf, np.inf), "inclusive": has_ends},
-    )
-    made = stats.make_distribution(outline)
+    class Outline:
+        __make_distribution_version__ = "1.16.0"
+        parameters: ClassVar = {"member": {"endpoints": (0, np.inf), "inclusive": (True, False)}}
+        support: ClassVar = {"endpoints": (-np.inf, np.inf), "inclusive": has_ends}
+
+    made = stats.make_distribution(Outline())
     density = (
         {"pmf": "pmf", "logpmf": "logpmf"} if is_discrete else {"pdf": "pdf", "logpdf": "logpdf"}
     )
