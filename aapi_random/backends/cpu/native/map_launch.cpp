@@ -146,6 +146,8 @@ class Planner {
     Planner(const Kernel& kernel, const Signature& signature, const Call& call)
         : kernel(kernel), call(call), points(call.inputs, kernel.input_count, kernel.core_inputs) {
         pass.kernel = kernel;
+        pass.inputs = walks.get();
+        pass.outputs = pass.inputs + kernel.input_count;
         pass.is_float32 = !signature.is_double;
         pass.shape[core_axis].rank = pass.shape[core_axis].length[0] = 1;
         for (int i = 0; i < kernel.input_count; i++)
@@ -212,7 +214,11 @@ class Planner {
     const Kernel& kernel;
     const Call& call;
     const BroadcastShape points;
-    Placed inputs[most_map_operands], outputs[most_map_operands];
+    // These lie on the heap, since room for the most operands would overflow a small stack.
+    const int operand_count = kernel.input_count + kernel.output_count;
+    const std::unique_ptr<Walk[]> walks{new Walk[operand_count]};
+    const std::unique_ptr<Placed[]> operands{new Placed[operand_count]};
+    Placed *const inputs = operands.get(), *const outputs = inputs + kernel.input_count;
     // The outputs that still wait for their pass.
     u32 summed = 0, riders = 0;
     Pass pass;

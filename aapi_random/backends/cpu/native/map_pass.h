@@ -61,7 +61,7 @@ struct Pass {
     Shape shape[3];
     int lanes;
     // Outputs are by number.
-    Walk inputs[most_map_operands], outputs[most_map_operands];
+    Walk *inputs, *outputs;
     u32 wanted;
     bool is_float32;
 };
