@@ -7,12 +7,14 @@ from pathlib import Path
 
 import mpmath
 import pytest
+from support.distributions import COMBINATORS
 
 import aapi_random as ar
 from aapi_random import conformance
 from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import DISTRIBUTIONS, OTHER_FORMS, in_each_form
 from aapi_random.conformance._cases.scores import stored_values
+from aapi_random.conformance._checks import matrices
 from aapi_random.conformance._data import (
     make_known_answers,
     make_reference_values,
@@ -36,11 +38,13 @@ def test_it_uses_only_public_names():
 def test_each_form_of_a_class_s_parameters_has_a_case():
     forms = {
         (name, keyword)
-        for name in CLASSES
+        for name in CLASSES.keys() - COMBINATORS
         for keyword, own in inspect.signature(getattr(ar.stats, name)).parameters.items()
         if own.kind is own.KEYWORD_ONLY and keyword != "validate"
     }
-    assert forms == {(case.class_name, case.form) for case in OTHER_FORMS}
+    assert forms == {
+        (case.class_name, case.form) for case in (*OTHER_FORMS, *matrices.CASES) if case.form
+    }
 
 
 def test_the_known_answers_are_what_the_script_makes():

@@ -10,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.distributions import (
     CASES,
+    COMBINATORS,
+    MATRIX_LAWS,
     MOMENTS,
     QUANTILES,
     SAMPLERS,
@@ -23,6 +25,7 @@ from support.distributions import (
 )
 
 import aapi_random as ar
+from aapi_random._random.philox import derive
 from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import OF_ONE_VARIABLE, ROWS
 
@@ -43,7 +46,7 @@ def pointwise(name):
 
 
 def test_the_cases_are_the_registry():
-    assert sorted(CASES) == sorted(CLASSES)
+    assert {*CASES, *MATRIX_LAWS, *COMBINATORS} == set(CLASSES)
 
 
 @every_class
@@ -104,10 +107,10 @@ def test_bad_arguments_are_named(name):
                 getattr(law, method)(bad)
         with pytest.raises(ValueError, match="shape"):
             getattr(law, method)(given[label][[0, 1, 1]])
-    if "kl" in methods(name):
-        for other in 1.0, ar.stats.Gamma(2) if name == "Normal" else ar.stats.Normal():
-            with pytest.raises((TypeError, NotImplementedError), match=name):
-                law.kl(other)
+    with pytest.raises(TypeError, match="other must be a distribution, got float"):
+        law.kl(1.0)
+    with pytest.raises(NotImplementedError, match=name):
+        law.kl(ar.stats.Normal() if CASES[name] in ROWS else ar.stats.Dirichlet([1, 2]))
     with pytest.raises(TypeError, match=r"key|rng"):
         law.sample(7)
 
@@ -139,7 +142,61 @@ def test_a_point_outside_the_support_adds_nothing_whatever_its_cotangent(name):
     assert not any(map(np.any, gradients.values()))
 
 
-@classes(_tuned(CASES.values()))
+def _beta_binomial_draw(n, a, b, dtype="int64", **options):
+    logits = np.log(ar.f(KEY, 2 * a, 2 * b, options["size"])) + np.log(a / b)
+    return ar.stats.Binomial(n, logits=logits).sample(derive(KEY, 250, 0), dtype=dtype, **options)
+
+
+def _tail_shaped(y, shape, loc, scale):
+    return loc + scale * np.expm1(shape * y) / shape
+
+
+# The draws that docs/stream.md defines by other samplers: parameters, definition, pinned values.
+COMPOSED = {
+    "HalfNormal": (
+        [2],
+        lambda s, **o: s * abs(ar.normal(KEY, **o)),
+        [0.7429124857432009, 1.1328204606282501],
+    ),
+    "HalfCauchy": (
+        [2],
+        lambda s, **o: s * abs(ar.standard_cauchy(KEY, **o)),
+        [0.6672143422942769, 0.5055469453168869],
+    ),
+    "InverseGamma": (
+        [2.5, 3],
+        lambda a, s, **o: s / ar.gamma(KEY, a, **o),
+        [1.0866737020984434, 2.0901535062489187],
+    ),
+    "GeneralizedExtremeValue": (
+        [-0.25, 9, 2],
+        lambda *given, **o: _tail_shaped(ar.gumbel(KEY, **o), *given),
+        [11.463460421461901, 11.85162151255074],
+    ),
+    "GeneralizedPareto": (
+        [0.5, 1, 2],
+        lambda *given, **o: _tail_shaped(ar.exponential(KEY, **o), *given),
+        [1.48614802862197, 1.3581853796046963],
+    ),
+    "BetaBinomial": ([1000, 0.5, 3], _beta_binomial_draw, [9, 23]),
+    "DiscreteUniform": ([-50, 50], lambda *ends, **o: ar.integers(KEY, *ends, **o), [-34, 29]),
+}
+
+
+@pytest.mark.parametrize("name", COMPOSED)
+def test_a_composed_sample_follows_the_stream(name, backend):
+    parameters, definition, pinned = COMPOSED[name]
+    law = getattr(ar.stats, name)(*parameters)
+    assert_allclose(law.sample(KEY, 2), pinned, 1e-14)
+    for dtype, error in (("int16", 0),) if CASES[name].is_count else (("f8", 1e-14), ("f4", 1e-6)):
+        whole = law.sample(KEY, (50, 2), dtype=dtype)
+        assert_allclose(
+            whole, definition(*parameters, size=(50, 2), dtype=dtype), error, strict=True
+        )
+        assert_array_equal(law.sample(KEY, (50, 2), dtype=dtype, region=slice(1, 3)), whole[1:3])
+
+
+@classes(case for case in _tuned(CASES.values()) if case.class_name not in COMPOSED)
 def test_a_sample_is_its_samplers(name):
     (own,) = [n for n in ar.operations() if n.replace("_", "") == name.lower()] or [None]
     sampler, count = SAMPLERS.get(name, (own, None))

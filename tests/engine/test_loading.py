@@ -144,7 +144,8 @@ def test_each_law_works_when_loaded_alone_and_another_process_finds_its_operatio
     labels = set(run_python(USE_ALONE).splitlines())
     assert {"weibull.cdf", "gamma.inside"} <= labels
     # No task that is sent or saved has these: they are steps of a formula, or eager checks.
-    labels = sorted(label for label in labels if not label.startswith(("d ", "interior of")))
+    unsent = "d ", "interior of", "check that"
+    labels = sorted(label for label in labels if not label.startswith(unsent))
     missing = run_python(f"""from aapi_random._engine.operation import OPERATIONS
 for label in {labels}:
     try:

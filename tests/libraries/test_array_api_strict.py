@@ -4,13 +4,13 @@ import array_api_strict as strict
 import numpy as np
 import pytest
 from support import libraries as cases
-from support.distributions import CASES
+from support.distributions import CASES, COMBINATORS, MATRIX_LAWS
 
 import aapi_random as ar
 
 
 def test_every_sampler_and_distribution_has_a_case():
-    distributions = {f"stats.{name}" for name in CASES}
+    distributions = {f"stats.{name}" for name in (*CASES, *MATRIX_LAWS, *COMBINATORS)}
     covered = {*cases.SAMPLERS, *cases.REORDERINGS, *distributions, "logsumexp", "logsumexp_vjp"}
     assert set(ar.operations()) <= covered
 

@@ -1,13 +1,24 @@
 """Every class that has a ``DistributionCase``, with every method that has a closed form."""
 
+import inspect
+
 import numpy as np
 import pytest
 
 import aapi_random as ar
+from aapi_random._registry import CLASSES
 from aapi_random.conformance._cases.distributions import CONTINUOUS, DISTRIBUTIONS, ROWS
 from aapi_random.conformance._cases.scores import stored_values
+from aapi_random.conformance._checks import matrices
 
 CASES = {case.class_name: case for case in DISTRIBUTIONS}
+# The matrix laws and the laws that are made of laws have cases and tests of their own.
+MATRIX_LAWS = {case.class_name for case in matrices.CASES}
+COMBINATORS = {
+    name
+    for name in CLASSES
+    if {"base", "components"} & inspect.signature(getattr(ar.stats, name)).parameters.keys()
+}
 TAILS, QUANTILES = ("cdf", "sf", "logcdf", "logsf"), ("ppf", "isf")
 MOMENTS = ("mean", "var", "std", "entropy")
 # The samplers whose names are not their classes', with the parameters that they take.
