@@ -57,7 +57,7 @@ def _descents(case: DistributionCase, mode: Any, points: Any, step: float) -> li
 
 
 @check(_CASES, routine(computed))
-@mpmath.workdps(50)
+@mpmath.workdps(50)  # type: ignore[untyped-decorator]
 def mode(probe: Probe, case: DistributionCase) -> None:
     """The textbook's density falls on each side of the mode, and is no higher at other points."""
     records, law = _ordinary(probe, case)
@@ -94,7 +94,7 @@ def median_and_interval(probe: Probe, case: DistributionCase) -> None:
     probe.refuses(f"{law}.interval(1.5)", ValueError, "confidence")
 
 
-def _shape_of(case: DistributionCase, *parameters: Any) -> tuple[float, float]:
+def _shape_of(case: DistributionCase, *parameters: Any) -> Any:
     if case.class_name == "Categorical":
         masses = [case.formulas.log_density(_exact(*parameters), k) for k in range(3)]
         p = np.exp(np.array(masses, float))

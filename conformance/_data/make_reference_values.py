@@ -159,8 +159,8 @@ def _divergences(case: DistributionCase, own: Record, towards: Record) -> Iterat
             name: _floats(x + (name not in case.whole) * share * np.subtract(towards[name], x))
             for name, x in own.items()
         }
-        value = _kl(case, *(list(map(_exact, given.values())) for given in (own, other)))
-        yield {"inputs": own, "other": other, "value": float(value)}
+        first, second = (list(map(_exact, given.values())) for given in (own, other))
+        yield {"inputs": own, "other": other, "value": float(_kl(case, first, second))}
 
 
 def of_class(case: DistributionCase) -> Iterator[tuple[str, Record]]:

@@ -16,7 +16,7 @@ _MOST_COUNTS = 1000
 
 
 @cache
-@mpmath.workdps(25)
+@mpmath.workdps(25)  # type: ignore[untyped-decorator]
 def shape_moments(law: Textbook, is_count: bool, *parameters: float) -> tuple[float, float]:
     """Both are NaN without a variance. With one, the law must have a fourth moment."""
     exact = list(map(mpmath.mpf, parameters))
@@ -27,7 +27,7 @@ def shape_moments(law: Textbook, is_count: bool, *parameters: float) -> tuple[fl
 
     def terms(z: float) -> Values:
         density = float(mpmath.exp(law.log_density(*exact, mpmath.mpf(mean) + z * std)))
-        return density * np.array([z**3, z**4])
+        return np.array([density * z**3, density * z**4])
 
     total, cuts = np.zeros(2), [low, high, *(x for x in (mean, *parameters) if low < x < high)]
     if is_count:

@@ -251,7 +251,7 @@ def tail_formula(kind: Any, method: str) -> Formula:
     is_quantile = method not in TAILS.values()
     point, kernel = (_level(kind), "quantile") if is_quantile else ("x", "tail")
     value, slope = (_quantile, _quantile_slope) if is_quantile else (_tail, _tail_slope)
-    flags = {"upper": method.endswith("sf"), "log": "log" in method}
+    flags: dict[str, Any] = {"upper": method.endswith("sf"), "log": "log" in method}
     kernel = "" if method in LOG_QUANTILES else kind._kernels.get(kernel, "")
 
     def constants(dtype: str, inputs: Inputs) -> Mapping[str, float]:

@@ -62,7 +62,8 @@ class DiscreteUniform(Discrete):
         asked = getattr(options.get("out"), "dtype", options.get("dtype"))
         if asked is not None and dtypes.name_of(asked) in dtypes.FLOATS:
             return draw_by_label(_AS_FLOATS.label, rng, size, *self._parameters, **options)
-        return integers(rng, *self._parameters, size=size, **options)
+        low, high = self._parameters
+        return integers(rng, low, high, size, **options)
 
     @staticmethod
     def support_formula(xp: Namespace, low: Array, high: Array) -> tuple[Array, Array]:

@@ -221,7 +221,7 @@ class F(PositiveContinuous):
         return xp.where(dfnum > 2, (dfnum - 2) / dfnum * (dfden / (dfden + 2)), 0.0)
 
     skewness_formula, kurtosis_formula = shape_formulas(
-        lambda xp, *dfs: f_shape_moments(xp, *dfs, 0.0)
+        lambda xp, dfnum, dfden: f_shape_moments(xp, dfnum, dfden, 0.0)
     )
 
     @staticmethod
