@@ -80,7 +80,7 @@ def broadcast(shapes: Mapping[str, Shape]) -> Shape:
     """The common shape of the named inputs."""
     common: Shape = ()
     for shape in shapes.values():
-        if not (shape and common):
+        if shape == common or not (shape and common):
             common = common or shape
             continue
         pairs = list(zip_longest(reversed(common), reversed(shape), fillvalue=1))

@@ -20,7 +20,7 @@ def test_draws_are_as_the_manual_defines_them(form, backend):
 
 
 @pytest.mark.parametrize(
-    "law, expected",
+    ("law", "expected"),
     [
         (
             MultivariateNormal([0, 1], scale_tril=[[2, 0], [3, 4]]),
@@ -65,7 +65,7 @@ def test_shapes_and_pickles(form):
 
 
 @pytest.mark.parametrize(
-    "call, error, message",
+    ("call", "error", "message"),
     [
         (lambda: MultivariateNormal([0, 0]), TypeError, "one of cov, scale_tril and precision"),
         (lambda: MultivariateNormal([0, 0], COV, precision=COV), TypeError, "got 2"),
@@ -73,6 +73,8 @@ def test_shapes_and_pickles(form):
         (lambda: MultivariateNormal([0], precision=COV), ValueError, "precision a k x k"),
         (lambda: MultivariateT([1, 2, 3], np.zeros((2, 2)), COV), ValueError, "df.*loc|loc.*df"),
         (lambda: Wishart(1, COV), ValueError, "df must be finite and above 1"),
+        (lambda: Wishart(1 + 1e-9, COV).sample(KEY, dtype="float32"), ValueError, "df .* float32"),
+        (lambda: LKJCholesky(2, 1e99).sample(KEY, dtype="float32"), ValueError, "concentration"),
         (lambda: Wishart(3, [1.0, 2.0]), ValueError, "scale must be a square matrix"),
         (lambda: Wishart(3, COV).logpdf(np.eye(3)), ValueError, "x of shape"),
         (lambda: LKJCholesky(2.0), TypeError, "dim must be an integer"),

@@ -7,7 +7,7 @@ from typing import Self, Unpack
 
 import numpy as np
 
-from ..._arrays import Array, dtypes
+from ..._arrays import Array
 from ..._engine.checks import check
 from ..._engine.operation import Inputs
 from ..._engine.rules import FINITE, NOT_NAN, Rules
@@ -145,11 +145,10 @@ class _Gaussian(Elliptical):
             squares = xp.sum(whitened * whitened, axis=(-2, -1))
             found = 0.5 * (squares + squared_shift - length) - logs
             # This sum loses the rounding of its terms, which are about 1 each.
-            accuracy = max(dtypes.EPSILON[self.result_dtype], 2.0**-46)
-            least = length * dtypes.EPSILON[self.dtype] / accuracy
+            least = length / self.loss_allowed
             if not is_lazy(found) and xp.all((found > least) & (found < math.inf)):
                 return found
-        below, excess, logarithm = factor.relative_to(other.factor)
+        below, excess, logarithm = factor.relative_to(other.factor, self.loss_allowed)
         found = (xp.sum(below + applied(_DEVIANCE, excess, logarithm), axis=-1) + squared_shift) / 2
         return nan_where(xp, self.is_bad, nan_where(xp, other.is_bad, found))
 

@@ -142,7 +142,7 @@ class _Bartlett(Evaluator):
 
     def kl(self, other: Self) -> Array:
         xp, df, other_df = self.xp, *(law.parameter("df")[..., None] for law in (self, other))
-        below, excess, logarithm = self.factor.relative_to(other.factor)
+        below, excess, logarithm = self.factor.relative_to(other.factor, self.loss_allowed)
         terms = applied(_ROW_DIVERGENCE, df, other_df, self.rows, excess, logarithm)
         found = xp.sum(terms + df / 2 * below, axis=-1)
         return nan_where(xp, self.is_bad, nan_where(xp, other.is_bad, found))

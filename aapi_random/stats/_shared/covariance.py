@@ -302,4 +302,4 @@ def inverse_of_factor(placement: Placement, lower: Array) -> Array:
 
 def may_hold(xp: Namespace, mask: Array) -> bool:
     """Whether a mask is true somewhere, or cannot be read yet."""
-    return is_lazy(mask) or bool(xp.any(mask))
+    return bool(np.count_nonzero(mask) if xp is np else is_lazy(mask) or xp.any(mask))

@@ -145,6 +145,10 @@ class TriangularFactor(Covariance):
 
     rule = "lower triangular, with a positive diagonal"
 
+    @property
+    def _is_lower(self) -> Array:
+        return self.placement.upload(np.tri(self.given.shape[-1], dtype=bool))
+
     @cached_property
     def is_bad(self) -> Array | None:
         if self._detached and self._detached.is_bad is None:
@@ -155,8 +159,7 @@ class TriangularFactor(Covariance):
 
     @cached_property
     def _factored(self) -> tuple[Array, Array | None]:
-        xp, values = self.placement.xp, self.values
-        is_lower = self.placement.upload(np.tri(values.shape[-1], dtype=bool))
+        xp, values, is_lower = self.placement.xp, self.values, self._is_lower
         fits = xp.all(xp.where(is_lower, xp.isfinite(values), values == 0), axis=(-2, -1))
         is_good = fits & xp.all(diagonal(self.placement, values) > 0, axis=-1)
         return self._without_bad(xp.where(is_lower, values, 0.0), ~is_good)
@@ -165,8 +168,10 @@ class TriangularFactor(Covariance):
     def lower(self) -> Array:
         if self.is_bad is not None:
             return self._factored[0]
-        # The entries above the diagonal must get no gradient.
-        return self.placement.xp.tril(self.values) if self._detached else self.values
+        if not self._detached:
+            return self.values
+        # The entries above the diagonal must get no gradient. This is quicker than torch's tril.
+        return self.placement.xp.where(self._is_lower, self.values, 0.0)
 
     @cached_property
     def pivots(self) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from ..._arrays import Array
 from ..._arrays.shapes import Shape
 from ..._libraries import Placement
-from .covariance import cholesky_or_nan
+from .covariance import cholesky_or_nan, may_hold
 from .covariance_forms import Covariance, Precision, TriangularFactor
 from .matrix_products import diagonal, times_rows
 
@@ -101,7 +101,7 @@ class Factor:
         found = matmul(found, side)
         return (found + xp.matrix_transpose(found)) / (-4 if is_precision else 4)
 
-    def relative_to(self, other: "Factor") -> tuple[Array, Array, Array]:
+    def relative_to(self, other: "Factor", loss_allowed: float) -> tuple[Array, Array, Array]:
         """Describes each row of this factor, in the coordinates where the other is the identity.
 
         Returns:
@@ -116,6 +116,9 @@ class Factor:
         below = xp.sum((other.whiten_columns(self.lower - other.lower) * is_below) ** 2, axis=-1)
         excess = (own - others) / others * (ratio + 1)
         if type(self.form) is not type(other.form) or isinstance(self.form, TriangularFactor):
+            return below, excess, 2 * log_ratio
+        distances = xp.sum(below + excess * excess, axis=-1)
+        if not may_hold(xp, distances < (length / loss_allowed) ** 2):
             return below, excess, 2 * log_ratio
         # Factoring rounded the matrices, so near the identity their own difference is factored.
         change = self._change_from(other)

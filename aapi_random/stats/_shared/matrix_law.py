@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self, TypeAlias, Unpack
 
 import numpy as np
 
-from ..._arrays import Array, Namespace
+from ..._arrays import Array, Namespace, dtypes
 from ..._arrays.shapes import Shape, broadcast, require_broadcast_to, shape_of
 from ..._engine.checks import check
 from ..._engine.compiling import compiled_as
@@ -111,14 +111,17 @@ class Evaluator(ABC):
         self.dtype = working or ("float64" if placement is HOST else placement.widest()[0])
         self.event = (dim, dim) if dim else event_of(given)
         # A matrix is the last parameter.
-        self.matrix_name = "" if dim else next(reversed(given))
+        self.matrix_name = "" if dim else [*given][-1]
 
     def placed(self, value: Array) -> Array:
+        if self.placement is HOST:
+            return np.asarray(value, self.dtype)
         return self.placement.convert(bare(value), self.dtype)
 
     def result(self, values: Array) -> Array:
-        result = self.placement.convert(values, self.result_dtype)
-        return result[()] if self.placement is HOST else result
+        if self.placement is HOST:
+            return np.asarray(values, dtypes.numpy_dtype(self.result_dtype))[()]
+        return self.placement.convert(values, self.result_dtype)
 
     @cached_property
     def form(self) -> Covariance:
@@ -162,6 +165,11 @@ class Evaluator(ABC):
     def parameter(self, name: str) -> Array:
         """A parameter, with a good value in place of each bad one."""
         return self._judged[0][name]
+
+    @property
+    def loss_allowed(self) -> float:
+        """How many times a rounding error may grow before it shows in the result."""
+        return float(max(dtypes.EPSILON[self.result_dtype], 2.0**-46) / dtypes.EPSILON[self.dtype])
 
     @property
     def is_bad(self) -> Array | None:
@@ -219,8 +227,10 @@ class Evaluator(ABC):
     def draw(self, ingredients: Ingredients) -> Array: ...
 
     def sample(self, ingredients: Ingredients) -> Array:
-        if ingredients.validate:
+        if ingredients.validate and self.is_bad is not None:
             self.validate()
+            # Rounding to float32 may be what broke a rule.
+            check({n: bare(x) for n, x in self.given.items()}, Rules(self.rules(), (), self.dtype))
         return nan_where(self.xp, self.is_bad, self.draw(ingredients), len(self.event))
 
 
