@@ -3,21 +3,29 @@
 # fmt: off
 from aapi_random.stats._laws.bernoulli import Bernoulli as Bernoulli
 from aapi_random.stats._laws.beta import Beta as Beta
+from aapi_random.stats._laws.beta_binomial import BetaBinomial as BetaBinomial
 from aapi_random.stats._laws.binomial import Binomial as Binomial
 from aapi_random.stats._laws.categorical import Categorical as Categorical
 from aapi_random.stats._laws.cauchy import Cauchy as Cauchy
 from aapi_random.stats._laws.chisquare import ChiSquare as ChiSquare
 from aapi_random.stats._base.univariate import Continuous as Continuous, Discrete as Discrete
 from aapi_random.stats._laws.dirichlet import Dirichlet as Dirichlet
+from aapi_random.stats._laws.discrete_uniform import DiscreteUniform as DiscreteUniform
 from aapi_random.stats._base.distribution import Distribution as Distribution
 from aapi_random.stats._laws.exponential import Exponential as Exponential
 from aapi_random.stats._laws.f import F as F
 from aapi_random.stats._laws.gamma import Gamma as Gamma
+from aapi_random.stats._laws.generalized_extreme_value import GeneralizedExtremeValue as GeneralizedExtremeValue
 from aapi_random.stats._laws.generalized_negative_binomial import GeneralizedNegativeBinomial as GeneralizedNegativeBinomial
+from aapi_random.stats._laws.generalized_pareto import GeneralizedPareto as GeneralizedPareto
 from aapi_random.stats._laws.geometric import Geometric as Geometric
 from aapi_random.stats._laws.gumbel import Gumbel as Gumbel
+from aapi_random.stats._laws.half_cauchy import HalfCauchy as HalfCauchy
+from aapi_random.stats._laws.half_normal import HalfNormal as HalfNormal
 from aapi_random.stats._laws.hypergeometric import Hypergeometric as Hypergeometric
 from aapi_random._engine.rules import Interval as Interval
+from aapi_random.stats._laws.inverse_gamma import InverseGamma as InverseGamma
+from aapi_random.stats._laws.lkj_cholesky import LKJCholesky as LKJCholesky
 from aapi_random.stats._laws.laplace import Laplace as Laplace
 from aapi_random.stats._laws.lognormal import LogNormal as LogNormal
 from aapi_random.stats._laws.logseries import LogSeries as LogSeries
@@ -25,6 +33,7 @@ from aapi_random.stats._laws.logistic import Logistic as Logistic
 from aapi_random.stats._laws.multinomial import Multinomial as Multinomial
 from aapi_random.stats._laws.multivariate_hypergeometric import MultivariateHypergeometric as MultivariateHypergeometric
 from aapi_random.stats._laws.multivariate_normal import MultivariateNormal as MultivariateNormal
+from aapi_random.stats._laws.multivariate_t import MultivariateT as MultivariateT
 from aapi_random.stats._laws.negative_binomial import NegativeBinomial as NegativeBinomial
 from aapi_random.stats._laws.noncentral_chisquare import NoncentralChiSquare as NoncentralChiSquare
 from aapi_random.stats._laws.noncentral_f import NoncentralF as NoncentralF
@@ -40,4 +49,5 @@ from aapi_random.stats._laws.uniform import Uniform as Uniform
 from aapi_random.stats._laws.vonmises import VonMises as VonMises
 from aapi_random.stats._laws.wald import Wald as Wald
 from aapi_random.stats._laws.weibull import Weibull as Weibull
+from aapi_random.stats._laws.wishart import Wishart as Wishart
 from aapi_random.stats._laws.zipf import Zipf as Zipf
