@@ -80,7 +80,7 @@ class _Student(Elliptical):
         return self.is_bad is None and super().is_plain(values)
 
     def unit(self, offsets: Array) -> Array:
-        """It is 1 up to a distance of about 1e8."""
+        """The unit is 1 up to a distance of about 1e8."""
         sizes = self.xp.max(self.xp.abs(offsets) * 2.0**-27 / self.factor.pivots, axis=-1)
         sizes, largest = self.placement.library.detach(sizes), self.xp.finfo(sizes.dtype).max
         return self.xp.where(sizes > 1, self.xp.where(sizes < largest / 8, sizes, largest / 8), 1.0)

@@ -71,7 +71,7 @@ class _Bartlett(Evaluator):
 
     @cached_property
     def shapes(self) -> Array:
-        """Those of the gamma variables on the diagonal."""
+        """The shapes of the gamma variables on the diagonal."""
         return (self.parameter("df")[..., None] - self.rows) / 2
 
     def _diagonal_law(self) -> Gamma:

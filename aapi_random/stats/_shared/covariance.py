@@ -286,7 +286,7 @@ def cholesky_or_nan(placement: Placement, cov: Array) -> Array:
 
 @_of_whole_matrices
 def cholesky_of_points(placement: Placement, points: Array) -> Array:
-    """Likewise for random matrices, which may be as nearly singular as rounding allows."""
+    """``cholesky_or_nan`` for draws, which may be as nearly singular as rounding allows."""
     return _judged_cholesky(placement, points, is_point=True)
 
 

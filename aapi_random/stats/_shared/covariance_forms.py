@@ -99,7 +99,7 @@ class Covariance:
 
     @cached_property
     def log_determinant(self) -> Array:
-        """Of the factors, which is half that of the covariances."""
+        """The factors' log-determinants, which are half the covariances'."""
         return self.placement.xp.sum(self.placement.xp.log(self.pivots), axis=-1)
 
     @cached_property

@@ -137,7 +137,7 @@ class Evaluator(ABC):
         return broadcast(others | point_shapes(self.given, self.event))
 
     def rules(self) -> Mapping[str, Interval]:
-        """Those of the parameters that are not matrices."""
+        """The ranges of the parameters that are not matrices."""
         return {name: rule for name, rule in self.domains.items() if name != self.matrix_name}
 
     def validate(self, wanted: bool = True) -> None:
