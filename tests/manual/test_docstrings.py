@@ -19,9 +19,9 @@ NEVER_RAISE = {"operations", "record_backends"}
 
 def own_methods(kind):
     """The public methods that this package gives a class, each under its defining class."""
-    members = (x for name, x in inspect.getmembers(kind, inspect.isroutine) if name[0] != "_")
+    named = inspect.getmembers(kind, inspect.isroutine)
     # A formula is what a subclass states, and no method for users to call.
-    members = (x for x in members if not x.__name__.endswith("_formula"))
+    members = (x for name, x in named if name[0] != "_" and not name.endswith("_formula"))
     is_ours = lambda x: (getattr(x, "__module__", None) or "").startswith("aapi_random")  # noqa: E731
     return {x.__qualname__: x for x in members if is_ours(x) and "." in x.__qualname__}
 
