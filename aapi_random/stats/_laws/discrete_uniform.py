@@ -54,6 +54,7 @@ class DiscreteUniform(Discrete):
 
     _name = "discrete_uniform"
     domains, _relations = _DOMAINS, _ORDER
+    _float32 = ("logpdf", "pdf", "entropy")
 
     def __init__(self, low: Array, high: Array, *, validate: bool = True) -> None:
         super().__init__(low, high, validate=validate)

@@ -1,11 +1,6 @@
-"""The generalized extreme value distribution.
-
-Its moments come from those of ``exp(shape y)`` for a Gumbel variable y, whose k-th is
-``Gamma(1 - k shape)``.
-"""
+"""The generalized extreme value distribution."""
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -19,44 +14,15 @@ from ...special._logarithms import (
     times_log,
 )
 from ...special._series import log_factorial_slope
-from .._shared.extreme_value import _zeta, log_gamma_curve
-from .._shared.moments import where_finite
+from .._shared.extreme_value import (
+    NEAR_ZERO,
+    central_series,
+    log_gamma_curve,
+    log_relative_moment,
+    standardized_moment,
+)
 from .._shared.tail_shape import REDUCED, TailShaped, end_of_support, of_reduced
 from .gumbel import GUMBEL
-
-# For a shape nearer to 0 than this, the central moments cancel, and their series serve.
-_NEAR, _TERMS = 0.1, 48
-
-
-@cache
-def _central_series(order: int) -> list[float]:
-    """A central moment of ``exp(shape y)``, over ``(shape * mean)**order``, in powers of shape."""
-    total, powers = np.zeros(_TERMS), np.arange(2, _TERMS)
-    for k in range(2, order + 1):
-        # The series of _log_moment's derivative (DLMF 5.7.3) gives that of its exponential.
-        slope, moment = [0, *(float(k) ** powers - k) * [*map(_zeta, powers.tolist())]], [1.0]
-        for n in range(1, _TERMS):
-            moment.append(math.fsum(a * b for a, b in zip(slope, moment[::-1], strict=False)) / n)
-        total += (-1) ** (order - k) * math.comb(order, k) * np.array(moment)
-    return total[order:].tolist()  # type: ignore[no-any-return]
-
-
-def _log_moment(xp: Namespace, shape: Array, k: int) -> Array:
-    """The logarithm of the k-th moment of ``exp(shape y)`` over its mean."""
-    own, first = (log_gamma_curve(xp, xp.fma(-j, shape, 1.0), -j * shape) for j in (k, 1))
-    return own - k * first
-
-
-def _standardised_moment(xp: Namespace, shape: Array, order: int) -> Array:
-    series, variance = (xp.polynomial(shape, _central_series(k)) for k in (order, 2))
-    # Below this shape the result has overflowed.
-    logs = [0.0, 0.0, *(_log_moment(xp, xp.maximum(shape, -1e4), k) for k in range(2, order + 1))]
-    signed = [(-1) ** (order - k) * math.comb(order, k) for k in range(order)]
-    central = sum(c * xp.expm1(own - logs[-1]) for c, own in zip(signed, logs, strict=False))
-    far = central * xp.exp(logs[-1] - order / 2 * (logs[2] + xp.log(-xp.expm1(-logs[2]))))
-    far = far * xp.sign(shape) ** order
-    found = xp.where(xp.abs(shape) < _NEAR, series / variance ** (order / 2), far)
-    return where_finite(xp, found, shape < 1 / order, shape < 0.5)
 
 
 def _reduced_mean(xp: Namespace, shape: Array) -> Array:
@@ -123,22 +89,22 @@ class GeneralizedExtremeValue(TailShaped):
 
     @staticmethod
     def std_formula(xp: Namespace, shape: Array, loc: Array, scale: Array) -> Array:
-        log_mean, own = (
-            shape * _reduced_mean(xp, shape),
-            _log_moment(xp, xp.maximum(shape, -1e4), 2),
-        )
-        near = scale * xp.exp(log_mean) * xp.sqrt(xp.polynomial(shape, _central_series(2)))
+        log_mean = shape * _reduced_mean(xp, shape)
+        own = log_relative_moment(xp, xp.maximum(shape, -1e4), 2)
+        near = scale * xp.exp(log_mean) * xp.sqrt(xp.polynomial(shape, central_series(2)))
         log_far = log_mean + own / 2 + log_ratio(xp, scale, xp.abs(shape))
-        found = xp.where(xp.abs(shape) < _NEAR, near, xp.exp(log_far) * xp.sqrt(-xp.expm1(-own)))
+        found = xp.where(
+            xp.abs(shape) < NEAR_ZERO, near, xp.exp(log_far) * xp.sqrt(-xp.expm1(-own))
+        )
         return xp.where(shape < 0.5, found, math.inf)
 
     @staticmethod
     def skewness_formula(xp: Namespace, shape: Array, loc: Array, scale: Array) -> Array:
-        return _standardised_moment(xp, shape, 3)
+        return standardized_moment(xp, shape, 3)
 
     @staticmethod
     def kurtosis_formula(xp: Namespace, shape: Array, loc: Array, scale: Array) -> Array:
-        return _standardised_moment(xp, shape, 4) - 3
+        return standardized_moment(xp, shape, 4) - 3
 
     @staticmethod
     def entropy_formula(xp: Namespace, shape: Array, loc: Array, scale: Array) -> Array:

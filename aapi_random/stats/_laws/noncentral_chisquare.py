@@ -204,3 +204,9 @@ class NoncentralChiSquare(PositiveContinuous):
         return 4 * xp.sqrt(df / 8 + nonc / 4)
 
     skewness_formula, kurtosis_formula = shape_formulas(chisquare_shape_moments)
+    _landmarks = 1
+
+    @staticmethod
+    def _landmark_formula(xp: Namespace, k: Array, df: Array, nonc: Array) -> Array:
+        """The one mode lies below the mean, or on the pole at 0."""
+        return xp.where(df < 2, 0.0, xp.minimum(1.5 * (df + nonc), float(xp.finfo(None).max)))

@@ -221,3 +221,12 @@ class NoncentralF(PositiveContinuous):
         return patched(xp, 2 * central_mean * central_mean * factor, dfden <= 4, math.inf)
 
     skewness_formula, kurtosis_formula = shape_formulas(f_shape_moments)
+    _landmarks = 1
+
+    @staticmethod
+    def _landmark_formula(
+        xp: Namespace, k: Array, dfnum: Array, dfden: Array, nonc: Array
+    ) -> Array:
+        """The one mode lies below the numerator's mean, or on the pole at 0."""
+        beyond = xp.minimum(1.5 * (1 + nonc / dfnum), float(xp.finfo(None).max))
+        return xp.where(dfnum < 2, 0.0, beyond)

@@ -18,14 +18,13 @@ from ...special._logarithms import (
     times_log,
 )
 from ...special._polygamma import LOG_GAMMA
-from ...special._saddle_point import log_factorial_remainder, log_quotient, normalised
+from ...special._saddle_point import log_quotient, normalised
 from .._base.distribution import draw_by_label
 from .._base.hooks import power_derivative_at_zero, velocities_of
 from .._base.univariate import PositiveContinuous
-from .._shared.extreme_value import gumbel_divergence, log_gamma_curve
+from .._shared.extreme_value import gumbel_divergence, log_gamma_curve, standardized_moment
 from .._shared.location_scale import with_location_and_scale
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .._shared.summaries import ShapeMoments, by_quadrature, shape_formulas
 
 
 def _weibull(draws: Draws, a: Array) -> Array:
@@ -59,32 +58,6 @@ def _as_exponential(xp: Namespace, x: Array, a: Array, scale: Array) -> tuple[Ar
     """``log(x / scale)``, and ``(x / scale)**a``, which is a standard exponential variable."""
     log_z = log_ratio(xp, x, scale)
     return log_z, xp.exp(a * log_z)
-
-
-def _shape_moments(xp: Namespace, a: Array, scale: Array) -> ShapeMoments:
-    """The moments are gamma functions, which cancel for a large shape. That takes an integral."""
-    h = 1 / xp.maximum(a, 1e-4)
-
-    def at(t: Array) -> tuple[Array, Array]:
-        """In s, the density of an exponential's logarithm falls doubly exponentially both ways."""
-        s = 7.9 * t - 3.7
-        log = s - xp.exp(-s)
-        value = log * xp.where(h < 1e-17, 1.0, xp.expm1(h * log) / (h * log))
-        return value, xp.exp(log - xp.exp(log)) * (1 + xp.exp(-s))
-
-    # The logarithms of the moments of x / mean.
-    second, third, fourth = (
-        k * math.log(k) * h
-        + (log_factorial_remainder(xp, k * h) - k * log_factorial_remainder(xp, h))
-        for k in (2, 3, 4)
-    )
-    skewness = 1 - 3 * xp.exp(second - third) + 2 * xp.exp(-third)
-    kurtosis = 1 - 4 * xp.exp(third - fourth) + 6 * xp.exp(second - fourth) - 3 * xp.exp(-fourth)
-    log_variance, near = second + xp.log(-xp.expm1(-second)), by_quadrature(xp, at)
-    return (
-        xp.where(a > 1, near[0], skewness * xp.exp(third - 1.5 * log_variance)),
-        xp.where(a > 1, near[1], kurtosis * xp.exp(fourth - 2 * log_variance) - 3),
-    )
 
 
 class Weibull(PositiveContinuous):
@@ -186,7 +159,14 @@ class Weibull(PositiveContinuous):
         log_base = xp.where(a < 2, xp.log((a - 1) / a), xp.log1p(-1 / a))
         return xp.where(a > 1, scale * xp.exp(log_base / a), 0.0)
 
-    skewness_formula, kurtosis_formula = shape_formulas(_shape_moments)
+    @staticmethod
+    def skewness_formula(xp: Namespace, a: Array, scale: Array) -> Array:
+        """``-x`` has a generalized extreme value law, with the shape ``-1 / a``."""
+        return -standardized_moment(xp, -1 / a, 3)
+
+    @staticmethod
+    def kurtosis_formula(xp: Namespace, a: Array, scale: Array) -> Array:
+        return standardized_moment(xp, -1 / a, 4) - 3
 
     @staticmethod
     def entropy_formula(xp: Namespace, a: Array, scale: Array) -> Array:
