@@ -1,5 +1,6 @@
 """Points at which a derived value, or a law that is built from others, could lose its digits."""
 
+from functools import partial
 from itertools import accumulate
 
 import mpmath
@@ -8,14 +9,8 @@ import pytest
 from mpmath import mpf
 from numpy.testing import assert_allclose
 
-import aapi_random as ar
 from aapi_random import stats
-
-
-@pytest.fixture(params=["cpu", "generic"], autouse=True)
-def _backend(request):
-    with ar.use_backend(request.param):
-        yield
+from aapi_random.conformance._data.formulas import TEXTBOOK
 
 
 def test_values_that_mpmath_gave():
@@ -65,3 +60,33 @@ def test_beta_binomial_tails_of_very_many_trials():
     k = [5, 3000, n // 1000, n // 2, n - 5000, n - 3]
     expected = [float(mpmath.log(mpmath.rf(n - j, b) / mpmath.rf(n + 1, b))) for j in k]
     assert_allclose(stats.BetaBinomial(n, 1, b).logsf(k), expected, 1e-12)
+
+
+def test_kl_from_moments_is_the_integral():
+    """A normal law that is a user's has no shortcut."""
+
+    class Bell(stats.Continuous):
+        domains = stats.Normal.domains
+        support_formula = staticmethod(lambda xp, loc, scale: (-np.inf, np.inf))
+        logpdf_formula = staticmethod(stats.Normal.logpdf_formula)
+
+    for law, loc, scale in (
+        (stats.Gamma([2.5, 3, 1e4]), [0, 3, 1e4], [2, 1.7, 100]),
+        (stats.Uniform(1e7, 1e7 + 0.1), 1e7, [0.1, 1e9]),
+        (stats.VonMises(3, 2), 0, 1),
+    ):
+        assert_allclose(law.kl(stats.Normal(loc, scale)), law.kl(Bell(loc, scale)), 1e-10)
+    assert stats.Cauchy().kl(stats.Normal()) == stats.Normal(9).kl(stats.Exponential()) == np.inf
+    assert_allclose(stats.Gamma(2).kl(stats.Exponential(rate=1 / 3)), 0.1880632904332435, 1e-12)
+
+
+@pytest.mark.parametrize("name", ["NoncentralChiSquare", "NoncentralF"])
+@mpmath.workdps(40)
+def test_noncentral_modes(name):
+    assert getattr(stats, name)(*[1.5] * len(getattr(stats, name).domains)).mode() == 0
+    for df, nonc in (2, 2.5), (2.001, 1e-3), (7, 0), (3, 900), (500, 4):
+        given = (df, nonc) if name == "NoncentralChiSquare" else (df, 30, nonc)
+        mode = getattr(stats, name)(*given).mode()
+        density = partial(TEXTBOOK[name].log_density, *map(mpf, given))
+        left, peak, right = (density(mpf(mode) * (1 + step * mpf(1e-10))) for step in (-2, 0, 2))
+        assert left < peak > right

@@ -71,6 +71,8 @@ class Hooks:
         _landmark: Of a number k below ``_landmarks``: a point, so that no two neighbours of that
             sequence have several modes between them. The default is a grid of quantiles.
         _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
+        _cross_entropy: Of a continuous law's mean, std and least point in place of x: the mean of
+            this law's ``-logpdf`` under that one, or NaN where those do not give it accurately.
         _entropy_gradient: The entropy's derivatives, as a tuple in the order of the parameters.
         _kl_gradient: Likewise those of ``kl``, with the arguments of ``_mixed_kl``.
 
@@ -79,6 +81,7 @@ class Hooks:
         _label: What tells a variant, a private subclass with other parameters, from its class.
         _derives: Whether its tails, quantiles and velocities may be derived, as a user's are.
         _sampler: The draw whose inputs are the parameters. Without one, draws are by inversion.
+        _is_circular: Whether its moments are those of an angle, and not of x.
         _relations: Rules over several parameters.
         _is_finite_at_ends: Whether the support's ends are the parameters, and have finite logpdfs.
         _check_rows: ``_check_rows(*parameters)`` raises for what no such rule can say.
@@ -97,6 +100,7 @@ class Hooks:
     _is_discrete: ClassVar[bool] = False
     _landmarks: ClassVar[int] = 65
     _sampler: ClassVar[Draw | None] = None
+    _is_circular: ClassVar[bool] = False
     _relations: ClassVar[Sequence[Relation]] = ()
     _is_finite_at_ends: ClassVar[bool] = False
     _check_rows: ClassVar[Callable[..., None] | None] = None

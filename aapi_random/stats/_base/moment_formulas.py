@@ -65,6 +65,17 @@ def moment_formula(kind: Any, method: str) -> Formula:
     )
 
 
+def _kl_across(law: TracedLaw, other: TracedLaw) -> Array:
+    """From closed moments if those are enough and do not cancel, and otherwise as an integral."""
+    integral, kind = derived_moments.kl(law, other), law.kind
+    has_moments = not (kind._derives or kind._is_discrete or kind._is_circular)
+    if not (has_moments and law.states("entropy") and other.states("_cross_entropy")):
+        return integral
+    entropy, mean, std = map(law.evaluate, ("entropy", "mean", "std"))
+    found = other.call("_cross_entropy", mean, std, law.support()[0]) - entropy
+    return patched(law.xp, found, ~(found > 1e-4 * (1 + abs(entropy))), integral)
+
+
 def divergence_formula(kind: Any, other: Any) -> Formula:
     """The Kullback-Leibler divergence, of the first law's parameters and then the other's."""
     is_stated = other in kind._variants and (states(kind, "kl") or states(kind, "_mixed_kl"))
@@ -86,7 +97,7 @@ def divergence_formula(kind: Any, other: Any) -> Formula:
         law, second = laws(xp, inputs)
         both = *law.parameters, *second.parameters
         if not is_stated:
-            found = derived_moments.kl(law, second)
+            found = _kl_across(law, second)
         elif law.states("_mixed_kl"):
             found = kind._mixed_kl_formula(xp, other, *both)
         else:

@@ -1,5 +1,6 @@
 """The exponential distribution, by inversion."""
 
+import math
 from typing import Any, Unpack
 
 from ..._arrays import Array, Namespace
@@ -157,6 +158,13 @@ class Exponential(PositiveContinuous):
     @staticmethod
     def entropy_formula(xp: Namespace, scale: Array) -> Array:
         return 1 + xp.log(scale)
+
+    @classmethod
+    def _cross_entropy_formula(
+        cls, xp: Namespace, mean: Array, std: Array, least: Array, given: Array
+    ) -> Array:
+        scale, rate = cls._scale_and_rate(xp, given)
+        return xp.where(least < 0, math.inf, mean * rate / scale + xp.log(scale) - xp.log(rate))
 
     @classmethod
     def _mixed_kl_formula(

@@ -153,6 +153,16 @@ class Normal(LocationScale):
         return xp.log(scale) + (LOG_ROOT_TWO_PI + 0.5)
 
     @staticmethod
+    def _cross_entropy_formula(
+        xp: Namespace, mean: Array, std: Array, least: Array, loc: Array, scale: Array
+    ) -> Array:
+        z, ratio = (mean - loc) / scale, std / scale
+        found = (z * z + ratio * ratio) / 2 + (xp.log(scale) + LOG_ROOT_TWO_PI)
+        # The mean's rounding must be small beside the result.
+        found = xp.where((abs(mean) / scale) * (abs(z) + 1e-6) < 1e3 * (z * z + 1), found, math.nan)
+        return xp.where(std < math.inf, found, math.inf)
+
+    @staticmethod
     def kl_formula(
         xp: Namespace, loc: Array, scale: Array, other_loc: Array, other_scale: Array
     ) -> Array:

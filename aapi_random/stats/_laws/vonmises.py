@@ -338,7 +338,7 @@ class VonMises(Continuous):
     def mode_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
         return xp.where(kappa > 0, xp.clip(_offset(xp, mu, lift(0.0)), -math.pi, math.pi), 0.0)
 
-    skewness_formula = constant(0.0)
+    _is_circular, skewness_formula = True, constant(0.0)
 
     @staticmethod
     def kurtosis_formula(xp: Namespace, mu: Array, kappa: Array) -> Array:
