@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import jax.scipy.stats
 import laws
 import numpy as np
+from numpyro import distributions
 from rows import OURS, Job, Row
 
 import aapi_random as ar
@@ -19,8 +20,34 @@ def _jitted(function, *arguments):
     return lambda: jax.block_until_ready(compiled(*arguments))
 
 
+# NumPyro is the peer of these laws, which jax.scipy.stats lacks.
+IN_NUMPYRO = {
+    "DiscreteUniform": lambda low, high: distributions.DiscreteUniform(low, high - 1),
+    "HalfCauchy": distributions.HalfCauchy,
+    "HalfNormal": distributions.HalfNormal,
+    "InverseGamma": distributions.InverseGamma,
+    "LKJCholesky": distributions.LKJCholesky,
+    "MultivariateNormal[precision]": lambda mean, p: distributions.MultivariateNormal(
+        mean, None, p
+    ),
+    "MultivariateNormal[scale_tril]": lambda mean, s: distributions.MultivariateNormal(
+        mean, scale_tril=s
+    ),
+    "MultivariateT": lambda df, loc, scale: distributions.MultivariateStudentT(
+        df, loc, jnp.linalg.cholesky(scale)
+    ),
+    "Wishart": distributions.Wishart,
+}
+
+
 def _peer(case, method):
-    """The function of x and our parameters, or None if jax.scipy.stats lacks it."""
+    """The function of x and our parameters, or None if there is no peer."""
+    if make := IN_NUMPYRO.get(case.law_name):
+        name = method.replace("logpdf", "log_prob")
+        is_missing = method == "cdf" and laws.is_of_rows(case)
+        return not is_missing and (
+            lambda x, given: getattr(make(*map(given.get, case.parameters)), name)(x)
+        )
     name, convert = laws.in_scipy(case)
     module = getattr(jax.scipy.stats, name, None)
     function = getattr(module, method.replace("pdf", "pmf") if case.is_count else method, None)
@@ -37,12 +64,13 @@ def _peer(case, method):
 
 def _row(case, method, size, label):
     given = laws.parameters(case, size)
-    inputs = {name: jnp.asarray(x, "float32") for name, x in given.items()}
+    inputs = {name: jnp.asarray(x, "float32") for name, x in given.items() if name != "dim"}
+    static = {name: x for name, x in given.items() if name not in inputs}
     inputs["x"] = jnp.asarray(laws.points(case, given), "float32")
     peer = _peer(case, method)
 
     def total(function, free, fixed):
-        values = free | fixed
+        values = free | fixed | static
         return function(values.pop("x"), values).sum()
 
     def split(names):
@@ -64,6 +92,10 @@ def _row(case, method, size, label):
     )
     note = "The gradient leaves out the parameters in which JAX has none." * (names != real)
     for pair in zip(*(jax.tree.leaves(call()) for call in (ours, theirs)), strict=True):
+        if pair[0].ndim == 3:
+            # A gradient in a matrix matters only along the changes that keep its form.
+            is_factor = case.form == "scale_tril" or static
+            pair = [np.tril(x, -bool(static)) if is_factor else x + x.mT for x in pair]
         laws.check_agreement(label, *pair, 1e-2)
     return Row(label, size, {OURS: ours, "JAX": theirs}, note)
 
@@ -85,8 +117,6 @@ def _our_terms(name, linear, spread, y):
 
 
 def _numpyro_terms(name, linear, spread, y):
-    from numpyro import distributions
-
     if name == "Weibull":
         scale = jnp.exp(linear)
         return distributions.Weibull(scale, spread).log_prob(y), -((y / scale) ** spread)

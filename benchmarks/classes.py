@@ -1,6 +1,6 @@
 """The log-densities that benchmarks/densities.py leaves out, beside scipy.stats and jitted JAX.
 
-Where jax.scipy.stats has no such function, JAX runs the textbook formula if there is a short one.
+Where jax.scipy.stats has no such function, JAX runs NumPyro's or a short textbook formula.
 """
 
 import jax
@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import jax.scipy.stats as js
 import numpy as np
 from jax.scipy.special import betaln, gammaln, zeta
+from numpyro import distributions
 from rows import OURS, Row
 from scipy import stats
 
@@ -38,6 +39,15 @@ def _triangular(x, left, mode, right):
 
 def _wald(x, mean, scale):
     return jnp.log(scale / (2 * np.pi * x**3)) / 2 - scale * (x - mean) ** 2 / (2 * mean**2 * x)
+
+
+def _extreme_value(x, shape, loc, scale):
+    y = jnp.log1p(shape * (x - loc) / scale) / shape
+    return -jnp.log(scale) - (1 + shape) * y - jnp.exp(-y)
+
+
+def _numpyro(make):
+    return lambda x, *parameters: make(*parameters).log_prob(x)
 
 
 # Each class's parameters, SciPy's frozen distribution, and JAX's function of x and the parameters.
@@ -72,6 +82,21 @@ CASES = {
     "Triangular": ((-1.0, 0.5, 4.0), stats.triang(0.3, -1, 5), _triangular),
     "VonMises": ((0.5, 2.0), stats.vonmises(2, 0.5), lambda x, m, k: js.vonmises.logpdf(x - m, k)),
     "Wald": ((1.5, 2.0), stats.invgauss(0.75, 0, 2), _wald),
+    "HalfNormal": ((2.0,), stats.halfnorm(0, 2), _numpyro(distributions.HalfNormal)),
+    "HalfCauchy": ((2.0,), stats.halfcauchy(0, 2), _numpyro(distributions.HalfCauchy)),
+    "InverseGamma": ((2.5, 2.0), stats.invgamma(2.5, 0, 2), _numpyro(distributions.InverseGamma)),
+    "GeneralizedExtremeValue": ((0.2, 1.0, 2.0), stats.genextreme(-0.2, 1, 2), _extreme_value),
+    "GeneralizedPareto": (
+        (0.2, 1.0, 2.0),
+        stats.genpareto(0.2, 1, 2),
+        lambda x, c, loc, s: -jnp.log(s) - (1 + 1 / c) * jnp.log1p(c * (x - loc) / s),
+    ),
+    "BetaBinomial": ((40, 2.5, 4.0), stats.betabinom(40, 2.5, 4), js.betabinom.logpmf),
+    "DiscreteUniform": (
+        (3, 40),
+        stats.randint(3, 40),
+        lambda k, low, high: jnp.where((low <= k) & (k < high), -jnp.log(high - low), -jnp.inf),
+    ),
     "Bernoulli": ((0.3,), stats.bernoulli(0.3), js.bernoulli.logpmf),
     "Geometric": ((0.3,), stats.geom(0.3), js.geom.logpmf),
     "Hypergeometric": (
@@ -101,6 +126,16 @@ CASES = {
         stats.multivariate_normal(SHARES, COV),
         js.multivariate_normal.logpdf,
     ),
+    "MultivariateT": (
+        (5.5, SHARES, COV),
+        stats.multivariate_t(SHARES, COV, 5.5),
+        _numpyro(
+            lambda df, loc, s: distributions.MultivariateStudentT(df, loc, jnp.linalg.cholesky(s))
+        ),
+    ),
+    # SciPy loops over the matrices in Python.
+    "Wishart": ((6.5, COV), None, _numpyro(distributions.Wishart)),
+    "LKJCholesky": ((4, 2.5), None, _numpyro(lambda _, c: distributions.LKJCholesky(4, c))),
 }
 
 

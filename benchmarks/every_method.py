@@ -28,6 +28,7 @@ GROUPS = {
     "scipy_bulk": Group("beside_scipy.methods", (30_000,), 1, 5),
     "torch_small": Group("beside_torch.methods", (256,), 1, 2),
     "torch_bulk": Group("beside_torch.methods", (65_536,), 1, 2.5),
+    "torch_kl": Group("beside_torch.divergences", (256,), 1, 2),
     "jax_bulk": Group("beside_jax.methods", (65_536,), 0.7, 1.5),
     "training": Group("training.steps", (), 1.2, turn_seconds=0.04),
     "regression": Group("beside_jax.regressions", (), 1),

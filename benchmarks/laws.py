@@ -4,10 +4,28 @@ import numpy as np
 from scipy import stats
 
 import aapi_random as ar
-from aapi_random.conformance._cases.distributions import DISTRIBUTIONS, ROWS, in_each_form
+from aapi_random.conformance._cases.distributions import (
+    DISTRIBUTIONS,
+    ROWS,
+    DistributionCase,
+    in_each_form,
+)
 from aapi_random.conformance._cases.scores import stored_values
+from aapi_random.conformance._checks import matrices
 
-CASES = in_each_form(sorted(DISTRIBUTIONS, key=lambda case: case.class_name))
+_MATRIX_LAWS = [
+    DistributionCase(
+        case.class_name,
+        case.usual,
+        edges=(),
+        outside=(),
+        whole=("dim",) * ("dim" in case.usual),
+        form=case.form,
+        points=(case.usual, case.other),
+    )
+    for case in matrices.CASES
+]
+CASES = sorted([*in_each_form(DISTRIBUTIONS), *_MATRIX_LAWS], key=lambda case: case.class_name)
 # The cases' rows have two or three entries. The benchmark repeats each so many times.
 ROW_REPEATS = 4
 
@@ -29,20 +47,27 @@ IN_SCIPY = {
     "Bernoulli": ("bernoulli", _same),
     "Bernoulli[logits]": ("bernoulli", lambda xp, logits: (_logistic(xp, logits),)),
     "Beta": ("beta", _same),
+    "BetaBinomial": ("betabinom", _same),
     "Binomial": ("binom", _same),
     "Binomial[logits]": ("binom", lambda xp, n, logits: (n, _logistic(xp, logits))),
     "Cauchy": ("cauchy", _same),
     "ChiSquare": ("chi2", _same),
     "Dirichlet": ("dirichlet", _same),
+    "DiscreteUniform": ("randint", _same),
     "Exponential": ("expon", lambda xp, scale: (0, scale)),
     "Exponential[rate]": ("expon", lambda xp, rate: (0, 1 / rate)),
     "F": ("f", _same),
     "Gamma": ("gamma", lambda xp, shape, scale: (shape, 0, scale)),
     "Gamma[rate]": ("gamma", lambda xp, shape, rate: (shape, 0, 1 / rate)),
+    "GeneralizedExtremeValue": ("genextreme", lambda xp, shape, *rest: (-shape, *rest)),
     "GeneralizedNegativeBinomial": ("nbinom", lambda xp, mu, a: (1 / a, 1 / (1 + a * mu))),
+    "GeneralizedPareto": ("genpareto", _same),
     "Geometric": ("geom", _same),
     "Gumbel": ("gumbel_r", _same),
+    "HalfCauchy": ("halfcauchy", lambda xp, scale: (0, scale)),
+    "HalfNormal": ("halfnorm", lambda xp, scale: (0, scale)),
     "Hypergeometric": ("hypergeom", lambda xp, good, bad, n: (good + bad, good, n)),
+    "InverseGamma": ("invgamma", lambda xp, shape, scale: (shape, 0, scale)),
     "Laplace": ("laplace", _same),
     "LogNormal": ("lognorm", lambda xp, mean, sigma: (sigma, 0, xp.exp(mean))),
     "LogSeries": ("logser", _same),
@@ -75,7 +100,7 @@ def in_scipy(case):
 
 
 def is_of_rows(case):
-    return any(case.class_name == row.class_name for row in ROWS)
+    return any(case.class_name == row.class_name for row in (*ROWS, *_MATRIX_LAWS))
 
 
 def _lengthened(value):
@@ -88,23 +113,26 @@ def _lengthened(value):
 
 def parameters(case, size, seed=0):
     """Arrays of about ``size`` elements, spread between two ordinary points of the case."""
-    first, _, last = (record["inputs"] for record in stored_values(case.stored_name, "float64")[:3])
+    if any(case is own for own in _MATRIX_LAWS):
+        first, last = case.points
+    else:
+        first, _, last = (own["inputs"] for own in stored_values(case.stored_name, "float64")[:3])
     ends = {
         name: [_lengthened(np.array(point[name], float)) for point in (first, last)]
         for name in case.parameters
     }
-    row_length = max(len(np.atleast_1d(start)) for start, _ in ends.values())
+    fixed = {"dim": ROW_REPEATS * first["dim"]} if "dim" in first else {}
+    row_length = max([len(np.atleast_1d(start)) for start, _ in ends.values()] + [*fixed.values()])
     weights = np.random.default_rng(seed).random(size // row_length)
     found = {name: a + np.multiply.outer(weights, b - a) for name, (a, b) in ends.items()}
-    return found | {name: found[name].round() for name in case.whole}
+    if case.class_name == "Wishart":  # Its df must grow with the matrix.
+        found["df"] += row_length
+    return found | {name: found[name].round() for name in case.whole} | fixed
 
 
-def other_parameters(case, given):
+def other_parameters(case, given, size):
     """The parameters of a second law, from which the first has a finite divergence."""
-    other = parameters(
-        case, max(x[..., 0].size if x.ndim > 2 else x.size for x in given.values()), 1
-    )
-    other |= {name: given[name] for name in case.whole}
+    other = parameters(case, size, 1) | {name: given[name] for name in case.whole}
     if "low" in given:
         other |= {"low": given["low"] - 1, "high": given["high"] + 2}
     return other
