@@ -133,8 +133,9 @@ def find_part(size: Size, options: Options, shapes: Mapping[str, Shape], row: Sh
         whole, source = tuple(out.shape), "the shape of out"
     else:
         whole, source = broadcast(shapes), "the result"
-    if row and whole[-1:] != row:
-        raise ValueError(f"{source} {whole} must end in the length of a draw, {row[0]}")
+    if row and whole[-len(row) :] != row:
+        measure = f"shape of a draw, {row}" if len(row) > 1 else f"length of a draw, {row[0]}"
+        raise ValueError(f"{source} {whole} must end in the {measure}")
     part = Part.of(whole, region, len(row))
     require_broadcast_to(shapes, part.shape, source if region is None else "the region's shape")
     if out is not None and tuple(out.shape) != part.shape:

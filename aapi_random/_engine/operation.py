@@ -16,8 +16,8 @@ Inputs: TypeAlias = Mapping[str, Array]
 
 # Each is asked for a label that is not known yet, and gives its operation or None.
 BUILDERS: list[Callable[[str], "Operation | None"]] = []
-# Users' classes by their labels. The labels of their operations contain these.
-OWNERS: dict[str, type] = {}
+# Users' classes and maps by their labels. The labels of their operations contain these.
+OWNERS: dict[str, object] = {}
 
 
 class _Registry(dict[str, "Operation"]):
@@ -37,7 +37,7 @@ class _Registry(dict[str, "Operation"]):
 OPERATIONS = _Registry()
 
 
-def _labelled(label: str, *owners: type) -> "Operation":
+def _labelled(label: str, *owners: object) -> "Operation":
     """Unpickling the owners has defined them in this process."""
     return OPERATIONS[label]
 

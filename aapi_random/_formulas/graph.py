@@ -198,7 +198,8 @@ def lift(x: Any) -> Node:
         return x
     if isinstance(x, bool | np.bool_):
         return node("constant", (), bool(x), True)
-    if isinstance(x, int | float | np.integer | np.floating) or getattr(x, "shape", None) == ():
+    is_constant = getattr(x, "shape", None) == () and not getattr(x, "requires_grad", False)
+    if is_constant or isinstance(x, int | float):
         return node("constant", (), float(x))
     return refuse(
         f"a formula used a {type(x).__name__} where it needs a number",

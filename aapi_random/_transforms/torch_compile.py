@@ -20,18 +20,23 @@ from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._dynamo.types import FrameAction, FrameExecStrategy
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
+from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from .. import _loading
 from .._arrays import Array
 from .._engine.compiling import MARKED, OBSERVERS, announced
 from .._engine.key_source import KeySource, Settings
 from .._libraries import Placement, Portable, import_library
+from .._libraries.inputs import read
 from .._libraries.torch import GENERATOR_REFUSAL, is_tracing, library, require_randomness
 from .._random.generator import Generator
 from ..stats._base.distribution import Distribution
+from ..stats._base.registry import LAWS
 from .torch_operators import OPERATORS, give_handle, next_key, outside_transforms, source_of
 
 _SKIP_ALL = FrameExecStrategy(FrameAction.SKIP, FrameAction.SKIP)
+# What a law holds besides its parameters.
+_ATTRIBUTES = "base", "components", "ndim", "_map", "_dim", "_checks_draws", "_unchecked"
 # The functions that have a stand-in, by their qualified names.
 FUNCTIONS: dict[str, Any] = {}
 
@@ -155,6 +160,27 @@ def reading(name: str, /, *arguments: Any) -> Any:
     return arguments[2:]
 
 
+def constant(name: str, /, *arguments: Any) -> Any:
+    """A result that only the arguments decide, and of a function also the numbers that it reads."""
+    read = (x for function in arguments for x in _read_by(function))
+    numbers = [guard_scalar(x) for x in read if isinstance(x, float | int)]
+    return _constant(name, len(arguments), *arguments, *numbers)
+
+
+def _read_by(function: Any) -> list[Any]:
+    try:
+        scope, cells = function.__globals__, function.__closure__ or ()
+    except AttributeError:  # The tracer has seen this function's definition.
+        return []
+    named = [scope[x] for x in function.__code__.co_names if x in scope]
+    return [*named, *(cell.cell_contents for cell in cells)]
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _constant(name: str, count: int, *arguments: Any) -> Any:
+    return FUNCTIONS[name](*arguments[:count])
+
+
 def never(name: str, /, *arguments: Any) -> bool:
     """The answer to whether values have been checked, which a trace never does."""
     return False
@@ -183,6 +209,9 @@ def _is_in_torch(values: Iterable[Any]) -> bool:
         elif isinstance(value, ModuleType):
             if value.__name__.endswith("torch"):
                 return True
+        elif isinstance(value, Distribution):
+            if _is_in_torch(value._leaves().values()):
+                return True
         elif isinstance(value, (torch.Tensor, torch.device)):
             return True
     return False
@@ -209,6 +238,13 @@ def _packed(value: Any) -> tuple[Any, ...]:
         placement, float_dtype, validate = value._settings
         place = None if placement is None else (placement.library.module, placement.device)
         return "source", value._handle, place, float_dtype, validate
+    if isinstance(value, Distribution):
+        own = [
+            (name, _packed(getattr(value, name))) for name in _ATTRIBUTES if hasattr(value, name)
+        ]
+        return "law", value._law._label, own, [_packed(x) for x in value._parameters]
+    if isinstance(value, tuple) and value and isinstance(value[0], Distribution):
+        return "laws", *[_packed(x) for x in value]
     if isinstance(value, _Listed):
         return "list", value.tensor
     if isinstance(value, (np.ndarray, np.generic)):
@@ -255,7 +291,20 @@ def _kept_key(handle: Array) -> Array:
     return key
 
 
+def _unpacked(packed: Any) -> Any:
+    return _UNPACK[packed[0]](*packed[1:])
+
+
+def _law(label: str, attributes: Any, parameters: Any) -> Distribution:
+    law = object.__new__(LAWS[label])
+    vars(law).update((name, _unpacked(x)) for name, x in attributes)
+    law._parameters = tuple(read(f"a parameter of {label}", _unpacked(x)) for x in parameters)
+    return law  # type: ignore[no-any-return]
+
+
 _UNPACK: dict[str, Callable[..., Any]] = {
+    "law": _law,
+    "laws": lambda *laws: tuple(map(_unpacked, laws)),
     "plain": lambda value: value,
     "source": _source,
     "list": _portable,
@@ -270,8 +319,7 @@ def _unpacked_call(name: str, arguments: Any, keywords: Any, has_result: bool, l
     outer_level, forward_ad._current_level = forward_ad._current_level, level
     try:
         result = FUNCTIONS[name](
-            *(_UNPACK[kind](*parts) for kind, *parts in arguments),
-            **{keyword: _UNPACK[kind](*parts) for keyword, (kind, *parts) in keywords.items()},
+            *map(_unpacked, arguments), **{keyword: _unpacked(x) for keyword, x in keywords.items()}
         )
     finally:
         forward_ad._current_level = outer_level

@@ -7,6 +7,7 @@ from aapi_random.stats._laws.beta_binomial import BetaBinomial as BetaBinomial
 from aapi_random.stats._laws.binomial import Binomial as Binomial
 from aapi_random.stats._laws.categorical import Categorical as Categorical
 from aapi_random.stats._laws.cauchy import Cauchy as Cauchy
+from aapi_random.stats._laws.censored import Censored as Censored
 from aapi_random.stats._laws.chisquare import ChiSquare as ChiSquare
 from aapi_random.stats._base.univariate import Continuous as Continuous, Discrete as Discrete
 from aapi_random.stats._laws.dirichlet import Dirichlet as Dirichlet
@@ -23,6 +24,7 @@ from aapi_random.stats._laws.gumbel import Gumbel as Gumbel
 from aapi_random.stats._laws.half_cauchy import HalfCauchy as HalfCauchy
 from aapi_random.stats._laws.half_normal import HalfNormal as HalfNormal
 from aapi_random.stats._laws.hypergeometric import Hypergeometric as Hypergeometric
+from aapi_random.stats._laws.independent import Independent as Independent
 from aapi_random._engine.rules import Interval as Interval
 from aapi_random.stats._laws.inverse_gamma import InverseGamma as InverseGamma
 from aapi_random.stats._laws.lkj_cholesky import LKJCholesky as LKJCholesky
@@ -30,6 +32,7 @@ from aapi_random.stats._laws.laplace import Laplace as Laplace
 from aapi_random.stats._laws.lognormal import LogNormal as LogNormal
 from aapi_random.stats._laws.logseries import LogSeries as LogSeries
 from aapi_random.stats._laws.logistic import Logistic as Logistic
+from aapi_random.stats._laws.mixture import Mixture as Mixture
 from aapi_random.stats._laws.multinomial import Multinomial as Multinomial
 from aapi_random.stats._laws.multivariate_hypergeometric import MultivariateHypergeometric as MultivariateHypergeometric
 from aapi_random.stats._laws.multivariate_normal import MultivariateNormal as MultivariateNormal
@@ -43,11 +46,14 @@ from aapi_random.stats._laws.poisson import Poisson as Poisson
 from aapi_random.stats._laws.power import Power as Power
 from aapi_random.stats._laws.rayleigh import Rayleigh as Rayleigh
 from aapi_random.stats._laws.student_t import StudentT as StudentT
+from aapi_random.stats._laws.transformed import Transformed as Transformed
 from aapi_random.stats._laws.triangular import Triangular as Triangular
+from aapi_random.stats._laws.truncated import Truncated as Truncated
 from aapi_random.stats._laws.truncated_normal import TruncatedNormal as TruncatedNormal
 from aapi_random.stats._laws.uniform import Uniform as Uniform
 from aapi_random.stats._laws.vonmises import VonMises as VonMises
 from aapi_random.stats._laws.wald import Wald as Wald
 from aapi_random.stats._laws.weibull import Weibull as Weibull
 from aapi_random.stats._laws.wishart import Wishart as Wishart
+from aapi_random.stats._laws.zero_inflated import ZeroInflated as ZeroInflated
 from aapi_random.stats._laws.zipf import Zipf as Zipf

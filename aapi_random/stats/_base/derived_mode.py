@@ -36,8 +36,8 @@ def mode(law: TracedLaw) -> Array:
         return xp.where(wins, x, best), xp.where(wins, height(x), top)
 
     def visit(k: Array, last: Array, has_risen: Array, best: Array, top: Array) -> list[Array]:
-        x = landmark(law, k)
-        has_peak = has_risen & ~rises(x) & (last < x)
+        x = xp.where(k < law.kind._landmarks, landmark(law, k), ends[1])
+        has_peak = has_risen & ~rises(x) & (last < x) & (x < math.inf)
         low, high = iterate(xp, 128, bisect, has_peak, last, x)
         peak = xp.where(has_peak, high if is_discrete else xp.where(low == 0, low, high), x)
         # Beside a peak the density is flat to rounding, so a point that still rises is no rival.
@@ -47,7 +47,7 @@ def mode(law: TracedLaw) -> Array:
         return [True, x, rises(x), *found]
 
     start = ends[0], True, math.nan, -math.inf
-    best, top = iterate(xp, law.kind._landmarks, visit, law.valid(), *start)[2:]
+    best, top = iterate(xp, law.kind._landmarks + 1, visit, law.valid(), *start)[2:]
     for x in *ends, *law.atoms():
         best, top = better(x, best, top)
     return best

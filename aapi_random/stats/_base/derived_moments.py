@@ -24,8 +24,9 @@ _numbers = count()
 class _Power:
     exponent: int
 
-    def __call__(self, point: Point, density: Density, origin: Array, unit: Array) -> Array:
-        return (((point.x - origin) + point.error) / unit) ** self.exponent
+    def __call__(self, point: Point, density: Density, origin: Array, *rest: Array) -> Array:
+        """The rest is the unit, and perhaps what rounding has taken from the origin."""
+        return (((point.x - origin) + (point.error - sum(rest[1:]))) / rest[0]) ** self.exponent
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ class _LogRatio:
             return found
         other = point.log_of(Density(xp, self.other, extras[split:]))
         if point.is_atom:
-            is_shared = TracedLaw.of(self.other, xp, extras[split:]).is_atom(point.x)
-            other = xp.where(is_shared, other, -math.inf)
+            law = TracedLaw.of(self.other, xp, extras[split:])
+            is_shared = law.kind._is_discrete or law.is_atom(point.x)
+            other = xp.where(is_shared, law.evaluate("logpdf", point.x), -math.inf)
         return found - other
 
 
@@ -87,20 +89,24 @@ def mean(law: TracedLaw) -> Array:
     return centre + expectation(law, _Power(1), (centre, 1.0))
 
 
+def _central_moment(law: TracedLaw, exponent: int, unit: Array) -> Array:
+    extras = [law.evaluate("mean"), unit]
+    # A truncated law may be so narrow that the mean's rounding matters.
+    if law.kind._made_of and not law.kind._is_discrete:
+        extras.append(law.xp.stop_gradient(expectation(law, _Power(1), (extras[0], 1.0))))
+    return expectation(law, _Power(exponent), extras)
+
+
 def var(law: TracedLaw) -> Array:
-    return expectation(law, _Power(2), (law.evaluate("mean"), 1.0))
-
-
-def _standard_moment(law: TracedLaw, exponent: int) -> Array:
-    return expectation(law, _Power(exponent), (law.evaluate("mean"), law.evaluate("std")))
+    return _central_moment(law, 2, 1.0)
 
 
 def skewness(law: TracedLaw) -> Array:
-    return _standard_moment(law, 3)
+    return _central_moment(law, 3, law.evaluate("std"))
 
 
 def kurtosis(law: TracedLaw) -> Array:
-    return _standard_moment(law, 4) - 3
+    return _central_moment(law, 4, law.evaluate("std")) - 3
 
 
 def _mean_log_ratio(law: TracedLaw, other: Any = None, *others: Array) -> Array:

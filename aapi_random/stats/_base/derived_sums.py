@@ -13,24 +13,24 @@ from ..._formulas import iterate, look_up, patched
 from .derived_density import NEAREST_POWER, Density, Point, Ray, derivative, error_bound
 
 # A jump in the integrand takes about a hundred panels, and a smooth one five.
-_NODES, _MOST_PANELS = 24, 600
+NODES, _MOST_PANELS = 24, 600
 # Beyond this many terms of a sum, the Euler-Maclaurin formula is within 1e-11 of the whole.
 _TERMS = 256
 
 
 @cache
-def _lobatto_rule() -> list[list[float]]:
+def lobatto_rule() -> list[list[float]]:
     """Nodes on [0, 1], weights, and the weights that give the last two Legendre coefficients.
 
     The rule has nodes at both ends, so no kink can hide between two panels.
     """
-    last = Legendre.basis(_NODES - 1)
+    last = Legendre.basis(NODES - 1)
     # LAPACK's last digits vary by machine, so Newton's method finds those from rounded roots.
     nodes = np.array([-1, *last.deriv().roots().real.round(6), 1])
     for _ in range(3):
         nodes[1:-1] -= (last.deriv()(nodes) / last.deriv(2)(nodes))[1:-1]
-    weights = 1 / (_NODES * (_NODES - 1) * last(nodes) ** 2)
-    tests = [weights * Legendre.basis(_NODES - k)(nodes) for k in (1, 2)]
+    weights = 1 / (NODES * (NODES - 1) * last(nodes) ** 2)
+    tests = [weights * Legendre.basis(NODES - k)(nodes) for k in (1, 2)]
     return [own.tolist() for own in ((1 + nodes) / 2, weights, *tests)]
 
 
@@ -111,7 +111,7 @@ class Integrand(NamedTuple):
 
         def add_node(t: Array, length: Array, k: Array, *state: Array) -> list[Array]:
             """The state is three means, four coefficients, and the first and the last mass."""
-            node, weight, *tests = (look_up(xp, table, k) for table in _lobatto_rule())
+            node, weight, *tests = (look_up(xp, table, k) for table in lobatto_rule())
             mass, value, size = self.terms(partial(ray.at, t=t + length * node), level, shift)
             terms = [weight * mass, weight * value, weight * size]
             terms += [test * own for own in (mass, value) for test in tests]
@@ -125,7 +125,7 @@ class Integrand(NamedTuple):
             (*old, _), is_last = state, length >= limit - t
             length = xp.minimum(length, limit - t)
             add = partial(add_node, t, length)
-            *means, first, last = iterate(xp, _NODES, add, True, *[0.0] * 9)
+            *means, first, last = iterate(xp, NODES, add, True, *[0.0] * 9)
             new = [before + length * mean for before, mean in zip(old, means, strict=False)]
             # Near an end, a formula may err as much as the rounding of its point would make it.
             x = ray.at(density, t + length).x

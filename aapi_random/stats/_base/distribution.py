@@ -1,7 +1,7 @@
 """The methods that all distributions share."""
 
 import copyreg
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from operator import is_
 from typing import Any, ClassVar, Self, Unpack
 
@@ -28,6 +28,8 @@ from .registry import LAWS, register_users_law
 from .stacking import Unstacked
 
 Names = str | Iterable[str] | None
+# For each parameter of some formulas, its name and its place in a row. Or else "" and its value.
+Sources = list[tuple[str, tuple[int, ...]]]
 
 
 @compiled_as("reading")
@@ -68,6 +70,12 @@ def _draw_by_inversion(label: str, key: Key, size: Size, *parameters: Any, **opt
 def draw_by_label(label: str, key: Key, size: Size, *parameters: Any, **options: Any) -> Array:
     """For a draw that has no public function."""
     return draw(OPERATIONS[label], key, size, options, *parameters)
+
+
+@compiled_as("call")
+def in_one_call(law: "Distribution", method: str, *arguments: Any, **options: Any) -> Any:
+    """A private method that a compiler takes as one call."""
+    return getattr(law, method)(*arguments, **options)
 
 
 @compiled_as("never")
@@ -178,14 +186,13 @@ class Distribution(Hooks):
         return f"{type(self).__name__}({listed})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        named, (_, others, _) = self._named(), self._flatten()[1]
-        labels = {"_labels": self._labels} if self._labels else {}
+        named, labels = self._named(), {"_labels": self._labels} if self._labels else {}
         listed = [name for name, x in named.items() if isinstance(x, Portable)]
         stored = {
             "parameters": named | {name: np.asarray(named[name]) for name in listed},
             "listed": listed,
             "validate": self._unchecked is not None,
-            "attributes": dict(others) | labels,
+            "attributes": dict(self._attributes()) | labels,
         }
         return copyreg.__newobj__, (type(self),), stored  # type: ignore[attr-defined]
 
@@ -202,15 +209,13 @@ class Distribution(Hooks):
 
     @property
     def parameters(self) -> dict[str, Result]:
-        """The parameters by name, as the class takes them."""
-        given = self._stacked[0] if self._stacked else self._parameters
-        return dict(zip(self._law.domains, map(bare, given), strict=True))
+        """The parameters by name. Those of a part have a prefix, as in "base.scale"."""
+        return {name: bare(x) for name, x in self._flatten()[0].items()}
 
     @property
     def batch_shape(self) -> Shape:
         """The shape of the array of laws, which is what the parameters broadcast to."""
-        shapes = {name: shape_of(x) for name, x in self._named().items()}
-        return broadcast({n: own[: len(own) - self._core_rank(n)] for n, own in shapes.items()})
+        return broadcast(self._batch_shapes())
 
     @property
     def event_shape(self) -> Shape:
@@ -422,6 +427,10 @@ class Distribution(Hooks):
     def _inside_support(self, x: Array, out: Array) -> Array:
         return x
 
+    def _batch_shapes(self) -> dict[str, Shape]:
+        shapes = {name: shape_of(x) for name, x in self._named().items()}
+        return {name: own[: len(own) - self._core_rank(name)] for name, own in shapes.items()}
+
     def _core_rank(self, name: str) -> int:
         """How many of an input's last axes belong to one point."""
         return int(name in self._law._cores)
@@ -439,8 +448,24 @@ class Distribution(Hooks):
 
     def _divergence_across(self, other: "Distribution") -> Array:
         """The divergence from a law of another class."""
-        classes = f"{type(self).__name__} and {type(other).__name__}"
-        raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
+        return in_one_call(self, "_divergence_of_any", other)
+
+    def _divergence_of_any(self, other: "Distribution") -> Array:
+        if self.event_shape or other.event_shape:
+            classes = f"{type(self).__name__} and {type(other).__name__}"
+            raise NotImplementedError(f"kl needs two distributions of one class, got {classes}")
+        for law in self, other:
+            if hasattr(law, "_divergence_by_categories"):
+                return law._divergence_by_categories(self, other)
+        return Distribution._divergence(self._as_formulas(), other._as_formulas())
+
+    def _as_formulas(self) -> "Distribution":
+        """The same law, with all of its methods in the formulas of ``_law``."""
+        return self
+
+    def _unrolled(self) -> tuple[str, Sources]:
+        """The label of this law's formulas as a part of another's, and their parameters."""
+        return self._law._label, [(name, ()) for name in self._law.domains]
 
     def _divergence(self, other: Any) -> Array:
         labels = self._law._label, other._law._label
@@ -450,14 +475,16 @@ class Distribution(Hooks):
     def _summary(self, method: str) -> Result:
         return self._evaluate(method, (0,), *self._parameters)[0]  # type: ignore[no-any-return]
 
-    def _flatten(self) -> tuple[dict[str, Array], tuple[Any, Any, Unstacked]]:
-        """The parameters, for a library that maps over them, and all the rest."""
+    def _attributes(self) -> tuple[tuple[str, Any], ...]:
         own = ("_law", "_parameters", "_unchecked", "_labels", "_stacked", "_with_lists")
-        others = tuple((name, x) for name, x in vars(self).items() if name not in own)
+        return tuple((name, x) for name, x in vars(self).items() if name not in own)
+
+    def _flatten(self) -> tuple[dict[str, Array], tuple[Any, ...]]:
+        """The parameters, for a library that maps over them, and all the rest."""
         leaves = self._parameters
         leaves, shapes = self._stacked or (leaves, Unstacked(list(map(shape_of, leaves))))
         named = dict(zip(self._law.domains, leaves, strict=True))
-        return named, (self._law, others, shapes)
+        return named, (self._law, self._attributes(), shapes)
 
     @classmethod
     def _unflatten(cls, rest: Any, parameters: Iterable[Any]) -> Self:
@@ -471,8 +498,20 @@ class Distribution(Hooks):
         vars(self).update(others)
         return self
 
+    def _with_leaves(self, leaves: Sequence[Array]) -> Self:
+        """The same kind of law for other parameters, which are not checked."""
+        rest = *self._flatten()[1][:-1], Unstacked(list(map(shape_of, leaves)))
+        return self._unflatten(rest, leaves)
+
     def _named(self) -> dict[str, Array]:
         return dict(zip(self._law.domains, self._parameters, strict=True))
+
+    def _leaves(self) -> dict[str, Array]:
+        """The parameters, together with those of any parts."""
+        return self._named()
+
+    def _real_names(self) -> list[str]:
+        return [name for name, rule in self._law.domains.items() if not rule.whole]
 
     def _value(self, method: str, x: Any) -> Result:
         if self._labels:
@@ -496,7 +535,7 @@ class Distribution(Hooks):
         return results
 
     def _wanted(self, wrt: Names) -> tuple[str, ...]:
-        known = ["x", *(name for name, rule in self._law.domains.items() if not rule.whole)]
+        known = ["x", *self._real_names()]
         if wrt is None:
             return tuple(known)
         if not isinstance(wrt, Iterable):

@@ -68,6 +68,7 @@ class Hooks:
             is otherwise continuous. There ``logpdf`` is the logarithm of that probability.
         _expectation: ``(xp, weight, extras, *parameters)``: the mean of a weight, as in
             derived_moments.py, where an integral of the density would not do.
+        _pieces: Of a window in place of x: the law there, as composite.py describes.
         _landmark: Of a number k below ``_landmarks``: a point, so that no two neighbours of that
             sequence have several modes between them. The default is a grid of quantiles.
         _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
@@ -80,6 +81,7 @@ class Hooks:
         _name: What plugins are told. A class without one is treated as a user's.
         _label: What tells a variant, a private subclass with other parameters, from its class.
         _derives: Whether its tails, quantiles and velocities may be derived, as a user's are.
+        _made_of: The classes of its parts, if it is made of other laws.
         _sampler: The draw whose inputs are the parameters. Without one, draws are by inversion.
         _is_circular: Whether its moments are those of an angle, and not of x.
         _relations: Rules over several parameters.
@@ -98,6 +100,7 @@ class Hooks:
     _label: ClassVar[str]
     _derives: ClassVar[bool] = False
     _is_discrete: ClassVar[bool] = False
+    _made_of: ClassVar[Sequence[Any]] = ()
     _landmarks: ClassVar[int] = 65
     _sampler: ClassVar[Draw | None] = None
     _is_circular: ClassVar[bool] = False

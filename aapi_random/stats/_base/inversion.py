@@ -51,6 +51,7 @@ def sampler_by_inversion(law: Any) -> Draw:
             (uniform, quantile),
             lambda xp, inputs: TracedLaw(law, xp, inputs).velocities(),
             label=label,
+            relations=law._relations,
         )
 
     def counts(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:

@@ -6,20 +6,36 @@ objects of a class that has been defined again keep their own formulas.
 
 import re
 import uuid
+from itertools import accumulate, pairwise
 from typing import Any
 
 from ..._engine.operation import BUILDERS, OPERATIONS, OWNERS, Operation
 from ..._libraries import add_container
-from ..._loading import load_all
+from ..._loading import LOCK, load_all
 
 
 class _Laws(dict[str, Any]):
     def __missing__(self, label: str) -> Any:
-        load_all()
-        return dict(self)[label]
+        head, _, inner = label.partition("(")
+        if not (inner and head in TEMPLATES):
+            load_all()
+        if head not in TEMPLATES or not inner:
+            return dict(self)[label]
+        parts = [self[part.strip()] for part in _split(inner[:-1], ",")]
+        with LOCK:
+            return self.get(label) or self.setdefault(label, TEMPLATES[head]._of(label, parts))
 
 
 LAWS = _Laws()
+# What makes the classes of laws that are made of laws, by the beginning of their labels.
+TEMPLATES: dict[str, Any] = {}
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """The text, cut at each separator that stands outside all brackets."""
+    depths = accumulate((own in "(<") - (own in ")>") for own in text)
+    cuts = [i for i, depth in enumerate(depths) if text[i] == separator and not depth]
+    return [text[start + 1 : stop] for start, stop in pairwise([-1, *cuts, len(text)])]
 
 
 class _Registration:
@@ -54,8 +70,9 @@ def _build(label: str) -> Any:
     if derivative := re.fullmatch("d (.*) / d (.*)", label):
         formula = _build(derivative[1])
         return formula and formula.derivative(derivative[2])
-    name, _, method = label.partition(">." if label.startswith("<") else ".")
-    if (law := LAWS.get(name + ">" * name.startswith("<"))) is None:
+    name = _split(label, ".")[0]
+    method, is_composite = label[len(name) + 1 :], name.partition("(")[0] in TEMPLATES
+    if (law := LAWS[name] if is_composite and name.endswith(")") else LAWS.get(name)) is None:
         return None
     if method.startswith("kl from "):
         return law._divergence_from(LAWS[method.removeprefix("kl from ")])

@@ -51,7 +51,7 @@ class TracedLaw:
 
     def checked(self) -> Self:
         """Derived methods call the formulas themselves, so a user's mistake is named here first."""
-        if self.kind._derives:
+        if self.kind._derives and not self.kind._made_of:
             self.support()
             self.call("pdf" if self.states("pdf") else "logpdf", variable())
         return self
@@ -159,7 +159,7 @@ class TracedLaw:
             return x - 1
         floats = self.xp.finfo(None)
         step = self.xp.stop_gradient(abs(x) * float(floats.eps) + float(floats.smallest_normal))
-        return self.xp.where(self.is_atom(x), x - step, x)
+        return self.xp.where(self.is_atom(x) & self.xp.isfinite(x), x - step, x)
 
     def velocities(self) -> Partials:
         return self.stated("_velocity")  # type: ignore[no-any-return]

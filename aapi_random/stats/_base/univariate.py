@@ -9,10 +9,12 @@ from ..._engine.docstrings import with_shared_help
 from ..._engine.operation import Function
 from ..._engine.plans import evaluate
 from ..._engine.rules import PROBABILITY
+from ..._libraries.inputs import read
 from ..._loading import load
 from ...typing import Result
 from .distribution import Distribution, Names, ProbabilityMass
 from .edges import inside_support
+from .registry import LAWS
 
 _CHECK_CONFIDENCE = Function("check of a confidence", {"confidence": PROBABILITY}, tuple)
 
@@ -23,9 +25,21 @@ def _read_confidence(_: str, validate: bool, confidence: Any) -> Any:
     return evaluate(_CHECK_CONFIDENCE, None, None, options, confidence)
 
 
+@compiled_as("constant")
+def _affine_law() -> Any:
+    return LAWS["affine"]
+
+
+def _operand(x: Any) -> Array:
+    return read("the operand", x) if isinstance(x, list | tuple) else x
+
+
 @with_shared_help
 class UnivariateDistribution(Distribution):
-    """A distribution of one variable. Each of its tails is accurate by itself."""
+    """A distribution of one variable. Each of its tails is accurate by itself.
+
+    For a continuous one, ``scale * law + loc`` is the law of its scaled and shifted draws.
+    """
 
     def cdf(self, x: Array) -> Result:
         """The lower tail.
@@ -215,17 +229,28 @@ class UnivariateDistribution(Distribution):
         """
         return load("aapi_random.stats._adapters.scipy").adapt(self)
 
-    def _divergence_across(self, other: Distribution) -> Array:
-        if not isinstance(other, UnivariateDistribution):
-            return super()._divergence_across(other)
-        for law in self, other:
-            if hasattr(law, "_divergence_by_categories"):
-                return law._divergence_by_categories(self, other)
-        return Distribution._divergence(self._as_formulas(), other._as_formulas())
+    # NumPy's arrays leave their operators to the methods below.
+    __array_ufunc__ = None
 
-    def _as_formulas(self) -> "UnivariateDistribution":
-        """The same law, with all of its methods in the formulas of ``_law``."""
-        return self
+    def __mul__(self, scale: Array) -> "UnivariateDistribution":
+        return _affine_law()._times(self, scale)  # type: ignore[no-any-return]
+
+    def __add__(self, loc: Array) -> "UnivariateDistribution":
+        return _affine_law()._plus(self, loc)  # type: ignore[no-any-return]
+
+    __rmul__, __radd__ = __mul__, __add__
+
+    def __neg__(self) -> "UnivariateDistribution":
+        return self * -1.0
+
+    def __sub__(self, loc: Array) -> "UnivariateDistribution":
+        return self + (loc if isinstance(loc, Distribution) else 0.0 - _operand(loc))
+
+    def __rsub__(self, loc: Array) -> "UnivariateDistribution":
+        return -self + loc
+
+    def __truediv__(self, scale: Array) -> "UnivariateDistribution":
+        return self * (1.0 / _operand(scale))
 
 
 @with_shared_help

@@ -22,7 +22,7 @@ from ..._formulas.control import current, formulas_in
 from ..._libraries import HOST, Placement, is_lazy, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ..._random.categories import pick_categories
-from .._base.distribution import Names
+from .._base.distribution import Names, Sources
 from .._base.hooks import Fractions
 from .._base.traced_law import TracedLaw, formula_of
 from .._base.univariate import Discrete
@@ -275,9 +275,16 @@ class Categorical(Discrete):
         found = _categorical_gradients(is_logits, method, outputs, x, row, cotangent)
         return dict(zip(names, found, strict=False))
 
+    def _unrolled(self) -> tuple[str, Sources]:
+        """As a part of another law, it is a mixture of its categories."""
+        ((name, row),) = self._named().items()
+        places = [(k,) for k in range(row.shape[-1])]
+        label = f"mixture_by_{name}({', '.join(['count'] * len(places))})"
+        return label, [(own, place) for own in ("", name) for place in places]
+
     def _divergence_by_categories(self, *pair: Any) -> Array:
         """``kl`` of this law and one of another class, in either order."""
-        given = *pair[0]._parameters, *pair[1]._parameters
+        given = *pair[0]._leaves().values(), *pair[1]._leaves().values()
         rank = max(len(law.batch_shape) for law in pair)
         k, logs = _categories(rank, *self._parameters, *given), []
         for law in pair:
