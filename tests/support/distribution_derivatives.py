@@ -13,7 +13,18 @@ from aapi_random.conformance._cases.laws import from_scipy
 from aapi_random.conformance._cases.samplers import SAMPLERS
 
 from . import gamma_reference
-from .distributions import CASES, apply, classes, every_class, inputs, made, methods, real_inputs
+from .distributions import (
+    CASES,
+    LOG_QUANTILES,
+    SUMMARIES,
+    apply,
+    classes,
+    every_class,
+    inputs,
+    made,
+    methods,
+    real_inputs,
+)
 
 LOGS = ("logpdf", "logcdf", "logsf")
 DRAWN_SMOOTHLY = [*CONTINUOUS, CASES["Dirichlet"], CASES["MultivariateNormal"]]
@@ -115,8 +126,16 @@ class Derivatives:
 
     @every_class
     def test_each_method_and_its_gradients(self, name):
+        self.check_methods(name, methods(name))
+
+    @pytest.mark.parametrize("name", ["GeneralizedExtremeValue", "NoncentralChiSquare", "Poisson"])
+    def test_summaries_and_derived_methods_with_their_gradients(self, name):
+        derived = [method for method in CASES[name].lacks if method == "entropy"]
+        self.check_methods(name, [*SUMMARIES, *LOG_QUANTILES, *derived])
+
+    def check_methods(self, name, chosen):
         given = inputs(name)
-        for method in methods(name):
+        for method in chosen:
             function = lambda arrays, method=method: apply(name, method, arrays)  # noqa: E731
             along = {k: direction(name, k, given[k]) for k in real_inputs(name, method)}
             expected = function(given)

@@ -21,6 +21,7 @@ COMBINATORS = {
 }
 TAILS, QUANTILES = ("cdf", "sf", "logcdf", "logsf"), ("ppf", "isf")
 MOMENTS = ("mean", "var", "std", "entropy")
+SUMMARIES, LOG_QUANTILES = ("mode", "median", "skewness", "kurtosis"), ("ilogcdf", "ilogsf")
 # The samplers whose names are not their classes', with the parameters that they take.
 SAMPLERS = {
     "Cauchy": ("standard_cauchy", 0),
@@ -75,8 +76,10 @@ def made(name, given, prefix="", **options):
 def apply(name, method, given, distribution=None):
     """A method at the inputs that it takes."""
     bound = getattr(distribution or made(name, given), method)
-    if method in (*MOMENTS, "support"):
+    if method in (*MOMENTS, *SUMMARIES, "support"):
         return bound()
+    if method in LOG_QUANTILES:
+        return bound(-2000 * given["q"] ** 6)  # One of the two levels underflows.
     if method == "kl":
         return bound(made(name, given, "other "))
     return bound(given["q" if method in QUANTILES else "x"])
@@ -88,8 +91,8 @@ def real_inputs(name, method):
     parameters = [label for label in case.parameters if label not in case.whole]
     if method == "kl":
         return [*parameters, *(f"other {label}" for label in parameters)]
-    if method in MOMENTS:
+    if case.is_count and method in (*QUANTILES, *LOG_QUANTILES, "mode", "median"):
+        return []
+    if case.is_count or method in MOMENTS + SUMMARIES:
         return parameters
-    if case.is_count:
-        return [] if method in QUANTILES else parameters
-    return [*parameters, "q" if method in QUANTILES else "x"]
+    return [*parameters, "q" if method in QUANTILES + LOG_QUANTILES else "x"]
