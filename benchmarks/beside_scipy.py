@@ -18,8 +18,8 @@ MOMENTS = "mean", "var", "std", "entropy", "median", "mode", "skewness", "kurtos
 OF_NEW_CLASSES = {"mode": "mode", "ilogcdf": "ilogcdf", "ilogsf": "ilogccdf"}
 # SciPy cuts a sum or an integral short in these rows, or its terms cancel.
 ROUGH_IN_SCIPY = "Zipf.entropy", "VonMises.kurtosis", "GeneralizedExtremeValue.kurtosis"
-# In these it has another of several modes, or NaN for a value that exists or is infinite.
-OTHER_IN_SCIPY = "Uniform.mode", "Zipf.kurtosis", "GeneralizedExtremeValue.ilogsf"
+# In these it has another of several modes, or NaN for an infinite moment.
+OTHER_IN_SCIPY = "Uniform.mode", "Zipf.kurtosis"
 # These are timed too, but the targets are not for them. Nor are they for SciPy's new classes, whose
 # searches are so slow that they would inflate the mean.
 DENSITIES = ("logpdf", "pdf")
@@ -91,8 +91,11 @@ def _row(case, method, size, label):
     theirs = _peer(case, method, given, at, count)
     tolerance = 1e-2 if label in ROUGH_IN_SCIPY or method == "mode" else 1e-6
     pair = (np.stack(own, -1) if method == "interval" else own for own in (values, theirs()))
+    own, peers = (x[:count] for x in pair)
+    if method in OF_NEW_CLASSES:  # SciPy's searches give up at some points.
+        own, peers = own[~np.isnan(peers)], peers[~np.isnan(peers)]
     if label not in OTHER_IN_SCIPY:
-        laws.check_agreement(label, *(own[:count] for own in pair), tolerance)
+        laws.check_agreement(label, own, peers, tolerance)
     return Row(
         label,
         size,
