@@ -12,11 +12,10 @@ from ..._engine.rules import POSITIVE
 from ..._formulas import Partials, patched
 from ...special._gamma import GAMMA_QUANTILE, GAMMA_VELOCITY
 from ...special._logarithms import log_ratio
-from ...special._polygamma import LOG_MINUS_DIGAMMA, trigamma
+from ...special._polygamma import LOG_MINUS_DIGAMMA
 from ...special._saddle_point import is_regular
 from ...special._series import LOG_ROOT_TWO_PI
 from ...special._stirling import STIRLING_ERROR
-from .._base.hooks import Hessian
 from .._base.univariate import PositiveContinuous
 from .._shared.mapped_draws import MappedDraws
 from .._shared.moments import where_finite
@@ -60,17 +59,6 @@ class InverseGamma(MappedDraws, PositiveContinuous):
             "x": lambda: (excess - 1) / x,
             "shape": Gamma._score_formula(xp, scale, shape, x)["shape"],
             "scale": lambda: patched(xp, -excess / scale, ~(excess < math.inf), -1 / x),
-        }
-
-    @staticmethod
-    def _hessian_formula(xp: Namespace, x: Array, shape: Array, scale: Array) -> Hessian:
-        return {
-            ("x", "x"): lambda: (shape + 1 - 2 * (scale / x)) / x / x,
-            ("x", "shape"): lambda: -1 / x,
-            ("x", "scale"): lambda: 1 / x / x,
-            ("shape", "shape"): lambda: -trigamma(xp, shape),
-            ("shape", "scale"): lambda: 1 / scale,
-            ("scale", "scale"): lambda: -shape / scale / scale,
         }
 
     @staticmethod
