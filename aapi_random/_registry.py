@@ -56,6 +56,7 @@ STATS = {
     **_defined_in("_engine.rules", "Interval"),
     **_defined_in("stats._base.distribution", "Distribution"),
     **_defined_in("stats._base.univariate", "Continuous Discrete"),
+    **_defined_in("stats._fit", "FitResult fit"),
 }
 
 

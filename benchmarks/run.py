@@ -40,6 +40,7 @@ GROUPS = [
     "densities",
     "classes",
     "tails",
+    "fitting",
     "logsumexp",
     "generic",
     "compiled_jax",

@@ -15,6 +15,7 @@ from aapi_random.stats._laws.discrete_uniform import DiscreteUniform as Discrete
 from aapi_random.stats._base.distribution import Distribution as Distribution
 from aapi_random.stats._laws.exponential import Exponential as Exponential
 from aapi_random.stats._laws.f import F as F
+from aapi_random.stats._fit import FitResult as FitResult, fit as fit
 from aapi_random.stats._laws.gamma import Gamma as Gamma
 from aapi_random.stats._laws.generalized_extreme_value import GeneralizedExtremeValue as GeneralizedExtremeValue
 from aapi_random.stats._laws.generalized_negative_binomial import GeneralizedNegativeBinomial as GeneralizedNegativeBinomial
