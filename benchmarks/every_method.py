@@ -33,6 +33,11 @@ GROUPS = {
     "training": Group("training.steps", (), 1.2, turn_seconds=0.04),
     "regression": Group("beside_jax.regressions", (), 1),
     "own_law": Group("own_law.methods", (300_000,), 2),
+    "five_normals": Group("combinators.five_normals", (), 2),
+    "combined_torch_small": Group("combinators.beside_torch", (256,), 1, 2),
+    "combined_torch_bulk": Group("combinators.beside_torch", (65_536,), 1, 2.5),
+    "combined_scipy_small": Group("combinators.beside_scipy", (100,), 3, 8),
+    "combined_scipy_bulk": Group("combinators.beside_scipy", (30_000,), 1, 5),
     "factored": Group("beside_scipy.factored", (), 1),
 }
 # A contender has no more turns once it has run for as long as this many should take.

@@ -20,7 +20,7 @@ from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from .graph import CHOICES, ENTRY, REDUCTIONS, Loop, Node, postorder, refuse
+from .graph import CHOICES, ENTRY, REDUCTIONS, Loop, Node, number, postorder, refuse
 
 OPENERS = frozenset({"when", "unless", "loop", "each", "section"})
 CLOSERS = frozenset({"end", "repeat", "next"})
@@ -92,9 +92,14 @@ class Scheduler:
             self.certain[x] = own | condition | (second if x.op == "patched" else first & second)
         elif x.op in REDUCTIONS:
             self.certain[x] = own | _union(self.certain, self._outside_row(x.args))
+        elif x.op == "loop":
+            first, following, variables = Loop.parts(x.args)
+            self.certain[x] = own | _union(self.certain, first)
+            if number(first[0]):  # It always runs, so a loop around it can hoist its invariants.
+                inside = _union(self.holding, (variable.value for variable in variables))
+                self.certain[x] |= _union(self.certain, following) & ~inside
         else:
-            needed = Loop.parts(x.args)[0] if x.op == "loop" else x.args
-            self.certain[x] = own | _union(self.certain, needed)
+            self.certain[x] = own | _union(self.certain, x.args)
         self.alike[self._group(x)] |= own
         for name in x.free:
             self.holding[name] |= own

@@ -16,7 +16,7 @@ from ..._engine.key_source import Key, reserved
 from ..._engine.options import Options
 from ..._engine.plans import evaluate
 from ..._formulas import Formula
-from ..._libraries import HOST, Placement, Portable, import_library, is_lazy, locate, placement_of
+from ..._libraries import HOST, Placement, Portable, import_library, is_lazy, placement_of
 from ..._libraries.inputs import bare, read_like
 from ..._random.keys import derive
 from ..._random.philox import Purpose
@@ -64,7 +64,6 @@ def marked(placement: Placement, x: Array, choice: Array) -> Array:
 
 @compiled_as("reading")
 def _check(law: "Combination", validate: bool) -> None:
-    locate(None, law._leaves())
     if any(part._labels for part in law._parts().values()):
         law._labels = dict(law._labels or {})
         for prefix, part in law._parts().items():
@@ -97,24 +96,30 @@ def _place_in(x: Array, place: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(i if length > 1 else 0 for i, length in pairs)[::-1]
 
 
-def flat(law: Distribution) -> UnivariateDistribution:
-    """A law of one variable, with all of its methods in the formulas of one class."""
-    (label, sources), leaves = law._unrolled(), law._leaves()
-    if len(sources) > MOST_PARAMETERS:
+def flat(law: Distribution, label: str, parameters: tuple[Array, ...]) -> UnivariateDistribution:
+    """A law of one variable, with all of its methods in the formulas of this label."""
+    if len(parameters) > MOST_PARAMETERS:
         raise NotImplementedError(
             f"this method takes laws of up to {MOST_PARAMETERS} parameters, where each component "
-            f"of a mixture counts by itself, but this {type(law).__name__} has {len(sources)}"
+            f"of a mixture counts by itself, but this {type(law).__name__} has {len(parameters)}"
         )
+    found = _Flat.__new__(_Flat)
+    found._law, found._parameters = LAWS[label], parameters
+    found._checks_draws, found._unchecked = law._checks_draws, law._unchecked
+    return found
+
+
+def unrolled(law: Distribution) -> UnivariateDistribution:
+    """A law that has rows, with a parameter for each of their entries."""
+    (label, sources), leaves = law._unrolled(), law._leaves()
     ranks = {name: len(place) for name, place in sources if name}
     entries = {name: _entries(leaves[name], rank) for name, rank in ranks.items()}
-    found = _Flat.__new__(_Flat)
-    found._law, found._checks_draws = LAWS[label], law._checks_draws
-    found._unchecked = law._unchecked
-    found._parameters = tuple(
-        entries[name][_place_in(leaves[name], place)] if name else float(*place)
-        for name, place in sources
-    )
-    return found
+
+    def entry(name: str, place: tuple[int, ...]) -> Array:
+        found = entries[name].get(place)
+        return entries[name][_place_in(leaves[name], place)] if found is None else found
+
+    return flat(law, label, tuple(entry(*own) if own[0] else float(*own[1]) for own in sources))
 
 
 class Combination(Distribution):
@@ -304,11 +309,18 @@ class Combination(Distribution):
     def _as_formulas(self) -> UnivariateDistribution:
         if hasattr(self, "_flat"):
             return self._flat
-        found, leaves = flat(self), self._leaves()
+        found = self._flattened()
         # An entry of a row would miss a later change of the row, or of what is being recorded.
-        if not any(map(self._core_rank, leaves)):
+        if self._has_fixed_rows():
             self._flat = found
         return found
+
+    def _flattened(self) -> UnivariateDistribution:
+        return unrolled(self)
+
+    def _has_fixed_rows(self) -> bool:
+        rows = (x for name, x in self._leaves().items() if self._core_rank(name))
+        return all(isinstance(x, Portable) or not shape_of(x) for x in rows)
 
     def _combined_value(self, method: str, x: Any) -> Array:
         return self._as_formulas()._value(method, x)
@@ -379,10 +391,18 @@ class UnivariateCombination(Combination, UnivariateDistribution):
     def _unrolled(self) -> tuple[str, Sources]:
         label, sources = self.base._unrolled()
         inner = [(name and f"base.{name}", place) for name, place in sources]
-        return f"{self._head()}({label})", inner + [(name, ()) for name in self._law.domains]
+        return self._label_over(label), inner + [(name, ()) for name in self._law.domains]
 
-    def _head(self) -> str:
-        return self._law._label  # type: ignore[no-any-return]
+    def _flattened(self) -> UnivariateDistribution:
+        base = self.base._as_formulas()
+        return flat(self, self._label_over(base._law._label), base._parameters + self._parameters)
+
+    def _has_fixed_rows(self) -> bool:
+        is_plain = not (isinstance(self.base, Combination) or self.base._cores)
+        return is_plain or hasattr(self.base, "_flat")
+
+    def _label_over(self, base: str) -> str:
+        return f"{self._law._label}({base})"
 
     def _check_parts(self, validate: bool) -> None:
         if self.event_shape:
@@ -391,14 +411,43 @@ class UnivariateCombination(Combination, UnivariateDistribution):
                 f"{self.event_shape}. For independent entries, make this {type(self).__name__} "
                 "first, and then an Independent of it"
             )
-        broadcast(self._batch_shapes())
-        self._as_formulas()
+        if self._parameters:
+            broadcast(self._batch_shapes())
 
     def _inside_support(self, x: Array, out: Array) -> Array:
         return in_one_call(self, "_moved_inside", x, out)
 
     def _moved_inside(self, x: Array, out: Array) -> Array:
         return self._as_formulas()._inside_support(x, out)
+
+
+class MappedCombination(UnivariateCombination):
+    """Its draw is ``_map_draw`` of its base's draw for the same key."""
+
+    def _map_draw(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def _base_decides(self) -> bool:
+        """Whether the own parameters add nothing to the shape, library and dtype of a draw."""
+        plain = (
+            () if isinstance(self.base, Combination) or self.base._cores else self.base._parameters
+        )
+        return all(
+            isinstance(x, float | int)
+            or any(type(x) is type(y) and x.dtype == y.dtype and x.shape == y.shape for y in plain)
+            for x in self._parameters
+        )
+
+    def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
+        return self._map_draw(self.base.sample(key, size, **options))
+
+    def _combined_draw(self, key: Key, size: Size, **options: Any) -> Array:
+        if options or not self._base_decides():
+            return super()._combined_draw(key, size, **options)
+        y = self._map_draw(x := self.base.sample(key, size))
+        if isinstance(x, float | int):
+            return y.item()
+        return y if y.dtype == x.dtype else placement_of(x).convert(y, dtypes.name_of(x.dtype))
 
 
 def readable(values: Iterable[Array]) -> list[Array] | None:

@@ -220,8 +220,10 @@ class Distribution(Hooks):
     @property
     def event_shape(self) -> Shape:
         """The shape of one draw from one law: () for a number, and (k,) for a vector."""
+        if not (rank := self._core_rank("x")):
+            return ()
         rows = (shape_of(x) for name, x in self._named().items() if self._core_rank(name))
-        return next(rows, ())[-1:] * self._core_rank("x")
+        return next(rows, ())[-1:] * rank
 
     def sample(self, rng: Key, size: Size = None, **options: Unpack[Options]) -> Result:
         """Draw from the distribution, with gradients in its parameters if it is continuous.
@@ -428,8 +430,8 @@ class Distribution(Hooks):
         return x
 
     def _batch_shapes(self) -> dict[str, Shape]:
-        shapes = {name: shape_of(x) for name, x in self._named().items()}
-        return {name: own[: len(own) - self._core_rank(name)] for name, own in shapes.items()}
+        pairs = zip(self._law.domains, map(shape_of, self._parameters), strict=True)
+        return {name: own[: len(own) - self._core_rank(name)] for name, own in pairs}
 
     def _core_rank(self, name: str) -> int:
         """How many of an input's last axes belong to one point."""

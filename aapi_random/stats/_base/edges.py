@@ -26,7 +26,7 @@ from .registry import LAWS
 
 _LIMITS = ("the least normal", "the epsilon", "the largest")
 _VALUE = {"outputs": (0,), "validate": None}
-_CONFIRM = {"outputs": (), "confirm": True}
+CONFIRM = {"outputs": (), "confirm": True}
 
 
 def _moves(law: Any, xp: Namespace, inputs: Inputs) -> tuple[Array, Array]:
@@ -104,7 +104,7 @@ def _support_of(label: str) -> tuple[Function | None, Sequence[int], bool]:
     return _interior(low, high, [*places]), [*places.values()], is_unbounded
 
 
-_POSITIVE = _interior(0.0, math.inf)
+ALL_POSITIVE = _interior(0.0, math.inf)
 
 
 def _portable(parameter: Array) -> Array:
@@ -144,7 +144,7 @@ def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
     # The subnormals of float16 lie beyond the replay's margin, and its draws overflow early.
     if interior and dtype != "float16":
         ends = [_portable(parameters[at]) for at in places] if places else ()
-        if is_unbounded or evaluate(interior, None, None, _CONFIRM, x, *ends):
+        if is_unbounded or evaluate(interior, None, None, CONFIRM, x, *ends):
             return x
     return _in_place_of(x, _moved(label, x, parameters, dtype), dtype, out)
 
@@ -153,7 +153,7 @@ def inside_support(label: str, x: Array, out: Array, *parameters: Any) -> Array:
 def inside_simplex(x: Array, out: Array, alpha: Any) -> Array:
     """Dirichlet draws with no entry left at 0. Each entry by itself follows a beta law."""
     dtype = dtypes.name_of(x.dtype)
-    if dtype != "float16" and evaluate(_POSITIVE, None, None, _CONFIRM, x):
+    if dtype != "float16" and evaluate(ALL_POSITIVE, None, None, CONFIRM, x):
         return x
     placement, home = placement_of(x), placement_of(alpha)
     with placement.selected():

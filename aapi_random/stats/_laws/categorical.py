@@ -22,6 +22,7 @@ from ..._formulas.control import current, formulas_in
 from ..._libraries import HOST, Placement, is_lazy, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ..._random.categories import pick_categories
+from .._base.combination import unrolled
 from .._base.distribution import Names, Sources
 from .._base.hooks import Fractions
 from .._base.traced_law import TracedLaw, formula_of
@@ -281,6 +282,9 @@ class Categorical(Discrete):
         places = [(k,) for k in range(row.shape[-1])]
         label = f"mixture_by_{name}({', '.join(['count'] * len(places))})"
         return label, [(own, place) for own in ("", name) for place in places]
+
+    def _as_formulas(self) -> Any:
+        return unrolled(self)
 
     def _divergence_by_categories(self, *pair: Any) -> Array:
         """``kl`` of this law and one of another class, in either order."""

@@ -2,20 +2,20 @@
 
 import math
 from functools import partialmethod
-from typing import Any
+
+import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import Shape
+from ..._arrays.shapes import is_number
 from ..._engine.checks import require
 from ..._engine.rules import Interval, ordered
 from ..._formulas import Formula
-from ..._libraries import Placement
-from .._base.combination import UnivariateCombination, applied, portable
+from ..._libraries import placement_of
+from .._base.combination import MappedCombination, applied, portable
 from .._base.composite import Composite, Pieces, Window, pieces, point_of
 from .._base.derived_mode import landmark
 from .._base.distribution import Distribution
 from .._base.tail_formulas import TAILS
-from .._shared.sampling import Key
 
 _DOMAINS = {
     "low": Interval(-math.inf, math.inf, includes="low", text="below inf"),
@@ -99,7 +99,7 @@ class _Censored(Composite):
         return found + pieces(base, inner)
 
 
-class Censored(UnivariateCombination):
+class Censored(MappedCombination):
     """The law of a draw that is clipped to [``low``, ``high``].
 
     At an end, ``logpdf`` is the logarithm of the probability that has been moved there. So it is
@@ -137,12 +137,13 @@ class Censored(UnivariateCombination):
         for name, end in self._named().items() if validate and self._is_discrete else ():
             require(name, "be whole for a law of counts", lambda xp, x: xp.floor(x) == x, end)
 
-    def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
-        x, ends = self.base.sample(key, size, **options), map(portable, self._parameters)
-        if options["dtype"] in dtypes.FLOATS:
+    def _map_draw(self, x: Array) -> Array:
+        dtype = dtypes.name_of(np.asarray(x).dtype if is_number(x) else x.dtype)
+        placement, ends = placement_of(x), map(portable, self._parameters)
+        if dtype in dtypes.FLOATS:
             return applied(_CLIPPED, x, *ends)
         # A count that is kept may be too large for a float.
         xp, real = placement.xp, placement.convert(x, placement.widest()[0])
         clipped = placement.convert(applied(_CLIPPED, real, *ends), placement.widest()[0])
-        whole = placement.convert(xp.where(xp.isnan(clipped), -1.0, clipped), options["dtype"])
+        whole = placement.convert(xp.where(xp.isnan(clipped), -1.0, clipped), dtype)
         return xp.where(clipped == real, x, whole)

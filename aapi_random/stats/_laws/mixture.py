@@ -34,11 +34,12 @@ from .categorical import categorical
 _AT_POINTS = ("logpdf", "pdf", *TAILS.values())
 
 
-class _Mixture(Blended):
+class _ByWeights(Blended):
     _head, _weights = "mixture_by_p", "p"
 
     @classmethod
     def _complete(cls) -> None:
+        super()._complete()
         cls.domains = {
             **cls.domains,
             **{f"{cls._weights}.{k}": NOT_NAN for k in range(len(cls._made_of))},
@@ -49,7 +50,7 @@ class _Mixture(Blended):
         return Blend.of(xp, cls._weights, weights)
 
 
-class _Mixture_(_Mixture):
+class _ByLogits(_ByWeights):
     _head, _weights = "mixture_by_logits", "logits"
 
 

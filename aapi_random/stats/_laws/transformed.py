@@ -1,5 +1,6 @@
 """The law of a monotone function of a draw, and of ``scale * law + loc``."""
 
+import dis
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,34 +8,36 @@ from functools import cache, partialmethod, reduce
 from hashlib import sha256
 from itertools import pairwise
 from operator import and_
+from types import CodeType, FunctionType
 from typing import Any, ClassVar
 
 from ..._arrays import Array, Namespace
-from ..._arrays.shapes import Shape
 from ..._engine.checks import first_failure, require
 from ..._engine.compiling import compiled_as
 from ..._engine.operation import OWNERS
+from ..._engine.plans import evaluate
 from ..._engine.rules import FINITE, Relation
 from ..._formulas import Formula, lift, patched
 from ..._formulas.control import tracing_in
 from ..._formulas.graph import Node, as_real, node, postorder, substitute
 from ..._formulas.tracer import Tracer
-from ..._libraries import Placement
 from ..._loading import LOCK
 from ...special._saddle_point import is_regular
 from .._base import derived_moments
-from .._base.combination import UnivariateCombination, applied, portable, readable
+from .._base.combination import MappedCombination, applied, portable, readable
 from .._base.composite import Composite, Pieces, Window, composed, cut, has_pieces, pieces
 from .._base.derived_density import Density, Point, derivative, halfway
 from .._base.derived_mode import landmark
 from .._base.distribution import Distribution
+from .._base.edges import ALL_POSITIVE, CONFIRM
 from .._base.registry import TEMPLATES
 from .._base.tail_formulas import TAILS
 from .._base.traced_law import TracedLaw, states
 from .._shared.location_scale import standardized
-from .._shared.sampling import Key
 
 Map = Callable[[Any, Any], Any]
+Ends = tuple[float, float]
+_ENDS = dict.fromkeys(["least", "greatest"])
 
 
 @dataclass(frozen=True)
@@ -82,14 +85,24 @@ class _Transformed(Composite):
             # An ordered pair has all parameters rounded as the draws are, so these meet the atoms.
             pair = dict(zip(cls.domains, (min, max), strict=False))
             cls._relations = [*cls._relations, Relation("", pair, lambda xp, x, y: x == x)]
+        elif ends := cls._fixed_ends(_fixed_support(cls._made_of[0])):
+            cls.support_formula = staticmethod(lambda xp, *_: ends)  # type: ignore[assignment]
+
+    @classmethod
+    def _fixed_ends(cls, ends: Ends | None) -> Ends | None:
+        """The ends of the support, if they are the same for all parameters."""
+        if ends is None:
+            return None
+        least, greatest = (float(applied(cls._template._end(i), *ends)) for i in (0, 1))
+        return least, greatest
 
     @classmethod
     def _slope(cls, xp: Namespace, x: Array, *own: Array) -> Array:
         return derivative(lambda x: cls._forward(xp, x, *own), 0)(x)
 
     @classmethod
-    def _rises(cls, base: TracedLaw, *own: Array) -> Array:
-        xp, (least, greatest) = base.xp, map(lift, base.support())
+    def _rises(cls, xp: Namespace, ends: Sequence[Array], *own: Array) -> Array:
+        least, greatest = map(lift, ends)
         middle = halfway(xp, least, greatest)
         points = halfway(xp, least, middle), halfway(xp, middle, greatest)
         return cls._forward(xp, points[0], *own) <= cls._forward(xp, points[1], *own)
@@ -97,7 +110,8 @@ class _Transformed(Composite):
     @classmethod
     def _as_drawn(cls, xp: Namespace, y: Array) -> Array:
         """A point with a probability of its own, as a draw of the result's dtype would hold it."""
-        return xp.astype(y, xp.float32) if xp.has_spare_digits and states(cls, "_atoms") else y
+        is_rounded = xp.has_spare_digits and cls._made_of and states(cls, "_atoms")
+        return xp.astype(y, xp.float32) if is_rounded else y
 
     @classmethod
     def _image(cls, xp: Namespace, end: Array, sign: float, *own: Array) -> Array:
@@ -108,12 +122,24 @@ class _Transformed(Composite):
         return xp.where(xp.isinf(y), xp.stop_gradient(y), cls._as_drawn(xp, y))
 
     @classmethod
+    def _images(cls, xp: Namespace, ends: Sequence[Array], *own: Array) -> tuple[Array, Array]:
+        pairs = zip(ends, (-1.0, 1.0), strict=True)
+        first, second = (cls._image(xp, lift(end), sign, *own) for end, sign in pairs)
+        rises = cls._rises(xp, ends, *own)
+        return xp.where(rises, first, second), xp.where(rises, second, first)
+
+    @classmethod
+    @cache
+    def _end(cls, upper: int) -> Formula:
+        def value(xp: Namespace, at: Any) -> Array:
+            return cls._images(xp, list(at.values()))[upper]
+
+        return Formula(f"end {upper} of {cls._head}", _ENDS, value, is_internal=True)
+
+    @classmethod
     def support_formula(cls, xp: Namespace, *parameters: Array) -> tuple[Array, Array]:
         base, *own = cls._split(xp, parameters)
-        pairs = zip(base.support(), (-1.0, 1.0), strict=True)
-        first, second = (cls._image(xp, lift(end), sign, *own) for end, sign in pairs)
-        rises = cls._rises(base, *own)
-        return xp.where(rises, first, second), xp.where(rises, second, first)
+        return cls._images(xp, base.support(), *own)
 
     @classmethod
     def _valid_formula(cls, xp: Namespace, *parameters: Array) -> Array:
@@ -149,12 +175,17 @@ class _Transformed(Composite):
         base, *own = cls._split(xp, parameters)
         x = cls._source(y, base, *own)
         reflected = base.evaluate(TAILS[not upper, log], base.before(x))
-        return xp.where(cls._rises(base, *own), base.evaluate(TAILS[upper, log], x), reflected)
+        return xp.where(
+            cls._rises(xp, base.support(), *own), base.evaluate(TAILS[upper, log], x), reflected
+        )
 
     @classmethod
     def _of_quantile(cls, names: str, xp: Namespace, q: Array, *parameters: Array) -> Array:
         base, *own = cls._split(xp, parameters)
-        x = xp.where(cls._rises(base, *own), *(base.evaluate(name, q) for name in names.split()))
+        x = xp.where(
+            cls._rises(xp, base.support(), *own),
+            *(base.evaluate(name, q) for name in names.split()),
+        )
         return cls._as_drawn(xp, cls._forward(xp, x, *own))
 
     ppf_formula = partialmethod(_of_quantile, "ppf isf")
@@ -165,7 +196,9 @@ class _Transformed(Composite):
     @classmethod
     def _landmark_formula(cls, xp: Namespace, k: Array, *parameters: Array) -> Array:
         base, *own = cls._split(xp, parameters)
-        x = landmark(base, xp.where(cls._rises(base, *own), k, cls._landmarks - 1 - k))
+        x = landmark(
+            base, xp.where(cls._rises(xp, base.support(), *own), k, cls._landmarks - 1 - k)
+        )
         return cls._forward(xp, x, *own)
 
     @classmethod
@@ -191,7 +224,7 @@ class _Transformed(Composite):
             return [(lift(0.0), law)]
         if not has_pieces(cls):
             return cut(law, window)
-        (least, greatest), rises = law.support(), cls._rises(base, *own)
+        (least, greatest), rises = law.support(), cls._rises(xp, base.support(), *own)
         first, second = (cls._source(xp.clip(y, least, greatest), base, *own) for y in window)
         inner = xp.where(rises, first, second), xp.where(rises, second, first)
         shift = xp.where((window[0] > greatest) | (window[1] < least), -math.inf, 0.0)
@@ -225,8 +258,12 @@ class _Affine(_Transformed):
         return standardized(xp, y, loc, scale)
 
     @classmethod
-    def _rises(cls, base: TracedLaw, *own: Array) -> Array:
+    def _rises(cls, xp: Namespace, ends: Sequence[Array], *own: Array) -> Array:
         return own[0] > 0
+
+    @classmethod
+    def _fixed_ends(cls, ends: Ends | None) -> Ends | None:
+        return ends if ends == (-math.inf, math.inf) else None
 
     @classmethod
     def _valid_formula(cls, xp: Namespace, *parameters: Array) -> Array:
@@ -267,11 +304,32 @@ class _Functions:
 
 
 _POINT = node("input", (), "the point of a map")
-_heads: dict[tuple[int, ...], str] = {}
+# By the identities of the two graphs, and by the code of functions that are closed.
+_heads: dict[tuple[Any, ...], str] = {}
 
 
 @compiled_as("constant")
 def _head_of_map(forward: Map, inverse: Map) -> str:
+    codes = tuple(x.__code__ for x in (forward, inverse) if _is_closed(x))
+    if len(codes) < 2:
+        return _traced_head(forward, inverse)
+    return _heads.get(codes) or _heads.setdefault(codes, _traced_head(forward, inverse))
+
+
+def _is_closed(function: Map) -> bool:
+    """Whether a function reads nothing but its two arguments, so that its code says all."""
+    is_plain = isinstance(function, FunctionType) and not function.__closure__
+    return is_plain and _reads_only_arguments(function.__code__)
+
+
+@cache
+def _reads_only_arguments(code: CodeType) -> bool:
+    steps = {step.opname for step in dis.get_instructions(code)}
+    is_open = steps & {"LOAD_GLOBAL", "IMPORT_NAME", "MAKE_FUNCTION"}
+    return code.co_argcount + code.co_kwonlyargcount == 2 and not is_open
+
+
+def _traced_head(forward: Map, inverse: Map) -> str:
     """The functions are traced at once, and those that compute alike share one template."""
     with tracing_in(xp := Tracer("float64")):
         graphs = [as_real(function(xp, _POINT)) for function in (forward, inverse)]
@@ -313,11 +371,10 @@ def _fault_of(head: str) -> Formula:
         fault = xp.where(rises | falls, xp.where(is_wrong, 2.0, 0.0), 1.0)
         return xp.where(at["least"] < at["greatest"], fault, 0.0)
 
-    ends = dict.fromkeys(["least", "greatest"])
-    return Formula(f"fault of {head}", ends, value, is_internal=True)
+    return Formula(f"fault of {head}", _ENDS, value, is_internal=True)
 
 
-class Transformed(UnivariateCombination):
+class Transformed(MappedCombination):
     """The law of ``forward(xp, x)``, for a draw x of a continuous law.
 
     Both functions are traced as a law's formulas are, so they may use the element-wise functions of
@@ -330,7 +387,7 @@ class Transformed(UnivariateCombination):
 
     Raises:
         TypeError: ``base`` is not a continuous law of one variable, or a function cannot be traced.
-        ValueError: ``forward`` is not monotone at some test points, or ``inverse`` does not undo it.
+        ValueError: ``forward`` is not monotone at the test points, or ``inverse`` is wrong.
 
     Example:
         >>> exp, log = (lambda xp, x: xp.exp(x)), (lambda xp, y: xp.log(y))
@@ -338,7 +395,7 @@ class Transformed(UnivariateCombination):
         1.6487
     """
 
-    _name = "transformed"
+    _name, _map = "transformed", "affine"
 
     def __init__(
         self, base: Distribution, forward: Map, inverse: Map, *, validate: bool = True
@@ -361,44 +418,46 @@ class Transformed(UnivariateCombination):
             return f"({scale!r} * {self.base!r} + {loc!r})"
         return f"Transformed({self.base!r}, {self.forward!r}, {self.inverse!r})"
 
-    def _head(self) -> str:
-        return "affine" if self._parameters else self._map
+    def _label_over(self, base: str) -> str:
+        return f"{self._map}({base})"
 
     def _check_parts(self, validate: bool) -> None:
         if self._is_discrete:
             raise TypeError(f"only a continuous law can be transformed, got {self.base!r}")
         super()._check_parts(validate)
         if validate and self._parameters:
-            require("scale", "not be 0", lambda xp, x: x != 0, self._parameters[0])
-        elif validate and (ends := _readable_support(self.base._as_formulas())):
-            fault = applied(_fault_of(self._map), *ends)
-            if found := first_failure(lambda xp, x, *_: x == 0, [fault, *ends], None):
-                rule = "inverse must undo forward" if found[0] == 2 else "forward must be monotone"
-                raise ValueError(f"{rule} on the support of base, from {found[1]} to {found[2]}")
+            if not evaluate(ALL_POSITIVE, None, None, CONFIRM, self._parameters[0]):
+                require("scale", "not be 0", lambda xp, x: x != 0, self._parameters[0])
+        elif validate and (ends := _fixed_support((base := self.base._as_formulas())._law)):
+            _require_fixed_map(self._map, *ends)
+        elif validate and (given := readable(base._parameters)):
+            _require_map(self._map, *(applied(base._law._formula(end), *given) for end in _ENDS))
 
-    def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
-        x, formula = self.base.sample(key, size, **options), TEMPLATES[self._head()]._of_draws()
-        return applied(formula, x, *map(portable, self._parameters))
+    def _map_draw(self, x: Array) -> Array:
+        return applied(TEMPLATES[self._map]._of_draws(), x, *map(portable, self._parameters))
 
     def _combined_divergence(self, other: Any) -> Array:
-        if isinstance(other, Transformed) and not self._parameters and other._head() == self._map:
+        if isinstance(other, Transformed) and not self._parameters and other._map == self._map:
             return self.base.kl(other.base)
         return super()._combined_divergence(other)
 
 
-def _readable_support(law: Any) -> Sequence[Array] | None:
-    if ends := _fixed_support(law._law):
-        return ends
-    given = readable(law._parameters)
-    return given and [law._evaluate(end, (0,), *given)[0] for end in ("least", "greatest")]
+def _require_map(head: str, *ends: Array) -> None:
+    fault = applied(_fault_of(head), *ends)
+    if found := first_failure(lambda xp, x, *_: x == 0, [fault, *ends], None):
+        rule = "inverse must undo forward" if found[0] == 2 else "forward must be monotone"
+        raise ValueError(f"{rule} on the support of base, from {found[1]} to {found[2]}")
+
+
+_require_fixed_map = cache(_require_map)
 
 
 @cache
-def _fixed_support(kind: Any) -> list[float] | None:
+def _fixed_support(kind: Any) -> Ends | None:
     with tracing_in(xp := Tracer("float64")):
         law = TracedLaw.of(kind, xp, [node("input", (), name) for name in kind.domains])
-        ends = [lift(end) for end in law.support()]
-    return [end.value for end in ends] if all(end.op == "constant" for end in ends) else None
+        least, greatest = map(lift, law.support())
+    return (least.value, greatest.value) if least.op == greatest.op == "constant" else None
 
 
 class _AffineLaw(Transformed):
@@ -407,20 +466,16 @@ class _AffineLaw(Transformed):
     _label, domains = "affine", _Affine.domains
 
     @classmethod
-    def _of(cls, base: Distribution, scale: Array, loc: Array) -> Any:
+    def _times(cls, law: Any, scale: Array, loc: Array = 0.0) -> Any:
         if isinstance(scale, Distribution) or isinstance(loc, Distribution):
             raise TypeError("two laws cannot be added or multiplied. To mix them, use Mixture")
-        law = Transformed.__new__(Transformed)
-        law._law = cls
-        law._combine(base, True, scale, loc)
-        return law
-
-    @classmethod
-    def _times(cls, law: Any, scale: Array) -> Any:
-        return cls._of(law, scale, 0.0)
+        made = Transformed.__new__(Transformed)
+        made._law = cls
+        made._combine(law, True, scale, loc)
+        return made
 
     @classmethod
     def _plus(cls, law: Any, loc: Array) -> Any:
         if law._law is cls and isinstance(law._parameters[1], float) and not law._parameters[1]:
-            return cls._of(law.base, law._parameters[0], loc)
-        return cls._of(law, 1.0, loc)
+            return cls._times(law.base, law._parameters[0], loc)
+        return cls._times(law, 1.0, loc)

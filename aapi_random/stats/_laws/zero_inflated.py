@@ -7,7 +7,7 @@ from ..._arrays.shapes import Shape
 from ..._engine.rules import NOT_NAN, PROBABILITY
 from ..._formulas import lift
 from ..._libraries import Placement
-from .._base.combination import UnivariateCombination, key_of_parts, marked, portable
+from .._base.combination import UnivariateCombination, flat, key_of_parts, marked, portable
 from .._base.distribution import Distribution, Sources
 from .._shared.blends import Blend, Blended
 from .._shared.by_logits import p_or_logits
@@ -15,7 +15,7 @@ from .._shared.sampling import Key
 from .bernoulli import bernoulli
 
 
-class _ZeroInflated(Blended):
+class _ByProbability(Blended):
     _head, domains = "zero_inflated", {"p": PROBABILITY}
 
     @staticmethod
@@ -23,7 +23,7 @@ class _ZeroInflated(Blended):
         return Blend.of(xp, "p", [p, 1 - p])
 
 
-class _ZeroInflated_(Blended):
+class _ByLogits(Blended):
     _head, domains = "zero_inflated_by_logits", {"logits": NOT_NAN}
 
     @staticmethod
@@ -52,7 +52,7 @@ class ZeroInflated(UnivariateCombination):
         [0.2873 0.112 ]
     """
 
-    _name, domains = "zero_inflated", _ZeroInflated.domains
+    _name, domains = "zero_inflated", _ByProbability.domains
 
     def __init__(
         self, base: Distribution, p: Array = None, *, logits: Array = None, validate: bool = True
@@ -61,10 +61,17 @@ class ZeroInflated(UnivariateCombination):
             self._law = _ZeroInflatedByLogits
         self._combine(base, validate, p_or_logits(p, logits))
 
+    def _label_over(self, base: str) -> str:
+        return super()._label_over(f"{'count' if self._is_discrete else 'atom'}, {base}")
+
     def _unrolled(self) -> tuple[str, Sources]:
         label, sources = super()._unrolled()
-        zero = "count" if self._is_discrete else "atom"
-        return label.replace("(", f"({zero}, ", 1), [("", (0,)), *sources]
+        return label, [("", (0,)), *sources]
+
+    def _flattened(self) -> Any:
+        base = self.base._as_formulas()
+        given = 0.0, *base._parameters, *self._parameters
+        return flat(self, self._label_over(base._law._label), given)
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         xp, x = placement.xp, self.base.sample(key_of_parts(key, placement), size, **options)
@@ -74,4 +81,4 @@ class ZeroInflated(UnivariateCombination):
 
 
 class _ZeroInflatedByLogits(ZeroInflated):
-    _label, domains = "zero_inflated_by_logits", _ZeroInflated_.domains
+    _label, domains = "zero_inflated_by_logits", _ByLogits.domains

@@ -125,6 +125,11 @@ class Blended(Composite):
     _blend: Any
 
     @classmethod
+    def _complete(cls) -> None:
+        super()._complete()
+        cls._float32 = ("logpdf",) * all("logpdf" in part._float32 for part in cls._made_of)
+
+    @classmethod
     def _weighted(cls, xp: Namespace, parameters: Sequence[Array]) -> tuple[Blend, list[TracedLaw]]:
         found, count = cls._split(xp, parameters), len(cls._made_of)
         return cls._blend(xp, *found[count:]), found[:count]

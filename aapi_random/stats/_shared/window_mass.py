@@ -79,7 +79,7 @@ def anchor_of(law: TracedLaw, start: Array, stop: Array) -> Array:
 
 
 def _integral(xp: Namespace, function: Any, length: Array, first: Array, needed: Array) -> Array:
-    """From 0 to ``length``, by panels as long as their errors allow. The first is ``first`` long."""
+    """From 0 to ``length``, by panels as long as their errors allow, starting with ``first``."""
     tolerance = error_bound(xp) / 500
 
     def add_node(start: Array, width: Array, k: Array, *sums: Array) -> list[Array]:
