@@ -60,3 +60,12 @@ def test_a_batch_of_a_users_law_and_of_categories():
     assert_allclose(own.icdf(0.5), own.icdf(0.5, method="inversion"))
     assert_allclose(stats.Categorical([[1, 1, 2], [0, 0, 1]]).to_scipy().moment(2), [2.25, 4])
     assert repr(stats.Gamma(2.0).to_scipy()) == "Gamma(shape=2.0, scale=1.0).to_scipy()"
+
+
+def test_a_mixture_is_taken_but_not_a_law_with_atoms():
+    normals = [scipy_stats.Normal(mu=mu, sigma=1.0) for mu in (0.0, 3.0)]
+    peer = scipy_stats.Mixture(normals, weights=[0.25, 0.75])
+    own = stats.Mixture(stats.Normal([0.0, 3.0]), [0.25, 0.75]).to_scipy()
+    assert_allclose(scipy_stats.truncate(own, lb=1).ccdf(2), peer.ccdf(2) / peer.ccdf(1))
+    with pytest.raises(NotImplementedError, match="both a density and single points"):
+        (2 * stats.Censored(stats.Normal(), low=0)).to_scipy()

@@ -70,7 +70,7 @@ def test_nuts_finds_a_conjugate_posterior_and_each_kind_of_prior():
         "simplex": stats.Dirichlet([2.0, 3.0, 4.0]),
         "matrix": stats.Wishart(5.0, COV),
         "factor": stats.LKJCholesky(3, 2.0),
-        "ends": LAWS["all ends"][0](np.array),
+        **{name: LAWS[name][0](np.array) for name in ("all ends", "Truncated", "scaled")},
     }
 
     def model():

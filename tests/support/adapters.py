@@ -38,6 +38,18 @@ LAWS = {
     "MultivariateT": (lambda a: stats.MultivariateT(9.0, a([1.0, 2.0]), a(COV)), "real_vector"),
     "Wishart": (lambda a: stats.Wishart(a([5.0, 7.0]), a(COV)), "positive_definite"),
     "LKJCholesky": (lambda a: stats.LKJCholesky(3, a(2.0)), "corr_cholesky"),
+    "Truncated": (lambda a: stats.Truncated(stats.Gamma(a([2.0, 3.0])), high=1), "unit_interval"),
+    "Censored": (lambda a: stats.Censored(stats.Normal(a([0.5, 1.0])), low=0), "nonnegative"),
+    "Mixture": (lambda a: stats.Mixture(stats.Normal(a([[0.0, 3.0]])), a([0.25, 0.75])), None),
+    "ZeroInflated": (lambda a: stats.ZeroInflated(stats.Geometric(0.5), a([0.25, 0.5])), None),
+    "scaled": (lambda a: 1 - stats.Gamma(a([2.0, 3.0])), None),
+    "Independent": (lambda a: stats.Independent(stats.Uniform(0.0, a([[1.0, 2.0]]))), None),
+    "simplices": (lambda a: stats.Independent(stats.Dirichlet(a([[2.0, 3.0], [4.0, 5.0]]))), None),
+    "mixed vectors": (
+        lambda a: stats.Mixture(stats.Dirichlet(a([[2.0, 3.0, 2.0], [4.0, 5.0, 9.0]])), [1, 1]),
+        "simplex",
+    ),
+    "urn": (lambda a: stats.MultivariateHypergeometric(a([3, 4, 5]), 6), None),
 }
 ENUMERABLE = {"Bernoulli": 2, "Binomial": 5, "Categorical": 3}
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import stats
 
 from ..._arrays import Array
+from .._base.registry import LAWS
 from .._base.traced_law import states
 from .shared import mapped
 
@@ -110,7 +111,7 @@ def _variable_class(is_discrete: bool, *has_ends: bool) -> type:
 
 
 def adapt(law: Any) -> Any:
-    if not law._is_discrete and states(law._law, "_atoms"):
+    if not law._is_discrete and states(LAWS[law._unrolled()[0]], "_atoms"):
         raise NotImplementedError(
             f"SciPy has no variable for {law!r}, which has both a density and single points "
             "with a probability"

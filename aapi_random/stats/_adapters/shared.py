@@ -15,6 +15,7 @@ from ..._formulas.graph import number
 from ..._formulas.lowering import leaf
 from ..._formulas.tracer import Tracer
 from ..._libraries import is_array
+from .._base.registry import LAWS
 from .._base.traced_law import TracedLaw
 
 _CONSTRAINT_OF_LAW = {
@@ -40,35 +41,45 @@ def mapped(law: Any, convert: Callable[[Array], Array]) -> Any:
     return law._unflatten(rest, [convert(x) if is_array(x) else x for x in named.values()])
 
 
-def name_of(law: Any) -> str:
-    return getattr(law, "_name", "")
+def innermost(law: Any) -> Any:
+    """The first of the laws that a law is made of, or else itself."""
+    return innermost(law._first) if hasattr(law, "_first") else law
 
 
 def constant_ends(law: Any) -> list[Any]:
-    """Two numbers that enclose the support of one variable, with None for any that arrays move."""
-    named, kind = law._flatten()[0], law._law
-    if name_of(law) == "categorical":
-        return [0, next(iter(named.values())).shape[-1] - 1]
-    if name_of(law) in ("bernoulli", "binomial"):  # A p of 0 or 1 would narrow their support.
-        return [0, None if is_array(n := named.get("n", 1)) else n]
-    if not any(map(is_array, named.values())):
-        return [float(end) for end in law.support()]
-    if kind is None or kind._cores or kind.domains.keys() != named.keys():
+    """Two numbers that enclose each entry of a draw, with None for any that arrays move."""
+    leaves = law._leaves()
+    if law._name == "independent":
+        return constant_ends(law.base)
+    if law.event_shape:
         return [None, None]
-    inputs = {name: leaf(name, ()) if is_array(x) else lift(x) for name, x in named.items()}
+    if law._name == "categorical":
+        return [0, next(iter(leaves.values())).shape[-1] - 1]
+    if law._name in ("bernoulli", "binomial"):  # A p of 0 or 1 would narrow their support.
+        return [0, None if is_array(n := leaves.get("n", 1)) else n]
+    if not any(map(is_array, leaves.values())):
+        return [float(end) for end in law.support()]
+    label, sources = law._unrolled()
+    given = [leaves[name] if name else place[0] for name, place in sources]
+    inputs = [leaf(str(i), ()) if is_array(x) else x for i, x in enumerate(given)]
     with tracing_in(xp := Tracer("float64")):
-        return [number(lift(end)) for end in TracedLaw(kind, xp, inputs).support()]
+        return [number(lift(end)) for end in TracedLaw.of(LAWS[label], xp, inputs).support()]
 
 
 def support_of(law: Any, constraints: Any, moving: type, own: Callable[[Array], Array]) -> Any:
     """One of a library's ``constraints``, or ``moving(low, high)``. ``own`` makes its arrays."""
-    if name := _CONSTRAINT_OF_LAW.get(name_of(law)):
-        return getattr(constraints, name)
-    if law.event_shape and hasattr(law, "base"):
-        rank = len(law.event_shape) - len(law.base.event_shape)
-        return constraints.independent(support_of(law.base, constraints, moving, own), rank)
-    if law.event_shape:
-        return constraints.multinomial(own(law.parameters.get("n", law.parameters.get("nsample"))))
+    if law._name == "multinomial":
+        return constraints.multinomial(own(law.parameters["n"]))
+    inner = innermost(law)
+    if name := _CONSTRAINT_OF_LAW.get(inner._name if inner.event_shape else law._name):
+        found = getattr(constraints, name)
+    else:
+        found = _interval_of(law, constraints, moving, own)
+    rank = len(law.event_shape) - found.event_dim
+    return constraints.independent(found, rank) if rank else found
+
+
+def _interval_of(law: Any, constraints: Any, moving: type, own: Callable[[Array], Array]) -> Any:
     low, high = constant_ends(law)
     if name := _CONSTRAINT_OF_ENDS.get((law._is_discrete, low, high)):
         return getattr(constraints, name)

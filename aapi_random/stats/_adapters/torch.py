@@ -12,7 +12,7 @@ from torch.distributions import constraints
 
 from ..._arrays import Array
 from ..._libraries.inputs import bare
-from .shared import Bijection, counts_of, mapped, name_of, support_of
+from .shared import Bijection, counts_of, innermost, mapped, support_of
 
 
 class _MovingInterval(constraints.interval):  # type: ignore[misc]
@@ -83,7 +83,7 @@ class TorchLaw(distributions.Distribution):  # type: ignore[misc]
 
     def _typed(self, counts: Array) -> Array:
         """torch's counts are floats, and only its categories are integers."""
-        if name_of(getattr(self.law, "base", self.law)) == "categorical":
+        if innermost(self.law)._name == "categorical":
             return counts
         floats = (x.dtype for x in self.law.parameters.values() if _is_float_tensor(x))
         return counts.to(torch.float64 if torch.float64 in floats else torch.get_default_dtype())

@@ -135,24 +135,26 @@ class Ascent:
             longest = xp.max(xp.where(self.is_bounded, xp.abs(change), 0.0), axis=0)
             change = change / xp.clip(longest / _LONGEST_STEP, min=1.0)
             parts = zip(self.rules, xp.unstack(point.parameters), xp.unstack(change), strict=True)
-            trial = self.at(xp.stack([_moved(xp, *own) for own in parts]), is_running)
+            # With too little damping there is no step, and so no pass over the row's points.
+            has_step = is_running & xp.all(xp.isfinite(change), axis=0)
+            trial = self.at(xp.stack([_moved(xp, *own) for own in parts]), has_step)
             slope, curvature, _ = self._model(trial, pins)
             # Near the top, rounding hides a gain in the value that the gradient still shows.
             left = xp.sum(xp.sum(covariance * slope, axis=1) * slope, axis=0)
             is_better = (trial.value > point.value - self._noise(point)) | is_near
             is_better = is_better | ((decrement < 0.01) & (left < decrement / 2))
-            is_better = is_better & xp.isfinite(trial.value + xp.sum(0 * slope, axis=0))
+            is_better = is_better & has_step & xp.isfinite(trial.value + xp.sum(0 * slope, axis=0))
             # On the way to infinity the gain vanishes too, but each step changes the curvature.
             ratios = self._diagonal(self._inverse(curvature)) / self._diagonal(covariance)
             is_steady = xp.all(xp.abs(ratios - 1) < 0.1, axis=0)
             is_flat = xp.isnan(decrement) & (xp.sum(damped * gradient, axis=0) < self.tolerance)
             return (
                 is_running & ~is_near & ~is_flat & (damping < 1e6),
-                point.unless(xp, is_running & is_better, trial),
+                point.unless(xp, is_better, trial),
                 xp.where(
                     is_better, xp.clip(damping / 30, min=self.eps), xp.sqrt(damping) + 8 * damping
                 ),
-                is_maximum | (is_running & is_near & is_better & is_steady),
+                is_maximum | (is_near & is_better & is_steady),
             )
 
         state = is_running, point, xp.full_like(point.value, 1e-3), xp.zeros_like(is_running)
