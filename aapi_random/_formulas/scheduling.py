@@ -93,9 +93,9 @@ class Scheduler:
         elif x.op in REDUCTIONS:
             self.certain[x] = own | _union(self.certain, self._outside_row(x.args))
         elif x.op == "loop":
-            first, following, variables = Loop.parts(x.args)
-            self.certain[x] = own | _union(self.certain, first)
-            if number(first[0]):  # It always runs, so a loop around it can hoist its invariants.
+            initial, following, variables = Loop.parts(x.args)
+            self.certain[x] = own | _union(self.certain, initial)
+            if number(initial[0]):  # It always runs, so a loop around it can hoist its invariants.
                 inside = _union(self.holding, (variable.value for variable in variables))
                 self.certain[x] |= _union(self.certain, following) & ~inside
         else:
@@ -217,8 +217,8 @@ class Scheduler:
         terms = self._scoped([*(term for _, term in held), *outputs.values()])
         for (key, pair), term in zip(held.items(), terms, strict=False):
             self.steps.append(Step(key[0], (), (*pair, term)))
-        for number, term in zip(outputs, terms[len(held) :], strict=True):
-            self.steps.append(Step("emit", (), (term,), number))
+        for place, term in zip(outputs, terms[len(held) :], strict=True):
+            self.steps.append(Step("emit", (), (term,), place))
         self.steps.append(Step("next", (), running, kinds))
         for x, key in keys.items():
             self.value[x] = held[key][x.op == "row_sum_error"]

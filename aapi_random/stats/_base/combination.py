@@ -253,7 +253,8 @@ class Combination(Distribution):
         return inner + super()._real_names()
 
     def _flatten(self) -> tuple[dict[str, Array], tuple[Any, ...]]:
-        named, leaves = self._leaves(), self._leaves().values()
+        named = self._leaves()
+        leaves = tuple(named.values())
         leaves, shapes = self._stacked or (leaves, Unstacked(list(map(shape_of, leaves))))
         others = tuple(pair for pair in self._attributes() if pair[0] != self._holder)
         parts = ((type(x), x._flatten()[1][:-1], len(x._leaves())) for x in self._parts().values())
@@ -264,7 +265,7 @@ class Combination(Distribution):
     def _unflatten(cls, rest: Any, parameters: Iterable[Any]) -> Self:
         law, others, is_listed, *parts, shapes = rest
 
-        def built(leaves: Iterable[Any]) -> Self:
+        def built(leaves: Iterable[Any]) -> Any:
             self, left, held = cls.__new__(cls), iter(leaves), []
             for kind, own_rest, count in parts:
                 own = tuple(islice(left, count))
@@ -279,7 +280,7 @@ class Combination(Distribution):
         if not all(map(is_, leaves, aligned)):
             self = built(aligned)
             self._stacked = leaves, shapes
-        return self
+        return self  # type: ignore[no-any-return]
 
     # Each method has a twin below, which does the work.
 
@@ -372,7 +373,7 @@ class Combination(Distribution):
         settled |= {name: options[name] for name in ("region", "chunks") if name in options}
         if placement is not HOST:
             settled["device"] = placement.device
-        if placement.library.is_chunked and shape_of(like) == shape:
+        if placement.library.is_chunked and like is not None and shape_of(like) == shape:
             settled["chunks"] = settled.get("chunks") or like.chunks
         with placement.selected(), reserved(key) as held, np.errstate(all="ignore"):
             x = placement.convert(self._from_parts(placement, held, whole, settled), dtype)

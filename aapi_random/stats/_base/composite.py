@@ -74,7 +74,7 @@ class Composite(Hooks):
         return [*(part.checked() for part in parts), *map(lift, rest)]
 
     @classmethod
-    def _may_miss(cls, method: str) -> bool:
+    def _may_miss(cls, method: str) -> bool:  # type: ignore[override]
         if method.endswith("_vjp") or method in ("least", "greatest"):
             return False
         if method.endswith(("df", "sf")) and not method.startswith("i"):

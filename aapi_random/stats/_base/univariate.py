@@ -244,13 +244,13 @@ class UnivariateDistribution(Distribution):
         return self * -1.0
 
     def __sub__(self, loc: Array) -> "UnivariateDistribution":
-        return self + (loc if isinstance(loc, Distribution) else 0.0 - _operand(loc))
+        return self.__add__(loc if isinstance(loc, Distribution) else 0.0 - _operand(loc))
 
     def __rsub__(self, loc: Array) -> "UnivariateDistribution":
-        return -self + loc
+        return (-self).__add__(loc)
 
     def __truediv__(self, scale: Array) -> "UnivariateDistribution":
-        return self * (1.0 / _operand(scale))
+        return self.__mul__(1.0 / _operand(scale))
 
 
 @with_shared_help

@@ -96,7 +96,7 @@ class Independent(Combination):
 
     def _combined_divergence(self, other: Any) -> Array:
         if not isinstance(other, Independent):
-            return (super() if self.ndim else self.base)._divergence_of_any(other)
+            return (self if self.ndim else self.base)._divergence_of_any(other)
         if (self.ndim, self.event_shape) != (other.ndim, other.event_shape):
             raise ValueError(
                 f"shape mismatch: {self!r} and {other!r} differ in ndim or in event_shape"

@@ -6,7 +6,7 @@ other methods need a search or an integral, and so take all the components into 
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from ..._engine.operation import Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import LOGITS, NOT_NAN, WEIGHTS
 from ..._engine.runner import is_transformed
-from ..._formulas import Formula, patched
+from ..._formulas import Formula, Partials, patched
+from ..._formulas.lowering import MOST_OPERANDS
 from ..._libraries import HOST, Placement, Portable, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
+from ...special._logsumexp import logsumexp
 from .._base.combination import Combination, applied, key_of_parts, marked, portable, with_axes
 from .._base.distribution import Distribution, Sources
 from .._base.registry import LAWS
@@ -55,10 +57,10 @@ class _ByLogits(_ByWeights):
 
 
 def _row_formula(name: str, method: str, count: int) -> Formula:
-    """A method from rows: the weights, and then ``count`` values of each component."""
+    """A method from rows: ``count`` values of each component, and then the weights."""
 
     def value(xp: Namespace, inputs: Inputs) -> Array:
-        weights, *columns = ([x] for x in inputs.values())
+        *columns, weights = ([x] for x in inputs.values())
         blend = Blend.of(xp, name, weights, is_row=True)
         if method in MOMENTS:
             found = blend.moment(method, *columns)
@@ -66,10 +68,11 @@ def _row_formula(name: str, method: str, count: int) -> Formula:
             sign = -1.0 if method == "least" else 1.0
             found = 0.0 + sign * blend.greatest([sign * columns[0][0]])
         else:
-            found = blend.log_mean(*columns, method == "log of probabilities")
+            found = blend.log_mean(columns[0], method == "log of probabilities")
         return patched(xp, found, ~blend.is_valid(), math.nan)
 
-    names = [name, *(f"column {i}" for i in range(count))]
+    # Beside an input named x, the terms of the weights are computed once for all points.
+    names = ["x", *(f"column {i}" for i in range(1, count)), name]
     label = f"{method} of a mixture by {name}"
     return Formula(label, dict.fromkeys(names), value, cores=names, is_internal=True)
 
@@ -79,6 +82,35 @@ _ROWS = {
     for name in ("p", "logits")
     for method in (*MOMENTS, "least", "greatest", "log of densities", "log of probabilities")
 }
+
+
+def _shares(xp: Namespace, at: Inputs) -> Array:
+    blend = Blend.of(xp, "p", [at["p"]], is_row=True)
+    return patched(xp, at["p"] / blend.total, ~blend.is_valid(), math.nan)
+
+
+def _gradient_of_shares(xp: Namespace, at: Inputs, cotangent: Array) -> Partials:
+    """The density of a component without weight may overflow, but leaves the gradient finite."""
+    most = float(np.finfo("float32").max) / 2**20
+    finite = xp.where(at["p"] == 0, xp.clip(cotangent, -most, most), cotangent)
+    return {"p": lambda: (finite - xp.row_sum(finite * _shares(xp, at))) / xp.row_sum(at["p"])}
+
+
+def _log_shares(xp: Namespace, at: Inputs) -> Array:
+    blend = Blend.of(xp, "logits", [at["logits"]], is_row=True)
+    return patched(xp, blend.logits[0] - xp.log(blend.total), ~blend.is_valid(), math.nan)
+
+
+_ROW: dict[str, Any] = {"is_row_valued": True, "is_internal": True}
+_SHARES = Formula("shares", {"p": None}, _shares, weighted=_gradient_of_shares, cores=["p"], **_ROW)
+_LOG_SHARES = Formula("log of shares", {"logits": None}, _log_shares, cores=["logits"], **_ROW)
+_LOG_PRODUCT = Formula(
+    "log of a weighted density",
+    dict.fromkeys(["x", "log of share"]),
+    lambda xp, at: patched(xp, sum(at.values()), at["log of share"] == -math.inf, -math.inf),
+    holds_in_float32=True,
+    is_internal=True,
+)
 
 
 class Mixture(Combination, UnivariateDistribution):
@@ -103,7 +135,8 @@ class Mixture(Combination, UnivariateDistribution):
     """
 
     _name, _holder = "mixture", "components"
-    domains, _cores = {"p": WEIGHTS}, ("p",)
+    domains = {"p": WEIGHTS}
+    _cores: ClassVar[tuple[str, ...]] = ("p",)
     components: Any
 
     def __init__(
@@ -128,18 +161,32 @@ class Mixture(Combination, UnivariateDistribution):
 
     @property
     def _count(self) -> int:
-        return self.components.batch_shape[-1] if self._own_axes else len(self.components)  # type: ignore[no-any-return]
+        return self.components.batch_shape[-1] if self._own_axes else len(self.components)
 
     def _weights(self) -> tuple[str, Array]:
         return next(iter(self._named().items()), None) or ("p", np.ones(self._count).view(Portable))
 
     def _check_parts(self, validate: bool) -> None:
-        parts = self._parts().values()
-        if self._own_axes and not (self.components.batch_shape and self._count):
+        batches = {name: part.batch_shape for name, part in self._parts().items()}
+        if not self._own_axes:
+            self._check_listed()
+        elif (shape := batches["components"])[-1:] in ((), (0,)):
             raise ValueError(
                 "components must be a list of laws, or a law whose last batch axis lists them, got "
-                f"one with the batch shape {self.components.batch_shape}"
+                f"one with the batch shape {shape}"
             )
+        count = shape[-1] if self._own_axes else len(batches)
+        for name, weights in self._named().items():
+            if weights.shape[-1] != count:
+                raise ValueError(
+                    f"{name} must have a weight for each of the {count} components along its "
+                    f"last axis, got the shape {shape_of(weights)}"
+                )
+        if len(batches) > 1 or any(weights.ndim > 1 for weights in self._parameters):
+            broadcast(self._batch_shapes())
+
+    def _check_listed(self) -> None:
+        parts = self.components
         if len(shapes := {part.event_shape for part in parts}) > 1:
             raise ValueError(f"the components' draws must have one shape, got {sorted(shapes)}")
         if len({part._is_discrete for part in parts}) > 1:
@@ -147,13 +194,6 @@ class Mixture(Combination, UnivariateDistribution):
                 "components must all be continuous, or all be laws of counts, since a density and "
                 "a probability cannot be added. For a mass at 0, use ZeroInflated"
             )
-        name, weights = self._weights()
-        if weights.shape[-1] != self._count:
-            raise ValueError(
-                f"{name} must have a weight for each of the {self._count} components along its "
-                f"last axis, got the shape {shape_of(weights)}"
-            )
-        broadcast(self._batch_shapes())
 
     def _unrolled(self) -> tuple[str, Sources]:
         if event := self.event_shape:
@@ -175,12 +215,18 @@ class Mixture(Combination, UnivariateDistribution):
 
     @property
     def _has_atoms(self) -> bool:
-        parts = () if self.event_shape else self._parts().values()
+        parts = (own for own in self._parts().values() if isinstance(own, Combination))
         return any(
-            states(LAWS[part._unrolled()[0]], "_atoms")
-            for part in parts
-            if isinstance(part, Combination)
+            not own.event_shape and states(LAWS[own._unrolled()[0]], "_atoms") for own in parts
         )
+
+    def _is_one_kernel(self) -> bool:
+        """Whether the formulas of all components fit one kernel, whose operands can be kept."""
+        if hasattr(self, "_flat"):
+            return len(self._flat._parameters) < MOST_OPERANDS - 1
+        if not isinstance(self._weights()[1], Portable) or self._count > 9 or self.event_shape:
+            return False
+        return self._has_fixed_rows() and len(self._unrolled()[1]) < MOST_OPERANDS - 1
 
     def _at_each(self, x: Array) -> Array:
         """Points with an axis of length 1 for the components, if these lie along one."""
@@ -191,11 +237,15 @@ class Mixture(Combination, UnivariateDistribution):
 
     def _row(self, values: Sequence[Array], rank: int = 0) -> Array:
         """The parts' values, which have ``rank`` axes of events, with the components last."""
+        # Parts that were given lists or numbers have NumPy's values, beside any library's weights.
+        if any(placement_of(x) is not HOST for x in (*values, *self._parameters)):
+            values = list(map(portable, values))
         if self._own_axes:
             (x,) = values
             return moved_axis(placement_of(x).xp, x, x.ndim - 1 - rank, x.ndim - 1) if rank else x
-        placement = locate(None, {f"component {k}": x for k, x in enumerate(values)}) or HOST
-        xp, dtype = placement.xp, float_result(placement, values)
+        given = {f"component {k}": x for k, x in enumerate(values)} | self._named()
+        placement = locate(None, given) or HOST
+        xp, dtype = placement.xp, float_result(placement, given.values())
         row = xp.broadcast_arrays(*(placement.convert(x, dtype) for x in values))
         return xp.stack(row, axis=-1)
 
@@ -203,13 +253,21 @@ class Mixture(Combination, UnivariateDistribution):
         name, weights = self._weights()
         kind = "densities" if method == "logpdf" and not self._is_discrete else "probabilities"
         row = self._row([part._value(method, self._at_each(x)) for part in self._parts().values()])
-        return _ROWS[name, f"log of {kind}" if method.startswith("log") else "mean"], weights, row
+        return _ROWS[name, f"log of {kind}" if method.startswith("log") else "mean"], row, weights
 
     def _combined_value(self, method: str, x: Any) -> Array:
         is_direct = method in _AT_POINTS and (method.endswith("pdf") or not self.event_shape)
-        if not is_direct or (method.endswith("pdf") and self._has_atoms):
+        if not is_direct or self._is_one_kernel() or (method.endswith("pdf") and self._has_atoms):
             return super()._combined_value(method, x)
-        return applied(*self._rows_at(method, read("x", x)))
+        formula, row, weights = self._rows_at(method, read("x", x))
+        if method != "logpdf" or self._is_discrete:
+            return applied(formula, row, weights)
+        is_log = self._law is _MixtureByLogits
+        shares = applied(_LOG_SHARES if is_log else _SHARES, weights)
+        shares = portable(shares) if isinstance(weights, Portable) else shares
+        if is_log:
+            return logsumexp(applied(_LOG_PRODUCT, row, shares), axis=-1)
+        return logsumexp(row, axis=-1, b=shares)
 
     def _combined_gradients(
         self, method: str, x: Any, cotangent: Any, names: Iterable[str]
@@ -217,9 +275,9 @@ class Mixture(Combination, UnivariateDistribution):
         if self._has_atoms if method.endswith("pdf") else self.event_shape:
             return super()._combined_gradients(method, x, cotangent, names)
         x, found = read("x", x), {}
-        formula, weights, row = self._rows_at(method, x)
-        found[self._weights()[0]], shares = evaluate(
-            formula.operation.derivative, None, None, {"outputs": (0, 1)}, weights, row, cotangent
+        formula, *rows = self._rows_at(method, x)
+        shares, found[self._weights()[0]] = evaluate(
+            formula.operation.derivative, None, None, {"outputs": (0, 1)}, *rows, cotangent
         )
         xp, rank, slopes = placement_of(shares).xp, len(self.event_shape), []
         each = [shares] if self._own_axes else xp.unstack(shares, axis=-1)
@@ -244,14 +302,15 @@ class Mixture(Combination, UnivariateDistribution):
         name, weights = self._weights()
         if method == "std":
             return placement_of(var := self._combined_summary("var")).xp.sqrt(var)
-        if (name, method) not in _ROWS or (self.event_shape and method in ("skewness", "kurtosis")):
+        is_direct = not (self.event_shape and method in ("skewness", "kurtosis"))
+        if not (is_direct and (name, method) in _ROWS) or self._is_one_kernel():
             return super()._combined_summary(method)
         needed, rank = list(MOMENTS)[: MOMENTS.get(method, 0)] or [method], len(self.event_shape)
         rows = [
             self._row([part._summary(own) for part in self._parts().values()], rank)
             for own in needed
         ]
-        return applied(_ROWS[name, method], weights[(..., *[None] * rank, slice(None))], *rows)
+        return applied(_ROWS[name, method], *rows, weights[(..., *[None] * rank, slice(None))])
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         """All components share one key, so a draw is the same however they are listed."""
@@ -269,7 +328,7 @@ class Mixture(Combination, UnivariateDistribution):
                 if not self._own_axes
                 else (self._chosen(placement, k) for k in range(self._count))
             )
-            x = 0
+            x = None
             for k, part in enumerate(listed):
                 drawn = placement.convert(part.sample(key, size, **options), options["dtype"])
                 x = xp.where(with_axes(index == k, rank), drawn, x) if k else drawn
@@ -311,8 +370,8 @@ class Mixture(Combination, UnivariateDistribution):
     def _moving_with_weights(self, placement: Placement, x: Array) -> Array:
         """The same draws, with the gradient in the weights that keeps their cdf fixed."""
         detach, xp = placement.library.detach, placement.xp
-        formula, weights, tails = self._rows_at("cdf", detach(x))
-        tail, density = applied(formula, weights, detach(tails)), detach(self.pdf(detach(x)))
+        formula, tails, weights = self._rows_at("cdf", detach(x))
+        tail, density = applied(formula, detach(tails), weights), detach(self.pdf(detach(x)))
         is_usual = (density > 1e-30) & xp.isfinite(tail)
         return x + xp.where(is_usual, detach(tail) - tail, 0.0) / xp.where(is_usual, density, 1.0)
 

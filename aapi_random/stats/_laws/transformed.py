@@ -86,7 +86,7 @@ class _Transformed(Composite):
             pair = dict(zip(cls.domains, (min, max), strict=False))
             cls._relations = [*cls._relations, Relation("", pair, lambda xp, x, y: x == x)]
         elif ends := cls._fixed_ends(_fixed_support(cls._made_of[0])):
-            cls.support_formula = staticmethod(lambda xp, *_: ends)  # type: ignore[assignment]
+            cls.support_formula = staticmethod(lambda xp, *_: ends)  # type: ignore[method-assign]
 
     @classmethod
     def _fixed_ends(cls, ends: Ends | None) -> Ends | None:

@@ -117,7 +117,7 @@ class _Truncated(Composite):
 
     @classmethod
     def _inverse(cls, xp: Namespace, q: Array, *parameters: Array, upper: bool, log: bool) -> Array:
-        """Near a bound the base's tail lacks digits, so Newton's method goes on from that bound."""
+        """Near a bound, and far out, the base's tail lacks digits. Newton's method adds them."""
         logs = (q, log_complement(xp, q)) if log else (xp.log(q), xp.log1p(-q))
         logs, (base, start, stop, anchor) = logs[:: -1 if upper else 1], cls._window(xp, parameters)
         (x, tail), is_upper = cls._estimate(xp, logs, parameters), logs[1] < logs[0]
@@ -131,12 +131,15 @@ class _Truncated(Composite):
             level = log_density(base, x, anchor)
             change = sign * (xp.exp(wanted - level) - xp.exp(mass - level))
             is_good = xp.isfinite(change) & (sign * (x + change - bound) >= 0)
-            return is_good & (abs(change) > 1e-9 * abs(x)), xp.where(is_good, x + change, x)
+            is_good &= is_blurred | (abs(change) < 1e-11 * abs(x))
+            goes_on = abs(change) > xp.where(is_blurred, 1e-9, 1e-15) * abs(x)
+            return is_good & goes_on, xp.where(is_good, x + change, x)
 
         blur = xp.exp(tail - base.evaluate("logpdf", bound))
         is_blurred = (abs(x) < 2.0**-8 * blur) & (wanted < tail - 4) & (blur < math.inf)
-        first = xp.where(wanted < tail - 18, bound, x)
-        return patched(xp, x, is_blurred, iterate(xp, 8, step, is_blurred, first)[0])
+        first = xp.where(is_blurred & (wanted < tail - 18), bound, xp.clip(x, start, stop))
+        is_rough = is_blurred | ~xp.isnan(anchor)
+        return patched(xp, x, is_rough, iterate(xp, 8, step, is_rough, first)[0])
 
     ppf_formula = partialmethod(_inverse, upper=False, log=False)
     isf_formula = partialmethod(_inverse, upper=True, log=False)
