@@ -165,7 +165,9 @@ def _scipy_row(name, method, size, label):
     laws.check_agreement(label, call(few, method, few)(), theirs(), 1e-6)
     calls = {OURS: call(law, method, law), "SciPy": uncached}
     note = "SciPy was timed on a part of the points." * (count < size)
-    return Row(label, size, calls, note=note, peer_fraction=count / size)
+    return Row(
+        label, size, calls, note=note, peer_fraction=count / size, is_judged=method != "logpdf"
+    )
 
 
 def beside_scipy(size):

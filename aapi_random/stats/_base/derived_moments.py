@@ -93,7 +93,11 @@ def _central_moment(law: TracedLaw, exponent: int, unit: Array) -> Array:
     extras = [law.evaluate("mean"), unit]
     # A truncated law may be so narrow that the mean's rounding matters.
     if law.kind._made_of and not law.kind._is_discrete:
-        extras.append(law.xp.stop_gradient(expectation(law, _Power(1), (extras[0], 1.0))))
+        xp, rounding = law.xp, expectation(law, _Power(1), (extras[0], 1.0))
+        if not law.states("_expectation"):
+            width = find_centre(Density(xp, law.kind, tuple(law.parameters)), ROUGH_CENTRE)[1]
+            rounding = patched(xp, 0.0, width < 1e-3 * abs(extras[0]), rounding)
+        extras.append(xp.stop_gradient(rounding))
     return expectation(law, _Power(exponent), extras)
 
 

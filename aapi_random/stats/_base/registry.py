@@ -82,8 +82,12 @@ def _build(label: str) -> Any:
     return law._formula(method)
 
 
+def with_own_labels(text: str) -> str:
+    return re.sub(r"<(\S+) [0-9a-f]{12}>", _own_label, text)
+
+
 def _operation_labelled(label: str) -> Operation | None:
-    label = re.sub(r"<(\S+) [0-9a-f]{12}>", _own_label, label)
+    label = with_own_labels(label)
     formula = _build(label.removesuffix("_vjp").removesuffix(" with slopes"))
     if formula and label.endswith(" with slopes"):
         formula.operation.with_slopes()

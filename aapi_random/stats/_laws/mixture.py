@@ -1,7 +1,8 @@
 """A mixture of laws.
 
-Its densities, tails, moments and draws come from the components' own, for any number of them. The
-other methods need a search or an integral, and so take all the components into one formula.
+Its densities, tails, moments and draws come from the components' own, for any number of them. So
+do the quantiles of continuous components that lie along an axis. The other methods need a search or
+an integral, and so take all the components into one formula.
 """
 
 import math
@@ -13,27 +14,27 @@ import numpy as np
 from ..._arrays import Array, Namespace, dtypes
 from ..._arrays.shapes import Shape, broadcast, moved_axis, shape_of
 from ..._arrays.sums import sum_to
-from ..._engine.operation import Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import LOGITS, NOT_NAN, WEIGHTS
 from ..._engine.runner import is_transformed
-from ..._formulas import Formula, Partials, patched
+from ..._formulas import Formula
 from ..._formulas.lowering import MOST_OPERANDS
 from ..._libraries import HOST, Placement, Portable, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ...special._logsumexp import logsumexp
 from .._base.combination import Combination, applied, key_of_parts, marked, portable, with_axes
 from .._base.distribution import Distribution, Sources
+from .._base.refusals import refuse_nan
 from .._base.registry import LAWS
-from .._base.tail_formulas import TAILS
+from .._base.tail_formulas import LOG_QUANTILES, QUANTILES, TAILS
 from .._base.traced_law import states
 from .._base.univariate import UnivariateDistribution
 from .._shared.blends import MOMENTS, Blend, Blended
 from .._shared.by_logits import p_or_logits
+from .._shared.mixture_rows import LOG_PRODUCT, LOG_SHARES, ROWS, SHARES
+from .._shared.row_quantile import row_quantile
 from .._shared.sampling import Key
 from .categorical import categorical
-
-_AT_POINTS = ("logpdf", "pdf", *TAILS.values())
 
 
 class _ByWeights(Blended):
@@ -56,61 +57,11 @@ class _ByLogits(_ByWeights):
     _head, _weights = "mixture_by_logits", "logits"
 
 
-def _row_formula(name: str, method: str, count: int) -> Formula:
-    """A method from rows: ``count`` values of each component, and then the weights."""
-
-    def value(xp: Namespace, inputs: Inputs) -> Array:
-        *columns, weights = ([x] for x in inputs.values())
-        blend = Blend.of(xp, name, weights, is_row=True)
-        if method in MOMENTS:
-            found = blend.moment(method, *columns)
-        elif method in ("least", "greatest"):
-            sign = -1.0 if method == "least" else 1.0
-            found = 0.0 + sign * blend.greatest([sign * columns[0][0]])
-        else:
-            found = blend.log_mean(columns[0], method == "log of probabilities")
-        return patched(xp, found, ~blend.is_valid(), math.nan)
-
-    # Beside an input named x, the terms of the weights are computed once for all points.
-    names = ["x", *(f"column {i}" for i in range(1, count)), name]
-    label = f"{method} of a mixture by {name}"
-    return Formula(label, dict.fromkeys(names), value, cores=names, is_internal=True)
-
-
-_ROWS = {
-    (name, method): _row_formula(name, method, MOMENTS.get(method, 1))
-    for name in ("p", "logits")
-    for method in (*MOMENTS, "least", "greatest", "log of densities", "log of probabilities")
-}
-
-
-def _shares(xp: Namespace, at: Inputs) -> Array:
-    blend = Blend.of(xp, "p", [at["p"]], is_row=True)
-    return patched(xp, at["p"] / blend.total, ~blend.is_valid(), math.nan)
-
-
-def _gradient_of_shares(xp: Namespace, at: Inputs, cotangent: Array) -> Partials:
-    """The density of a component without weight may overflow, but leaves the gradient finite."""
-    most = float(np.finfo("float32").max) / 2**20
-    finite = xp.where(at["p"] == 0, xp.clip(cotangent, -most, most), cotangent)
-    return {"p": lambda: (finite - xp.row_sum(finite * _shares(xp, at))) / xp.row_sum(at["p"])}
-
-
-def _log_shares(xp: Namespace, at: Inputs) -> Array:
-    blend = Blend.of(xp, "logits", [at["logits"]], is_row=True)
-    return patched(xp, blend.logits[0] - xp.log(blend.total), ~blend.is_valid(), math.nan)
-
-
-_ROW: dict[str, Any] = {"is_row_valued": True, "is_internal": True}
-_SHARES = Formula("shares", {"p": None}, _shares, weighted=_gradient_of_shares, cores=["p"], **_ROW)
-_LOG_SHARES = Formula("log of shares", {"logits": None}, _log_shares, cores=["logits"], **_ROW)
-_LOG_PRODUCT = Formula(
-    "log of a weighted density",
-    dict.fromkeys(["x", "log of share"]),
-    lambda xp, at: patched(xp, sum(at.values()), at["log of share"] == -math.inf, -math.inf),
-    holds_in_float32=True,
-    is_internal=True,
-)
+def _as_row(x: Array, count: int) -> Array:
+    if shape_of(x)[-1:] != (1,):
+        return x
+    found = placement_of(x).xp.broadcast_to(x, (*x.shape[:-1], count))
+    return portable(found) if isinstance(x, Portable) else found
 
 
 class Mixture(Combination, UnivariateDistribution):
@@ -164,7 +115,10 @@ class Mixture(Combination, UnivariateDistribution):
         return self.components.batch_shape[-1] if self._own_axes else len(self.components)
 
     def _weights(self) -> tuple[str, Array]:
-        return next(iter(self._named().items()), None) or ("p", np.ones(self._count).view(Portable))
+        return next(iter(self._named().items()), None) or (
+            "p",
+            np.ones(self._count, "int8").view(Portable),
+        )
 
     def _check_parts(self, validate: bool) -> None:
         batches = {name: part.batch_shape for name, part in self._parts().items()}
@@ -253,21 +207,41 @@ class Mixture(Combination, UnivariateDistribution):
         name, weights = self._weights()
         kind = "densities" if method == "logpdf" and not self._is_discrete else "probabilities"
         row = self._row([part._value(method, self._at_each(x)) for part in self._parts().values()])
-        return _ROWS[name, f"log of {kind}" if method.startswith("log") else "mean"], row, weights
+        return ROWS[name, f"log of {kind}" if method.startswith("log") else "mean"], row, weights
 
     def _combined_value(self, method: str, x: Any) -> Array:
-        is_direct = method in _AT_POINTS and (method.endswith("pdf") or not self.event_shape)
-        if not is_direct or self._is_one_kernel() or (method.endswith("pdf") and self._has_atoms):
+        if method.endswith("pdf"):
+            is_direct = not self._has_atoms
+        elif method in TAILS.values():
+            is_direct = not self.event_shape
+        else:
+            is_direct = self._own_axes and not (
+                self.event_shape or self._is_discrete or self._has_atoms
+            )
+        if not is_direct or self._is_one_kernel():
             return super()._combined_value(method, x)
+        if method in (*QUANTILES, *LOG_QUANTILES):
+            return self._quantile(method, x)
         formula, row, weights = self._rows_at(method, read("x", x))
         if method != "logpdf" or self._is_discrete:
             return applied(formula, row, weights)
+        if self._law is _EqualMixture:
+            return logsumexp(row, axis=-1, b=1 / row.shape[-1])
         is_log = self._law is _MixtureByLogits
-        shares = applied(_LOG_SHARES if is_log else _SHARES, weights)
+        shares = applied(LOG_SHARES if is_log else SHARES, weights)
         shares = portable(shares) if isinstance(weights, Portable) else shares
         if is_log:
-            return logsumexp(applied(_LOG_PRODUCT, row, shares), axis=-1)
+            return logsumexp(applied(LOG_PRODUCT, row, shares), axis=-1)
         return logsumexp(row, axis=-1, b=shares)
+
+    def _quantile(self, method: str, q: Any) -> Array:
+        law, (name, weights) = self.components._as_formulas(), self._weights()
+        rows = [_as_row(x, weights.shape[-1]) for x in law._parameters]
+        ranks = "".join("1" if shape_of(x) else "0" for x in rows)
+        found = applied(row_quantile(method, name, ranks, law._law._label), q, *rows, weights)
+        if self._checks_draws and law._law._may_miss(method):
+            refuse_nan(law._law, method, found, q)
+        return found
 
     def _combined_gradients(
         self, method: str, x: Any, cotangent: Any, names: Iterable[str]
@@ -303,14 +277,14 @@ class Mixture(Combination, UnivariateDistribution):
         if method == "std":
             return placement_of(var := self._combined_summary("var")).xp.sqrt(var)
         is_direct = not (self.event_shape and method in ("skewness", "kurtosis"))
-        if not (is_direct and (name, method) in _ROWS) or self._is_one_kernel():
+        if not (is_direct and (name, method) in ROWS) or self._is_one_kernel():
             return super()._combined_summary(method)
         needed, rank = list(MOMENTS)[: MOMENTS.get(method, 0)] or [method], len(self.event_shape)
         rows = [
             self._row([part._summary(own) for part in self._parts().values()], rank)
             for own in needed
         ]
-        return applied(_ROWS[name, method], *rows, weights[(..., *[None] * rank, slice(None))])
+        return applied(ROWS[name, method], *rows, weights[(..., *[None] * rank, slice(None))])
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         """All components share one key, so a draw is the same however they are listed."""
