@@ -229,7 +229,7 @@ class Combination(Distribution):
         if name == "x":
             return len(self.event_shape)
         owner = self._owner(name)
-        return owner[0]._core_rank(owner[1]) + self._own_axes if owner else int(name in self._cores)
+        return owner[0]._core_rank(owner[1]) + self._own_axes if owner else super()._core_rank(name)
 
     @property
     def _own_axes(self) -> int:

@@ -1,7 +1,7 @@
 """The tails and quantiles, which only distributions of one variable have."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from ..._arrays import Array, Namespace
 from ..._engine.compiling import compiled_as
@@ -17,6 +17,15 @@ from .edges import inside_support
 from .registry import LAWS
 
 _CHECK_CONFIDENCE = Function("check of a confidence", {"confidence": PROBABILITY}, tuple)
+# A function of torch, and the methods that it means for a law on its left and on its right.
+_OPERATORS = (
+    ("mul", "__mul__", "__rmul__"),
+    ("add", "__add__", "__radd__"),
+    ("sub", "__sub__", "__rsub__"),
+    ("truediv", "__truediv__", "__rtruediv__"),
+    ("__rsub__", "__rsub__", "__sub__"),
+    ("__rdiv__", "__rtruediv__", "__truediv__"),
+)
 
 
 @compiled_as("reading")
@@ -26,8 +35,14 @@ def _read_confidence(_: str, validate: bool, confidence: Any) -> Any:
 
 
 @compiled_as("constant")
+def _load_affine_law() -> str:
+    return LAWS["affine"]._label  # type: ignore[no-any-return]
+
+
 def _affine_law() -> Any:
-    return LAWS["affine"]
+    """torch.compile can guard neither a constant's attributes nor the growing LAWS."""
+    _load_affine_law()
+    return UnivariateDistribution._affine
 
 
 def _operand(x: Any) -> Array:
@@ -231,6 +246,20 @@ class UnivariateDistribution(Distribution):
 
     # NumPy's arrays leave their operators to the methods below.
     __array_ufunc__ = None
+    _affine: ClassVar[Any]
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, _: Any, operands: Any = (), named: Any = None
+    ) -> Any:
+        """Without this, an operator of a law and a tensor breaks the graph of torch.compile."""
+        for name, direct, reflected in _OPERATORS:
+            if function.__name__ == name and not named:
+                first, second = operands
+                if isinstance(first, Distribution):
+                    return getattr(first, direct)(second)
+                return getattr(second, reflected)(first)
+        return NotImplemented
 
     def __mul__(self, scale: Array) -> "UnivariateDistribution":
         return _affine_law()._times(self, scale)  # type: ignore[no-any-return]

@@ -33,6 +33,7 @@ from .._base.edges import ALL_POSITIVE, CONFIRM
 from .._base.registry import TEMPLATES
 from .._base.tail_formulas import TAILS
 from .._base.traced_law import TracedLaw, states
+from .._base.univariate import UnivariateDistribution
 from .._shared.location_scale import standardized
 
 Map = Callable[[Any, Any], Any]
@@ -479,3 +480,6 @@ class _AffineLaw(Transformed):
         if law._law is cls and isinstance(law._parameters[1], float) and not law._parameters[1]:
             return cls._times(law.base, law._parameters[0], loc)
         return cls._times(law, 1.0, loc)
+
+
+UnivariateDistribution._affine = _AffineLaw
