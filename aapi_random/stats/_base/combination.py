@@ -398,9 +398,11 @@ class UnivariateCombination(Combination, UnivariateDistribution):
         base = self.base._as_formulas()
         return flat(self, self._label_over(base._law._label), base._parameters + self._parameters)
 
+    def _is_base_plain(self) -> bool:
+        return not (isinstance(self.base, Combination) or self.base._cores)
+
     def _has_fixed_rows(self) -> bool:
-        is_plain = not (isinstance(self.base, Combination) or self.base._cores)
-        return is_plain or hasattr(self.base, "_flat")
+        return self._is_base_plain() or hasattr(self.base, "_flat")
 
     def _label_over(self, base: str) -> str:
         return f"{self._law._label}({base})"
@@ -412,7 +414,8 @@ class UnivariateCombination(Combination, UnivariateDistribution):
                 f"{self.event_shape}. For independent entries, make this {type(self).__name__} "
                 "first, and then an Independent of it"
             )
-        if self._parameters:
+        shapes = set(map(shape_of, self.base._parameters + self._parameters)) - {()}
+        if self._parameters and (len(shapes) > 1 or not self._is_base_plain()):
             broadcast(self._batch_shapes())
 
     def _inside_support(self, x: Array, out: Array) -> Array:
@@ -430,9 +433,7 @@ class MappedCombination(UnivariateCombination):
 
     def _base_decides(self) -> bool:
         """Whether the own parameters add nothing to the shape, library and dtype of a draw."""
-        plain = (
-            () if isinstance(self.base, Combination) or self.base._cores else self.base._parameters
-        )
+        plain = self.base._parameters if self._is_base_plain() else ()
         return all(
             isinstance(x, float | int)
             or any(type(x) is type(y) and x.dtype == y.dtype and x.shape == y.shape for y in plain)

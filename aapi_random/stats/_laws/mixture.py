@@ -215,7 +215,7 @@ class Mixture(Combination, UnivariateDistribution):
         elif method in TAILS.values():
             is_direct = not self.event_shape
         else:
-            is_direct = self._own_axes and not (
+            is_direct = bool(self._own_axes) and not (
                 self.event_shape or self._is_discrete or self._has_atoms
             )
         if not is_direct or self._is_one_kernel():
