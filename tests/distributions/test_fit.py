@@ -157,6 +157,40 @@ def test_a_weight_repeats_or_hides_its_point():
     assert_same(found, stats.fit(stats.Gamma, np.repeat(x, counts)))
 
 
+@pytest.mark.parametrize("usual", [1e4, 1e9])
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e290])
+def test_a_rare_event_in_a_table_of_frequencies(usual, unit):
+    found = stats.fit(stats.Poisson, [0, 1], weights=[usual * unit, 3 * unit])
+    assert_allclose(estimates(found), 3 / (usual + 3), rtol=SEARCHED)
+    assert_allclose(errors(found), (3 / unit) ** 0.5 / (usual + 3), rtol=SEARCHED)
+
+
+def test_the_start_follows_the_weights():
+    x = np.linspace(-5, 600, 2000)
+    found = stats.fit(stats.GeneralizedExtremeValue, x, weights=stats.Gumbel(1, 1).pdf(x))
+    assert_allclose(estimates(found), [0, 1, 1], atol=1e-9)
+
+
+class ShiftedWeibull(stats.Continuous):
+    """Its likelihood has no bound for a below 1, so a poor start misses the local maximum."""
+
+    domains = {"a": POSITIVE, "loc": REAL, "scale": POSITIVE}  # noqa: RUF012
+    support_formula = staticmethod(lambda xp, a, loc, scale: (loc, inf))
+
+    @staticmethod
+    def logpdf_formula(xp, x, a, loc, scale):
+        z = (x - loc) / scale
+        return xp.log(a / scale) + (a - 1) * xp.log(z) - z**a
+
+
+def test_the_chosen_starts_find_what_the_truth_finds():
+    truth = {"a": np.linspace(1.5, 4, 40), "loc": 50.0, "scale": 3.0}
+    x = stats.Weibull(truth["a"], 3.0).sample(ar.key(3), (30, 40)) + 50
+    found, best = (stats.fit(ShiftedWeibull, x, axis=0, initial=own) for own in (None, truth))
+    assert best.converged.sum() > 30
+    assert_allclose(estimates(found)[:, best.converged], estimates(best)[:, best.converged], 1e-8)
+
+
 def test_rows_axes_and_fixed_values():
     shapes = [[1.0], [2.0]]
     x = np.broadcast_to(LIFETIMES.T[None], (2, 60, 3))
@@ -261,6 +295,7 @@ ALL_EQUAL = "Beta Cauchy Gamma Gumbel Laplace LogNormal Normal StudentT Uniform 
         (stats.Exponential, [1, 2], {"weights": 0}),
         (stats.Gamma, [0, 1, 2], {}),
         (stats.Bernoulli, [1, 1], {"initial": {"logits": 0}}),
+        (stats.Cauchy, [0, 1], {}),  # Each point of a half circle is as likely.
         (stats.StudentT, np.linspace(0, 1, 30), {}),
         (stats.NegativeBinomial, [3, 4, 5, 4], {}),
         (stats.Pareto, [1, 2, 3], {}),
@@ -274,6 +309,11 @@ def test_without_a_maximum_there_is_no_number(law, x, options):
     found = stats.fit(law, x, **options)
     assert not found.converged
     assert np.isnan([*estimates(found), *errors(found), found.loglik]).all()
+
+
+def test_a_point_of_vanishing_weight_makes_no_plateau():
+    found = stats.fit(stats.Bernoulli, [0, 1], weights=[1e30, 1], initial={"logits": 0})
+    assert not found.converged or estimates(found) == pytest.approx(-np.log(1e30))
 
 
 def test_a_row_that_fails_leaves_the_others_alone():
@@ -292,6 +332,8 @@ TABLE = pd.DataFrame(LIFETIMES.T, columns=[*"abc"])
     [
         (stats.Gamma(2), [1, 2], {}, TypeError, "takes the class"),
         (stats.Dirichlet, [1, 2], {}, TypeError, "one variable"),
+        (stats.Truncated, [1, 2], {}, TypeError, "Truncated, which is made of other laws"),
+        (2 * stats.Gamma(2), [1, 2], {}, TypeError, "made of other laws"),
         (stats.Gamma, 1.0, {}, ValueError, "no points"),
         (stats.Gamma, [], {}, ValueError, "no points"),
         (stats.Gamma, [1, nan], {}, ValueError, "x must be finite"),

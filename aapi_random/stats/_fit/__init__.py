@@ -14,11 +14,12 @@ from ..._libraries import HOST, Library, Placement, is_lazy, locate, placement_o
 from ..._libraries.inputs import bare, float_result, on_host, read
 from ..._libraries.wrappers import labels_of, require_aligned
 from ...typing import Result
+from .._base.combination import Combination
 from .._base.distribution import Distribution
 from .._base.traced_law import ZERO_OF_UNDEFINED_SLOPE
 from .._base.univariate import UnivariateDistribution
 from .ascent import Ascent
-from .likelihood import Data, Likelihood
+from .likelihood import Data, Likelihood, Point
 from .start import starting_values
 
 Law = TypeVar("Law", bound=UnivariateDistribution)
@@ -135,7 +136,12 @@ def _by_name(argument: str, given: Any) -> dict[str, Any]:
 
 def _form_of(law: Any, fixed: Mapping[str, Any], initial: Mapping[str, Any]) -> Any:
     """The class, or its variant for other parameters, that has all of these names."""
-    if not (isinstance(law, type) and issubclass(law, UnivariateDistribution) and law._law):
+    if issubclass(kind := law if isinstance(law, type) else type(law), Combination):
+        raise TypeError(
+            f"fit cannot fit a {kind.__name__}, which is made of other laws. Write its density in "
+            "a subclass of ar.stats.Continuous or ar.stats.Discrete, and fit that"
+        )
+    if not (law is kind and issubclass(law, UnivariateDistribution) and law._law):
         raise TypeError(
             "fit takes the class of a law of one variable whose parameters are numbers, such as "
             f"ar.stats.Gamma, got {law!r}"
@@ -159,7 +165,7 @@ def _form_of(law: Any, fixed: Mapping[str, Any], initial: Mapping[str, Any]) -> 
     if law._name == "triangular" and "mode" not in {*fixed, *initial}:
         raise ValueError(
             "the likelihood of Triangular has a local maximum in mode at many of the points. Give "
-            "mode in fixed, or in initial to find a maximum near it"
+            "mode in fixed, or in initial to climb from there"
         )
     return forms[0]
 
@@ -233,23 +239,28 @@ def _fit_rows(form: Any, names: list[list[str]], *columns: Array) -> Array:
         fixed, initial = ({name: next(flat)[:, 0] for name in own} for own in names[1:])
         data, unit = _checked_data(xp, points, is_traced)
         likelihood = Likelihood(form, placement, data, fixed)
-        start = likelihood.at(starting_values(likelihood, initial), unit != 0)
-        if not is_traced and xp.any(start.value == -math.inf):
-            raise ValueError(
-                f"x has a point outside the support of {form._variants[0].__name__}, or one whose "
-                "likelihood is 0, at every starting value that was tried. Hide it with a weight "
-                "of 0, or give parameters that allow it in initial"
-            )
         # Outside a trace, JAX would compile its own loop anew at each call.
         loop = library.while_loop if is_traced else partial(Library.while_loop, library)
-        point, errors, converged = Ascent(likelihood, loop).run(start)
-        estimates = list(xp.unstack(point.parameters))
+
+        def start_at(is_wanted: Array, shunned: Array) -> Point:
+            start = likelihood.at(
+                starting_values(likelihood, initial, is_wanted, shunned), is_wanted
+            )
+            is_first = not is_traced and xp.all(xp.isnan(shunned))
+            if is_first and xp.any(is_wanted & (start.value == -math.inf)):
+                raise ValueError(
+                    f"x has a point outside the support of {form._variants[0].__name__}, or one "
+                    "whose likelihood is 0, at every starting value that was tried. Hide it with a "
+                    "weight of 0, or give parameters that allow it in initial"
+                )
+            return start
+
+        estimates, errors, value = Ascent(likelihood, loop).run(start_at, unit > 0)
+        estimates = list(xp.unstack(estimates))
         if form._name == "vonmises" and "mu" not in fixed:  # Its likelihood is periodic.
             estimates[0] = estimates[0] - math.tau * xp.round(estimates[0] / math.tau)
-        found = xp.concat(
-            [xp.stack(estimates), errors / xp.sqrt(unit), (point.value * unit)[None, :]]
-        )
-        found = [xp.where(converged, found, math.nan), xp.astype(converged, found.dtype)[None, :]]
+        last = xp.stack([value * unit, xp.astype(~xp.isnan(value), value.dtype)])
+        found = [xp.stack(estimates), errors / xp.sqrt(unit), last]
         packed = xp.reshape(xp.concat(found).T, (*batch, 2 * len(likelihood.free) + 2))
         if is_traced:  # A gradient of 0 would pass for the truth.
             packed = packed + ZERO_OF_UNDEFINED_SLOPE(sum(xp.sum(x) for x in columns))
@@ -259,7 +270,11 @@ def _fit_rows(form: Any, names: list[list[str]], *columns: Array) -> Array:
 def _checked_data(
     xp: Namespace, points: Mapping[str, Array], is_traced: bool
 ) -> tuple[Data, Array]:
-    """The data with weights whose mean is 1, and their former mean. It is NaN for a bad row."""
+    """The data with rescaled weights, and what they were divided by. That is NaN for a bad row.
+
+    The lightest point then counts once, as a rare event in a table of frequencies does, unless the
+    weights would sum to more points than the ascent can resolve.
+    """
     check(points, Rules({name: _DATA_RULES[name] for name in points if name != "x"}))
     x, side = points["x"], points.get("censored")
     weight = points["weights"] if "weights" in points else xp.ones_like(x)
@@ -268,6 +283,8 @@ def _checked_data(
         raise ValueError("x must be finite, but has a NaN or an infinity. A weight of 0 hides one")
     is_bad = is_bad | (weight < 0)
     is_bad = is_bad if side is None else is_bad | (xp.sign(side) != side)
-    count = xp.sum(xp.astype(weight > 0, x.dtype), axis=-1)
-    unit = xp.where(xp.any(is_bad, axis=-1), math.nan, xp.sum(weight, axis=-1) / count)
+    lightest = xp.min(xp.where(weight > 0, weight, math.inf), axis=-1)
+    resolution = min(float(xp.finfo(x.dtype).eps) ** (2 / 3), 1 / x.shape[-1])
+    unit = xp.maximum(lightest, xp.sum(weight * resolution, axis=-1))
+    unit = xp.where(xp.any(is_bad, axis=-1) | xp.isinf(unit), math.nan, unit)
     return Data(x, weight / unit[:, None], side), unit

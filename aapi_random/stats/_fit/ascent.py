@@ -3,7 +3,7 @@
 Damped Newton steps find a smooth maximum. Where they fail, a search along each parameter may find
 that it has its maximum at a kink, as Laplace's loc does, or at a wall, beyond which the parameter
 or the data would be out of range. That parameter is pinned, and Newton's method goes on with the
-rest. The tolerances are in standard errors, for weights whose mean is 1.
+rest. The tolerances are in standard errors, for the weights as they have been rescaled.
 """
 
 import math
@@ -72,12 +72,37 @@ class Ascent:
         self.is_end = [name in _lone_ends(likelihood.law, free) for name in free]
         self.eps = float(np.finfo(dtype).eps)
         self.tolerance = self.eps ** (2 / 3)
-        self.count = xp.sum(likelihood.data.weight, axis=-1)
+        weight = likelihood.data.weight
+        self.count = xp.sum(weight, axis=-1)
+        self.lightest = xp.min(xp.where(weight > 0, weight, math.inf), axis=-1)
         self.eye = placement.convert(np.eye(len(free))[..., None], dtype)
+        self.order = placement.convert(np.arange(len(free))[:, None], dtype)
         bounded = [[math.isfinite(rule.low) or math.isfinite(rule.high)] for rule in self.rules]
         self.is_bounded = placement.convert(np.array(bounded), dtype) > 0
 
-    def run(self, start: Point) -> tuple[Point, Array, Array]:
+    def run(self, start_at: Callable[[Array, Array], Point], is_wanted: Array) -> list[Array]:
+        """The estimates, their standard errors and the log-likelihood, or NaN for all three.
+
+        A row that fails starts again, with another value for each parameter in turn.
+
+        Args:
+            start_at: Gives a start for the wanted rows, apart from any values that are not NaN.
+        """
+        xp, count = self.xp, len(self.rules)
+
+        def attempt(is_running: Array, turn: Array, first: Array, *results: Array) -> Any:
+            start = start_at(is_running, xp.where(self.order == turn, first, math.nan))
+            is_new = is_running & xp.any(start.parameters != first, axis=0)
+            point, errors, found = self._climb(start, is_new)
+            pairs = zip((point.parameters, errors, point.value), results, strict=True)
+            kept = (xp.where(found, new, old) for new, old in pairs)
+            return is_running & ~found, turn + 1, xp.where(turn < 0, start.parameters, first), *kept
+
+        none = self.order * self.count * math.nan
+        state = is_wanted, self.order[0, :] - 1, none, none, none, none[0, :]
+        return [*self._repeat(1 + count * (count > 1), attempt, *state)[3:]]
+
+    def _climb(self, start: Point, is_running: Array) -> tuple[Point, Array, Array]:
         """The last point, its standard errors, and where it is a maximum."""
         xp = self.xp
 
@@ -100,7 +125,7 @@ class Ascent:
             return is_running & ~found & (has_changed | has_risen), point, walls, kinks, found
 
         none = xp.zeros_like(start.parameters, dtype=xp.bool)
-        state = xp.isfinite(start.value), start, none, none, none[0, :]
+        state = is_running & xp.isfinite(start.value), start, none, none, none[0, :]
         _, point, walls, kinks, found = self._repeat(_MOST_ROUNDS, one_round, *state)
         # The curvature at a kink is infinite or 0. The squared scores have the same expectation.
         is_kink = kinks[:, None, :] & (self.eye > 0)
@@ -187,11 +212,14 @@ class Ascent:
         def is_open(good: Point, bad: Point) -> Array:
             return ~xp.any(xp.stack(endings(good, bad)), axis=0)
 
+        def at(value: Array, is_wanted: Array) -> Point:
+            return self.at(xp.where(self.eye[i, ...] > 0, value, point.parameters), is_wanted)
+
         def probe(is_running: Array, good: Point, bad: Point, reach: Array) -> Any:
             here, there = good.parameters[i, :], bad.parameters[i, :]
             middle = xp.where(xp.sign(here) * xp.sign(there) < 0, 0.0, here / 2 + there / 2)
             value = xp.where(xp.isnan(there), xp.clip(here + sign * reach, low, high), middle)
-            trial = self.at(xp.where(self.eye[i, ...] > 0, value, good.parameters), is_running)
+            trial = at(value, is_running)
             level = xp.sqrt(self.tolerance * trial.squares[i, :])
             rises = xp.isfinite(trial.value) & (trial.value > good.value - self._noise(good))
             rises = rises & (sign * trial.gradient[i, :] >= -level)
@@ -215,7 +243,15 @@ class Ascent:
         is_kink = is_closed & xp.isfinite(bad.value) & (beyond < 0)
         is_kink = is_kink & (curvature < 1e3 * good.squares[i, :])
         is_kink = is_kink & (slope - beyond > 64 * curvature * gap)
-        is_plateau = is_level & (curvature == 0) & xp.isfinite(slope) & (good.squares[i, :] > 0)
+        # On a plateau the points' slopes cancel, and the curvature is 0 for some way.
+        squares = good.squares[i, :]
+        is_plateau = is_level & (curvature == 0) & (slope * slope < self.lightest * squares / 2)
+
+        def confirm(is_plateau: Array) -> Any:
+            beside = at(good.parameters[i, :] + 1e-3 / xp.sqrt(squares), is_plateau)
+            return (is_plateau & (beside.hessian[i, i, :] == 0),)
+
+        (is_plateau,) = self._repeat(1, confirm, is_searched & is_plateau)
         return good, is_wall, (is_kink | is_plateau) & ~is_wall
 
     def _model(self, point: Point, pins: Array) -> tuple[Array, Array, Array]:

@@ -11,9 +11,8 @@ from .likelihood import VALUE, Data, Likelihood
 
 # A value for each row, and a handicap.
 Candidate: TypeAlias = tuple[Array, float]
-# The candidates are judged on these quantiles. The extremes count little, but must be possible.
-_LEVELS = np.array([0, 1, 3, 5, 7, 9, 11, 13, 14]) / 14
-_WEIGHTS = np.array([0.05, 1, 1, 1, 1, 1, 1, 1, 0.05])
+# The candidates are judged on these quantiles, and on the extremes.
+_LEVELS = [odd / 14 for odd in range(1, 14, 2)]
 _MOST_COMBINATIONS = 4096
 # This many pairs of a combination and a row are judged at a time.
 _BLOCK = 2**18
@@ -22,20 +21,25 @@ _FAR = 1e38
 
 def _summary(likelihood: Likelihood) -> tuple[Data, Array]:
     """The quantiles of each row's visible points, along a first axis, and the rows' medians."""
-    (x, weight, side), placement = likelihood.data, likelihood.placement
-    xp, (real, integer) = placement.xp, placement.widest()
+    (x, weight, side), xp = likelihood.data, likelihood.placement.xp
     order = xp.argsort(xp.where(weight > 0, x, math.inf), axis=-1, stable=False)
-    last = xp.clip(xp.sum(xp.astype(weight > 0, x.dtype), axis=-1, keepdims=True) - 1, min=0.0)
-    ranks = xp.round(last * placement.convert(_LEVELS, real))
+    weight = xp.take_along_axis(weight, order, axis=-1)
+    shares = xp.cumulative_sum(weight, axis=-1)
+    total, last = shares[:, -1:], xp.clip(xp.count_nonzero(weight > 0, axis=-1) - 1, min=0)
+    below = [xp.count_nonzero(shares < level * total, axis=-1) for level in _LEVELS]
+    ranks = xp.stack([0 * last, *below, last], axis=-1)
 
     def at(values: Array, ranks: Array) -> Array:
-        places = xp.take_along_axis(order, placement.convert(ranks, integer), axis=-1)
-        return xp.stack(xp.unstack(xp.take_along_axis(values, places, axis=-1), axis=-1))
+        return xp.take_along_axis(values, xp.astype(ranks, order.dtype), axis=-1).T
 
-    points = at(x, ranks)
-    median = at(x, xp.floor(last / 2))[0, :] / 2 + at(x, xp.ceil(last / 2))[0, :] / 2
-    weights = placement.convert(_WEIGHTS[:, None], real)
-    return Data(points, weights, None if side is None else at(side, ranks)), median
+    places = at(order, ranks).T
+    upper = xp.minimum(xp.count_nonzero(shares <= total / 2, axis=-1), last)[:, None]
+    points = at(x, places)
+    median = points[len(_LEVELS) // 2 + 1, :] / 2 + at(x, at(order, upper).T)[0, :] / 2
+    # The extremes count little, but must be possible.
+    own = xp.clip(at(weight, ranks) / total.T * len(_LEVELS), 1 / _FAR, 0.05)
+    weights = xp.concat([own[:1, :], xp.ones_like(own[1:-1, :]), own[-1:, :]])
+    return Data(points, weights, None if side is None else at(side, places)), median
 
 
 def _candidates(xp: Namespace, rule: Interval, points: Array, median: Array) -> list[Candidate]:
@@ -53,17 +57,30 @@ def _candidates(xp: Namespace, rule: Interval, points: Array, median: Array) -> 
         xp.where(x > 0, x, spread) for x in (xp.abs(median), least, xp.maximum(greatest, -least))
     )
     if math.isinf(rule.low) and math.isinf(rule.high):
-        others = 0 * one, one / 4, least - spread / 4, greatest + spread / 4, xp.log(size)
+        others = [0 * one, one / 4, -one / 4, inner[1], inner[-2], xp.log(size)]
+        others += [least - spread / 4, least - spread, greatest + spread / 4]
         return [(median, 0.0), *((x, 0.5) for x in others)]
     rare = [size, 1 / size, 1 / spread, size / spread, lowest / 2, highest * 2]
-    sizes = [(spread, 0.0), (one, 1.5), (4 * one, 1.5), *((x, 5.0) for x in rare)]
+    sizes = [
+        (spread, 0.0),
+        (2.5 * spread, 0.0),
+        (one, 1.5),
+        (4 * one, 1.5),
+        *((x, 5.0) for x in rare),
+    ]
     if math.isinf(rule.low) or math.isinf(rule.high):
         return [(rule.high - x if math.isinf(rule.low) else rule.low + x, h) for x, h in sizes]
     return [(rule.low + (rule.high - rule.low) * (x / (1 + x)), h) for x, h in sizes]
 
 
-def starting_values(likelihood: Likelihood, initial: dict[str, Array]) -> Array:
-    """The free parameters along a first axis. Those in ``initial`` have no other candidate."""
+def starting_values(
+    likelihood: Likelihood, initial: dict[str, Array], is_wanted: Array, shunned: Array
+) -> Array:
+    """The free parameters along a first axis. Those in ``initial`` have no other candidate.
+
+    Args:
+        shunned: For each free parameter, NaN or a value that serves only if no other is possible.
+    """
     placement, free, domains = likelihood.placement, likelihood.free, likelihood.law.domains
     xp, (real, integer) = placement.xp, placement.widest()
     if len(initial) == len(free):
@@ -82,12 +99,15 @@ def starting_values(likelihood: Likelihood, initial: dict[str, Array]) -> Array:
         table = np.random.default_rng(0).integers(counts, size=(_MOST_COMBINATIONS, len(free))).T
     data = Data(*(x if x is None else x[:, None, :] for x in summary))
     best, top = xp.stack([x[0, :] for x in candidates]), xp.full_like(median, -math.inf)
+    wanted = xp.astype(is_wanted, median.dtype)
     blocks = min(table.shape[1], 1 + table.shape[1] * median.shape[0] // _BLOCK)
     for block in np.array_split(table, blocks, axis=1):
         pairs = zip(candidates, block, strict=True)
         tried = [xp.take(x, placement.convert(own, integer), axis=0) for x, own in pairs]
         named = likelihood.fixed | dict(zip(free, tried, strict=True))
-        (values,) = likelihood.sums([VALUE], data, xp.ones_like(tried[0]), named)
+        (values,) = likelihood.sums([VALUE], data, xp.ones_like(tried[0]) * wanted, named)
+        is_shunned = xp.any(xp.stack(tried) == shunned[:, None, :], axis=0)
+        values = xp.where(is_shunned, values - 1e6, values)
         costs = sum(np.take([h for _, h in own], i) for own, i in zip(listed, block, strict=True))
         # If none is possible, valid parameters still win, and show that the data are at fault.
         values = xp.clip(values - placement.convert(costs, real)[:, None], min=-_FAR)
