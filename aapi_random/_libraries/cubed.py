@@ -15,6 +15,10 @@ def _under_spec(create: Callable[..., Array], *given: Any, device: Any = None, *
     return create(*given, spec=device if isinstance(device, cubed.Spec) else None, **named)
 
 
+def _taken(index: Array, items: Array, axis: int) -> Array:
+    return items.take(index.ravel(), axis)
+
+
 # Cubed's namespace, with functions that take a Spec as the device of a new array.
 _namespace = ModuleType("cubed")
 vars(_namespace).update(vars(cubed))
@@ -42,6 +46,17 @@ class Cubed(Chunked):
 
     def are_compatible(self, first: Any, second: Any) -> bool:
         return bool(first == second)
+
+    def take(self, items: Array, index: Array, axis: int) -> Array:
+        # Cubed's own computes the indices, which is needless if all items fit into one block.
+        if not isinstance(index, cubed.Array) or 16 * items.nbytes > items.spec.allowed_mem:
+            return super().take(items, index, axis)
+        along = tuple(slice(None) if i == axis % items.ndim else None for i in range(items.ndim))
+        chunks = [
+            index.chunks[0] if own else (n,) for own, n in zip(along, items.shape, strict=True)
+        ]
+        blocks = index[along], items.rechunk(items.shape)
+        return cubed.map_blocks(_taken, *blocks, dtype=items.dtype, chunks=tuple(chunks), axis=axis)
 
     def device_text(self, device: Any) -> str:
         return "cpu"

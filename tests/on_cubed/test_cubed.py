@@ -34,6 +34,13 @@ CALLS = {
     "correlated gradient": lambda x: S.MultivariateNormal(x, covariance(x)).logpdf_vjp(2 * x)[
         "cov"
     ],
+    "truncated": lambda x: S.Truncated(S.Logistic(), x).sample(KEY),
+    "censored": lambda x: S.Censored(S.Poisson(x), high=2).sample(KEY),
+    "mixture": lambda x: S.Mixture(S.Normal(x), x).logpdf(1.0),
+    "mixture's draw": lambda x: S.Mixture(S.Normal(x), x).sample(KEY, (2, 5)),
+    "mixed vectors": lambda x: S.Mixture(S.Dirichlet(x)).sample(KEY, 7),
+    "inflated": lambda x: S.ZeroInflated(S.Normal() * x, 0.5).sample(KEY),
+    "independent": lambda x: S.Independent(S.Normal(x)).logpdf(2 * x),
     "logsumexp": lambda x: ar.logsumexp(x, axis=0),
     "its gradient": lambda x: ar.logsumexp_vjp(x, 1.0, axis=1)["a"],
 }

@@ -72,6 +72,8 @@ def _build(label: str) -> Any:
         return formula and formula.derivative(derivative[2])
     name = _split(label, ".")[0]
     method, is_composite = label[len(name) + 1 :], name.partition("(")[0] in TEMPLATES
+    if name in TEMPLATES and method == "draw":
+        return TEMPLATES[name]._of_draws()
     if (law := LAWS[name] if is_composite and name.endswith(")") else LAWS.get(name)) is None:
         return None
     if method.startswith("kl from "):

@@ -244,8 +244,8 @@ class UnivariateDistribution(Distribution):
         """
         return load("aapi_random.stats._adapters.scipy").adapt(self)
 
-    # NumPy's arrays leave their operators to the methods below.
-    __array_ufunc__ = None
+    # NumPy's and pandas' arrays leave their operators to the methods below.
+    __array_ufunc__, __pandas_priority__ = None, 5000
     _affine: ClassVar[Any]
 
     @classmethod

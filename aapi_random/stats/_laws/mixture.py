@@ -7,12 +7,13 @@ an integral, and so take all the components into one formula.
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import Shape, broadcast, moved_axis, shape_of
+from ..._arrays.shapes import Shape, broadcast, is_number, moved_axis, shape_of
 from ..._arrays.sums import sum_to
 from ..._engine.plans import evaluate
 from ..._engine.rules import LOGITS, NOT_NAN, WEIGHTS
@@ -199,7 +200,12 @@ class Mixture(Combination, UnivariateDistribution):
             return moved_axis(placement_of(x).xp, x, x.ndim - 1 - rank, x.ndim - 1) if rank else x
         given = {f"component {k}": x for k, x in enumerate(values)} | self._named()
         placement = locate(None, given) or HOST
-        xp, dtype = placement.xp, float_result(placement, given.values())
+        typed = list(given.values())
+        if placement is HOST and not all(map(shape_of, values)):
+            # The value of a part that has only numbers is as weakly typed as they are.
+            are_weak = [all(map(is_number, own._leaves().values())) for own in self.components]
+            typed = [x for x, is_weak in zip_longest(typed, are_weak) if not is_weak] or typed
+        xp, dtype = placement.xp, float_result(placement, typed)
         row = xp.broadcast_arrays(*(placement.convert(x, dtype) for x in values))
         return xp.stack(row, axis=-1)
 
@@ -294,7 +300,8 @@ class Mixture(Combination, UnivariateDistribution):
             integer["chunks"] = options["chunks"][: len(size)]
         index = categorical(key, size=size, **{name: portable(weights)}, **options | integer)
         key, first = key_of_parts(key, placement), self._first
-        if self._own_axes and all(self._core_rank(own) < 3 for own in first._leaves()):
+        can_take = not (placement.library.is_chunked and 0 in index.shape)
+        if self._own_axes and can_take and all(self._core_rank(x) < 3 for x in first._leaves()):
             x = self._chosen(placement, xp.where(index < 0, 0, index)).sample(key, size, **options)
         else:
             listed = (

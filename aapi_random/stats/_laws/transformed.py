@@ -238,7 +238,7 @@ class _Transformed(Composite):
             return cls._forward(xp, *at.values())
 
         inputs = dict.fromkeys(["x", *cls.domains])
-        return Formula(f"{cls._head} of a draw", inputs, value, is_internal=True)
+        return Formula(f"{cls._head}.draw", inputs, value, is_internal=True)
 
 
 class _Affine(_Transformed):
