@@ -180,3 +180,22 @@ def test_labels_along_components_and_entries():
         S.Mixture(normals, other)
     with pytest.raises(ValueError, match="label"):
         S.Independent(normals).logpdf(other)
+
+
+def test_a_censored_count_never_wraps_around():
+    law = S.Censored(S.Poisson(), [0, 1000], [0, 1000])
+    with pytest.raises(ValueError, match="low must fit int8, got 1000"):
+        law.sample(KEY, dtype="int8")
+    with pytest.raises(ValueError, match="high must fit uint8, got -3"):
+        S.Censored(S.Poisson(), high=-3).sample(KEY, dtype="uint8")
+    assert law.sample(KEY, dtype="int8", validate=False).tolist() == [0, -1]
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [(None, -1), ("uint8", 255), ("float32", -1)])
+def test_an_unchecked_bad_parameter_marks_its_counts(dtype, mark):
+    for law in (
+        S.Censored(S.Poisson([0, -1], validate=False), 0, 5),
+        S.Mixture([S.Poisson(0)], [[1], [-1]], validate=False),
+        S.ZeroInflated(S.Poisson(), [1, 2], validate=False),
+    ):
+        assert law.sample(KEY, dtype=dtype).tolist() == [0, mark]

@@ -56,10 +56,9 @@ def key_of_parts(key: Key, placement: Placement) -> Key:
     return library.as_stand_in(derived) if library.is_stand_in(key) else derived
 
 
-def marked(placement: Placement, x: Array, choice: Array) -> Array:
-    """The draws, with the mark of a bad parameter wherever the draw that chose them has it."""
-    is_real = dtypes.name_of(x.dtype) in dtypes.FLOATS
-    return placement.xp.where(choice < 0, math.nan if is_real else -1, x)
+def no_count(placement: Placement, dtype: str) -> Array:
+    """The count that a bad parameter gives: -1, or the largest value of an unsigned dtype."""
+    return placement.convert(np.int8(-1), dtype)
 
 
 @compiled_as("reading")
@@ -384,6 +383,11 @@ class Combination(Distribution):
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         raise NotImplementedError
+
+    def _marked(self, placement: Placement, x: Array, choice: Array) -> Array:
+        """The draws, with the mark of a bad parameter wherever the draw that chose them has it."""
+        mark = no_count(placement, dtypes.name_of(x.dtype)) if self._is_discrete else math.nan
+        return placement.xp.where(choice < 0, mark, x)
 
 
 class UnivariateCombination(Combination, UnivariateDistribution):

@@ -1,21 +1,23 @@
 """A law whose draws are clipped to an interval, so that each end takes the mass of a tail."""
 
 import math
-from functools import partialmethod
+from functools import partial, partialmethod
+from typing import Any
 
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import is_number
+from ..._arrays.shapes import Shape, is_number
 from ..._engine.checks import require
 from ..._engine.rules import Interval, ordered
 from ..._formulas import Formula
-from ..._libraries import placement_of
-from .._base.combination import MappedCombination, applied, portable
+from ..._libraries import Placement, placement_of
+from .._base.combination import MappedCombination, applied, no_count, portable
 from .._base.composite import Composite, Pieces, Window, pieces, point_of
 from .._base.derived_mode import landmark
 from .._base.distribution import Distribution
 from .._base.tail_formulas import TAILS
+from .._shared.sampling import Key
 
 _DOMAINS = {
     "low": Interval(-math.inf, math.inf, includes="low", text="below inf"),
@@ -137,13 +139,24 @@ class Censored(MappedCombination):
         for name, end in self._named().items() if validate and self._is_discrete else ():
             require(name, "be whole for a law of counts", lambda xp, x: xp.floor(x) == x, end)
 
+    def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
+        if self._is_discrete and options["validate"]:
+            (least, most), (low, high) = dtypes.limits(dtype := options["dtype"]), self._parameters
+            require("low", f"fit {dtype}", lambda xp, x: x <= float(most), low)
+            require("high", f"fit {dtype}", lambda xp, x: x >= float(least), high)
+        return super()._from_parts(placement, key, size, options)
+
     def _map_draw(self, x: Array) -> Array:
-        dtype = dtypes.name_of(np.asarray(x).dtype if is_number(x) else x.dtype)
         placement, ends = placement_of(x), map(portable, self._parameters)
-        if dtype in dtypes.FLOATS:
+        if not self._is_discrete:
             return applied(_CLIPPED, x, *ends)
+        dtype = dtypes.name_of(np.asarray(x).dtype if is_number(x) else x.dtype)
+        xp, as_real = placement.xp, partial(placement.convert, dtype=placement.widest()[0])
+        real, (least, most) = as_real(x), map(float, dtypes.limits(dtype))
+        clipped = as_real(applied(_CLIPPED, real, *ends))
+        # The mark of a bad base is -1, which must not be clipped as if it were a count.
+        is_bad = xp.isnan(as_real(self.base._summary("least")))
+        is_good = (least <= clipped) & (clipped <= most) & ~is_bad
+        whole = placement.convert(xp.where(is_good, clipped, 0.0), dtype)
         # A count that is kept may be too large for a float.
-        xp, real = placement.xp, placement.convert(x, placement.widest()[0])
-        clipped = placement.convert(applied(_CLIPPED, real, *ends), placement.widest()[0])
-        whole = placement.convert(xp.where(xp.isnan(clipped), -1.0, clipped), dtype)
-        return xp.where(clipped == real, x, whole)
+        return xp.where(is_good, xp.where(clipped == real, x, whole), no_count(placement, dtype))

@@ -23,7 +23,7 @@ from ..._formulas.lowering import MOST_OPERANDS
 from ..._libraries import HOST, Placement, Portable, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ...special._logsumexp import logsumexp
-from .._base.combination import Combination, applied, key_of_parts, marked, portable, with_axes
+from .._base.combination import Combination, applied, key_of_parts, portable, with_axes
 from .._base.distribution import Distribution, Sources
 from .._base.refusals import refuse_nan
 from .._base.registry import LAWS
@@ -100,7 +100,7 @@ class Mixture(Combination, UnivariateDistribution):
         validate: bool = True,
     ) -> None:
         held = tuple(components) if isinstance(components, list | tuple) else components
-        if held == ():
+        if isinstance(held, tuple) and not held:
             raise ValueError("components must hold at least one law")
         if p is None:
             self._law = _EqualMixture if logits is None else _MixtureByLogits
@@ -116,10 +116,8 @@ class Mixture(Combination, UnivariateDistribution):
         return self.components.batch_shape[-1] if self._own_axes else len(self.components)
 
     def _weights(self) -> tuple[str, Array]:
-        return next(iter(self._named().items()), None) or (
-            "p",
-            np.ones(self._count, "int8").view(Portable),
-        )
+        """Equal weights are of a dtype that widens no float."""
+        return next(iter((self._named() or {"p": portable(np.ones(self._count, "i1"))}).items()))
 
     def _check_parts(self, validate: bool) -> None:
         batches = {name: part.batch_shape for name, part in self._parts().items()}
@@ -313,7 +311,7 @@ class Mixture(Combination, UnivariateDistribution):
             for k, part in enumerate(listed):
                 drawn = placement.convert(part.sample(key, size, **options), options["dtype"])
                 x = xp.where(with_axes(index == k, rank), drawn, x) if k else drawn
-        x = marked(placement, x, with_axes(index, rank))
+        x = self._marked(placement, x, with_axes(index, rank))
         if rank or self._is_discrete or self._has_atoms or placement.library.is_chunked:
             return x
         return (

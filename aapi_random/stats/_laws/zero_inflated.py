@@ -7,7 +7,7 @@ from ..._arrays.shapes import Shape
 from ..._engine.rules import NOT_NAN, PROBABILITY
 from ..._formulas import lift
 from ..._libraries import Placement
-from .._base.combination import UnivariateCombination, flat, key_of_parts, marked, portable
+from .._base.combination import UnivariateCombination, flat, key_of_parts, portable
 from .._base.distribution import Distribution, Sources
 from .._shared.blends import Blend, Blended
 from .._shared.by_logits import p_or_logits
@@ -77,7 +77,7 @@ class ZeroInflated(UnivariateCombination):
         xp, x = placement.xp, self.base.sample(key_of_parts(key, placement), size, **options)
         chance = {name: portable(own) for name, own in self._named().items()}
         is_zero = bernoulli(key, size=size, **chance, **options | {"dtype": "int8"})
-        return marked(placement, xp.where(is_zero == 1, xp.zeros_like(x), x), is_zero)
+        return self._marked(placement, xp.where(is_zero == 1, xp.zeros_like(x), x), is_zero)
 
 
 class _ZeroInflatedByLogits(ZeroInflated):
