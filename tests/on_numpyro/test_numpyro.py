@@ -8,7 +8,7 @@ import pytest
 from numpyro import distributions
 from numpyro.distributions import constraints
 from numpyro.infer import MCMC, NUTS, init_to_feasible
-from support.adapters import COV, ENUMERABLE, LAWS, check_docstring, every_law
+from support.adapters import COV, ENUMERABLE, JUMPING, LAWS, check_docstring, every_law
 
 from aapi_random import stats
 
@@ -18,7 +18,7 @@ def test_shapes_support_and_keys(name, make):
     law, reference = make(jnp.array).to_numpyro(), make(np.array)
     assert (law.batch_shape, law.event_shape) == (reference.batch_shape, reference.event_shape)
     assert law.support.event_dim == len(law.event_shape)
-    assert law.support.is_discrete != law.has_rsample
+    assert law.has_rsample == (not law.support.is_discrete and name not in JUMPING)
     if constraint := LAWS[name][1]:
         assert law.support is getattr(constraints, constraint)
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from support.adapters import ENUMERABLE, LAWS, check_docstring, every_law
+from support.adapters import ENUMERABLE, JUMPING, LAWS, check_docstring, every_law
 from torch import distributions
 from torch.distributions import constraints
 
@@ -18,7 +18,7 @@ def test_shapes_support_and_generator(name, make):
     assert isinstance(law, distributions.Distribution)
     assert (law.batch_shape, law.event_shape) == (reference.batch_shape, reference.event_shape)
     assert law.support.event_dim == len(law.event_shape)
-    assert law.support.is_discrete != law.has_rsample
+    assert law.has_rsample == (not law.support.is_discrete and name not in JUMPING)
     if constraint := LAWS[name][1]:
         assert law.support is getattr(constraints, constraint)
 

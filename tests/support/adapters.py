@@ -49,8 +49,17 @@ LAWS = {
         lambda a: stats.Mixture(stats.Dirichlet(a([[2.0, 3.0, 2.0], [4.0, 5.0, 9.0]])), [1, 1]),
         "simplex",
     ),
+    "unlike vectors": (
+        lambda a: stats.Mixture(
+            [stats.Dirichlet(a([2.0, 3.0])), stats.MultivariateNormal(a([1.0, 2.0]), a(COV))],
+            [1, 1],
+        ),
+        None,
+    ),
+    "inflated": (lambda a: 2 * stats.ZeroInflated(stats.Gamma(a(2.0)), 0.25), None),
     "urn": (lambda a: stats.MultivariateHypergeometric(a([3, 4, 5]), 6), None),
 }
+JUMPING = {"Censored", "mixed vectors", "unlike vectors", "inflated"}
 ENUMERABLE = {"Bernoulli": 2, "Binomial": 5, "Categorical": 3}
 
 every_law = pytest.mark.parametrize(

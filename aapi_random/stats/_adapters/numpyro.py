@@ -8,7 +8,7 @@ from numpyro.distributions import constraints, transforms
 
 from ..._arrays import Array
 from ..._libraries import watched
-from .shared import Bijection, counts_of, support_of
+from .shared import Bijection, counts_of, is_reparameterised, support_of
 
 watched()  # JAX learns here that laws are trees of their parameters.
 
@@ -68,7 +68,7 @@ class NumPyroLaw(distributions.Distribution):  # type: ignore[misc]
     def entropy(self) -> Array:
         return jnp.asarray(self.law.entropy())
 
-    has_rsample = property(lambda self: not self.law._is_discrete)
+    has_rsample = property(lambda self: is_reparameterised(self.law))
     has_enumerate_support = property(lambda self: bool(counts_of(self.law)))
     mean = property(lambda self: jnp.asarray(self.law.mean()))
     mode = property(lambda self: jnp.asarray(self.law.mode()))

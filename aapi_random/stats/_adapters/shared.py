@@ -19,7 +19,6 @@ from .._base.registry import LAWS
 from .._base.traced_law import TracedLaw
 
 _CONSTRAINT_OF_LAW = {
-    "bernoulli": "boolean",
     "dirichlet": "simplex",
     "lkj_cholesky": "corr_cholesky",
     "multivariate_normal": "real_vector",
@@ -41,9 +40,20 @@ def mapped(law: Any, convert: Callable[[Array], Array]) -> Any:
     return law._unflatten(rest, [convert(x) if is_array(x) else x for x in named.values()])
 
 
-def innermost(law: Any) -> Any:
-    """The first of the laws that a law is made of, or else itself."""
-    return innermost(law._first) if hasattr(law, "_first") else law
+def _parts_of(law: Any) -> list[Any]:
+    return [*law._parts().values()] if hasattr(law, "_parts") else []
+
+
+def inner_names(law: Any) -> set[str]:
+    """The names of the plain laws that a law is made of, or else its own."""
+    return set().union(*map(inner_names, _parts_of(law))) or {law._name}
+
+
+def is_reparameterised(law: Any) -> bool:
+    """Whether gradients through draws are unbiased. They miss a jump to an atom or a component."""
+    jumps = law._is_discrete or law._name in ("censored", "zero_inflated")
+    jumps = jumps or (law._name == "mixture" and law.event_shape)
+    return not jumps and all(map(is_reparameterised, _parts_of(law)))
 
 
 def constant_ends(law: Any) -> list[Any]:
@@ -70,8 +80,10 @@ def support_of(law: Any, constraints: Any, moving: type, own: Callable[[Array], 
     """One of a library's ``constraints``, or ``moving(low, high)``. ``own`` makes its arrays."""
     if law._name == "multinomial":
         return constraints.multinomial(own(law.parameters["n"]))
-    inner = innermost(law)
-    if name := _CONSTRAINT_OF_LAW.get(inner._name if inner.event_shape else law._name):
+    inner, *others = inner_names(law)
+    if law._name == "bernoulli":
+        found = constraints.boolean
+    elif not others and (name := _CONSTRAINT_OF_LAW.get(inner)):
         found = getattr(constraints, name)
     else:
         found = _interval_of(law, constraints, moving, own)

@@ -12,7 +12,7 @@ from torch.distributions import constraints
 
 from ..._arrays import Array
 from ..._libraries.inputs import bare
-from .shared import Bijection, counts_of, innermost, mapped, support_of
+from .shared import Bijection, counts_of, inner_names, is_reparameterised, mapped, support_of
 
 
 class _MovingInterval(constraints.interval):  # type: ignore[misc]
@@ -37,7 +37,7 @@ class TorchLaw(distributions.Distribution):  # type: ignore[misc]
     def __init__(self, law: Any) -> None:
         # What was a list has no place or dtype of its own, and stays so.
         self.law = mapped(law, lambda x: torch.tensor(x) if type(x) is np.ndarray else x)
-        self.has_rsample = not law._is_discrete
+        self.has_rsample = is_reparameterised(law)
         tensors = (x for x in self.law.parameters.values() if isinstance(x, torch.Tensor))
         self._device = next((x.device for x in tensors), None)
         shapes = torch.Size(law.batch_shape), torch.Size(law.event_shape)
@@ -83,7 +83,7 @@ class TorchLaw(distributions.Distribution):  # type: ignore[misc]
 
     def _typed(self, counts: Array) -> Array:
         """torch's counts are floats, and only its categories are integers."""
-        if innermost(self.law)._name == "categorical":
+        if inner_names(self.law) == {"categorical"}:
             return counts
         floats = (x.dtype for x in self.law.parameters.values() if _is_float_tensor(x))
         return counts.to(torch.float64 if torch.float64 in floats else torch.get_default_dtype())
@@ -98,8 +98,10 @@ class TorchLaw(distributions.Distribution):  # type: ignore[misc]
             return self._draw(sample_shape)
 
     def rsample(self, sample_shape: Any = ()) -> Array:
-        if self.law._is_discrete:
-            raise NotImplementedError(f"the draws of {self.law!r} have no gradient: use sample")
+        if not is_reparameterised(self.law):
+            raise NotImplementedError(
+                f"the draws of {self.law!r} can jump, so they have no gradient: use sample"
+            )
         return self._draw(sample_shape)
 
     def log_prob(self, value: Array) -> Array:

@@ -109,7 +109,9 @@ def fit(
         raise ValueError(f"x has no points along axis {axis}: its shape is {shape}")
     _require_aligned(given, fixed | initial, axis - len(shape))
     # The space keeps x apart from a user's parameter of that name.
-    placement = locate(None, values | {f"{n} ": own for n, own in points.items()}) or HOST
+    placement = (
+        locate(None, values | {n + " " * (n in values): x for n, x in points.items()}) or HOST
+    )
     dtype = float_result(placement, [points["x"]])
     with formulas_in(placement):
         check({name: bare(own) for name, own in values.items()}, _rules_of(form, values))
