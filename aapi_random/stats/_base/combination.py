@@ -11,16 +11,14 @@ import numpy as np
 from ..._arrays import Array, dtypes
 from ..._arrays.shapes import Shape, Size, as_shape, broadcast, shape_of
 from ..._engine.compiling import compiled_as
-from ..._engine.draw_plan import find_part, guard, key_input, require_writable, result_dtype, settle
-from ..._engine.key_source import Key, reserved
+from ..._engine.key_source import Key
 from ..._engine.options import Options
 from ..._engine.plans import evaluate
 from ..._formulas import Formula
 from ..._libraries import HOST, Placement, Portable, import_library, is_lazy, placement_of
-from ..._libraries.inputs import bare, read_like
-from ..._random.keys import derive
-from ..._random.philox import Purpose
+from ..._libraries.inputs import bare
 from ...typing import Result
+from .composed_draws import Ingredients, composed_draw, stage_key
 from .distribution import Distribution, Names, Sources, in_one_call
 from .edges import inside_support
 from .registry import LAWS
@@ -51,9 +49,7 @@ def with_axes(x: Array, count: int) -> Array:
 
 def key_of_parts(key: Key, placement: Placement) -> Key:
     """The key of the parts' draws, where the call's own key chooses among the parts."""
-    key = key_input(key, placement)
-    derived, library = derive(key, Purpose.STAGE, _STAGE_OF_PARTS), placement_of(key).library
-    return library.as_stand_in(derived) if library.is_stand_in(key) else derived
+    return stage_key(key, placement, _STAGE_OF_PARTS)
 
 
 def no_count(placement: Placement, dtype: str) -> Array:
@@ -354,32 +350,27 @@ class Combination(Distribution):
 
     def _combined_draw(self, key: Key, size: Size, **options: Any) -> Array:
         """Settles the samplers' options, so that each part's draw has the same place and shape."""
-        leaves, event = self._leaves(), self.event_shape
-        if (like := options.get("like")) is not None:
-            options["like"] = like = read_like(like)
-        settings = settle(key, options, leaves, Options.__annotations__)
-        placement, out = settings.placement or HOST, options.get("out")
-        guard(key, placement)
-        dtype = result_dtype("count" if self._is_discrete else "float", settings, options, leaves)
-        if out is not None:
-            require_writable("out", out)
+        event, values = self.event_shape, "count" if self._is_discrete else "float"
+
+        @np.errstate(all="ignore")
+        def compose(own: Ingredients) -> Array:
+            placement, shape, like = own.placement, own.part.shape, own.options.get("like")
+            whole = shape if like is None else shape_of(like)
+            whole = whole[: len(whole) - len(event)] if size is None else as_shape(size)
+            settled = {name: options[name] for name in ("region", "chunks") if name in options}
+            settled |= {"dtype": own.precision, "validate": own.validate}
+            settled["xp"] = import_library(placement.library.module)
+            if placement is not HOST:
+                settled["device"] = placement.device
+            if placement.library.is_chunked and like is not None and shape_of(like) == shape:
+                settled["chunks"] = settled.get("chunks") or like.chunks
+            x = self._from_parts(placement, own.key, whole, settled)
+            return placement.convert(x, own.dtype)
+
         shapes = {name: own + event for name, own in self._batch_shapes().items()}
-        shape = find_part(size, options, shapes, event).shape
-        whole = shape if like is None else shape_of(like)
-        whole = whole[: len(whole) - len(event)] if size is None else as_shape(size)
-        settled = {"xp": import_library(placement.library.module), "validate": settings.validate}
-        settled["dtype"] = dtypes.precision_of(dtype) if dtype in dtypes.FLOATS else dtype
-        settled |= {name: options[name] for name in ("region", "chunks") if name in options}
-        if placement is not HOST:
-            settled["device"] = placement.device
-        if placement.library.is_chunked and like is not None and shape_of(like) == shape:
-            settled["chunks"] = settled.get("chunks") or like.chunks
-        with placement.selected(), reserved(key) as held, np.errstate(all="ignore"):
-            x = placement.convert(self._from_parts(placement, held, whole, settled), dtype)
-            if out is not None:
-                out[...] = x
-                return out
-        return x.item() if placement is HOST and size is None and like is None and not shape else x
+        x = composed_draw(key, size, options, self._leaves(), shapes, event, compose, values)
+        is_alone = size is options.get("like") is options.get("out") is None
+        return x.item() if is_alone and placement_of(x) is HOST and not x.shape else x
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         raise NotImplementedError

@@ -20,9 +20,10 @@ from ..._engine.rules import POSITIVE
 from ..._formulas import Partials, Special
 from ...special._polygamma import SERIES, secant, series_start
 from ...typing import Result
+from .._base.combination import applied
+from .._base.composed_draws import Ingredients
 from .._shared.gamma_ratios import digamma_step, log_rising_excess
-from .._shared.matrix_draws import Ingredients
-from .._shared.matrix_law import Evaluator, MatrixLaw, applied, nan_where
+from .._shared.matrix_law import Evaluator, MatrixLaw, nan_where
 from .._shared.matrix_products import diagonal, triangular
 from .._shared.probabilities import sum_tolerance
 from .beta import Beta

@@ -17,11 +17,12 @@ from ..._libraries import HOST, Placement, is_lazy
 from ..._libraries.inputs import bare, read
 from ..._libraries.wrappers import is_labelled, labels_of, require_aligned
 from ...special._series import LOG_ROOT_TWO_PI
+from .._base.combination import applied
+from .._base.composed_draws import Ingredients, composed_draw
 from .._shared.covariance import factor_of
 from .._shared.elliptical import Elliptical
 from .._shared.gamma_ratios import ratio_deviance
-from .._shared.matrix_draws import Ingredients, composed_draw
-from .._shared.matrix_law import CORE_RANKS, MatrixLaw, applied, event_of, nan_where, point_shapes
+from .._shared.matrix_law import CORE_RANKS, MatrixLaw, event_of, nan_where, point_shapes
 from .._shared.matrix_products import times_rows
 from .._shared.sampling import Key, Options, Size, public
 from .normal import NORMAL

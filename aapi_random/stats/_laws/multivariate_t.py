@@ -13,10 +13,11 @@ from ...special._incomplete_beta.log_beta import digamma_rise
 from ...special._logarithms import log1p_ratio, log1pexp
 from ...special._series import LOG_ROOT_TWO_PI, log1pmx
 from ...special._stirling import STIRLING_ERROR
+from .._base.combination import applied
+from .._base.composed_draws import Ingredients
 from .._shared.elliptical import Elliptical
 from .._shared.gamma_ratios import log_rising_excess
-from .._shared.matrix_draws import Ingredients
-from .._shared.matrix_law import MatrixLaw, applied
+from .._shared.matrix_law import MatrixLaw
 from .._shared.matrix_products import times_rows
 from .normal import NORMAL
 from .student_t import StudentT

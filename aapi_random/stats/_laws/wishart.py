@@ -19,11 +19,12 @@ from ..._engine.rules import FINITE, POSITIVE, Interval
 from ..._formulas import Special
 from ...special._polygamma import DIGAMMA, shape_divergence
 from ...special._series import LOG_ROOT_TWO_PI
+from .._base.combination import applied
+from .._base.composed_draws import Ingredients
 from .._shared.covariance_forms import CovarianceCache, RandomMatrices
 from .._shared.factor import Factor
 from .._shared.gamma_ratios import ratio_deviance
-from .._shared.matrix_draws import Ingredients
-from .._shared.matrix_law import Evaluator, MatrixLaw, applied, nan_where
+from .._shared.matrix_law import Evaluator, MatrixLaw, nan_where
 from .._shared.matrix_products import triangular
 from .exponential import EXPONENTIAL
 from .gamma import GAMMA, Gamma

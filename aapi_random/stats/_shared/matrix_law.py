@@ -20,15 +20,16 @@ from ..._engine.compiling import compiled_as
 from ..._engine.operation import Function, Inputs
 from ..._engine.plans import evaluate
 from ..._engine.rules import FINITE, Interval, Rules
-from ..._formulas import Formula, Special
+from ..._formulas import Special
 from ..._libraries import HOST, Placement, is_lazy, locate
 from ..._libraries.inputs import bare, float_result, read
+from .._base.combination import applied
+from .._base.composed_draws import Ingredients, composed_draw
 from .._base.distribution import Distribution, Names
 from .._base.registry import LAWS
 from .covariance import may_hold
 from .covariance_forms import Covariance, CovarianceCache, Precision, TriangularFactor
 from .factor import Factor
-from .matrix_draws import Ingredients, composed_draw
 from .sampling import Key, Options, Size
 
 _FORMS = {
@@ -43,14 +44,8 @@ CORE_RANKS = {"mean": 1, "loc": 1} | dict.fromkeys(_FORMS, 2)
 Header: TypeAlias = tuple[str, Any, int]
 
 _FLOAT64 = np.dtype(np.float64)
-_VALUE = {"outputs": (0,), "validate": None}
 # An operation's gradient is 0 for a cotangent of 0, even beside a NaN factor.
 _PRODUCT = Special("product", ["value", "factor"], lambda xp, value, factor: value * factor)
-
-
-def applied(formula: Formula, *inputs: Array) -> Array:
-    """An element-wise formula of arrays, with its own derivatives under any transform."""
-    return evaluate(formula.operation, None, None, _VALUE, *inputs)[0]
 
 
 def nan_where(xp: Namespace, mask: Array | None, values: Array, core_rank: int = 0) -> Array:

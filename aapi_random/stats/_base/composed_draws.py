@@ -1,4 +1,4 @@
-"""Draws of vectors and matrices that are put together from those of element-wise samplers."""
+"""Draws that are put together from others: those of matrix laws, and of laws made of laws."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays import Array, dtypes
-from ..._arrays.shapes import Part, Shape, as_shape
+from ..._arrays.shapes import Part, Shape, Size
 from ..._engine.draw_plan import (
     chunks_of,
     find_part,
@@ -17,17 +17,26 @@ from ..._engine.draw_plan import (
     result_dtype,
     settle,
 )
-from ..._engine.key_source import reserved
+from ..._engine.key_source import Key, reserved
 from ..._engine.operation import Inputs, Task
+from ..._engine.options import Options
+from ..._engine.plans import draw
 from ..._engine.runner import run
 from ..._libraries import HOST, Placement, placement_of
 from ..._libraries.inputs import read_like
 from ..._random.keys import derive
 from ..._random.philox import Purpose
-from .sampling import Key, Options, Sampler, Size, draw
+from ..._random.sampler import Sampler
 
 # The index of the first derived key. It is far beyond the stages of any other draw.
 _FIRST_STAGE = 2**30
+
+
+def stage_key(key: Key, placement: Placement, stage: int) -> Key:
+    """A key whose draws are independent of those of the call's own key."""
+    key = key_input(key, placement)
+    derived, library = derive(key, Purpose.STAGE, stage), placement_of(key).library
+    return library.as_stand_in(derived) if library.is_stand_in(key) else derived
 
 
 class Ingredients(NamedTuple):
@@ -48,7 +57,7 @@ class Ingredients(NamedTuple):
 
     @property
     def precision(self) -> str:
-        return dtypes.precision_of(self.dtype)
+        return dtypes.precision_of(self.dtype) if self.dtype in dtypes.FLOATS else self.dtype
 
     def _rows(self, sampler: Sampler, key: Key, length: int, *parameters: Array) -> Array:
         placement, (shape, first, strides), rank = self.placement, self.part, self.event_rank
@@ -75,10 +84,8 @@ class Ingredients(NamedTuple):
 
     def rows(self, stage: int, sampler: Sampler, length: int, *parameters: Array) -> Array:
         """A row of draws for each point, from the stage's own key. The parameters must be good."""
-        key = key_input(self.key, self.placement)
-        derived, library = derive(key, Purpose.STAGE, _FIRST_STAGE + stage), placement_of(key)[0]
-        derived = library.as_stand_in(derived) if library.is_stand_in(key) else derived
-        return self._rows(sampler, derived, length, *parameters)
+        key = stage_key(self.key, self.placement, _FIRST_STAGE + stage)
+        return self._rows(sampler, key, length, *parameters)
 
 
 def composed_draw(
@@ -89,6 +96,7 @@ def composed_draw(
     shapes: Mapping[str, Shape],
     event: Shape,
     compose: Callable[[Ingredients], Array],
+    values: str = "float",
 ) -> Array:
     """Applies the samplers' options around ``compose``, which takes one key of a generator.
 
@@ -96,20 +104,17 @@ def composed_draw(
         inputs: The parameters, as they were read.
         shapes: Those that must broadcast to the result's.
         event: The shape of one point.
+        values: "float" or "count".
     """
     if (like := options.get("like")) is not None:
         options["like"] = read_like(like)
     settings = settle(key, options, inputs, Options.__annotations__)
     placement, out = settings.placement or HOST, options.get("out")
     guard(key, placement)
-    dtype = result_dtype("float", settings, options, inputs)
+    dtype = result_dtype(values, settings, options, inputs)
     if out is not None:
         require_writable("out", out)
-    if is_matrix := len(event) == 2:
-        size = None if size is None else (*as_shape(size), event[0])
-    part = find_part(size, options, shapes, event[-1:])
-    if is_matrix and (part.shape[-2], part.strides[-2]) != event:
-        raise ValueError(f"a draw must hold whole matrices of the shape {event}, in their order")
+    part = find_part(size, options, shapes, event)
     with placement.selected(), reserved(key) as key:
         ingredients = Ingredients(
             key, placement, dtype, settings.validate, part, len(event), options
