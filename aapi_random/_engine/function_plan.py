@@ -7,7 +7,7 @@ from typing import Any
 
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Axis, as_axes, is_number, require_broadcast_to, shape_of
-from .._libraries import HOST, locate
+from .._libraries import HOST, locate, placement_of
 from .._libraries.inputs import bare, float_result
 from .checks import check
 from .operation import Function, Inputs
@@ -53,7 +53,7 @@ class FunctionPlan:
     """
 
     def __init__(self, function: Function, _: None, options: Mapping[str, Any], inputs: Inputs):
-        self.placement = locate(None, inputs) or HOST
+        self.placement = (located := locate(None, inputs)) or HOST
         deciding = {name: x for name, x in inputs.items() if name != function.cotangent}
         dtype, outputs = float_result(self.placement, deciding.values()), options["outputs"]
         # The ends of a support are rounded as the draws between them are, so that those lie inside.
@@ -63,6 +63,11 @@ class FunctionPlan:
         )
         fields = {"keepdims": options.get("keepdims", False), "is_wide": is_wide}
         self.task = function.task(dtype, inputs, outputs=outputs, **fields)
+        # In a trace, lists alone give a stand-in for the NumPy array that they give eagerly.
+        stand_ins = [x for x in inputs.values() if placement_of(x).library.is_stand_in(x)]
+        self.gives_stand_ins = bool(outputs and stand_ins and not located)
+        if self.gives_stand_ins:
+            self.placement = placement_of(stand_ins[0])
         self.runner = runner_for(self.task, self.placement)
         precision = dtypes.precision_of(dtype) if outputs and not is_wide else "float64"
         self.validate = options.get("validate") == precision
@@ -96,4 +101,6 @@ class FunctionPlan:
         if not task.outputs:
             return values
         results = run(task, self.placement, inputs)
+        if self.gives_stand_ins:
+            return tuple(map(self.placement.library.as_stand_in, results))
         return tuple(self.unwrap(x) if self.unwrap and x.ndim == 0 else x for x in results)

@@ -80,7 +80,7 @@ def test_compiled_as_one_graph(name, compiled):
         return law.logpdf(law.sample(key, (5, 3))).sum()
 
     given, key = leaves(), torch.tensor(KEY)
-    found, expected = (f(*given, key) for f in (compiled(loss), loss))
+    found, expected = (f(*given, key) for f in (compiled(loss, dynamic=True), loss))
     assert_close(found, expected)
     assert_close(*(torch.autograd.grad(y, given) for y in (found, expected)))
 
@@ -91,6 +91,23 @@ def test_a_law_is_an_argument_of_a_compiled_function(name, compiled):
     for a, b in torch.tensor(np.array([[A, B], [B, A]])):
         assert_close(program(LAWS[name](a, b)), LAWS[name](a, b).logpdf(point(name)))
     assert program.counter.frame_count == 1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda a: S.Mixture(S.Normal(a), [0.1, 0.2, 0.7]),
+        lambda a: S.Mixture(S.Normal([0.1, 0.2, 0.7]), logits=a),
+        lambda a: S.Mixture([S.Normal(a), S.Normal([0.1, 0.2, 0.7])]),
+        lambda a: S.Censored(S.Poisson([0.1, 0.2, 0.7]), high=a.ceil()),
+    ],
+)
+def test_a_compiled_function_takes_a_law_that_holds_lists(make, compiled):
+    def results(law):
+        return law.logpdf(1), *law.support(), law.sample(KEY)
+
+    law = make(torch.tensor(A, dtype=torch.float32))
+    assert_close(compiled(results)(law), results(law))
 
 
 @pytest.mark.parametrize("name", LAWS)

@@ -409,8 +409,8 @@ class UnivariateCombination(Combination, UnivariateDistribution):
                 f"{self.event_shape}. For independent entries, make this {type(self).__name__} "
                 "first, and then an Independent of it"
             )
-        shapes = set(map(shape_of, self.base._parameters + self._parameters)) - {()}
-        if self._parameters and (len(shapes) > 1 or not self._is_base_plain()):
+        shapes = list(filter(None, map(shape_of, self.base._parameters + self._parameters)))
+        if self._parameters and (shapes[1:] != shapes[:-1] or not self._is_base_plain()):
             broadcast(self._batch_shapes())
 
     def _inside_support(self, x: Array, out: Array) -> Array:

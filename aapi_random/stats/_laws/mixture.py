@@ -140,8 +140,8 @@ class Mixture(Combination, UnivariateDistribution):
 
     def _check_listed(self) -> None:
         parts = self.components
-        if len(shapes := {part.event_shape for part in parts}) > 1:
-            raise ValueError(f"the components' draws must have one shape, got {sorted(shapes)}")
+        if (shapes := [part.event_shape for part in parts])[1:] != shapes[:-1]:
+            raise ValueError(f"the components' draws must have one shape, got {shapes}")
         if len({part._is_discrete for part in parts}) > 1:
             raise TypeError(
                 "components must all be continuous, or all be laws of counts, since a density and "
@@ -288,7 +288,8 @@ class Mixture(Combination, UnivariateDistribution):
             self._row([part._summary(own) for part in self._parts().values()], rank)
             for own in needed
         ]
-        return applied(ROWS[name, method], *rows, weights[(..., *[None] * rank, slice(None))])
+        weights = weights[(..., *[None] * rank, slice(None))] if weights.ndim > 1 else weights
+        return applied(ROWS[name, method], *rows, weights)
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         """All components share one key, so a draw is the same however they are listed."""
