@@ -28,6 +28,8 @@ CLOSERS = frozenset({"end", "repeat", "next"})
 ACCUMULATORS = ("plain_sum", "exact_sum", "largest")
 # The driver fills these registers, and no step writes to them.
 GIVEN = frozenset({"input", "row_input", "constant", "row_index", "row_length"})
+# The scheduler's memory grows with the square of this number, to about 3 GB.
+_MOST_NODES = 120_000
 
 
 class Step(NamedTuple):
@@ -49,9 +51,9 @@ class Register(NamedTuple):
 
 
 def _bits(mask: int) -> Iterator[int]:
-    while mask:
-        yield (mask & -mask).bit_length() - 1
-        mask &= mask - 1
+    digits, place = f"{mask:b}"[::-1], -1
+    while (place := digits.find("1", place + 1)) >= 0:
+        yield place
 
 
 def _union(sets: Mapping[Any, int], keys: Iterable[Any]) -> int:
@@ -71,6 +73,11 @@ class Scheduler:
 
     def __init__(self, roots: Sequence[Node], shares: bool) -> None:
         self.nodes, self.shares = postorder(roots), shares
+        if len(self.nodes) > _MOST_NODES:
+            raise NotImplementedError(
+                f"the formula of this method has {len(self.nodes):,} operations, and the limit is "
+                f"{_MOST_NODES:,}. Use a law with fewer parts, or a derivative of lower order"
+            )
         self.bit = {x: 1 << i for i, x in enumerate(self.nodes)}
         self.reached: dict[Node, int] = {}
         self.certain: dict[Node, int] = {}

@@ -265,3 +265,9 @@ def test_draws_follow_the_law(law):
 def test_bad_parameters_name_themselves(make, error, text):
     with pytest.raises(error, match=text):
         make()
+
+
+def test_a_formula_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("aapi_random._formulas.scheduling._MOST_NODES", 100)
+    with pytest.raises(NotImplementedError, match="the limit is 100"):
+        Truncated(stats.Rayleigh(), 1).kurtosis()

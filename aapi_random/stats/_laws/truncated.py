@@ -75,11 +75,12 @@ class _Truncated(Composite):
         if not cls._is_discrete:
             return found
         # The logarithm of a probability near 1 takes its digits from the other counts.
-        sides = ((start, x - 1), (x, stop))
+        peak = xp.stop_gradient(xp.clip(base.evaluate("mode"), start + 1, stop))
+        sides = ((start, peak - 1), (peak, stop))
         rest = sum(
             xp.where(a < b, xp.exp(sum(by_tails(base, a, b)) - whole), 0.0) for a, b in sides
         )
-        return patched(xp, found, (found > -0.01) & xp.isnan(anchor), xp.log1p(-rest))
+        return patched(xp, found, (found > -0.01) & (x == peak) & xp.isnan(anchor), xp.log1p(-rest))
 
     @classmethod
     def _tail_formula(

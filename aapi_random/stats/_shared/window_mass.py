@@ -46,10 +46,26 @@ def _log_ratio(law: TracedLaw, x: Array, offset: Array, is_wanted: Array) -> Arr
     return patched(xp, end - level, is_exact, exact)
 
 
+@cache
+def _relative_density(kind: Any) -> Special:
+    def value(xp: Namespace, *inputs: Array) -> Array:
+        law, (x, anchor) = TracedLaw.of(kind, xp, inputs[:-2]), inputs[-2:]
+        is_far = ~xp.isnan(anchor)
+        return patched(
+            xp, _log_density(law, x), is_far, _log_ratio(law, anchor, x - anchor, is_far)
+        )
+
+    def partials(xp: Namespace, *inputs: Array) -> Partials:
+        score = derivative(partial(_log_density, TracedLaw.of(kind, xp, inputs[:-2])), 0)
+        return {"the point": partial(score, inputs[-2])}
+
+    names = [*kind.domains, "the point", "the anchor"]
+    return Special(f"relative density of {kind._label}", names, value, partials=partials)
+
+
 def log_density(law: TracedLaw, x: Array, anchor: Array) -> Array:
     """``logpdf(x)``, less its value at the anchor unless that is NaN."""
-    is_far, plain = ~law.xp.isnan(anchor), _log_density(law, x)
-    return patched(law.xp, plain, is_far, _log_ratio(law, anchor, x - anchor, is_far))
+    return _relative_density(law.kind)(*law.parameters, x, anchor)
 
 
 def _outer_tails(law: TracedLaw, start: Array, stop: Array) -> tuple[Array, Array, Array]:
