@@ -128,7 +128,8 @@ class _Saddle(NamedTuple):
     exponent: Array
 
 
-def _saddle(xp: Namespace, y: Array, a: Array, mu: Array) -> _Saddle:
+def _saddle(xp: Namespace, x: Array, a: Array, mu: Array) -> _Saddle:
+    y = x / 2
     # The unit is floored to give it no derivative, since that of sqrt(0) is infinite.
     order, unit = a - 1, xp.floor(xp.maximum(a, xp.sqrt(y) * xp.sqrt(mu))) + 1
     radius = unit * xp.sqrt((order / unit) * (order / unit) + 4 * ((y / unit) * (mu / unit)))
@@ -139,7 +140,8 @@ def _saddle(xp: Namespace, y: Array, a: Array, mu: Array) -> _Saddle:
     # The ratio solves mu ratio**2 + order ratio = y.
     ratio, excess = y / middle, ((second + 1) + (first_error + second_error)) / (mu + middle)
     near = order * log_minus_excess(xp, 1 + excess, excess) - mu * excess * excess
-    far = order * log_quotient(xp, y, middle) + ((radius - y) - mu)
+    # Half of a subnormal x is rounded, so the logarithm takes x itself.
+    far = order * (log_quotient(xp, x, middle) - math.log(2)) + ((radius - y) - mu)
     return _Saddle(radius, ratio, xp.where((ratio > 0.25) & (ratio < 4), near, far))
 
 
@@ -175,7 +177,7 @@ def _log_density(xp: Namespace, x: Array, df: Array, nonc: Array) -> Array:
     power = patched(xp, order * (xp.log(x) - math.log(2)), (order == 0) & (x == 0), 0.0)
     series = (power - y - mu) + (xp.log(total) - log_factorial(xp, a))
 
-    radius, _, exponent = _saddle(xp, y, a, mu)
+    radius, _, exponent = _saddle(xp, x, a, mu)
     square = (order / radius) * (order / radius)
     total = polynomial(1 / radius, [polynomial(square, row) for row in _debye_polynomials()])
     debye = exponent + (xp.log(total) - xp.log(radius) / 2 - LOG_ROOT_TWO_PI)
@@ -224,7 +226,7 @@ def noncentral_tail(
     y, a, mu, epsilon = x / 2, half_df(xp, df), nonc / 2, float(xp.finfo(x.dtype).eps)
     # The tail that is not near 1.
     is_upper = (y - mu > a) | ((a + mu < 0.5) & (a * (xp.log(x) - math.log(2)) - mu > -0.7))
-    radius, ratio, exponent = _saddle(xp, y, a, mu)
+    radius, ratio, exponent = _saddle(xp, x, a, mu)
     peak = xp.where(a > 1, mu * ratio, xp.abs(radius - 1) / 2)
     short, is_found = _by_recurrence(xp, x, a, mu, peak, is_upper)
     # Where floats cannot tell the terms apart, the signed root of the exponent is normal.

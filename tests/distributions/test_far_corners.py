@@ -93,6 +93,11 @@ def test_hard_corners_match_mpmath(name, method, row):
         (lambda: stats.Gamma(1.5, LEAST).logpdf_vjp(0)["x"], np.inf),
         (lambda: stats.NoncentralChiSquare(1e-10, 0).logsf(1e305), -5e304),
         (lambda: stats.NoncentralChiSquare(2, MOST).cdf(MOST), 0.5),
+        (
+            lambda: stats.NoncentralChiSquare(200, 4).logcdf(LEAST),
+            -107_500 * np.log(2) - math.lgamma(101) - 2,
+        ),
+        (lambda: stats.NoncentralChiSquare(200, 4).ilogcdf(-1e5), 0),
         (lambda: stats.NoncentralF(1e200, 1e200, 1).ppf(0.95), 1),
         (lambda: stats.Weibull(1e200).std(), 1e-200 * np.pi / np.sqrt(6)),
         (lambda: stats.Weibull(1 / 200, 1e-300).mean(), math.factorial(200) / 10**300),

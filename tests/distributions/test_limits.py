@@ -15,16 +15,16 @@ import aapi_random as ar
 @pytest.mark.usefixtures("preferred")
 def test_a_masked_nan_adds_nothing_to_any_gradient(name):
     good = inputs(name)
-    for spoiled in ("x", *CASES[name].parameters):
-        given = good | {spoiled: np.array([good[spoiled][0], np.add(good[spoiled][1], nan)])}
-        law, clean = made(name, given, validate=False), made(name, good)
-        for method in gradient_methods(name):
-            found = getattr(law, method)(given["x"], [2, 0])
-            for label, x in getattr(clean, method)(good["x"], [2, 0]).items():
+    for method in gradient_methods(name):
+        clean = getattr(made(name, good), method)(good["x"], [2, 0])
+        assert not any(x[1].any() for x in clean.values())
+        for spoiled in ("x", *CASES[name].parameters):
+            given = good | {spoiled: np.array([good[spoiled][0], np.add(good[spoiled][1], nan)])}
+            found = getattr(made(name, given, validate=False), method)(given["x"], [2, 0])
+            for label, x in clean.items():
                 assert_allclose(
                     found[label], x, 1e-14, equal_nan=False, err_msg=f"{method} {label}"
                 )
-                assert not x[1].any()
 
 
 @pytest.mark.usefixtures("preferred")

@@ -31,6 +31,7 @@ class GeneralizedPareto(TailShaped):
     """
 
     _name, _standard, _fixed = "generalized_pareto", EXPONENTIAL, {"scale": 1.0}
+    _float32 = ("entropy",)
 
     @staticmethod
     def support_formula(
@@ -96,4 +97,4 @@ class GeneralizedPareto(TailShaped):
 
     @staticmethod
     def entropy_formula(xp: Namespace, shape: Array, loc: Array, scale: Array) -> Array:
-        return xp.log(scale) + (1 + shape)
+        return (xp.log(scale) + shape) + 1

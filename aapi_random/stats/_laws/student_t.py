@@ -227,7 +227,7 @@ class StudentT(HeavyTailed):
     def std_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:
         return xp.sqrt(_standard_variance(xp, df)) * scale
 
-    mode_formula = parameter(1)
+    mode_formula = median_formula = parameter(1)
 
     @staticmethod
     def skewness_formula(xp: Namespace, df: Array, loc: Array, scale: Array) -> Array:

@@ -30,10 +30,11 @@ def _local_scale(xp: Namespace, x: Array, shape: Array, loc: Array, scale: Array
 def _reduced(xp: Namespace, x: Array, shape: Array, loc: Array, scale: Array) -> Array:
     z = standardized(xp, x, loc, scale)
     w, local = shape * z, _local_scale(xp, x, shape, loc, scale)
-    found = xp.where(xp.abs(w) > 1e-18, xp.log1p(w) / shape, z)
+    found = patched(xp, xp.log1p(w) / shape, ~(xp.abs(w) > 1e-18), z)
     overflowed = log1pexp(xp, xp.log(xp.abs(shape)) + log_distance(xp, x, loc, scale))
     rare = xp.where(w > 0, overflowed, log_ratio(xp, local, scale)) / shape
-    return patched(xp, found, (w < -0.75) | (w == math.inf), rare)
+    is_near_end = w < (-0.9999 if xp.has_spare_digits else -0.75)
+    return patched(xp, found, is_near_end | (w == math.inf), rare)
 
 
 def _reduced_slopes(xp: Namespace, x: Array, shape: Array, loc: Array, scale: Array) -> Partials:
@@ -41,11 +42,12 @@ def _reduced_slopes(xp: Namespace, x: Array, shape: Array, loc: Array, scale: Ar
     # This is z / (1 + shape z).
     bounded = (x - loc) / local
     bounded = patched(xp, bounded, ~(xp.abs(x - loc) + local < math.inf), 1 / (1 / z + shape))
-    near = z * z * xp.polynomial(shape * z, _SLOPE_SERIES)
+    reach, terms = (1e-3, 5) if xp.has_spare_digits else (0.1, None)
+    near = z * z * xp.polynomial(shape * z, _SLOPE_SERIES[:terms])
     far = (bounded - REDUCED(x, shape, loc, scale)) / shape
     return {
         "x": lambda: 1 / local,
-        "shape": lambda: xp.where(xp.abs(shape * z) < 0.1, near, far),
+        "shape": lambda: xp.where(xp.abs(shape * z) < reach, near, far),
         "loc": lambda: -(1 / local),
         "scale": lambda: -bounded / scale,
     }
@@ -67,14 +69,15 @@ def end_of_support(xp: Namespace, shape: Array, loc: Array, scale: Array) -> Arr
 def of_reduced(xp: Namespace, y: Array, shape: Array, loc: Array, scale: Array) -> Array:
     """The x of a reduced variate. Near an end of the support it is measured from that end."""
     u = shape * y
-    z = xp.where(xp.abs(u) > 1e-18, xp.expm1(u) / shape, y)
+    z = patched(xp, xp.expm1(u) / shape, ~(xp.abs(u) > 1e-18), y)
     near_end = end_of_support(xp, shape, loc, scale) + scale * xp.exp(u) / shape
 
     def offset(scale: Array) -> Array:
         overflowed = xp.copysign(xp.exp(u + log_ratio(xp, scale, xp.abs(shape))), shape)
         return patched(xp, scale * z, xp.isinf(z) & (u > 40), overflowed)
 
-    return patched(xp, placed(xp, loc, scale, offset), (u < -4) & xp.isfinite(near_end), near_end)
+    found = placed(xp, loc, scale, offset)
+    return patched(xp, found, u < -4, xp.where(xp.isfinite(near_end), near_end, found))
 
 
 class TailShaped(MappedDraws):
