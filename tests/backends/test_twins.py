@@ -35,7 +35,7 @@ _BETA = {"a": POSITIVE, "b": POSITIVE, "point": POSITIVE}
 # A kernel must take any input, unless it is a special function whose label starts like one of
 # these. Formulas ask those only within their domains.
 DOMAINS = {
-    "affine": {"scale": SCALE},
+    "moved_draw": {"scale": SCALE},
     "beta_": _BETA,
     "gamma_": _GAMMA,
 }

@@ -243,7 +243,7 @@ def test_logsumexp_layouts(axis, keepdims):
     [(ar.stats.Interval(-np.inf, 0), -1e-50), (ar.stats.Interval(0.7, 2, includes="low"), 0.7)],
 )
 def test_a_value_that_rounds_out_of_any_domain_is_refused(domain, value):
-    stages = OPERATIONS["standard_cauchy"], OPERATIONS["affine"]
+    stages = OPERATIONS["standard_cauchy"], OPERATIONS["moved_draw"]
     draw = staged_draw(f"draw in {domain}", {"loc": NOT_NAN, "scale": domain}, stages, None)
     with pytest.raises(ValueError, match="in float32"):
         plans.draw(draw, ar.key(0), 3, {"dtype": "float32"}, 0.0, value)

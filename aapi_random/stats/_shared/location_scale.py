@@ -47,6 +47,7 @@ _AFFINE = Function(
     "affine",
     dict.fromkeys(["loc", "scale", "z"]),
     _affine,
+    label="moved_draw",  # "affine" is the label of a law.
     kernel="special/affine",
     is_internal=True,
 )
