@@ -138,6 +138,22 @@ def test_a_mixture_of_many_components():
         law.entropy()
 
 
+@pytest.mark.parametrize("form", [list, np.array])
+def test_a_quantile_between_distant_components(form):
+    assert_close(Mixture(Normal(form([0, 100]), form([1, 3]))).median(), 25)
+    x = Mixture(Normal(form([0, 12])), [1, 3]).isf(0.75 + 2**-40)
+    assert_close(mpmath.ncdf(-x) - 3 * mpmath.ncdf(x - 12), 2**-38)
+    apart = Mixture(stats.Uniform(form([0, 2]), form([1, 3])))
+    assert_close(apart.ppf([0.25, 0.5, 0.75]), [0.5, 1, 2.5])
+
+
+@pytest.mark.parametrize("make", [partial(ZeroInflated, p=0.3), partial(Censored, low=2)])
+def test_the_entropy_of_counts_with_a_long_tail(make):
+    law, counts = make(stats.Geometric(0.01)), np.arange(6000)
+    assert_close(law.entropy(), scipy_stats.entropy(law.pmf(counts)))
+    assert_close(law.kl(law), 0)
+
+
 def test_a_mixtures_gradient_is_finite_without_weight_or_support():
     law = Mixture([Gamma(2.0), Normal(), stats.Uniform()], [0.5, 0.5, 0.0])
     found = law.logpdf_vjp([-1.0, 0.5])

@@ -13,8 +13,9 @@ from typing import Any, ClassVar, TypeAlias
 
 from ..._arrays import Array, Namespace
 from ..._engine.rules import NOT_NAN, Relation
-from ..._formulas import lift
+from ..._formulas import lift, patched
 from . import derived_moments
+from .derived_density import Density
 from .hooks import Hooks
 from .registry import LAWS, TEMPLATES
 from .traced_law import TracedLaw, states
@@ -30,11 +31,13 @@ class Composite(Hooks):
 
     Attributes:
         _head: What its labels begin with.
+        _class_name: What messages call its laws, if that is not the template's name.
         _adds_atoms: Whether it gives points of a continuous law a probability of their own.
     """
 
     _head: ClassVar[str]
     _template: ClassVar[Any]
+    _class_name: ClassVar[str] = ""
     _adds_atoms: ClassVar[bool] = False
     _variants: ClassVar[list[Any]]
     _derives, domains = True, {}
@@ -46,7 +49,9 @@ class Composite(Hooks):
     @classmethod
     def _of(cls, label: str, parts: Sequence[Any]) -> Any:
         """The class of this template's law for the classes of its parts."""
-        kind: Any = type(cls.__name__.strip("_"), (cls,), {"_label": label, "_made_of": parts})
+        kind: Any = type(
+            cls._class_name or cls.__name__.strip("_"), (cls,), {"_label": label, "_made_of": parts}
+        )
         kind._name, kind._variants = kind.__name__.lower(), [kind]
         kind._is_discrete = parts[0]._is_discrete
         kind._landmarks = sum(part._landmarks for part in parts)
@@ -107,6 +112,15 @@ def _with_prefix(prefix: str, rule: Relation) -> Relation:
 def composed(head: str, part: TracedLaw, *own: Array) -> TracedLaw:
     """A template's law of one part, with the template's own parameters."""
     return TracedLaw.of(LAWS[f"{head}({part.kind._label})"], part.xp, [*part.parameters, *own])
+
+
+def log_between(law: TracedLaw, x: Array) -> Array:
+    """``logpdf(x)``, continued between counts, since a long sum is taken as an integral."""
+    found, (least, greatest) = law.evaluate("logpdf", x), law.support()
+    if not law.kind._is_discrete:
+        return found
+    is_between = (law.xp.floor(x) != x) & (least < x) & (x < greatest)
+    return patched(law.xp, found, is_between, Density(law.xp, law.kind, law.parameters).log(x))
 
 
 def has_pieces(kind: Any) -> bool:

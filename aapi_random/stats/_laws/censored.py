@@ -13,7 +13,7 @@ from ..._engine.rules import Interval, ordered
 from ..._formulas import Formula
 from ..._libraries import Placement, placement_of
 from .._base.combination import MappedCombination, applied, no_count, portable
-from .._base.composite import Composite, Pieces, Window, pieces, point_of
+from .._base.composite import Composite, Pieces, Window, log_between, pieces, point_of
 from .._base.derived_mode import landmark
 from .._base.distribution import Distribution
 from .._base.tail_formulas import TAILS
@@ -58,7 +58,7 @@ class _Censored(Composite):
         base, low, high = cls._split(xp, parameters)
         below = xp.where(low == high, 0.0, base.evaluate("logcdf", low))
         above = base.evaluate("logsf", base.before(high))
-        return xp.where(x == low, below, xp.where(x == high, above, base.evaluate("logpdf", x)))
+        return xp.where(x == low, below, xp.where(x == high, above, log_between(base, x)))
 
     @classmethod
     def _tail_formula(

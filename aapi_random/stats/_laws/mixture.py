@@ -32,14 +32,13 @@ from .._base.traced_law import states
 from .._base.univariate import UnivariateDistribution
 from .._shared.blends import MOMENTS, Blend, Blended
 from .._shared.by_logits import p_or_logits
-from .._shared.mixture_rows import LOG_PRODUCT, LOG_SHARES, ROWS, SHARES
-from .._shared.row_quantile import row_quantile
+from .._shared.mixture_rows import LOG_PRODUCT, LOG_SHARES, ROWS, SHARES, row_quantile
 from .._shared.sampling import Key
 from .categorical import categorical
 
 
 class _ByWeights(Blended):
-    _head, _weights = "mixture_by_p", "p"
+    _head, _weights, _class_name = "mixture_by_p", "p", "Mixture"
 
     @classmethod
     def _complete(cls) -> None:

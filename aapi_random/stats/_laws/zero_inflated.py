@@ -16,14 +16,14 @@ from .bernoulli import bernoulli
 
 
 class _ByProbability(Blended):
-    _head, domains = "zero_inflated", {"p": PROBABILITY}
+    _head, domains, _class_name = "zero_inflated", {"p": PROBABILITY}, "ZeroInflated"
 
     @staticmethod
     def _blend(xp: Namespace, p: Array) -> Blend:
         return Blend.of(xp, "p", [p, 1 - p])
 
 
-class _ByLogits(Blended):
+class _ByLogits(_ByProbability):
     _head, domains = "zero_inflated_by_logits", {"logits": NOT_NAN}
 
     @staticmethod

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partialmethod, reduce
+from functools import partial, partialmethod, reduce
 from operator import add, and_
 from typing import Any, NamedTuple
 
 from ..._arrays import Array, Namespace
 from ..._formulas import lift, patched
-from .._base.composite import Composite, Pieces, Window, pieces
+from .._base.composite import Composite, Pieces, Window, log_between, pieces
 from .._base.derived_mode import landmark
-from .._base.tail_formulas import TAILS
-from .._base.traced_law import TracedLaw
+from .._base.tail_formulas import LOG_QUANTILES, QUANTILES, TAILS
+from .._base.traced_law import TracedLaw, states
+from .mixture_quantile import MixtureQuantile
 
 # The moments of the components that each moment of a mixture needs.
 MOMENTS = {"mean": 1, "var": 2, "skewness": 3, "kurtosis": 4}
@@ -128,6 +129,14 @@ class Blended(Composite):
     def _complete(cls) -> None:
         super()._complete()
         cls._float32 = ("logpdf",) * all("logpdf" in part._float32 for part in cls._made_of)
+        if not (cls._is_discrete or states(cls, "_atoms")):
+            for method in *QUANTILES, *LOG_QUANTILES:
+                setattr(cls, f"{method}_formula", partial(cls._inverse, method))
+
+    @classmethod
+    def _inverse(cls, method: str, xp: Namespace, q: Array, *parameters: Array) -> Array:
+        blend, parts = cls._weighted(xp, parameters)
+        return MixtureQuantile(parts, blend, method, q).value()
 
     @classmethod
     def _weighted(cls, xp: Namespace, parameters: Sequence[Array]) -> tuple[Blend, list[TracedLaw]]:
@@ -152,8 +161,7 @@ class Blended(Composite):
         blend, parts = cls._weighted(xp, parameters)
         is_atom = TracedLaw.of(cls, xp, parameters).is_atom(x)
         logs = [
-            xp.where(is_atom & ~own.is_atom(x), -math.inf, own.evaluate("logpdf", x))
-            for own in parts
+            xp.where(is_atom & ~own.is_atom(x), -math.inf, log_between(own, x)) for own in parts
         ]
         return blend.log_mean(logs, cls._is_discrete)
 

@@ -1,14 +1,19 @@
 """The formulas of a mixture whose weights and components' values lie along rows."""
 
 import math
+import re
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..._arrays import Array, Namespace
-from ..._engine.operation import Inputs
+from ..._engine.operation import BUILDERS, Inputs, Operation
 from ..._formulas import Formula, Partials, patched
+from .._base.registry import LAWS, with_own_labels
+from .._base.traced_law import TracedLaw
 from .blends import MOMENTS, Blend
+from .mixture_quantile import MixtureQuantile
 
 
 def _row_formula(name: str, method: str, count: int) -> Formula:
@@ -66,3 +71,34 @@ LOG_PRODUCT = Formula(
     holds_in_float32=True,
     is_internal=True,
 )
+
+
+@cache
+def row_quantile(method: str, weights: str, ranks: str, label: str) -> Formula:
+    """Of q, the parameters of the law with this label, and the weights. A rank of "1" is a row."""
+    kind = LAWS[label]
+    names = [f"components.{name}" for name in kind.domains]
+    rows = [*(name for name, rank in zip(names, ranks, strict=True) if rank == "1"), weights]
+
+    def value(xp: Namespace, inputs: Inputs) -> Array:
+        q, *parameters, own = inputs.values()
+        blend = Blend.of(xp, weights, [own], is_row=True)
+        return MixtureQuantile(
+            [TracedLaw.of(kind, xp, parameters)], blend, method, q
+        ).value_with_derivatives()
+
+    name = f"{method} of a mixture by {weights} with ranks {ranks} of {label}"
+    return Formula(name, dict.fromkeys(["q", *names, weights]), value, cores=rows, is_internal=True)
+
+
+def _operation_labelled(label: str) -> Operation | None:
+    found = re.fullmatch(
+        r"(\w+) of a mixture by (\w+) with ranks (\d*) of (.*?)(_vjp)?", with_own_labels(label)
+    )
+    if not found:
+        return None
+    operation = row_quantile(*found.groups()[:4]).operation
+    return operation.derivative if found[5] else operation
+
+
+BUILDERS.append(_operation_labelled)
