@@ -36,9 +36,9 @@ class Independent(Combination):
 
     _name = "independent"
 
-    def __init__(self, base: Distribution, ndim: int = 1) -> None:
+    def __init__(self, base: Distribution, ndim: int = 1, *, validate: bool = True) -> None:
         self.ndim = ndim
-        self._combine(base, True)
+        self._combine(base, validate)
 
     def __repr__(self) -> str:
         return f"Independent({self.base!r}, ndim={self.ndim})"
