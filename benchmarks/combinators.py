@@ -1,10 +1,12 @@
-"""Laws made of laws, beside those of torch.distributions and SciPy."""
+"""Laws made of laws, beside those of torch.distributions, NumPyro and SciPy."""
 
 from functools import partial
 
+import jax
 import laws
 import numpy as np
 import torch
+from numpyro import distributions as nd
 from rows import OURS, Job, Row
 from scipy import stats
 from torch import distributions as td
@@ -18,6 +20,14 @@ def _tanh(xp, x):
 
 def _atanh(xp, y):
     return xp.atanh(y)
+
+
+def _exp(xp, x):
+    return xp.exp(x)
+
+
+def _log(xp, y):
+    return xp.log(y)
 
 
 def _torch_mixture(loc, scale, logits):
@@ -84,8 +94,12 @@ def five_normals():
         yield Job(f"Mixture of five normals, {size:,} points", partial(_five_normals, size))
 
 
+def _shape(name, size):
+    return {"Mixture": (size, 5), "Independent": (size // 8, 8)}.get(name, size)
+
+
 def _torch_row(name, method, size, label):
-    shape = {"Mixture": (size, 5), "Independent": (size // 8, 8)}.get(name, size)
+    shape = _shape(name, size)
     given, other, rng = _parameters(shape), _parameters(shape, 1), ar.Generator(0)
     ours, theirs, _ = IN_TORCH[name]
     x = ours(*given).sample(rng).detach()
@@ -116,6 +130,59 @@ def beside_torch(size):
             yield Job(f"{name}.{method}", partial(_torch_row, name, method, size))
 
 
+# Each law of three parameters, in our classes and in NumPyro's.
+IN_NUMPYRO = {
+    "Mixture": (
+        IN_TORCH["Mixture"][0],
+        lambda loc, scale, a: nd.MixtureSameFamily(nd.Categorical(logits=a), nd.Normal(loc, scale)),
+    ),
+    "Truncated": (
+        lambda loc, scale, a: ar.stats.Truncated(ar.stats.Logistic(loc, scale), a, a + 2),
+        lambda loc, scale, a: nd.TruncatedDistribution(nd.Logistic(loc, scale), a, a + 2),
+    ),
+    "Censored": (
+        lambda loc, scale, _: ar.stats.Censored(ar.stats.Normal(loc, scale), 0),
+        lambda loc, scale, _: lambda x: nd.LeftCensoredDistribution(nd.Normal(loc, scale), x == 0),
+    ),
+    "ZeroInflated": (
+        lambda _, lam, a: ar.stats.ZeroInflated(ar.stats.Poisson(lam), logits=a),
+        lambda _, lam, a: nd.ZeroInflatedDistribution(nd.Poisson(lam), gate_logits=a),
+    ),
+    "Transformed": (
+        lambda loc, scale, _: ar.stats.Transformed(ar.stats.Normal(loc, scale), _exp, _log),
+        lambda loc, scale, _: nd.TransformedDistribution(
+            nd.Normal(loc, scale), nd.transforms.ExpTransform()
+        ),
+    ),
+    "Independent": (
+        IN_TORCH["Independent"][0],
+        lambda loc, scale, _: nd.Normal(loc, scale).to_event(1),
+    ),
+}
+
+
+def _numpyro_row(name, size, label):
+    given = [jax.numpy.asarray(x.detach()) for x in _parameters(_shape(name, size))]
+    ours, theirs = IN_NUMPYRO[name]
+    x = ours(*given).sample(ar.key(0))
+
+    def log_prob(given, x):
+        law = theirs(*given)
+        return (law(x) if name == "Censored" else law).log_prob(x).sum()
+
+    functions = {OURS: lambda given, x: ours(*given).logpdf(x).sum(), "NumPyro": log_prob}
+    calls = {own: jax.jit(jax.value_and_grad(function)) for own, function in functions.items()}
+    for pair in zip(*(jax.tree.leaves(call(given, x)) for call in calls.values()), strict=True):
+        laws.check_agreement(label, *pair, 1e-2)
+    timed = {own: lambda f=f: jax.block_until_ready(f(given, x)) for own, f in calls.items()}
+    return Row(label, size, timed)
+
+
+def beside_numpyro(size):
+    for name in IN_NUMPYRO:
+        yield Job(f"{name}.logpdf", partial(_numpyro_row, name, size))
+
+
 def _in_scipy(size):
     """Each law, in our classes and in SciPy's new ones, which alone can be combined."""
     rng, own, gamma = np.random.default_rng(0), ar.stats, stats.make_distribution(stats.gamma)
@@ -130,7 +197,7 @@ def _in_scipy(size):
             ),
         ),
         "Transformed": (
-            own.Transformed(own.Gamma(a), lambda xp, x: xp.log(x), lambda xp, y: xp.exp(y)),
+            own.Transformed(own.Gamma(a), _log, _exp),
             stats.log(gamma(a=a)),
         ),
         "Affine": (b * own.Gamma(a) + a, gamma(a=a) * b + a),

@@ -36,6 +36,7 @@ GROUPS = {
     "five_normals": Group("combinators.five_normals", (), 2),
     "combined_torch_small": Group("combinators.beside_torch", (256,), 1, 2),
     "combined_torch_bulk": Group("combinators.beside_torch", (65_536,), 1, 2.5),
+    "combined_jax_bulk": Group("combinators.beside_numpyro", (65_536,), 0.7, 1.5),
     "combined_scipy_small": Group("combinators.beside_scipy", (100,), 3, 8),
     "combined_scipy_bulk": Group("combinators.beside_scipy", (30_000,), 1, 5),
     "factored": Group("beside_scipy.factored", (), 1),
