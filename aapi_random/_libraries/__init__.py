@@ -85,8 +85,8 @@ def is_lazy(value: object) -> bool:
 
 def is_upload(value: object) -> bool:
     """Whether a value is a number or NumPy's, or is typed as weakly as one."""
-    library = placement_of(value).library
-    return library is HOST.library or library.is_weak(value)
+    library = library_of(value)
+    return library is None or library is HOST.library or library.is_weak(value)
 
 
 def stand_in_for(value: object, symbol: object) -> Array:

@@ -247,7 +247,9 @@ class Library:
     def upload(self, host: Array, device: Any) -> Array:
         """A NumPy array's values, on a device."""
         # Several libraries refuse negative strides and read-only memory.
-        return self.xp.asarray(np.require(host, requirements=["C", "W"]), device=device)
+        if not (type(host) is np.ndarray and host.flags.carray):
+            host = np.require(host, requirements=["C", "W"])
+        return self.xp.asarray(host, device=device)
 
     def astype(self, array: Array, dtype: Any) -> Array:
         """One of its arrays in one of its dtypes, for formulas to compute with."""

@@ -276,6 +276,9 @@ class Torch(Library):
             return torch.tensor(host.copy(), device=device)
         return super().upload(host, device)
 
+    def astype(self, array: Array, dtype: Any) -> Array:
+        return array if array.dtype == dtype else array.to(dtype)
+
     def take(self, items: Array, index: Array, axis: int) -> Array:
         # The namespace's makes two copies of the indices.
         return _moved(torch.index_select, items, axis, index)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from itertools import islice, product
 from operator import is_
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -348,7 +348,7 @@ class Combination(Distribution):
 
         return [restacked(name, sums[name]) for name in names]
 
-    def _combined_draw(self, key: Key, size: Size, **options: Any) -> Array:
+    def _combined_draw(self, key: Key, size: Size, **options: Unpack[Options]) -> Array:
         """Settles the samplers' options, so that each part's draw has the same place and shape."""
         event, values = self.event_shape, "count" if self._is_discrete else "float"
 
@@ -357,8 +357,8 @@ class Combination(Distribution):
             placement, shape, like = own.placement, own.part.shape, own.options.get("like")
             whole = shape if like is None else shape_of(like)
             whole = whole[: len(whole) - len(event)] if size is None else as_shape(size)
-            settled = {name: options[name] for name in ("region", "chunks") if name in options}
-            settled |= {"dtype": own.precision, "validate": own.validate}
+            settled: dict[str, Any] = {"dtype": own.precision, "validate": own.validate}
+            settled |= {name: options[name] for name in ("region", "chunks") if name in options}
             settled["xp"] = import_library(placement.library.module)
             if placement is not HOST:
                 settled["device"] = placement.device

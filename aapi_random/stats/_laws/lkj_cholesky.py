@@ -18,13 +18,15 @@ from ..._arrays.shapes import Shape, as_integer, shape_of
 from ..._arrays.sums import sum_to
 from ..._engine.rules import POSITIVE
 from ..._formulas import Partials, Special
+from ..._libraries import is_upload
 from ...special._polygamma import SERIES, secant, series_start
 from ...typing import Result
 from .._base.combination import applied
 from .._base.composed_draws import Ingredients
+from .._shared.covariance import may_hold
 from .._shared.gamma_ratios import digamma_step, log_rising_excess
 from .._shared.matrix_law import Evaluator, MatrixLaw, nan_where
-from .._shared.matrix_products import diagonal, triangular
+from .._shared.matrix_products import diagonal, mask, triangular
 from .._shared.probabilities import sum_tolerance
 from .beta import Beta
 from .wishart import bartlett_factors
@@ -39,6 +41,10 @@ def _log_normaliser(xp: Namespace, b: Array, h: Array) -> Array:
 
 def _normaliser_slope(xp: Namespace, b: Array, h: Array) -> Partials:
     return {"b": lambda: digamma_step(xp, b, h)}
+
+
+def _row_density(xp: Namespace, pivot: Array, b: Array, h: Array) -> Array:
+    return (b - 1) * (2 * xp.log(pivot)) + _NORMALISER(b, h)
 
 
 def _row_entropy(xp: Namespace, b: Array, h: Array) -> Array:
@@ -61,6 +67,7 @@ def _diagonal_moment(xp: Namespace, b: Array, h: Array, *, is_variance: bool) ->
 _NORMALISER = Special(
     "lkj_normaliser", ["b", "h"], _log_normaliser, partials=_normaliser_slope
 ).formula()
+_ROW_DENSITY = Special("lkj_row_density", ["x", "b", "h"], _row_density).formula()
 _ROW_ENTROPY = Special("lkj_row_entropy", ["b", "h"], _row_entropy).formula()
 _DIAGONAL_MOMENT = Special("lkj_moment", ["b", "h"], _diagonal_moment, flags=["is_variance"])
 
@@ -76,12 +83,17 @@ class _Onion(Evaluator):
 
     def scored(self, x: Array) -> tuple[Array, Array | None, Sequence[Any]]:
         xp, (b, h), tolerance = self.xp, self.shapes, 2 * sum_tolerance(x, self.result_dtype)
-        x, is_lower = self.placed(x), self.placement.upload(np.tri(self.event[0], dtype=bool))
-        pivots = diagonal(self.placement, x)
-        fits = (xp.abs(xp.sum(x * x, axis=-1) - 1) <= tolerance) & (pivots > 0)
-        is_inside = xp.all(fits & xp.all(is_lower | (x == 0), axis=-1), axis=-1)
+        # The tolerance allows for sums in float32, so only the pivots of such points are widened.
+        is_narrow = not is_upload(x) and dtypes.name_of(x.dtype) == "float32"
+        x = x if is_narrow else self.placed(x)
+        is_lower = mask(self.placement, self.event[0], "lower")
+        pivots, values = self.placed(diagonal(self.placement, x)), self.placement.library.detach(x)
+        fits = (xp.abs(xp.sum(values * values, axis=-1) - 1) <= tolerance) & (pivots > 0)
+        is_inside = xp.all(fits & xp.all(is_lower | (values == 0), axis=-1), axis=-1)
         pivots = xp.where(is_inside[..., None] & (h > 0), pivots, 1.0)
-        found = xp.sum((b - 1) * (2 * xp.log(pivots)) + applied(_NORMALISER, b, h), axis=-1)
+        found = xp.sum(applied(_ROW_DENSITY, pivots, b, h), axis=-1)
+        if not may_hold(xp, ~is_inside):
+            return found, self.is_bad, (pivots,)
         is_undefined = self.or_bad(xp.any(xp.isnan(x), axis=(-2, -1)))
         return xp.where(is_inside | is_undefined, found, -math.inf), is_undefined, (pivots,)
 
@@ -93,7 +105,7 @@ class _Onion(Evaluator):
             return triangular(self.placement, self.placed(0.0), sum_to(xp, slopes, shape[:-1]))
 
         def in_concentration() -> Array:
-            slopes = 2 * xp.log(pivots) + applied(_NORMALISER.derivative("b"), b, h)
+            slopes = applied(_ROW_DENSITY.derivative("b"), pivots, b, h)
             return sum_to(xp, weights * xp.sum(slopes, axis=-1), shape_of(b)[:-1])
 
         return {"x": in_x, "concentration": in_concentration}
@@ -130,7 +142,7 @@ class _Onion(Evaluator):
         found = rows / xp.sqrt(xp.sum(rows * rows, axis=-1, keepdims=True))
         # A pivot that underflows would leave the support.
         least = dtypes.LEAST_NORMAL[ingredients.dtype]
-        is_pivot = self.placement.upload(np.eye(self.event[0], dtype=bool))
+        is_pivot = mask(self.placement, self.event[0], "on")
         return xp.where(is_pivot & (found < least), least, found)
 
 

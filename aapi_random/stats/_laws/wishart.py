@@ -7,7 +7,7 @@ df - i degrees of freedom. The log-density sums gamma and normal ones, which do 
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..._arrays import Array, Namespace
 from ..._arrays.shapes import Shape
 from ..._arrays.sums import sum_to
 from ..._engine.rules import FINITE, POSITIVE, Interval
-from ..._formulas import Special
+from ..._formulas import Formula, Special
 from ...special._polygamma import DIGAMMA, shape_divergence
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.combination import applied
@@ -25,7 +25,7 @@ from .._shared.covariance_forms import CovarianceCache, RandomMatrices
 from .._shared.factor import Factor
 from .._shared.gamma_ratios import ratio_deviance
 from .._shared.matrix_law import Evaluator, MatrixLaw, nan_where
-from .._shared.matrix_products import triangular
+from .._shared.matrix_products import mask, triangular
 from .exponential import EXPONENTIAL
 from .gamma import GAMMA, Gamma
 from .normal import NORMAL
@@ -44,6 +44,22 @@ def bartlett_factors(ingredients: Ingredients, shapes: Array) -> Array:
     return triangular(ingredients.placement, ingredients.entries(NORMAL, 0.0, 1.0), roots)
 
 
+def _row_density(
+    xp: Namespace, pivot: Array, below: Array, scale: Array, df: Array, row: Array, length: Array
+) -> Array:
+    """A row's part, from the pivots of x and of the scale, and its squared normals' sum."""
+    gamma = Gamma._formula("logpdf")(pivot * pivot, (df - row) / 2, 2 * scale * scale)
+    normals = below / 2 + row * (xp.log(scale) + LOG_ROOT_TWO_PI)
+    return gamma - normals - (length - 1 - row) * xp.log(pivot)
+
+
+def _row_entropy(xp: Namespace, scale: Array, df: Array, row: Array, length: Array) -> Array:
+    shape = (df - row) / 2
+    standard = Gamma._formula("entropy")(shape, 2.0) + row * (LOG_ROOT_TWO_PI + 0.5)
+    mean_log = (DIGAMMA(shape) + math.log(2)) / 2
+    return standard + (length - 1 - row) * mean_log + (length + 1) * xp.log(scale)
+
+
 def _row_divergence(
     xp: Namespace, df: Array, other_df: Array, row: Array, excess: Array, logarithm: Array
 ) -> Array:
@@ -55,39 +71,36 @@ def _row_divergence(
     return gammas + row / 2 * ratio_deviance(xp, excess, logarithm)
 
 
+_ROW = ["scale", "df", "row", "length"]
+_ROW_DENSITY = Special("wishart_row_density", ["x", "below", *_ROW], _row_density).formula()
+_ROW_ENTROPY = Special("wishart_row_entropy", _ROW, _row_entropy).formula()
 _ROW_DIVERGENCE = Special(
     "wishart_row_divergence", ["df", "other_df", "row", "excess", "logarithm"], _row_divergence
 ).formula()
 
 
+@cache
+def _range_of_df(least: int) -> Interval:
+    return Interval(least, math.inf, text=f"finite and above {least}, the size of scale less 1")
+
+
 class _Bartlett(Evaluator):
     def rules(self) -> Mapping[str, Interval]:
-        least = int(self.event[0]) - 1
-        text = f"finite and above {least}, the size of scale less 1"
-        return {"df": Interval(least, math.inf, text=text)}
+        return {"df": _range_of_df(int(self.event[0]) - 1)}
 
     @cached_property
     def rows(self) -> Array:
         return self.placed(np.arange(self.event[0]))
 
-    @cached_property
-    def shapes(self) -> Array:
-        """The shapes of the gamma variables on the diagonal."""
-        return (self.parameter("df")[..., None] - self.rows) / 2
-
-    def _diagonal_law(self) -> Gamma:
-        return Gamma(self.shapes, 2 * self.factor.pivots**2, validate=False)
+    def _by_rows(self, formula: Formula, *first: Array) -> Array:
+        own = self.factor.pivots, self.parameter("df")[..., None], self.rows, self.event[0]
+        return self.xp.sum(applied(formula, *first, *own), axis=-1)
 
     def scored(self, x: Array) -> tuple[Array, Array | None, Sequence[Any]]:
-        xp, factor, rows, length = self.xp, self.factor, self.rows, self.event[0]
         point = Factor(self.placement, self.dtype, CovarianceCache(RandomMatrices).get(x))
-        whitened, pivots = factor.whiten_columns(point.lower), point.pivots
-        below = xp.where(self.placement.upload(np.tri(length, k=-1, dtype=bool)), whitened, 0.0)
-        normals = xp.sum(below * below, axis=-1) / 2 + rows * (
-            xp.log(factor.pivots) + LOG_ROOT_TWO_PI
-        )
-        gammas = self._diagonal_law().logpdf(pivots * pivots)
-        found = xp.sum(gammas - normals - (length - 1 - rows) * xp.log(pivots), axis=-1)
+        xp, whitened = self.xp, self.factor.whiten_columns(point.lower)
+        below = xp.where(mask(self.placement, self.event[0], "below"), whitened, 0.0)
+        found = self._by_rows(_ROW_DENSITY, point.pivots, xp.sum(below * below, axis=-1))
         if point.form.is_bad is None:
             return found, self.is_bad, (point, whitened)
         is_undefined = self.or_bad(xp.any(xp.isnan(self.placed(x)), axis=(-2, -1)))
@@ -106,10 +119,8 @@ class _Bartlett(Evaluator):
             return summed(power * point.precision() - factor.precision(), shape) / 2
 
         def in_df() -> Array:
-            found = self._diagonal_law().logpdf_vjp(
-                point.pivots**2, weights[..., None], wrt="shape"
-            )
-            return xp.sum(found["shape"], axis=-1) / 2
+            slopes = self._by_rows(_ROW_DENSITY.derivative("df"), point.pivots, 0.0)
+            return sum_to(xp, weights * xp.where(weights == 0, 0.0, slopes), df.shape)
 
         def in_scale() -> Array:
             products = summed(factor.gram(whitened), factor.shape)
@@ -118,11 +129,7 @@ class _Bartlett(Evaluator):
         return {"x": in_x, "df": in_df, "scale": in_scale}
 
     def entropy(self) -> Array:
-        rows, length = self.rows, self.event[0]
-        gammas = Gamma(self.shapes, 2.0, validate=False).entropy()
-        mean_logs = (applied(DIGAMMA, self.shapes) + math.log(2)) / 2
-        terms = gammas + (length - 1 - rows) * mean_logs + rows * (LOG_ROOT_TWO_PI + 0.5)
-        return self.xp.sum(terms, axis=-1) + (length + 1) * self.factor.log_determinant
+        return self._by_rows(_ROW_ENTROPY)
 
     def summary(self, method: str) -> Array:
         xp, length, df = self.xp, self.event[0], self.parameter("df")[..., None, None]
@@ -149,9 +156,8 @@ class _Bartlett(Evaluator):
         return nan_where(xp, self.is_bad, nan_where(xp, other.is_bad, found))
 
     def draw(self, ingredients: Ingredients) -> Array:
-        lower = self.placement.library.matmul(
-            self.factor.lower, bartlett_factors(ingredients, self.shapes)
-        )
+        factors = bartlett_factors(ingredients, (self.parameter("df")[..., None] - self.rows) / 2)
+        lower = self.placement.library.matmul(self.factor.lower, factors)
         # A matrix product need not round its two triangles alike.
         half = self.factor.gram(lower) / 2
         return half + self.xp.matrix_transpose(half)

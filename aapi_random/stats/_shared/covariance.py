@@ -148,7 +148,7 @@ def _has_large_determinant(factor: Array, cov: Array) -> bool:
         pairs = zip(pivots.tolist(), variances.tolist(), strict=True)
         return bool(math.prod([p / v * p for p, v in pairs]) > _CLEARLY_REGULAR)
     with np.errstate(all="ignore"):
-        return bool(np.all(np.prod(pivots / variances * pivots, axis=-1) > _CLEARLY_REGULAR))
+        return bool((pivots / variances * pivots).prod(-1).min(initial=1) > _CLEARLY_REGULAR)
 
 
 def plain_cholesky(cov: Array) -> Array | None:

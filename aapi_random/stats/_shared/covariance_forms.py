@@ -18,7 +18,7 @@ from .covariance import (
     plain_cholesky,
     widened,
 )
-from .matrix_products import diagonal
+from .matrix_products import diagonal, mask
 
 
 class Covariance:
@@ -90,7 +90,7 @@ class Covariance:
     @cached_property
     def inverse(self) -> Array:
         """The inverses of the factors."""
-        return inverse_of_factor(self.lower)
+        return inverse_of_factor(widened(self.placement, self.lower))
 
     @cached_property
     def pivots(self) -> Array:
@@ -147,7 +147,7 @@ class TriangularFactor(Covariance):
 
     @property
     def _is_lower(self) -> Array:
-        return self.placement.upload(np.tri(self.given.shape[-1], dtype=bool))
+        return mask(self.placement, self.given.shape[-1], "lower")
 
     @cached_property
     def is_bad(self) -> Array | None:
@@ -168,10 +168,10 @@ class TriangularFactor(Covariance):
     def lower(self) -> Array:
         if self.is_bad is not None:
             return self._factored[0]
-        if not self._detached:
+        if not self._detached or dtypes.name_of(self.given.dtype) not in dtypes.FLOATS:
             return self.values
         # The entries above the diagonal must get no gradient. This is quicker than torch's tril.
-        return self.placement.xp.where(self._is_lower, self.values, 0.0)
+        return self.placement.xp.where(self._is_lower, self._held, 0.0)
 
     @cached_property
     def pivots(self) -> Array:
@@ -182,7 +182,7 @@ class TriangularFactor(Covariance):
 @np.errstate(all="ignore")
 def _are_triangular(factors: Array) -> bool:
     """Whether all of NumPy's factors are good. Infinity and NaN stay NaN when multiplied by 0."""
-    above = ~np.tri(factors.shape[-1], dtype=bool)
+    above = mask(HOST, factors.shape[-1], "above")
     return not (factors * above).any() and bool((factors.diagonal(0, -2, -1) > 0).all())
 
 

@@ -9,7 +9,7 @@ from ..._arrays.shapes import Shape
 from ..._libraries import Placement
 from .covariance import cholesky_or_nan, may_hold
 from .covariance_forms import Covariance, Precision, TriangularFactor
-from .matrix_products import diagonal, times_rows
+from .matrix_products import diagonal, mask, times_rows
 
 
 class Factor:
@@ -30,7 +30,7 @@ class Factor:
     def inverse(self) -> Array:
         return self.placed(self.form.inverse)
 
-    @property
+    @cached_property
     def pivots(self) -> Array:
         return self.placed(self.form.pivots)
 
@@ -97,7 +97,7 @@ class Factor:
         side = xp.matrix_transpose(self.lower) if is_precision else self.inverse
         found = matmul(xp.matrix_transpose(side), whitened)
         if isinstance(self.form, TriangularFactor):
-            return xp.where(self.placement.upload(np.tri(self.shape[-1], dtype=bool)), found, 0.0)
+            return xp.where(mask(self.placement, self.shape[-1], "lower"), found, 0.0)
         found = matmul(found, side)
         return (found + xp.matrix_transpose(found)) / (-4 if is_precision else 4)
 

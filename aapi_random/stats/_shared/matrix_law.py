@@ -43,6 +43,7 @@ CORE_RANKS = {"mean": 1, "loc": 1} | dict.fromkeys(_FORMS, 2)
 # A law's label; its cache, or False in a compiled function; and its ``dim``, if it has one.
 Header: TypeAlias = tuple[str, Any, int]
 
+_CHECK = {"outputs": (), "validate": "float64"}
 _FLOAT64 = np.dtype(np.float64)
 # An operation's gradient is 0 for a cotangent of 0, even beside a NaN factor.
 _PRODUCT = Special("product", ["value", "factor"], lambda xp, value, factor: value * factor)
@@ -87,6 +88,15 @@ def point_shapes(given: Inputs, event: Shape) -> dict[str, Shape]:
 @cache
 def _check_of(name: str, interval: Interval) -> Function:
     return Function(f"check that {name} is {interval.text}", {name: interval}, lambda *_: [])
+
+
+def _is_within(name: str, interval: Interval, x: Array) -> bool:
+    """The engine's check takes a fraction of the time of a library's comparisons."""
+    try:
+        evaluate(_check_of(name, interval), None, None, _CHECK, x)
+    except ValueError:
+        return False
+    return True
 
 
 class Evaluator(ABC):
@@ -137,7 +147,7 @@ class Evaluator(ABC):
 
     def validate(self, wanted: bool = True) -> None:
         """Raise for a bad parameter, unless it is lazy."""
-        options = {"outputs": (), "validate": "float64" if wanted else None}
+        options = _CHECK if wanted else _CHECK | {"validate": None}
         for name, rule in self.rules().items():
             evaluate(_check_of(name, rule), None, None, options, self.given[name])
         name = self.matrix_name
@@ -150,8 +160,8 @@ class Evaluator(ABC):
         xp, values, masks = self.xp, {}, []
         for name, rule in self.rules().items():
             x = values[name] = self.placed(self.given[name])
-            if may_hold(xp, is_bad := ~rule.holds(x)):
-                values[name] = xp.where(is_bad, max(rule.low + 1.0, 0.0), x)
+            if is_lazy(x) or not _is_within(name, rule, x):
+                values[name] = xp.where(is_bad := ~rule.holds(x), max(rule.low + 1.0, 0.0), x)
                 masks.append(xp.any(is_bad, axis=-1) if name in CORE_RANKS else is_bad)
         if self.matrix_name and self.form.is_bad is not None:
             masks.append(self.placement.convert(self.form.is_bad, "bool"))

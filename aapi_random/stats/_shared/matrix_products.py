@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -55,16 +56,29 @@ def outer_sum(placement: Placement, first: Array, second: Array, shape: Shape) -
     return xp.reshape(placement.library.matmul(left.mT, right), shape)
 
 
+@lru_cache(maxsize=16)
+def _mask(length: int, part: str) -> Array:
+    is_lower = np.tri(length, dtype=bool)
+    parts = {"lower": is_lower, "on": is_lower & is_lower.T, "below": ~is_lower.T}
+    return ~is_lower if part == "above" else np.ascontiguousarray(parts[part])
+
+
+def mask(placement: Placement, length: int, part: str) -> Array:
+    """The entries "above", "on" or "below" a diagonal, or the "lower" two. It may be shared."""
+    # A symbolic length is fixed here, as NumPy would fix it.
+    return placement.upload(_mask(int(length), part))
+
+
 def diagonal(placement: Placement, matrices: Array) -> Array:
     """The diagonals of matrices. Dask and Cubed have no function for those of a batch."""
     if not placement.library.is_chunked:
         return placement.xp.linalg.diagonal(matrices)
-    is_diagonal = placement.upload(np.eye(matrices.shape[-1], dtype=bool))
+    is_diagonal = mask(placement, matrices.shape[-1], "on")
     return placement.xp.sum(placement.xp.where(is_diagonal, matrices, 0.0), axis=-1)
 
 
 def triangular(placement: Placement, below: Array, on: Array) -> Array:
     """Lower triangular matrices, with entries from ``below`` under the diagonals ``on``."""
     xp, length = placement.xp, on.shape[-1]
-    others = xp.where(placement.upload(np.tri(length, k=-1, dtype=bool)), below, 0.0)
-    return xp.where(placement.upload(np.eye(length, dtype=bool)), on[..., None], others)
+    others = xp.where(mask(placement, length, "below"), below, 0.0)
+    return xp.where(mask(placement, length, "on"), on[..., None], others)
