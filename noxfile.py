@@ -20,9 +20,10 @@ TORCH = "torch==2.13.0"
 # Where each dtype and layout costs a kernel's build, CI checks the conformance of these alone. The
 # backend's own tests compare every operation with the CPU. `nox -s dpnp -- all` checks the rest.
 SOME_OF_EACH_KIND = ["normal", "gamma", "poisson", "integers", "stats.Gamma", "logsumexp"]
-# Tails are computed in float64 for either dtype. Each step of NoncentralF's searches is a long sum.
-SLOW_WHEN_STRICT = ["stats.*/float32/tails.*"]
-SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "gradients", "draws")]
+# Tails are computed in float64 for either dtype. The noncentral laws' gradients are long sums, and
+# so is each step of NoncentralF's searches. tests/distributions has these on NumPy's generic path.
+SLOW_WHEN_STRICT = ["stats.*/float32/tails.*", "stats.Noncentral*/*/tails.gradients"]
+SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "draws")]
 # The tests of the library itself, without those of the conformance suite and the manual.
 OWN_TESTS = [
     "tests/release",
