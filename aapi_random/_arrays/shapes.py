@@ -80,8 +80,9 @@ def broadcast(shapes: Mapping[str, Shape]) -> Shape:
     """The common shape of the named inputs."""
     common: Shape = ()
     for shape in shapes.values():
-        if shape == common or not (shape and common):
-            common = common or shape
+        short, long = (shape, common) if len(shape) < len(common) else (common, shape)
+        if short == long[len(long) - len(short) :]:
+            common = long
             continue
         pairs = list(zip_longest(reversed(common), reversed(shape), fillvalue=1))
         if any(a != 1 and b != 1 and a != b for a, b in pairs):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..._arrays import Array, dtypes
-from ..._arrays.shapes import Shape, shape_of
+from ..._arrays.shapes import Shape
 from ..._arrays.sums import sum_to
 from ..._libraries import HOST, is_lazy
-from .matrix_law import CORE_RANKS, Evaluator
+from .matrix_law import Evaluator
 from .matrix_products import outer_sum, times_rows
 
 # So many numbers stay in the processor's cache through the steps of a density.
@@ -108,12 +108,8 @@ class Elliptical(Evaluator):
 
     def _piece_length(self) -> int:
         """How many points to take at once if they are NumPy's and share one law, and else 0."""
-        if self.placement is not HOST:
-            return 0
-        for name, x in self.given.items():
-            if len(shape_of(x)) > CORE_RANKS.get(name, 0):
-                return 0
-        return max(_PIECE // self.event[0], 256)
+        is_shared = self.placement is HOST and self.shape == self.event
+        return max(_PIECE // self.event[0], 256) if is_shared else 0
 
     def density(self, x: Array, is_log: bool) -> Array:
         if not (step := self._piece_length()):

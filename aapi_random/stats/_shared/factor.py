@@ -6,10 +6,15 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._arrays.shapes import Shape
-from ..._libraries import Placement
+from ..._libraries import HOST, Placement
 from .covariance import cholesky_or_nan, may_hold
 from .covariance_forms import Covariance, Precision, TriangularFactor
 from .matrix_products import diagonal, mask, times_rows
+
+
+def placed(placement: Placement, value: Array, dtype: str) -> Array:
+    """``Placement.convert``, for callers that have already silenced NumPy's warnings."""
+    return np.asarray(value, dtype) if placement is HOST else placement.convert(value, dtype)
 
 
 class Factor:
@@ -20,7 +25,7 @@ class Factor:
         self.shape: Shape = tuple(form.given.shape)
 
     def placed(self, array: Array) -> Array:
-        return self.placement.convert(array, self.dtype)
+        return placed(self.placement, array, self.dtype)
 
     @cached_property
     def lower(self) -> Array:

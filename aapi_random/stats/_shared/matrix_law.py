@@ -29,7 +29,7 @@ from .._base.distribution import Distribution, Names
 from .._base.registry import LAWS
 from .covariance import may_hold
 from .covariance_forms import Covariance, CovarianceCache, Precision, TriangularFactor
-from .factor import Factor
+from .factor import Factor, placed
 from .sampling import Key, Options, Size
 
 _FORMS = {
@@ -59,7 +59,7 @@ def nan_where(xp: Namespace, mask: Array | None, values: Array, core_rank: int =
 
 def event_of(given: Inputs) -> Shape:
     """The shape of one point: that of the vector among the parameters, or else of the matrix."""
-    *names, matrix = (name for name in given if name in CORE_RANKS)
+    *names, matrix = filter(CORE_RANKS.__contains__, given)
     matrices = shape_of(given[matrix])
     if not names:
         if len(matrices) < 2 or matrices[-1] != matrices[-2]:
@@ -115,13 +115,13 @@ class Evaluator(ABC):
         self.placement, self.xp = placement, placement.xp
         self.dtype = working or ("float64" if placement is HOST else placement.widest()[0])
         self.event = (dim, dim) if dim else event_of(given)
+        # That of one point for each of the batch.
+        self.shape = broadcast(point_shapes(given, self.event))
         # A matrix is the last parameter.
         self.matrix_name = "" if dim else [*given][-1]
 
     def placed(self, value: Array) -> Array:
-        if self.placement is HOST:
-            return np.asarray(value, self.dtype)
-        return self.placement.convert(bare(value), self.dtype)
+        return placed(self.placement, bare(value), self.dtype)
 
     def result(self, values: Array) -> Array:
         if self.placement is HOST:
@@ -136,10 +136,6 @@ class Evaluator(ABC):
     @cached_property
     def factor(self) -> Factor:
         return Factor(self.placement, self.dtype, self.form)
-
-    def shape_with(self, **others: Shape) -> Shape:
-        """The shape of one point for each of the batch, which other shapes of points may extend."""
-        return broadcast(others | point_shapes(self.given, self.event))
 
     def rules(self) -> Mapping[str, Interval]:
         """The ranges of the parameters that are not matrices."""
@@ -186,7 +182,7 @@ class Evaluator(ABC):
 
     def marked(self, values: Array, core_rank: int) -> Array:
         """Values for each of the batch, which are NaN where a parameter is bad."""
-        shape = self.shape_with()[: None if core_rank else -len(self.event)]
+        shape = self.shape[: None if core_rank else -len(self.event)]
         if shape != shape_of(values):
             values = values + self.xp.zeros_like(self.xp.broadcast_to(values, shape))
         return nan_where(self.xp, self.is_bad, values, core_rank)
@@ -265,7 +261,7 @@ def _shape_of_points(law: Evaluator, x: Array) -> Shape:
         raise ValueError(
             f"shape mismatch: x of shape {shape_of(x)} must end in a point's shape, {law.event}"
         )
-    return law.shape_with(x=shape_of(x))
+    return broadcast({"x": shape_of(x), "the law's points": law.shape})
 
 
 @compiled_as("never")
@@ -280,7 +276,7 @@ def _cache_of(law: "MatrixLaw") -> CovarianceCache | None:
 @compiled_as("reading")
 def _read_matrix_law(header: Header, validate: bool, *parameters: Any) -> tuple[Array, ...]:
     law, _ = _evaluator(header, parameters)
-    if law.shape_with()[-1] == 0:
+    if law.shape[-1] == 0:
         name = next(name for name in law.given if name in CORE_RANKS)
         raise ValueError(f"{name} must have at least one component")
     with law.placement.selected():
@@ -346,7 +342,7 @@ def _matrix_kl(header: Header, other_header: Header, *parameters: Any) -> Array:
     other = kind._evaluator(other_header, given, law.placement, law.result_dtype)
     if law.event != other.event:
         raise ValueError(f"shape mismatch: points of the shapes {law.event} and {other.event}")
-    law.shape_with(other=other.shape_with())
+    broadcast({"the law's points": law.shape, "the other's": other.shape})
     with law.placement.selected():
         return law.result(law.kl(other))
 
