@@ -340,6 +340,7 @@ TABLE = pd.DataFrame(LIFETIMES.T, columns=[*"abc"])
         (stats.Gamma, ["1"], {}, TypeError, "x must be real"),
         (stats.Gamma, [1, -2], {}, ValueError, "outside the support of Gamma"),
         (stats.Poisson, [1, 2.5], {}, ValueError, "outside the support"),
+        (stats.Gamma, [1, 2], {"axis": None}, TypeError, "axis must be one integer"),
         (stats.Gamma, [1, 2], {"axis": 1}, ValueError, "axis"),
         (stats.Gamma, [1, 2], {"weights": [1, -1]}, ValueError, "weights must be non-negative"),
         (stats.Gamma, [1, 2], {"weights": [1, 2, 3]}, ValueError, "weights"),

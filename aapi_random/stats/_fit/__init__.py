@@ -104,7 +104,9 @@ def fit(
     points = {name: read(name, own) for name, own in given.items()}
     values = {n: read(n, own, form.domains[n].whole) for n, own in (fixed | initial).items()}
     shape = shapes.broadcast({name: shapes.shape_of(own) for name, own in points.items()})
-    (axis,) = shapes.as_axes(shapes.as_integer(axis), len(shape)) if shape else (0,)
+    if not hasattr(axis, "__index__"):
+        raise TypeError(f"axis must be one integer, got {axis!r}")
+    (axis,) = shapes.as_axes(axis, len(shape)) if shape else (0,)
     if not shape or not shape[axis]:
         raise ValueError(f"x has no points along axis {axis}: its shape is {shape}")
     _require_aligned(given, fixed | initial, axis - len(shape))
