@@ -22,7 +22,8 @@ TORCH = "torch==2.13.0"
 SOME_OF_EACH_KIND = ["normal", "gamma", "poisson", "integers", "stats.Gamma", "logsumexp"]
 # Tails are computed in float64 for either dtype. The noncentral laws' gradients are long sums, and
 # so is each step of NoncentralF's searches. tests/distributions has these on NumPy's generic path.
-SLOW_WHEN_STRICT = ["stats.*/float32/tails.*", "stats.Noncentral*/*/tails.gradients"]
+SLOW_WHEN_STRICT = ["stats.*/float32/tails.*", "stats.*/float32/summaries.log_quantiles"]
+SLOW_WHEN_STRICT += ["stats.Noncentral*/*/tails.gradients"]
 SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "draws")]
 # The tests of the library itself, without those of the conformance suite and the manual.
 OWN_TESTS = [

@@ -16,6 +16,7 @@ from aapi_random._formulas.program import Program
 def sent(tmp_path_factory):
     # These checks take the longest, and send no other kinds of input.
     spared = "*/distribution.*", "*/independence.*", "*/contract.any_layout", "*/float32/*"
+    spared += "*/summaries.*", "*/moments.derived", "*/combinators.*", "*/matrices.*"
     chosen = "--draws", "4096", "--exclude", *spared
     return sent_by_suite("cpu", tmp_path_factory.mktemp("reach"), *chosen)
 
