@@ -80,6 +80,42 @@ def test_kl_from_moments_is_the_integral():
     assert_allclose(stats.Gamma(2).kl(stats.Exponential(rate=1 / 3)), 0.1880632904332435, 1e-12)
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "rows"),
+    [
+        ("Beta", "Gamma", [(2, 3, 1.5, 0.7), (300, 9e3, 310, 1e-4)]),
+        ("Exponential", "Gamma", [(2, 3.5, 0.7), (2, 1.001, 2)]),
+        ("Exponential", "Gumbel", [(2, -1, 0.7), (1e-7, 3, 2)]),
+        ("Gamma", "Gumbel", [(2.5, 2, 1, 3), (1e10, 1, 1e10, 1e5)]),
+        ("Normal", "Gumbel", [(1, 2, -1, 3), (1e9, 2, 1e9 + 1, 0.5)]),
+        ("Normal", "Laplace", [(1, 2, -1, 3), (1, 2, 1, 0.7)]),
+        ("Uniform", "Gumbel", [(-1, 2, 0.5, 3), (1, 1 + 1e-9, 0, 2)]),
+    ],
+)
+@mpmath.workdps(30)
+def test_kl_across_classes(first, second, rows):
+    """Some rows are hard for the closed form, and must fall back on the integral."""
+    kind, other = getattr(stats, first), getattr(stats, second)
+    for row in rows:
+        given = row[: len(kind.domains)], row[len(kind.domains) :]
+        law, (own, others) = kind(*given[0]), (list(map(mpf, x)) for x in given)
+
+        def term(x, own=own, others=others):
+            logarithm = TEXTBOOK[first].log_density(*own, x)
+            return mpmath.exp(logarithm) * (logarithm - TEXTBOOK[second].log_density(*others, x))
+
+        cuts = [*law.ppf([1e-90, 1e-9, 0.5]), *law.isf([1e-9, 1e-90])]
+        cuts += [row[-2]] * (second == "Laplace")
+        expected = float(mpmath.quad(term, sorted(set(cuts))))
+        assert abs(law.kl(other(*given[1])) - expected) < 1e-10 * (expected + expected**0.5)
+
+
+def test_kl_that_comes_from_a_far_tail():
+    """The mean of exp(-x) is that of the points 100 deviations below the normal's mean."""
+    found = stats.Normal([4990, 4000], 100).kl(stats.Gumbel())
+    assert_allclose(found, [4990 + np.exp(10) - stats.Normal(0, 100).entropy(), np.inf], 1e-12)
+
+
 @pytest.mark.parametrize("name", ["NoncentralChiSquare", "NoncentralF"])
 @mpmath.workdps(40)
 def test_noncentral_modes(name):

@@ -72,8 +72,12 @@ class Hooks:
         _landmark: Of a number k below ``_landmarks``: a point, so that no two neighbours of that
             sequence have several modes between them. The default is a grid of quantiles.
         _mixed_kl: ``kl_formula`` for a class with variants. It takes the other's class for x.
-        _cross_entropy: Of a continuous law's mean, std and least point in place of x: the mean of
-            this law's ``-logpdf`` under that one, or NaN where those do not give it accurately.
+        _cross_entropy: Of a continuous ``TracedLaw`` in place of x: the mean of this law's
+            ``-logpdf`` under that one. It is NaN where that is not accurate, and None if that law
+            lacks a hook that it needs, such as one of the next three.
+        _log_gap: Without x: ``log E[X] - E[log X]``.
+        _log_mean_decay: Of x and a length: ``log E[exp((x - X) / length)]``.
+        _mean_distance: ``E[|X - x|]``.
         _entropy_gradient: The entropy's derivatives, as a tuple in the order of the parameters.
         _kl_gradient: Likewise those of ``kl``, with the arguments of ``_mixed_kl``.
 

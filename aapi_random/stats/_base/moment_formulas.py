@@ -71,8 +71,9 @@ def _kl_across(law: TracedLaw, other: TracedLaw) -> Array:
     has_moments = not (kind._derives or kind._is_discrete or kind._is_circular)
     if not (has_moments and law.states("entropy") and other.states("_cross_entropy")):
         return integral
-    entropy, mean, std = map(law.evaluate, ("entropy", "mean", "std"))
-    found = other.call("_cross_entropy", mean, std, law.support()[0]) - entropy
+    if (cross_entropy := other.call("_cross_entropy", law)) is None:
+        return integral
+    found = cross_entropy - (entropy := law.evaluate("entropy"))
     return patched(law.xp, found, ~(found > 1e-4 * (1 + abs(entropy))), integral)
 
 

@@ -211,6 +211,10 @@ class Beta(Continuous):
     skewness_formula, kurtosis_formula = shape_formulas(beta_shape_moments)
 
     @staticmethod
+    def _log_gap_formula(xp: Namespace, a: Array, b: Array) -> Array:
+        return LOG_MINUS_DIGAMMA(a) - LOG_MINUS_DIGAMMA(a + b)
+
+    @staticmethod
     def entropy_formula(xp: Namespace, a: Array, b: Array) -> Array:
         own = (a - 1) * LOG_MINUS_DIGAMMA(a) + (b - 1) * LOG_MINUS_DIGAMMA(b)
         remainder = own - (a + b - 2) * LOG_MINUS_DIGAMMA(a + b)

@@ -3,6 +3,8 @@
 import math
 from typing import Any, Unpack
 
+import numpy as np
+
 from ..._arrays import Array, Namespace
 from ..._engine.options import PartOptions, with_positional
 from ..._engine.rules import POSITIVE, SCALE
@@ -16,6 +18,7 @@ from ...special._logarithms import (
 )
 from ...special._saddle_point import normalised
 from .._base.hooks import Fractions
+from .._base.traced_law import TracedLaw
 from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
@@ -160,11 +163,18 @@ class Exponential(PositiveContinuous):
         return 1 + xp.log(scale)
 
     @classmethod
-    def _cross_entropy_formula(
-        cls, xp: Namespace, mean: Array, std: Array, least: Array, given: Array
-    ) -> Array:
+    def _log_mean_decay_formula(cls, xp: Namespace, x: Array, length: Array, given: Array) -> Array:
+        return x / length - xp.log1p(cls.mean_formula(xp, given) / length)
+
+    @staticmethod
+    def _log_gap_formula(xp: Namespace, given: Array) -> Array:
+        return np.euler_gamma
+
+    @classmethod
+    def _cross_entropy_formula(cls, xp: Namespace, law: TracedLaw, given: Array) -> Array:
         scale, rate = cls._scale_and_rate(xp, given)
-        return xp.where(least < 0, math.inf, mean * rate / scale + xp.log(scale) - xp.log(rate))
+        found = law.evaluate("mean") * rate / scale + xp.log(scale) - xp.log(rate)
+        return xp.where(law.support()[0] < 0, math.inf, found)
 
     @classmethod
     def _mixed_kl_formula(

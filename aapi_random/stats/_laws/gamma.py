@@ -26,6 +26,7 @@ from ...special._saddle_point import (
 from ...special._series import LOG_ROOT_TWO_PI, log_minus_excess
 from ...special._stirling import STIRLING_ERROR
 from .._base.hooks import Fractions, Hessian, log_curvature, power_derivative_at_zero, velocities_of
+from .._base.traced_law import TracedLaw
 from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import SCALE_SLOPE
 from .._shared.rates import scale_of_rate, scale_or_rate
@@ -400,6 +401,28 @@ class Gamma(PositiveContinuous):
     def entropy_formula(cls, xp: Namespace, shape: Array, given: Array) -> Array:
         normal = xp.log(shape) / 2 + LOG_ROOT_TWO_PI - cls._log_rate(xp, given)
         return normal + (STIRLING_ERROR(shape) + (shape - 1) * LOG_MINUS_DIGAMMA(shape))
+
+    @classmethod
+    def _log_mean_decay_formula(
+        cls, xp: Namespace, x: Array, length: Array, shape: Array, given: Array
+    ) -> Array:
+        return x / length - shape * xp.log1p(cls._times_scale(xp, 1.0, given) / length)
+
+    @staticmethod
+    def _log_gap_formula(xp: Namespace, shape: Array, given: Array) -> Array:
+        return LOG_MINUS_DIGAMMA(shape)
+
+    @classmethod
+    def _cross_entropy_formula(
+        cls, xp: Namespace, law: TracedLaw, shape: Array, given: Array
+    ) -> Array:
+        if not law.states("_log_gap"):
+            return None
+        mean = law.evaluate("mean")
+        found = (shape - 1) * law.call("_log_gap") - cls._formula("logpdf")(mean, shape, given)
+        # A narrow law would magnify the mean's rounding.
+        is_accurate = (shape < 1e8 + 1e4 * found) & is_regular(xp, mean)
+        return xp.where(is_accurate, found, math.nan)
 
     @classmethod
     def _mixed_kl_formula(

@@ -8,6 +8,7 @@ import numpy as np
 from ..._arrays import Array, Namespace
 from ..._formulas import patched
 from ...special._logarithms import exponential_quantile, lower_hazard_ratio, tail_of_exponential
+from .._base.traced_law import TracedLaw
 from .._shared.extreme_value import gumbel_divergence
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, draw, public
@@ -96,6 +97,17 @@ class Gumbel(LocationScale):
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
         return xp.log(scale) + (1 + np.euler_gamma)
+
+    @staticmethod
+    def _cross_entropy_formula(xp: Namespace, law: TracedLaw, loc: Array, scale: Array) -> Array:
+        if not law.states("_log_mean_decay"):
+            return None
+        mean, decay = law.evaluate("mean"), xp.exp(law.call("_log_mean_decay", loc, scale))
+        z, (least, greatest) = standardized(xp, mean, loc, scale), law.support()
+        is_rounded = abs(mean) / scale > 1e4 * (1 + abs(z) + decay)
+        # For a wider law, an integral would miss the far tail from which the decay's mean comes.
+        can_integrate = (law.evaluate("std") < 3 * scale) | (greatest - least < math.inf)
+        return xp.where(is_rounded & can_integrate, math.nan, xp.log(scale) + z + decay)
 
     @staticmethod
     def kl_formula(

@@ -6,6 +6,7 @@ from typing import Unpack
 from ..._arrays import Array, Namespace
 from ..._formulas import Partials, patched
 from ...special._logarithms import expm1_minus_x, ratio_divergence
+from .._base.traced_law import TracedLaw
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, draw, public
 from .._shared.summaries import constant, parameter
@@ -107,6 +108,14 @@ class Laplace(LocationScale):
     @staticmethod
     def entropy_formula(xp: Namespace, loc: Array, scale: Array) -> Array:
         return xp.log(scale) + (1 + math.log(2))
+
+    @staticmethod
+    def _cross_entropy_formula(xp: Namespace, law: TracedLaw, loc: Array, scale: Array) -> Array:
+        if not law.states("_mean_distance"):
+            return None
+        distance = law.call("_mean_distance", loc)
+        found = distance / scale + (xp.log(scale) + math.log(2))
+        return xp.where(distance < math.inf, found, math.nan)
 
     @staticmethod
     def kl_formula(

@@ -9,10 +9,11 @@ from typing import Any, Unpack
 from ..._arrays import Array, Namespace
 from ..._engine.options import PartOptions, with_positional
 from ...special._logarithms import ratio_divergence
-from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, normal_tail
+from ...special._normal import NORMAL_HAZARD, NORMAL_ISF, NORMAL_SF, normal_density, normal_tail
 from ...special._saddle_point import normalised
 from ...special._series import LOG_ROOT_TWO_PI
 from .._base.hooks import Fractions
+from .._base.traced_law import TracedLaw
 from .._shared.location_scale import LocationScale, moved, moved_sampler, standardized
 from .._shared.sampling import Draws, Key, Options, Size, Word, draw, public
 from .._shared.summaries import constant, parameter
@@ -153,9 +154,19 @@ class Normal(LocationScale):
         return xp.log(scale) + (LOG_ROOT_TWO_PI + 0.5)
 
     @staticmethod
-    def _cross_entropy_formula(
-        xp: Namespace, mean: Array, std: Array, least: Array, loc: Array, scale: Array
+    def _log_mean_decay_formula(
+        xp: Namespace, x: Array, length: Array, loc: Array, scale: Array
     ) -> Array:
+        return standardized(xp, x, loc, length) + (scale / length) ** 2 / 2
+
+    @staticmethod
+    def _mean_distance_formula(xp: Namespace, x: Array, loc: Array, scale: Array) -> Array:
+        z = (x - loc) / scale
+        return (x - loc) * (1 - 2 * NORMAL_SF(z)) + 2 * scale * normal_density(xp, z)
+
+    @staticmethod
+    def _cross_entropy_formula(xp: Namespace, law: TracedLaw, loc: Array, scale: Array) -> Array:
+        mean, std = law.evaluate("mean"), law.evaluate("std")
         z, ratio = (mean - loc) / scale, std / scale
         found = (z * z + ratio * ratio) / 2 + (xp.log(scale) + LOG_ROOT_TWO_PI)
         # The mean's rounding must be small beside the result.

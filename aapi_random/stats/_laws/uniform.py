@@ -178,6 +178,13 @@ class Uniform(Continuous):
     skewness_formula, kurtosis_formula = constant(0.0), constant(-1.2)
 
     @staticmethod
+    def _log_mean_decay_formula(
+        xp: Namespace, x: Array, length: Array, low: Array, high: Array
+    ) -> Array:
+        width = (high - low) / length
+        return (x - low) / length + xp.log(-xp.expm1(-width) / width)
+
+    @staticmethod
     def entropy_formula(xp: Namespace, low: Array, high: Array) -> Array:
         return _log_width(xp, low, high)
 
