@@ -25,6 +25,8 @@ SOME_OF_EACH_KIND = ["normal", "gamma", "poisson", "integers", "stats.Gamma", "l
 SLOW_WHEN_STRICT = ["stats.*/float32/tails.*", "stats.*/float32/summaries.log_quantiles"]
 SLOW_WHEN_STRICT += ["stats.Noncentral*/*/tails.gradients"]
 SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "draws")]
+# These take long to trace, and run the same programs in every library as in NumPy.
+SLOW_TO_TRACE = [f"stats.Noncentral*/*/{x}" for x in ("summaries.log_quantiles", "moments.derived")]
 # The tests of the library itself, without those of the conformance suite and the manual.
 OWN_TESTS = [
     "tests/release",
@@ -195,7 +197,7 @@ def torch(session):
     check_library(session, "torch", "torch")
     session.run("pytest", "-q", "tests/on_pyro")
     session.run("pytest", "-q", "tests/on_cuda_libraries/test_torch.py")
-    conform(session, "torch", "--xp", "torch", "--backend", "cpu")
+    conform(session, "torch", "--xp", "torch", "--backend", "cpu", "--exclude", *SLOW_TO_TRACE)
 
 
 @nox.session(tags=["libraries"])
@@ -205,7 +207,7 @@ def jax(session):
     check_library(session, "jax", "jax")
     check_library(session, "numpyro", "numpyro")
     session.run("pytest", "-q", "tests/on_cuda_libraries/test_jax.py")
-    conform(session, "jax", "--xp", "jax.numpy", "--backend", "cpu")
+    conform(session, "jax", "--xp", "jax.numpy", "--backend", "cpu", "--exclude", *SLOW_TO_TRACE)
 
 
 @nox.session(name="oldest-jax", tags=["libraries"])
