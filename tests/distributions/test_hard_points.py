@@ -116,6 +116,18 @@ def test_kl_that_comes_from_a_far_tail():
     assert_allclose(found, [4990 + np.exp(10) - stats.Normal(0, 100).entropy(), np.inf], 1e-12)
 
 
+def test_kl_that_diverges_only_far_out_is_refused():
+    """The mean of exp(-x) is finite for a scale below 1, and that of 1 / x for a shape above 1."""
+    expected = 19 + np.exp(-20) / 0.75
+    assert_allclose(stats.Laplace(20, 0.5).kl(stats.Gumbel()), expected, 1e-12)
+    for law, other in (
+        (stats.Laplace(200, 2), stats.Gumbel()),
+        (stats.Gamma(0.9), stats.InverseGamma(2, 1e-30)),
+    ):
+        with pytest.raises(ArithmeticError, match="may be infinite"):
+            law.kl(other)
+
+
 @pytest.mark.parametrize("name", ["NoncentralChiSquare", "NoncentralF"])
 @mpmath.workdps(40)
 def test_noncentral_modes(name):

@@ -11,8 +11,8 @@ from itertools import count
 from typing import Any
 
 from ..._arrays import Array, Namespace
-from ..._formulas import Formula, patched
-from .derived_density import Density, Point, find_centre
+from ..._formulas import Formula, iterate, patched
+from .derived_density import Density, Point, Ray, error_bound, find_centre
 from .derived_methods import ROUGH_CENTRE, finds_all_mass, halves, with_slopes
 from .derived_sums import Integrand
 from .traced_law import TracedLaw
@@ -123,10 +123,35 @@ def entropy(law: TracedLaw) -> Array:
     return 0.0 - _mean_log_ratio(law)
 
 
+def _grows_again(law: TracedLaw, other: TracedLaw, found: Array) -> Array:
+    """Whether the terms of ``kl`` matter again beyond the point where its integral would end."""
+    xp, own = law.xp, Density(law.xp, law.kind, tuple(law.parameters))
+    (centre, width), (least, greatest) = find_centre(own, ROUGH_CENTRE), law.support()
+
+    def log_size(x: Array) -> Array:
+        return xp.log1p(xp.minimum(abs(other.evaluate("logpdf", x)), float(xp.finfo(None).max)))
+
+    faded, matters = log_size(centre) - 28, xp.log(error_bound(xp) * (1 + abs(found)))
+
+    def probe(k: Array, has_faded: Array, grows: Array) -> tuple[Array, ...]:
+        """Each side has 32 probes, of which the last is near the end of the floats."""
+        j, ray = k % 32, Ray.of(own, centre, xp.where(k < 32, -1.0, 1.0), centre, width)
+        point = ray.at(own, 0.6 * (j + 1) + 680 * 0.4 ** (31 - j))
+        term = own.log(point.x) + point.log_weight + log_size(point.x)
+        has_faded &= j > 0
+        grows |= has_faded & (term > matters) & (least < point.x) & (point.x < greatest)
+        return True, has_faded | (term < faded), grows
+
+    return iterate(xp, 64, probe, xp.isfinite(found), False, False)[1]
+
+
 def kl(law: TracedLaw, other: TracedLaw) -> Array:
     """It is infinite if the other law lacks a part of this one's support."""
     if law.kind._is_discrete != other.kind._is_discrete:
         return math.inf
     (least, greatest), (low, high) = law.support(), other.support()
     found = _mean_log_ratio(law, other.kind, *other.parameters)
+    # A user's density may underflow to 0 far out, which would look like a huge term.
+    if not (law.kind._is_discrete or law.kind._made_of or other.kind._derives):
+        found = patched(law.xp, found, _grows_again(law, other, found), law.nan())
     return law.xp.where((least < low) | (greatest > high), math.inf, found)
