@@ -122,6 +122,7 @@ def test_kl_that_diverges_only_far_out_is_refused():
     assert_allclose(stats.Laplace(20, 0.5).kl(stats.Gumbel()), expected, 1e-12)
     for law, other in (
         (stats.Laplace(200, 2), stats.Gumbel()),
+        (stats.Laplace(np.float32(200), 2), stats.Gumbel()),
         (stats.Gamma(0.9), stats.InverseGamma(2, 1e-30)),
     ):
         with pytest.raises(ArithmeticError, match="may be infinite"):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._arrays import Array
 from ..._arrays.shapes import is_number
 from ..._libraries import is_array, is_lazy, placement_of
@@ -11,6 +13,7 @@ from .derived_methods import REFUSAL
 
 def refuse_nan(law: Any, method: str, result: Array, x: Any = None) -> None:
     """Raise for a NaN that the points x do not explain. The parameters have been checked."""
+    result = np.asarray(result) if isinstance(result, np.generic) else result
     if is_lazy(result) or not (is_array(result) or is_number(result)):  # Sparse draws pass.
         return
     placement = placement_of(result)
