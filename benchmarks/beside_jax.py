@@ -63,6 +63,8 @@ def _peer(case, method):
 
 
 def _row(case, method, size, label):
+    if case.class_name == "Wishart":  # More matrices can deadlock jaxlib, as docs/jax.md says.
+        size = min(size, 1024)
     given = laws.parameters(case, size)
     inputs = {name: jnp.asarray(x, "float32") for name, x in given.items() if name != "dim"}
     static = {name: x for name, x in given.items() if name not in inputs}

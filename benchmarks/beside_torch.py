@@ -169,4 +169,6 @@ def methods(size):
     torch.set_num_threads(ar.get_num_threads())
     for case in filter(_in_torch, laws.CASES):
         for method in ("logpdf", "sample", "entropy", "kl"):
-            yield Job(f"{case.law_name}.{method}", partial(_row, case, method, size))
+            # torch's Pareto laws start at their scales, so two of them have another divergence.
+            if (label := f"{case.law_name}.{method}") != "Pareto.kl":
+                yield Job(label, partial(_row, case, method, size))
