@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from support.combinators import COUNTS, KEY, LAWS, VECTORS, A, B, S, atanh, point, row, tanh
+from support.combinators import CONTINUOUS, COUNTS, KEY, LAWS, A, B, S, atanh, point, row, tanh
 from support.processes import run_python
 
 import aapi_random as ar
@@ -108,7 +108,7 @@ def test_on_another_device(name):
         assert_array_equal(found.to_device(strict.Device("CPU_DEVICE")), expected)
 
 
-@pytest.mark.parametrize("name", LAWS.keys() - VECTORS.keys())
+@pytest.mark.parametrize("name", CONTINUOUS | COUNTS)
 def test_float32_parameters_give_float32(name):
     law = LAWS[name](A.astype("f4"), B.astype("f4"))
     found = law.logpdf(point(name)), law.sf(point(name)), *law.support()

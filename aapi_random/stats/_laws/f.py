@@ -21,9 +21,8 @@ from ...special._polygamma import LOG_MINUS_DIGAMMA
 from ...special._saddle_point import is_regular, log1p_of_finite, log_quotient, rough_or_exact
 from .._base.hooks import Fractions, power_derivative_at_zero, velocities_of
 from .._base.univariate import PositiveContinuous
-from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .._shared.summaries import ShapeMoments, shape_formulas
+from .._shared.summaries import ShapeMoments, shape_formulas, where_finite
 from .chisquare import central_halves, chisquare_shape_moments
 from .gamma import GAMMA_SUB_DRAWS, GammaParts, is_regular_boost, join, join_logs
 

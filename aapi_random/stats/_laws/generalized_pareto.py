@@ -7,7 +7,7 @@ from ..._formulas import Partials, patched
 from ...special._logarithms import exponential_quantile, tail_of_exponential, times_log
 from ...special._saddle_point import is_regular
 from .._shared.location_scale import log_distance
-from .._shared.moments import where_finite
+from .._shared.summaries import where_finite
 from .._shared.tail_shape import REDUCED, TailShaped, end_of_support, of_reduced
 from .exponential import EXPONENTIAL
 

@@ -18,7 +18,7 @@ from ...special._series import LOG_ROOT_TWO_PI
 from ...special._stirling import STIRLING_ERROR
 from .._base.univariate import PositiveContinuous
 from .._shared.mapped_draws import MappedDraws
-from .._shared.moments import where_finite
+from .._shared.summaries import where_finite
 from .gamma import GAMMA, Gamma
 
 

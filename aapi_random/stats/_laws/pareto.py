@@ -19,9 +19,8 @@ from .._base.distribution import draw_by_label
 from .._base.hooks import velocities_of
 from .._base.univariate import PositiveContinuous
 from .._shared.location_scale import with_location_and_scale
-from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .._shared.summaries import ShapeMoments, constant, shape_formulas
+from .._shared.summaries import ShapeMoments, constant, shape_formulas, where_finite
 
 
 def _pareto(draws: Draws, a: Array) -> Array:

@@ -23,9 +23,8 @@ from .._shared.location_scale import (
     standardized,
     with_location_and_scale,
 )
-from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, draw, public
-from .._shared.summaries import parameter
+from .._shared.summaries import parameter, where_finite
 from .chisquare import central_halves
 from .gamma import join, join_logs
 from .normal import standard_normals

@@ -16,9 +16,8 @@ from ..._random.counts import whole_parts
 from ...special._quadrature import bregman_divergence, integral
 from ...special._zeta import ZETA_REMAINDER
 from .._base.univariate import Discrete
-from .._shared.moments import where_finite
 from .._shared.sampling import Draws, Key, Options, Sampler, Size, Word, draw, public
-from .._shared.summaries import ShapeMoments, constant, from_moments, shape_formulas
+from .._shared.summaries import ShapeMoments, constant, from_moments, shape_formulas, where_finite
 
 _EXPONENT = Interval(1.0, math.inf, text="above 1 and finite")
 

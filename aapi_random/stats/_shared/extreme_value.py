@@ -12,7 +12,7 @@ from ..._arrays import Array, Namespace
 from ..._formulas import patched
 from ...special._logarithms import expm1_minus_x, log_ratio
 from ...special._polygamma import LOG_GAMMA
-from .moments import where_finite
+from .summaries import where_finite
 
 
 def _zeta(s: int, cut: int = 40) -> float:

@@ -29,6 +29,11 @@ def shape_formulas(both: Callable[..., ShapeMoments]) -> tuple[Any, Any]:
     )
 
 
+def where_finite(xp: Namespace, value: Array, is_finite: Array, has_variance: Array) -> Array:
+    """A standardised moment. It may diverge, and without a finite variance it is undefined."""
+    return xp.where(is_finite, value, xp.where(has_variance, math.inf, math.nan))
+
+
 def unless_certain(
     xp: Namespace, variance: Array, skewness: Array, kurtosis: Array
 ) -> ShapeMoments:
