@@ -10,6 +10,8 @@ plugins:
           # Not the default, under which the checkout would hide the installed package.
           paths: [docs]
           options:
+            # It would import each compiled module, also one for instructions that this processor lacks.
+            allow_inspection: false
             extensions: [scripts/imported_docstrings.py]
             docstring_options: { warn_missing_types: false }
             docstring_section_style: list
