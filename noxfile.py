@@ -20,11 +20,12 @@ TORCH = "torch==2.13.0"
 # Where each dtype and layout costs a kernel's build, CI checks the conformance of these alone. The
 # backend's own tests compare every operation with the CPU. `nox -s dpnp -- all` checks the rest.
 SOME_OF_EACH_KIND = ["normal", "gamma", "poisson", "integers", "stats.Gamma", "logsumexp"]
-# Tails are computed in float64 for either dtype. The noncentral laws' gradients are long sums, and
-# so is each step of NoncentralF's searches. tests/distributions has these on NumPy's generic path.
+# Gamma's second form, by its rate, is of no other kind than its first.
+FIRST_FORM = ["--exclude", "stats.Gamma/*/*[[]rate]"]
+# Tails are computed in float64 for either dtype. The noncentral laws' tails and gradients are long
+# sums, which tests/distributions has on NumPy's generic path.
 SLOW_WHEN_STRICT = ["stats.*/float32/tails.*", "stats.*/float32/summaries.log_quantiles"]
-SLOW_WHEN_STRICT += ["stats.Noncentral*/*/tails.gradients"]
-SLOW_WHEN_STRICT += [f"stats.NoncentralF/*/tails.{x}" for x in ("quantiles", "draws")]
+SLOW_WHEN_STRICT += ["stats.Noncentral*/*/tails.*", "stats.NoncentralF/*/densities.*"]
 # These take long to trace, and run the same programs in every library as in NumPy.
 SLOW_TO_TRACE = [f"stats.Noncentral*/*/{x}" for x in ("summaries.log_quantiles", "moments.derived")]
 # The tests of the library itself, without those of the conformance suite and the manual.
@@ -110,7 +111,7 @@ def conform(session, label, *arguments, env=None):
 
 
 def conform_device(session, name, env):
-    some = ["--dtypes", "float32", "int64", "--operations", *SOME_OF_EACH_KIND]
+    some = ["--dtypes", "float32", "int64", "--operations", *SOME_OF_EACH_KIND, *FIRST_FORM]
     chosen = [] if "all" in session.posargs else some
     conform(session, session.name, "--device", name, "--backend", name, *chosen, env=env)
 
@@ -153,8 +154,9 @@ def array_api_strict(session):
     generic = "--xp", "array_api_strict", "--backend", "generic", "--device"
     spared = [] if "all" in session.posargs else ["--exclude", *SLOW_WHEN_STRICT]
     conform(session, "generic", *generic, "device1", *spared)
+    some = "--operations", *SOME_OF_EACH_KIND, "binomial", *FIRST_FORM * bool(spared)
     for device in ("no_float64", "no_x64"):
-        conform(session, device, *generic, device, "--operations", *SOME_OF_EACH_KIND, "binomial")
+        conform(session, device, *generic, device, *some)
 
 
 @nox.session(tags=["devices"])
@@ -225,6 +227,9 @@ def newest_jax(session):
     # One instruction set is enough here, and takes a third of the time.
     env = {"AAPI_RANDOM_BUILD_TARGETS": "own"}
     session.install(".[conformance,cuda13-kernels]", *TEST_TOOLS, "jax>=0.11.2", env=env)
+    if "all" not in session.posargs:
+        # These try each class's formulas for minutes. Other tests reach JAX's rules for them.
+        session.env["PYTEST_ADDOPTS"] = "-k 'not TestDerivatives and not test_divergences'"
     check_library(session, "jax", "jax")
     session.run("pytest", "-q", "tests/on_cuda_libraries/test_jax.py")
 
