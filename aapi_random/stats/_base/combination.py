@@ -20,7 +20,7 @@ from ..._libraries.inputs import bare
 from ...typing import Result
 from .composed_draws import Ingredients, composed_draw, stage_key
 from .distribution import Distribution, Names, Sources, in_one_call
-from .edges import inside_support
+from .edges import VALUE, inside_support
 from .registry import LAWS
 from .stacking import Unstacked
 from .univariate import UnivariateDistribution
@@ -29,12 +29,11 @@ from .univariate import UnivariateDistribution
 MOST_PARAMETERS = 56
 # The index of the derived key. It is far beyond the stages of any sampler.
 _STAGE_OF_PARTS = 2**31
-_VALUE = {"outputs": (0,), "validate": None}
 
 
 def applied(formula: Formula, *inputs: Array) -> Array:
     """A formula of arrays, with its own derivatives under any transform."""
-    return evaluate(formula.operation, None, None, _VALUE, *inputs)[0]
+    return evaluate(formula.operation, None, None, VALUE, *inputs)[0]
 
 
 def portable(parameter: Array) -> Array:
@@ -384,14 +383,19 @@ class Combination(Distribution):
 class UnivariateCombination(Combination, UnivariateDistribution):
     """A law of one variable whose formulas are those of a template in composite.py."""
 
+    # The numbers that the template takes before its base's parameters.
+    _leading_numbers: tuple[int, ...] = ()
+
     def _unrolled(self) -> tuple[str, Sources]:
         label, sources = self.base._unrolled()
-        inner = [(name and f"base.{name}", place) for name, place in sources]
+        inner: Sources = [("", (x,)) for x in self._leading_numbers]
+        inner += [(name and f"base.{name}", place) for name, place in sources]
         return self._label_over(label), inner + [(name, ()) for name in self._law.domains]
 
     def _flattened(self) -> UnivariateDistribution:
         base = self.base._as_formulas()
-        return flat(self, self._label_over(base._law._label), base._parameters + self._parameters)
+        given = *map(float, self._leading_numbers), *base._parameters, *self._parameters
+        return flat(self, self._label_over(base._law._label), given)
 
     def _is_base_plain(self) -> bool:
         return not (isinstance(self.base, Combination) or self.base._cores)

@@ -25,7 +25,7 @@ from ..._loading import LOCK
 from .registry import LAWS
 
 _LIMITS = ("the least normal", "the epsilon", "the largest")
-_VALUE = {"outputs": (0,), "validate": None}
+VALUE = {"outputs": (0,), "validate": None}
 CONFIRM = {"outputs": (), "confirm": True}
 
 
@@ -116,7 +116,7 @@ def _moved(label: str, x: Array, parameters: Any, dtype: str) -> Array:
     limits = dtypes.LEAST_NORMAL[dtype], dtypes.EPSILON[dtype], dtypes.limits(dtype)[1]
     x = np.float64(x) if is_number(x) else x  # A bare number would take the parameters' dtype.
     operation = LAWS[label]._formula("inside").operation
-    return evaluate(operation, None, None, _VALUE, x, *map(_portable, parameters), *limits)[0]
+    return evaluate(operation, None, None, VALUE, x, *map(_portable, parameters), *limits)[0]
 
 
 def _in_place_of(x: Array, moved: Array, dtype: str, out: Array) -> Array:

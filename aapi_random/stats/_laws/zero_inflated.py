@@ -7,8 +7,8 @@ from ..._arrays.shapes import Shape
 from ..._engine.rules import NOT_NAN, PROBABILITY
 from ..._formulas import lift
 from ..._libraries import Placement
-from .._base.combination import UnivariateCombination, flat, key_of_parts, portable
-from .._base.distribution import Distribution, Sources
+from .._base.combination import UnivariateCombination, key_of_parts, portable
+from .._base.distribution import Distribution
 from .._shared.blends import Blend, Blended
 from .._shared.by_logits import p_or_logits
 from .._shared.sampling import Key
@@ -53,6 +53,7 @@ class ZeroInflated(UnivariateCombination):
     """
 
     _name, domains = "zero_inflated", _ByProbability.domains
+    _leading_numbers = (0,)
 
     def __init__(
         self, base: Distribution, p: Array = None, *, logits: Array = None, validate: bool = True
@@ -63,15 +64,6 @@ class ZeroInflated(UnivariateCombination):
 
     def _label_over(self, base: str) -> str:
         return super()._label_over(f"{'count' if self._is_discrete else 'atom'}, {base}")
-
-    def _unrolled(self) -> tuple[str, Sources]:
-        label, sources = super()._unrolled()
-        return label, [("", (0,)), *sources]
-
-    def _flattened(self) -> Any:
-        base = self.base._as_formulas()
-        given = 0.0, *base._parameters, *self._parameters
-        return flat(self, self._label_over(base._law._label), given)
 
     def _from_parts(self, placement: Placement, key: Key, size: Shape, options: Any) -> Array:
         xp, x = placement.xp, self.base.sample(key_of_parts(key, placement), size, **options)
