@@ -1,5 +1,6 @@
 import pytest
 import torch
+from support.processes import run_python
 
 
 @pytest.fixture
@@ -15,3 +16,19 @@ def compiled():
 
     yield compile
     torch.compiler.reset()
+
+
+@pytest.fixture
+def exported(tmp_path):
+    """Saves a module, and gives what another process prints for it after these imports."""
+
+    def run(module, x, imports):
+        path = str(tmp_path / "model.pt2")
+        torch.export.save(torch.export.export(module, (x,)), path)
+        return run_python(
+            f"import torch, {imports}\n"
+            "ar.normal(ar.key(0), torch.ones(1, requires_grad=True))\n"
+            f"print(torch.export.load({path!r}).module()(torch.tensor({x.tolist()})).tolist())"
+        )
+
+    return run

@@ -5,7 +5,6 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 from support.combinators import CONTINUOUS, KEY, LAWS, A, B, S, atanh, point, row, tanh
-from support.processes import run_python
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
@@ -121,18 +120,13 @@ def test_under_vmap_each_member_is_as_alone(name):
     assert_close(torch.vmap(both)(*given), tuple(map(torch.stack, alone)))
 
 
-def test_an_exported_program_runs_in_another_process(tmp_path):
+def test_an_exported_program_runs_in_another_process(exported):
     class Model(torch.nn.Module):
         def forward(self, x):
             return S.Censored(S.Mixture([S.Normal(x), S.Laplace() * x]), 0).logpdf(0.0)
 
-    x, path = torch.tensor([0.25, 0.5]), str(tmp_path / "model.pt2")
-    torch.export.save(torch.export.export(Model(), (x,)), path)
-    printed = run_python(
-        "import torch, aapi_random as ar\n"
-        "ar.normal(ar.key(0), torch.ones(1, requires_grad=True))\n"
-        f"print(torch.export.load({path!r}).module()(torch.tensor([0.25, 0.5])).tolist())"
-    )
+    x = torch.tensor([0.25, 0.5])
+    printed = exported(Model(), x, "aapi_random as ar")
     assert printed.strip() == str(Model()(x).tolist())
 
 

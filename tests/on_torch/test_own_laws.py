@@ -13,7 +13,6 @@ from support.own_laws import (
     exact,
     first_order,
 )
-from support.processes import run_python
 
 import aapi_random as ar
 
@@ -85,16 +84,11 @@ def test_compiled_and_defined_again(compiled):
         torch.testing.assert_close(*(torch.autograd.grad(y, a) for y in (found, expected)))
 
 
-def test_an_exported_program_runs_where_the_class_is_imported(tmp_path):
+def test_an_exported_program_runs_where_the_class_is_imported(exported):
     class Model(torch.nn.Module):
         def forward(self, x):
             return Kumaraswamy(2.0, 3.0).sf(x) + ar.stats.Weibull(2.0).cdf(x)
 
-    x, path = torch.tensor([0.25, 0.5]), str(tmp_path / "model.pt2")
-    torch.export.save(torch.export.export(Model(), (x,)), path)
-    printed = run_python(
-        "import torch, aapi_random as ar, support.own_laws\n"
-        "ar.normal(ar.key(0), torch.ones(1, requires_grad=True))\n"
-        f"print(torch.export.load({path!r}).module()(torch.tensor([0.25, 0.5])).tolist())"
-    )
+    x = torch.tensor([0.25, 0.5])
+    printed = exported(Model(), x, "aapi_random as ar, support.own_laws")
     assert printed.strip() == str(Model()(x).tolist())
