@@ -153,8 +153,9 @@ def array_api_strict(session):
     install(session)
     generic = "--xp", "array_api_strict", "--backend", "generic", "--device"
     spared = [] if "all" in session.posargs else ["--exclude", *SLOW_WHEN_STRICT]
+    forms = [] if "all" in session.posargs else FIRST_FORM
     conform(session, "generic", *generic, "device1", *spared)
-    some = "--operations", *SOME_OF_EACH_KIND, "binomial", *FIRST_FORM * bool(spared)
+    some = "--operations", *SOME_OF_EACH_KIND, "binomial", *forms
     for device in ("no_float64", "no_x64"):
         conform(session, device, *generic, device, *some)
 
