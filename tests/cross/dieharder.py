@@ -1,6 +1,8 @@
-"""Runs dieharder on the raw stream, in the four ways that programs use its counters and keys.
+"""Runs dieharder on the raw stream, in the ways that programs use its counters and keys.
 
-python tests/cross/dieharder.py [the numbers of dieharder's tests; the default is all]
+python tests/cross/dieharder.py [names of streams] [numbers of dieharder's tests]
+
+The default for each is all. 200:3 stands for test 200 on tuples of 3.
 """
 
 import itertools
@@ -41,6 +43,29 @@ def interleaved_children():
         yield np.stack([child.integers(2**32, size=2**14, dtype="uint32") for child in children], 1)
 
 
+def first_words(keys):
+    return ar.integers(keys, 2**32, dtype="uint32")
+
+
+def keys_of_ids(count):
+    for start in itertools.count(0, count):
+        yield ar.fold_in(ar.key(0), np.arange(start, start + count))
+
+
+def consecutive_ids():
+    return map(first_words, keys_of_ids(2**14))
+
+
+def ids_by_steps():
+    """The next word is that of the next step, and 16 words on lies that of the next id."""
+    for keys in keys_of_ids(2**13):
+        yield np.stack([first_words(ar.fold_in(keys, step)) for step in range(16)], 1)
+
+
+STREAMS = [one_long_call, many_short_calls, consecutive_seeds, interleaved_children]
+STREAMS += [consecutive_ids, ids_by_steps]
+
+
 def run_test(words, selection):
     """The test's verdicts, and how many bytes it took."""
     # An ambiguous result is tested again on more data, until it clearly passes or fails.
@@ -50,8 +75,10 @@ def run_test(words, selection):
     with suppress(BrokenPipeError):
         while True:
             sent += process.stdin.write(next(words).data)
-    rows = [line.split("|") for line in process.communicate()[0].decode().splitlines()]
-    return [row[5].strip() for row in rows if len(row) == 6 and "Assessment" not in row[5]], sent
+    lines = process.communicate()[0].decode().splitlines()
+    rows = [line for line in lines if line.count("|") == 5 and "Assessment" not in line]
+    print(*rows, sep="\n", flush=True)
+    return [row.split("|")[5].strip() for row in rows], sent
 
 
 def passes(stream, selections):
@@ -65,7 +92,9 @@ def passes(stream, selections):
 
 if __name__ == "__main__":
     ar.set_num_threads(1)
-    selections = [["-d", number] for number in sys.argv[1:]] or [["-a"]]
-    streams = one_long_call, many_short_calls, consecutive_seeds, interleaved_children
+    numbers = [word for word in sys.argv[1:] if word[0].isdigit()]
+    by_name = {stream.__name__: stream for stream in STREAMS}
+    streams = [by_name[word] for word in sys.argv[1:] if word not in numbers] or STREAMS
+    selections = [["-d", *number.replace(":", " -n ").split()] for number in numbers] or [["-a"]]
     passed = [passes(stream, selections) for stream in streams]
     sys.exit(not all(passed))
