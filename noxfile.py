@@ -346,7 +346,7 @@ def aarch64(session):
 
 @nox.session
 def dieharder(session):
-    """The raw stream under dieharder, whose tests' numbers may follow ``--``. All take hours."""
+    """The raw stream under dieharder, which takes hours. Streams and tests may follow ``--``."""
     session.install(wheel(session))
     session.run("python", "tests/cross/dieharder.py", *session.posargs)
 
@@ -383,6 +383,6 @@ def newest(session):
 @nox.session
 def benchmark(session):
     """Speed beside the peers. It rewrites the figures in docs/measured, so use a quiet machine."""
-    install(session, "jax", "numpyro", "mkl_random", "pip", extras=["cuda13-kernels"])
+    install(session, "jax", "numpyro", "mkl_random", "randompack", "pip", extras=["cuda13-kernels"])
     session.run_install("python", "-m", "pip", "install", "-q", TORCH)
     session.run("python", "benchmarks/run.py", "--write", *session.posargs)

@@ -1,9 +1,10 @@
-"""The core samplers beside NumPy, mkl_random, torch and jitted JAX."""
+"""The core samplers beside NumPy, mkl_random, randompack, torch and jitted JAX."""
 
 import jax
 import mkl_random
 import numpy as np
 import torch
+from one_thread import in_randompack
 from rows import LIMIT, OURS, Row, memory_alone
 
 import aapi_random as ar
@@ -79,6 +80,7 @@ def _row(name, label, parameters, dtype, note=""):
         LIMIT: memory_alone([x for x in parameters if isinstance(x, np.ndarray)], 1, SIZE, dtype),
         "NumPy": lambda: getattr(numpy, numpy_name)(*numpy_parameters, size=size, **numpy_options),
         "mkl_random": lambda: getattr(mkl, mkl_name)(*parameters, size=size),
+        "randompack": in_randompack(name, parameters, SIZE, dtype),
         "torch": _torch(name, parameters, dtype),
         "JAX": _jax(name, parameters, dtype),
     }
