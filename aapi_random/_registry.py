@@ -33,6 +33,8 @@ SAMPLERS, CLASSES = _find_laws()
 SAMPLERS |= _defined_in("stats._laws.integers", "bytes")
 SAMPLERS |= _defined_in("_arrangements._choice", "choice")
 SAMPLERS |= _defined_in("_arrangements._permutation", "permutation permuted shuffle")
+# A generator has no such method, since each call would read another order.
+ORDERS = _defined_in("_arrangements._shuffled_index", "shuffled_index")
 REDUCTIONS = _defined_in("special._logsumexp", "logsumexp logsumexp_vjp")
 SPECIAL = REDUCTIONS | _defined_in(
     "special._public",
@@ -42,6 +44,7 @@ SPECIAL = REDUCTIONS | _defined_in(
 
 TOP_LEVEL = {
     **SAMPLERS,
+    **ORDERS,
     **REDUCTIONS,
     **_defined_in("_engine.dispatch", "record_backends use_backend"),
     **_defined_in("_engine.info", "backend_info"),
@@ -70,4 +73,4 @@ def operations() -> tuple[str, ...]:
         >>> [name for name in ar.operations() if name.endswith("Poisson") or name == "poisson"]
         ['poisson', 'stats.Poisson']
     """
-    return (*sorted(SAMPLERS), *(f"stats.{name}" for name in CLASSES), *REDUCTIONS)
+    return (*sorted(SAMPLERS | ORDERS), *(f"stats.{name}" for name in CLASSES), *REDUCTIONS)

@@ -35,6 +35,7 @@ GROUPS = [
     "samplers",
     "methods",
     "one_thread",
+    "orders",
     "inference",
     "programs",
     "densities",
@@ -211,7 +212,7 @@ def chart(timings, path):
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "aapi_random", "font.size": 9})
     _, axes = plt.subplots(figsize=(7.5, 0.24 * len(timings) + 1), layout="constrained")
     names = dict.fromkeys([OURS, *(name for timing in timings for name in timing.peers)])
-    for name, marker in zip(names, "Dosv^", strict=False):
+    for name, marker in zip(names, "Dosv^P", strict=False):
         points = [(t.nanoseconds[name], i) for i, t in enumerate(timings) if name in t.nanoseconds]
         axes.scatter(*zip(*points, strict=True), label=name, marker=marker, s=22, zorder=2)
     axes.set_yticks(range(len(timings)), [timing.label for timing in timings])
@@ -237,7 +238,8 @@ def import_milliseconds():
 
 def setting():
     peers = ", ".join(
-        f"{name} {version(name)}" for name in ("numpy", "scipy", "mkl_random", "torch", "jax")
+        f"{name} {version(name)}"
+        for name in ("numpy", "scipy", "mkl_random", "randompack", "torch", "jax")
     )
     numpy, ours, first_draw = import_milliseconds()
     return (

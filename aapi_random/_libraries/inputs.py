@@ -106,6 +106,8 @@ def read_end(name: str, value: Any) -> tuple[Array, bool]:
 
 def _in_numpy(name: str, value: Any, is_whole: bool) -> Array:
     """As objects where NumPy may have taken integers to floats that cannot hold them."""
+    if isinstance(value, range) and max(map(abs, (value.start, value.stop, value.step))) < 2**62:
+        return value.start + value.step * np.arange(len(value))  # NumPy would visit each item.
     require_bare_numbers(name, unwrapped(value))
     try:
         array = np.asarray(value)

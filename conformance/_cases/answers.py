@@ -48,7 +48,8 @@ class Answer(NamedTuple):
 def questions(case: Any, dtype: str) -> list[Question]:
     """A case's calls in float64, float32 or int64."""
     if not isinstance(case, SamplerCase):
-        return [Question(expression, dtype) for expression in case.known_calls]
+        calls = *case.known_calls, *case.wide_calls
+        return [Question(call, dtype, call in case.wide_calls) for call in calls]
 
     def ask(point: tuple[Any, ...], **options: Any) -> Question:
         expression = f"{case.name}(key, {arguments(*point, **options)}, dtype=dtype, **where)"

@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 
 class ArrangementCase(NamedTuple):
-    """``known_calls`` are expressions, as ``answers.Question`` takes them."""
+    """``known_calls`` are expressions, as ``answers.Question`` takes them.
+
+    ``wide_calls`` are those that need 64-bit types.
+    """
 
     name: str
     known_calls: tuple[str, ...]
     dtypes: tuple[str, ...] = ("int64",)
+    wide_calls: tuple[str, ...] = ()
 
 
 # Derived keys are no operation of their own, so the bytes that they give stand in for them.
@@ -44,6 +48,17 @@ PERMUTED = ArrangementCase(
 )
 # It is checked against permutation.
 SHUFFLE = ArrangementCase("shuffle", ())
+SHUFFLED_INDEX = ArrangementCase(
+    "shuffled_index",
+    (
+        *(f"shuffled_index(key, range({n}), {n}, **where)" for n in (6, 65, 5000)),
+        *(f"shuffled_index(key, range(500), {n}, **where)" for n in ("2**20 + 1", "2**31")),
+        "shuffled_index(key, range(500), range(500, 10**9, 2 * 10**6), **where)",
+    ),
+    wide_calls=tuple(
+        f"shuffled_index(key, range({n} - 500, {n}), {n}, **where)" for n in ("10**15", "2**63")
+    ),
+)
 
-ARRANGEMENTS = [BYTES, CHOICE, PERMUTATION, PERMUTED, SHUFFLE]
-DRAWN_WHOLE = {case.name for case in ARRANGEMENTS if case is not BYTES}
+ARRANGEMENTS = [BYTES, CHOICE, PERMUTATION, PERMUTED, SHUFFLE, SHUFFLED_INDEX]
+DRAWN_WHOLE = {case.name for case in ARRANGEMENTS if case not in (BYTES, SHUFFLED_INDEX)}

@@ -1,4 +1,4 @@
-"""``choice``, ``permutation``, ``permuted``, ``shuffle`` and ``bytes``."""
+"""``choice``, ``permutation``, ``permuted``, ``shuffle``, ``shuffled_index`` and ``bytes``."""
 
 import itertools
 import math
@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from .._cases import laws
-from .._cases.arrangements import BYTES, CHOICE, PERMUTATION, PERMUTED, SHUFFLE, ArrangementCase
+from .._cases.arrangements import (
+    BYTES,
+    CHOICE,
+    PERMUTATION,
+    PERMUTED,
+    SHUFFLE,
+    SHUFFLED_INDEX,
+    ArrangementCase,
+)
 from .._formats import Values
 from .._probe import Code, Probe, arguments, require, require_close
 from .._statistics import (
@@ -54,9 +62,14 @@ def _table(probe: Probe) -> Code:
     return probe.array(Code("np.arange(60).reshape(6, 10)"), probe.dtype, "table")
 
 
-@check([PERMUTATION], computed)
+def _whole_order(case: ArrangementCase, n: int) -> tuple[Any, ...]:
+    """The arguments that give an order of n items."""
+    return (n,) if case is PERMUTATION else (range(n), n)
+
+
+@check([PERMUTATION, SHUFFLED_INDEX], computed)
 def small_orders(probe: Probe, case: ArrangementCase) -> None:
-    _require_orders(probe, _repeated(probe, 3), _all_orders(3, 3))
+    _require_orders(probe, _repeated(probe, *_whole_order(case, 3)), _all_orders(3, 3))
 
 
 @check([PERMUTED], computed, lambda case, dtype: (2, 3, 4, 5))
@@ -65,11 +78,11 @@ def all_orders(probe: Probe, case: ArrangementCase, n: int) -> None:
     _require_orders(probe, _call(probe, rows, axis=1), _all_orders(n, n))
 
 
-@check([PERMUTATION], computed)
+@check([PERMUTATION, SHUFFLED_INDEX], computed)
 def large_order(probe: Probe, case: ArrangementCase) -> None:
     """Tied sort keys would leave items in order, and so make more ascents than descents."""
     n = 2 * probe.settings.draws
-    order = _call(probe, n)
+    order = _call(probe, *_whole_order(case, n))
     require_close(np.sort(order), np.arange(n), 0, "the sorted permutation")
     # In a uniform permutation, disjoint pairs ascend independently.
     ascents = {"ascending pairs": np.count_nonzero(order[::2] < order[1::2])}
@@ -77,6 +90,16 @@ def large_order(probe: Probe, case: ArrangementCase) -> None:
     labels = order * 4 // n
     places = Pairing("an item and its place", labels, np.arange(n) * 4 // n)
     require_independent([places, *pairings_within(labels)], probe.alarm_rate())
+
+
+@check([SHUFFLED_INDEX], computed)
+def any_place(probe: Probe, case: ArrangementCase) -> None:
+    """A value depends on its index and not on its position, and a bad index is marked."""
+    index = np.array([[64, 3, 65], [3, -1, 0]])
+    expected = np.where(index % 66 == 65, -1, _call(probe, range(65), 65)[index % 65])
+    view = probe.laid_out(index.tolist(), probe.dtype, "transposed", "index")
+    require_close(_call(probe, view, 65, validate=False), expected, 0, "the places")
+    probe.refuses(f"ar.shuffled_index({probe.key}, [3, 65], 65, **where)", ValueError, "index")
 
 
 @check([PERMUTATION], computed)

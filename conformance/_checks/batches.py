@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from .._cases.arrangements import CHOICE, PERMUTATION, ArrangementCase
+from .._cases.arrangements import CHOICE, PERMUTATION, SHUFFLED_INDEX, ArrangementCase
 from .._cases.distributions import OTHER_FORMS, DistributionCase
 from .._cases.samplers import SAMPLERS, SamplerCase
 from .._cases.scores import stored_values
@@ -81,6 +81,11 @@ def _calls(case: ArrangementCase, dtype: str) -> tuple[str, ...]:
 @check([CHOICE, PERMUTATION], sparing(computed), _calls)
 def arrangements(probe: Probe, case: ArrangementCase, call: str) -> None:
     _require_keys_apart(probe, f"ar.{call}", (2, 2))
+
+
+@check([SHUFFLED_INDEX], sparing(computed))
+def orders(probe: Probe, case: ArrangementCase) -> None:
+    _require_keys_apart(probe, "ar.shuffled_index(key, range(17), 17, **where)", (2, 9))
 
 
 @check([PERMUTATION], computed)

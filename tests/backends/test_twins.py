@@ -298,6 +298,7 @@ ARRANGEMENTS = {
         lambda key, end: ar.choice(key, end, min(end, 99), replace=False),
         [*_ENDS, 5000],
     ),
+    ("shuffled_index",): (lambda key, n: ar.shuffled_index(key, [0, n // 2, n - 1], n), _ENDS),
     ("permutation", "shuffle"): (_orders, [0, 1, 2, 255, 256, 257, 5000]),
     ("weighted choice", "weighted distinct choice"): (
         _picks,

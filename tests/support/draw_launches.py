@@ -38,8 +38,8 @@ def c_strides(shape):
 
 
 def wide_dtype(name):
-    if name == "derived_keys":
-        return "uint32"
+    if name in ("derived_keys", "shuffled_index"):
+        return "uint32" if name == "derived_keys" else "int64"
     name = name.removesuffix("_by_logits")
     return "int64" if name in (*COUNT_BRANCHES, *ARRANGEMENTS, *PICKS) else "float64"
 
@@ -100,6 +100,9 @@ def example(name, shape):
             "multivariate_hypergeometric": ([(weights * 300).astype(int) + 80, counts], (5,)),
             "derived_keys": ([counts % 256, counts * 2**30], (4,)),
         }[name]
+    if name == "shuffled_index":
+        n = rng.integers(1, 2**63 - 1, shape) >> rng.integers(0, 63, shape)
+        return [n // 2, n, 2**63 - 1], ()
     if name == "bernoulli_by_logits":
         return [rng.normal(0, 3, shape)], ()
     if name == "binomial_by_logits":

@@ -162,6 +162,8 @@ class RandomCall:
             p = self.pick([None, self.view(np.array([0.25, 0.125, 0.625]))])
             items = items if p is None else 3
             return ar.choice(self.key(), items, self.size(), self.chance(0.5), p)
+        if name == "shuffled_index":
+            return ar.shuffled_index(self.key(), self.operand([0, 2, 4]), self.operand([5, 2**40]))
         if name == "bytes":
             return ar.bytes(self.key(), self.rng.randrange(40))
         return getattr(ar, name)(self.key(), items, axis=self.pick([0, -1]))

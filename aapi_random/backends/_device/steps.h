@@ -154,6 +154,22 @@ template <class Word> AR_INLINE Column<Word> words(const Tile& tile, int sub_dra
     return result;
 }
 
+struct BlockHalves {
+    Column<u64> low, high;
+};
+
+AR_INLINE BlockHalves blocks_at(const Tile& tile, int sub_draw, Column<u64> index) {
+    BlockHalves halves{};
+    halves.low.shared = halves.high.shared = tile.key.shared && index.shared;
+    Block<u64> block;
+    AR_EACH_ELEMENT {
+        if (i == 0 || !halves.low.shared)
+            block = block_at<u64>(tile.key.at[i], index.at[i] & last_index, sub_draw, 0);
+        halves.low.at[i] = block.word[0], halves.high.at[i] = block.word[1];
+    }
+    return halves;
+}
+
 AR_INLINE Column<u64> widen(const Tile& tile, Column<u32> column) {
     return map(tile, [](u32 word) { return u64(word); }, column);
 }

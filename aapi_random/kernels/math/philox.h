@@ -12,6 +12,7 @@ struct Key {
 };
 
 constexpr int index_bits = 48;
+constexpr u64 last_index = (u64(1) << index_bits) - 1;
 constexpr int max_attempts = 256;
 
 // The bits above the block index in the counter's lower half.

@@ -127,6 +127,8 @@ template <class T> struct Lanes {
     AR_OPERATOR(Lanes, &)
     AR_OPERATOR(Lanes, |)
     AR_OPERATOR(Lanes, ^)
+    AR_OPERATOR(Lanes, <<)
+    AR_OPERATOR(Lanes, >>)
     AR_OPERATOR(Mask<T>, <)
     AR_OPERATOR(Mask<T>, <=)
     AR_OPERATOR(Mask<T>, ==)

@@ -61,6 +61,25 @@ AR_INLINE auto choose(const Tile& tile, Test test, Passed passed, Failed failed,
     return result;
 }
 
+struct BlockHalves {
+    Column<u64> low, high;
+};
+
+AR_LARGE BlockHalves blocks_at(const Tile& tile, int sub_draw, const Column<u64>& index) {
+    const u64 tag = counter_tag(sub_draw, 0);
+    auto listed = map(tile, [](auto index) { return index & last_index; }, index);
+    auto words = block_columns<u64>(tile);
+    if (listed.shared && !tile.keys.low) {
+        PhiloxBlock block = philox(tile.key, listed[0] | tag);
+        words[0].share(block.low), words[1].share(block.high);
+    } else {
+        ListedTile each = without_runs(tile);
+        listed.spread(tile.count);
+        fill_columns(tile.key, {tag, listed.values, 0, 0, tile.count, each.keys}, words.data());
+    }
+    return {std::move(words[0]), std::move(words[1])};
+}
+
 // Here each element computes its pair, and keeps one half.
 template <class Real, class F>
 AR_LARGE Column<Real> paired_apart(const Tile& tile, int sub_draw, F f) {

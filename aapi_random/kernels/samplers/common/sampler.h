@@ -10,6 +10,8 @@
 //   amend(tile, value, test, a, columns...) sets `value` to a(tile, columns...) where `test`
 //                                           holds, which should be seldom.
 //   words<Word>(tile, sub_draw)             each element's own u32 or u64 of a packed block.
+//   blocks_at(tile, sub_draw, index)        the `low` and `high` u64 of the block that has the low
+//                                           48 bits of `index` in place of the element's position.
 //   widen(tile, column)                     u32 to u64.
 //   paired<Real>(tile, sub_draw, f)         f(word, word) is the Pair of two neighbours.
 //   reject<Method>(tile, sub_draw, columns...)
