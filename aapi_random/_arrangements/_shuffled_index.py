@@ -102,7 +102,7 @@ class _OrderSampler(Sampler):
         return Rules({"n": n, "index": index}, [_BELOW_N])
 
     def for_kernel(self, task: Task, inputs: Inputs) -> Inputs:
-        most = dict(task.constants)["most"]
+        most = int(dict(task.constants)["most"])
         marked = {name: _marked(inputs[name], most) for name in self.inputs if not task.validated}
         return {**inputs, **marked, "most": most}
 

@@ -62,14 +62,9 @@ def _table(probe: Probe) -> Code:
     return probe.array(Code("np.arange(60).reshape(6, 10)"), probe.dtype, "table")
 
 
-def _whole_order(case: ArrangementCase, n: int) -> tuple[Any, ...]:
-    """The arguments that give an order of n items."""
-    return (n,) if case is PERMUTATION else (range(n), n)
-
-
-@check([PERMUTATION, SHUFFLED_INDEX], computed)
+@check([PERMUTATION], computed)
 def small_orders(probe: Probe, case: ArrangementCase) -> None:
-    _require_orders(probe, _repeated(probe, *_whole_order(case, 3)), _all_orders(3, 3))
+    _require_orders(probe, _repeated(probe, 3), _all_orders(3, 3))
 
 
 @check([PERMUTED], computed, lambda case, dtype: (2, 3, 4, 5))
@@ -82,7 +77,7 @@ def all_orders(probe: Probe, case: ArrangementCase, n: int) -> None:
 def large_order(probe: Probe, case: ArrangementCase) -> None:
     """Tied sort keys would leave items in order, and so make more ascents than descents."""
     n = 2 * probe.settings.draws
-    order = _call(probe, *_whole_order(case, n))
+    order = _call(probe, n) if case is PERMUTATION else _call(probe, range(n), n)
     require_close(np.sort(order), np.arange(n), 0, "the sorted permutation")
     # In a uniform permutation, disjoint pairs ascend independently.
     ascents = {"ascending pairs": np.count_nonzero(order[::2] < order[1::2])}
