@@ -120,7 +120,8 @@ set_source_files_properties(
   ${native}/map_streams.cpp PROPERTIES UNITY_GROUP map_and_reduce)
 set_source_files_properties(
   ${native}/derived_keys.cpp ${native}/launches.cpp ${native}/sampling_job.cpp ${native}/stream.cpp
-  ${native}/threads.cpp ${native}/tile.cpp ${native}/workspace.cpp PROPERTIES UNITY_GROUP jobs)
+  ${native}/threads.cpp ${native}/tile.cpp ${native}/workspace.cpp ${native}/sobol.cpp
+  PROPERTIES UNITY_GROUP jobs)
 
 nanobind_add_module(_native NOMINSIZE NOSTRIP NB_DOMAIN aapi_random ${package}/_engine/native/module.cpp)
 target_include_directories(_native PRIVATE ${package})

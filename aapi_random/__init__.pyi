@@ -42,6 +42,7 @@ from aapi_random.stats._laws.uniform import random as random, uniform as uniform
 from aapi_random.stats._laws.rayleigh import rayleigh as rayleigh
 from aapi_random._engine.dispatch import record_backends as record_backends, use_backend as use_backend
 from aapi_random._arrangements._shuffled_index import shuffled_index as shuffled_index
+from aapi_random._sequences.sobol import sobol as sobol
 from aapi_random.stats._laws.cauchy import standard_cauchy as standard_cauchy
 from aapi_random.stats._laws.student_t import standard_t as standard_t
 from aapi_random.stats._laws.triangular import triangular as triangular

@@ -33,6 +33,7 @@ SAMPLERS, CLASSES = _find_laws()
 SAMPLERS |= _defined_in("stats._laws.integers", "bytes")
 SAMPLERS |= _defined_in("_arrangements._choice", "choice")
 SAMPLERS |= _defined_in("_arrangements._permutation", "permutation permuted shuffle")
+SAMPLERS |= _defined_in("_sequences.sobol", "sobol")
 # A generator has no such method, since each call would read another order.
 ORDERS = _defined_in("_arrangements._shuffled_index", "shuffled_index")
 REDUCTIONS = _defined_in("special._logsumexp", "logsumexp logsumexp_vjp")

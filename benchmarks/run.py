@@ -42,6 +42,7 @@ GROUPS = [
     "classes",
     "tails",
     "fitting",
+    "sobol",
     "logsumexp",
     "generic",
     "compiled_jax",

@@ -222,7 +222,7 @@ class Probe:
     @property
     def is_exact(self) -> bool:
         """Whether the calls so far are promised bit for bit."""
-        if self.dtype not in FORMATS or self.operation == "random":
+        if self.dtype not in FORMATS or self.operation in ("random", "sobol"):
             return True
         return not self._met_generic and self.operation != "multivariate_normal"
 

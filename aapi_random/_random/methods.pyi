@@ -15,7 +15,7 @@ class GeneratorMethods(np.random.Generator):
     multivariate_normal, negative_binomial = ar.multivariate_normal, ar.negative_binomial
     noncentral_chisquare, noncentral_f, normal = ar.noncentral_chisquare, ar.noncentral_f, ar.normal
     pareto, permutation, permuted, poisson = ar.pareto, ar.permutation, ar.permuted, ar.poisson
-    power, random, rayleigh, shuffle = ar.power, ar.random, ar.rayleigh, ar.shuffle
+    power, random, rayleigh, shuffle, sobol = ar.power, ar.random, ar.rayleigh, ar.shuffle, ar.sobol
     standard_cauchy, standard_exponential = ar.standard_cauchy, ar.standard_exponential
     standard_gamma, standard_normal = ar.standard_gamma, ar.standard_normal
     standard_t, triangular, truncated_normal = ar.standard_t, ar.triangular, ar.truncated_normal

@@ -21,6 +21,7 @@ from . import (  # noqa: F401 (importing a module registers its checks)
     logsumexp,
     matrices,
     moments,
+    sequences,
     stream,
     summaries,
     tails,

@@ -10,6 +10,7 @@ from .._cases.arrangements import CHOICE, PERMUTATION, SHUFFLED_INDEX, Arrangeme
 from .._cases.distributions import OTHER_FORMS, DistributionCase
 from .._cases.samplers import SAMPLERS, SamplerCase
 from .._cases.scores import stored_values
+from .._cases.sequences import SOBOL
 from .._probe import Code, Probe, arguments, require
 from .parameters import BROADCASTING, gathered, mixable
 from .registry import check, computed, main, sparing, widest
@@ -65,6 +66,12 @@ def parameters(probe: Probe, case: SamplerCase) -> None:
     for places in [(0, 1, 2), *[(0, 0, 0)] * (not probe.settings.is_brief)]:
         members = [[Code(f"{split}[{i}]"), *rest] for i, rest in zip(places, own, strict=True)]
         _require_apart(probe, call, repr(members), (3,))
+
+
+@check([SOBOL], sparing(computed))
+def scramblings(probe: Probe, case: ArrangementCase) -> None:
+    for shape, size in ((2, 9), (3, 2)), ((3,), (61, 5)):
+        _require_keys_apart(probe, f"ar.sobol(key, {size}, dtype={probe.dtype!r}, **where)", shape)
 
 
 @check(OTHER_FORMS, sparing(widest))

@@ -6,6 +6,7 @@ import pytest
 from .._cases.answers import SHOWN, Question, digest, questions, stored_answers
 from .._cases.arrangements import ARRANGEMENTS
 from .._cases.samplers import SAMPLERS
+from .._cases.sequences import SOBOL
 from .._probe import Probe, require
 from .registry import Case, check, computed
 
@@ -14,7 +15,7 @@ def _questions(case: Case, dtype: str) -> list[Question]:
     return questions(case, dtype if dtype.startswith("float") else "int64")
 
 
-@check([*SAMPLERS, *ARRANGEMENTS], computed, _questions)
+@check([*SAMPLERS, *ARRANGEMENTS, SOBOL], computed, _questions)
 def stored(probe: Probe, case: Case, question: Question) -> None:
     if (answer := stored_answers().get(question.text)) is None:
         raise AssertionError(f"there is no known answer for {question.text}")

@@ -13,6 +13,7 @@ import aapi_random as ar
 from .._cases.answers import SEED, SHOWN, digest, questions
 from .._cases.arrangements import ARRANGEMENTS
 from .._cases.samplers import SAMPLERS
+from .._cases.sequences import SOBOL
 from .._formats import FLOATS
 from .._target import Target
 from . import print_lines
@@ -26,7 +27,7 @@ the first 16 hex digits of the SHA-256 of all its values, as little-endian float
 
 def lines() -> Iterator[str]:
     target = Target(None, None, "cpu")
-    cases: list[Any] = [*SAMPLERS, *ARRANGEMENTS]
+    cases: list[Any] = [*SAMPLERS, *ARRANGEMENTS, SOBOL]
     for case in cases:
         if case.name not in ar.operations():
             continue

@@ -16,7 +16,7 @@ every_case = pytest.mark.parametrize(("name", "parameters", "dtype"), CASES, ids
 
 def test_every_element_wise_sampler_has_cases():
     others = {"bytes", "choice", "permutation", "permuted", "shuffle", "dirichlet", "multinomial"}
-    others |= {"multivariate_hypergeometric", "multivariate_normal", "categorical"}
+    others |= {"multivariate_hypergeometric", "multivariate_normal", "categorical", "sobol"}
     assert set(BRANCHES) | others == {
         name for name in ar.operations() if hasattr(ar.Generator, name)
     }

@@ -24,7 +24,7 @@ FUNCTIONS = [label for label, operation in KERNELS.items() if operation.kind != 
 SAMPLERS = [
     (label, dtype)
     for label, operation in KERNELS.items()
-    if operation.kind == "draw" and operation.values in ("float", "count")
+    if operation.kind == "draw" and operation.values in ("float", "count") and label != "sobol"
     for dtype in (BOUNDS if operation.values == "float" else ["int64"])
 ]
 
@@ -303,6 +303,10 @@ ARRANGEMENTS = {
     ("weighted choice", "weighted distinct choice"): (
         _picks,
         [*_weights("float32"), *_weights("float64")],
+    ),
+    ("sobol",): (
+        lambda key, d: ar.sobol(key, (2**32, d), region=np.s_[7 :: 2**29 - 1, -9:]),
+        [1, 2, 31, 32, 16384, 21201],
     ),
     ("derived_keys",): (
         lambda key, index: np.stack([ar.fold_in(key, index), *ar.split(key, 3)]),

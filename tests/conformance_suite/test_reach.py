@@ -43,6 +43,7 @@ def test_every_kernel_that_takes_arrays_gets_each_layout(sent):
     kinds = defaultdict(set)
     for kernel, own in sent.items():
         kinds[kernel if kernel in KERNELS else "generated"] |= own
+    del kinds["samplers/quasi/sobol"]  # Its only array is the library's own table.
     wanted = {"reversed", "strided", "broadcast"}
     assert "array" in kinds["generated"]
     assert {k: wanted - own for k, own in kinds.items() if "array" in own and wanted - own} == {}

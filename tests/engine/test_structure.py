@@ -37,7 +37,7 @@ LAYERS = [
     "stats._shared",
     "stats._laws",
     "stats",
-    "_arrangements",
+    "_arrangements _sequences",
     "_random.generator _random.version_1",
     "_transforms backends",
     "_first_release",

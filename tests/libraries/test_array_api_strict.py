@@ -12,7 +12,7 @@ import aapi_random as ar
 def test_every_sampler_and_distribution_has_a_case():
     distributions = {f"stats.{name}" for name in (*CASES, *MATRIX_LAWS, *COMBINATORS)}
     covered = {*cases.SAMPLERS, *cases.REORDERINGS, *distributions, "logsumexp", "logsumexp_vjp"}
-    assert set(ar.operations()) <= {*covered, "shuffled_index"}  # That has its own file.
+    assert set(ar.operations()) <= {*covered, "shuffled_index", "sobol"}  # These have own files.
 
 
 @pytest.mark.parametrize(("device", "bits"), [("CPU_DEVICE", 64), ("device1", 64), ("no_x64", 32)])

@@ -2,6 +2,7 @@
 
 import sys
 import tracemalloc
+from unittest import mock
 
 import cupy
 import numpy as np
@@ -91,3 +92,11 @@ def test_memory_is_the_output_and_a_constant():
     finally:
         tracemalloc.stop()
     assert result.nbytes <= peak < result.nbytes + 10**6
+
+
+def test_sobol_s_table_is_uploaded_once(gpu):
+    ar.sobol(KEY, (8, 3), device="cuda")
+    gpu.take_log()
+    with mock.patch.object(cupy, "asarray", side_effect=AssertionError("an upload")):
+        ar.sobol(KEY, (50, 4), device="cuda")
+    assert [event[0] for event in gpu.take_log()] == ["launch"]

@@ -119,3 +119,13 @@ def test_arrangements_are_kernels_with_the_cpu_s_values(gpu, name):
     for run in call, jax.jit(call):
         np.testing.assert_array_equal(run(*map(jnp.asarray, given)), call(*given))
         assert set(gpu.take_log()) == {LAUNCH}
+
+
+def test_sobol_s_table_is_a_constant_or_is_kept_on_the_device():
+    def draw(key):
+        return ar.sobol(key, (50, 3), xp=jnp)
+
+    with served_by("cuda"):
+        results = jax.jit(draw)(KEY), draw(KEY), jax.jit(lambda: draw(KEY))()
+    for got in results:
+        assert_same_bits(np.asarray(got), ar.sobol(KEY, (50, 3), dtype="float32"))

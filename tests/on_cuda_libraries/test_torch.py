@@ -130,3 +130,9 @@ def test_unchecked_arrangements_only_launch(gpu, stream, name):
     got = CALLS[name](KEY, *map(torch.tensor, given), validate=False)
     assert set(gpu.take_log()) == {("launch", 1, stream.ptr)}
     assert_same_bits(got.numpy(), CALLS[name](KEY, *given))
+
+
+def test_sobol_s_points_have_the_cpu_s_bits():
+    with served_by("cuda"):
+        got = ar.sobol(KEY, (50, 3), xp=torch)
+    assert_same_bits(got.numpy(), ar.sobol(KEY, (50, 3), dtype="float32"))

@@ -20,7 +20,7 @@ import aapi_random as ar
 from .samplers import BRANCHES, COUNT_BRANCHES, KEY, mixed_parameters
 
 ROWS = {"dirichlet": [([0.004, 0.004],), ([0.0, 0.3, 1.0, 2.5, 1e6],)]}
-# These have no kernel of their own. Each takes a generator and a function that uploads.
+# These are not drawn element by element. Each takes a generator and a function that uploads.
 COMPOSED = {
     "categorical": lambda rng, put: [rng.categorical(put(np.arange(9.0)), 30)],
     "choice": lambda rng, put: [
@@ -41,6 +41,7 @@ COMPOSED = {
     "multivariate_normal": lambda rng, put: [
         rng.multivariate_normal(put(np.ones(2)), put(np.array([[2.0, 0.5], [0.5, 1.0]])), 20)
     ],
+    "sobol": lambda rng, put: [rng.sobol(like=put(np.ones((30, 5))))],
 }
 
 # A sampler that is in none of the tables fails for want of parameters.
@@ -314,6 +315,9 @@ class SamplingChecks:
         with ar.use_backend("generic"), served_by("generic"):
             got = ar.random(KEY, 9, device=on.name)
         assert_same_bits(on.get(got), ar.random(KEY, 9))
+
+    def test_the_last_of_sobol_s_points_and_dimensions(self, on):
+        compare(on, "sobol", [(2**32, 21201)], region=np.s_[-40:, 21190:], dtype="float32")
 
     def test_backend_info(self, on):
         assert ar.backend_info(on.put(np.ones(1))).serving == (on.name, "generic")

@@ -18,5 +18,6 @@ def fingerprints():
         arrays[f"{name}-region"] = draw(name, BRANCHES[name][-1], (10, 41), region=region)
     for dtype in ("float16", "float32", "float64"):
         arrays[f"dirichlet-{dtype}"] = ar.dirichlet(KEY, [0.01, 1, 5], 1000, dtype=dtype)
+        arrays[f"sobol-{dtype}"] = ar.sobol(KEY, (301, 13), dtype=dtype)
         arrays[f"long-dirichlet-{dtype}"] = ar.dirichlet(KEY, [0.5, 2] * 1500, dtype=dtype)
     return {label: hashlib.sha256(array.tobytes()).hexdigest() for label, array in arrays.items()}

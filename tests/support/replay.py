@@ -164,6 +164,9 @@ class RandomCall:
             return ar.choice(self.key(), items, self.size(), self.chance(0.5), p)
         if name == "shuffled_index":
             return ar.shuffled_index(self.key(), self.operand([0, 2, 4]), self.operand([5, 2**40]))
+        if name == "sobol":
+            size = self.pick([None, self.shape, (7, *self.shape[:1])])
+            return ar.sobol(self.key(), size, **self.options(self.library.floats, (), []))
         if name == "bytes":
             return ar.bytes(self.key(), self.rng.randrange(40))
         return getattr(ar, name)(self.key(), items, axis=self.pick([0, -1]))

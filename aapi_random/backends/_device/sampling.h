@@ -44,7 +44,9 @@ template <class Stored> struct Single {
     const Stored* data;
 
     template <class T, int rank> AR_INLINE Column<T> read(const Places<rank>&) const {
-        return Column<T>::share(from_stored<T, Stored>(*data));
+        // A table is passed on as its address.
+        if constexpr (same_type<T, const Stored*>) return Column<T>::share(data);
+        else return Column<T>::share(from_stored<T, Stored>(*data));
     }
 };
 

@@ -18,6 +18,8 @@ _MAX_RANK = 11
 
 def _strides(operand: Operand, has_core: bool, whole: Steps, has_rows: bool) -> Steps:
     """In elements, along each axis of the output."""
+    if has_core and not has_rows:  # A table, which all elements share.
+        return (0,) * len(whole)
     if has_rows and not has_core:
         return (*element_strides(operand, whole[:-1]), 0)
     return element_strides(operand, whole)
