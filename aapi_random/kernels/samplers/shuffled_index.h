@@ -34,10 +34,11 @@ struct Feistel {
         Lanes<u64> row = cell >> bits, column = cell & last_column;
         Lanes<u64> gain = min(bits, most_bits_of_pair), gained = 0;
         for (Mask<u64> goes_on = gained == 0; any(goes_on); goes_on = gained < wanted_bits) {
-            auto word = hash(column, keys) & 0xffffffffu;
+            Lanes<u64> kept = where(goes_on, Lanes<u64>(0xffffffffu), 0);
+            auto word = hash(column, keys) & kept;
             auto sum = row + ((multiply_low_words(word, last_row) + word) >> 32);
-            row = where(goes_on, where(sum > last_row, sum - last_row - 1, sum), row);
-            column = where(goes_on, (column + hash(row, keys + step)) & last_column, column);
+            row = sum - where(sum > last_row, last_row + 1, 0);
+            column = (column + (hash(row, keys + step) & kept)) & last_column;
             keys = keys + step + step, gained = gained + gain;
         }
         return row << bits | column;
