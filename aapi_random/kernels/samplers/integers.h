@@ -47,7 +47,8 @@ template <int width> struct Lemire {
     }
 
     AR_INLINE Mask<u64> accepts(const Proposal& proposal) const {
-        return __builtin_expect(all(proposal.sure), 1) ? proposal.sure
+        // A mask that is known to be full spares its caller a look at each lane.
+        return __builtin_expect(all(proposal.sure), 1) ? Lanes<u64>(0) == 0
                                                        : is_fair(proposal.rest, span);
     }
 

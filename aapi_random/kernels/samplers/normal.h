@@ -5,13 +5,25 @@
 
 namespace ar {
 
+template <class Real> struct BoxMuller {
+    using Word = Lanes<Bits<Real>>;
+
+    static AR_INLINE Lanes<Real> start(Word radius_word) {
+        return 2 * exponential_from<Real>(radius_word);
+    }
+    static AR_INLINE Pair<Real> finish(Lanes<Real> squared_radius, Word angle_word) {
+        auto radius = sqrt(squared_radius);
+        auto angle = sincos_turns(open_unit<Real>(angle_word));
+        return {radius * angle.cosine, radius * angle.sine};
+    }
+    AR_INLINE Pair<Real> operator()(Word radius_word, Word angle_word) const {
+        return finish(start(radius_word), angle_word);
+    }
+};
+
 // Takes one sub-draw.
 template <class Real> AR_INLINE Column<Real> standard_normals(const Tile& tile, int sub_draw) {
-    return paired<Real>(tile, sub_draw, [](auto radius_word, auto angle_word) {
-        auto radius = sqrt(2 * exponential_from<Real>(radius_word));
-        auto angle = sincos_turns(open_unit<Real>(angle_word));
-        return Pair<Real>{radius * angle.cosine, radius * angle.sine};
-    });
+    return paired<Real>(tile, sub_draw, BoxMuller<Real>());
 }
 
 namespace samplers {

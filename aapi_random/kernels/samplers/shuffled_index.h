@@ -16,7 +16,7 @@ struct Feistel {
     static AR_INLINE Lanes<u64> column_bits(Lanes<u64> last) {
         Lanes<u64> bits = 0;
         AR_UNROLL for (int step = 16; step > 0; step /= 2) bits =
-            where(last >> (bits + step) * 2 != 0, bits + step, bits);
+            where((last >> (bits + step) * 2) != 0, bits + step, bits);
         return max(bits, 2);
     }
 

@@ -105,9 +105,11 @@ AR_LARGE __attribute__((flatten)) Column<Real> paired_in_order(const Tile& tile,
     const Word* word = packed.values;
     Real* to = result.values;
     const int count = fill_packed(tile, sub_draw, packed.values);
+    auto both = [=](int i) { return unzip<Word>(load(word + i), load(word + i + lanes)); };
+    // Two loops, since the processor cannot overlap the turns of one with so long a chain.
+    for (int i = 0; i < count; i += 2 * lanes) store<Real>(to + i, f.start(both(i)[0]));
     for (int i = 0; i < count; i += 2 * lanes) {
-        auto [even, odd] = unzip<Word>(load(word + i), load(word + i + lanes));
-        Pair<Real> pair = f(even, odd);
+        Pair<Real> pair = f.finish(load(to + i), both(i)[1]);
         auto [first, second] = zip<Real>(pair.first, pair.second);
         store<Real>(to + i, first);
         store<Real>(to + i + lanes, second);

@@ -13,7 +13,8 @@
 //   blocks_at(tile, sub_draw, index)        the `low` and `high` u64 of the block that has the low
 //                                           48 bits of `index` in place of the element's position.
 //   widen(tile, column)                     u32 to u64.
-//   paired<Real>(tile, sub_draw, f)         f(word, word) is the Pair of two neighbours.
+//   paired<Real>(tile, sub_draw, f)         f(word, word) is the Pair of two neighbours. It equals
+//                                           f.finish(f.start(word), word).
 //   reject<Method>(tile, sub_draw, columns...)
 //       Method::prepare(parameters...), then a block an attempt: `propose(block)` gives a `value`
 //       and whether it is `sure`; `accepts(proposal)` settles the others.
@@ -85,6 +86,14 @@ template <class Word> struct Block {
 // On [0, 1), from the word's leading 53 or 24 bits.
 template <class Real> AR_INLINE Lanes<Real> half_open_unit(Lanes<Bits<Real>> word) {
     constexpr int unused = 8 * sizeof(Real) - Format<Real>::fraction_bits - 1;
+#if AR_REGISTER_BYTES == 32
+    // AVX2 converts no 64-bit integers. The leading bit becomes the last one of an exponent, which
+    // makes x twice the uniform if it is set, and else the uniform plus a half.
+    if constexpr (is_double<Real>) {
+        auto x = from_bits<Real>(word >> unused | 0x3fe0000000000000u);
+        return min(x * 0.5, x - 0.5);
+    }
+#endif
     return count_to_real<Real>(word >> unused) * (Format<Real>::epsilon / 2);
 }
 
