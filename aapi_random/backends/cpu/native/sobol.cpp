@@ -3,16 +3,20 @@
 
 #include "sampling_job.h"
 
-namespace ar {
+namespace ar::samplers::quasi {
 namespace {
-
-using namespace samplers::quasi;
 
 // Rows are read and written this many words at a time, and so past their ends.
 constexpr int group_size = 8;
-typedef u32 Group __attribute__((vector_size(4 * group_size), aligned(4), may_alias));
+typedef u32 Group __attribute__((vector_size(4 * group_size)));
 
-AR_INLINE Group& group_at(const u32* words) { return *(Group*)words; }
+AR_INLINE Group group_at(const u32* words) {
+    Group group;
+    std::memcpy(&group, words, sizeof group);
+    return group;
+}
+
+AR_INLINE void put(u32* words, const Group& group) { std::memcpy(words, &group, sizeof group); }
 
 // The keys of one point's dimensions, repeated so that a run may start at any of them.
 class Scramblings {
@@ -68,12 +72,11 @@ struct Cursor {
             for (u32 bits = changed; bits; bits &= bits - 1)
                 x ^= group_at(column + __builtin_ctz(bits) * step);
             u32* next = to + i;
-            group_at(next) = x;
+            put(next, x);
             // A point past the last comes only from a bad index, and must not leave the table.
             for (u32 later = point + 1; later != point + points; later++)
-                group_at(next += count) = x ^=
-                    group_at(column + __builtin_ctz(later | 1u << 31) * step);
-            group_at(held.values + i) = x;
+                put(next += count, x ^= group_at(column + __builtin_ctz(later | 1u << 31) * step));
+            put(held.values + i, x);
         }
     }
 };
@@ -114,7 +117,7 @@ template <class Real> void points(const SamplingJob& job, i64 start, i64 end) {
                 const u32* own = scramblings.word(k) + dimension;
                 keys[k] = run == count ? own : gathered[k].values;
                 for (int i = 0; run < count && i < run; i += group_size)
-                    group_at(gathered[k].values + at + i) = group_at(own + i);
+                    put(gathered[k].values + at + i, group_at(own + i));
             }
             for (int stop = at + run; at < stop; dimension = 0) {
                 const int length = std::min(stop - at, d - dimension);
@@ -137,4 +140,4 @@ const bool has_sobol = add_draw_kernel(
      }});
 
 }  // namespace
-}  // namespace ar
+}  // namespace ar::samplers::quasi
