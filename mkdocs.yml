@@ -42,6 +42,7 @@ nav:
       - jax.md
       - torch.md
       - logsumexp.md
+      - compiled.md
       - recipes.md
       - migrating.md
   - Distributions:

@@ -257,8 +257,9 @@ def dask(session):
 
 @nox.session(tags=["libraries"])
 def recipes(session):
-    """The manual's examples for libraries that draw through the ``bit_generator``."""
-    install(session, "numba", "scikit-learn", "emcee")
+    """Our draws in Numba, C++ and Cython, and the manual's examples for other libraries."""
+    install(session, "numba", "cython", "setuptools", "scikit-learn", "emcee")
+    session.run("pytest", "-q", "tests/on_numba", "tests/on_compilers")
     for library in ("numba", "sklearn", "emcee"):
         run_examples(session, library)
 
@@ -383,6 +384,7 @@ def newest(session):
 @nox.session
 def benchmark(session):
     """Speed beside the peers. It rewrites the figures in docs/measured, so use a quiet machine."""
-    install(session, "jax", "numpyro", "mkl_random", "randompack", "pip", extras=["cuda13-kernels"])
+    peers = "jax", "numpyro", "numba", "mkl_random", "randompack"
+    install(session, *peers, "pip", extras=["cuda13-kernels"])
     session.run_install("python", "-m", "pip", "install", "-q", TORCH)
     session.run("python", "benchmarks/run.py", "--write", *session.posargs)

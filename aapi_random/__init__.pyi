@@ -17,6 +17,7 @@ from aapi_random._random.keys import fold_in as fold_in, key as key, split as sp
 from aapi_random.stats._laws.gamma import gamma as gamma, standard_gamma as standard_gamma
 from aapi_random.stats._laws.generalized_negative_binomial import generalized_negative_binomial as generalized_negative_binomial
 from aapi_random.stats._laws.geometric import geometric as geometric
+from aapi_random._registry import get_include as get_include, operations as operations
 from aapi_random._engine.threads import get_num_threads as get_num_threads, set_num_threads as set_num_threads
 from aapi_random.stats._laws.gumbel import gumbel as gumbel
 from aapi_random.stats._laws.hypergeometric import hypergeometric as hypergeometric
@@ -32,7 +33,6 @@ from aapi_random.stats._laws.negative_binomial import negative_binomial as negat
 from aapi_random.stats._laws.noncentral_chisquare import noncentral_chisquare as noncentral_chisquare
 from aapi_random.stats._laws.noncentral_f import noncentral_f as noncentral_f
 from aapi_random.stats._laws.normal import normal as normal, standard_normal as standard_normal
-from aapi_random._registry import operations as operations
 from aapi_random.stats._laws.pareto import pareto as pareto
 from aapi_random._arrangements._permutation import permutation as permutation, permuted as permuted, shuffle as shuffle
 from aapi_random import plugin as plugin, special as special, stats as stats

@@ -52,7 +52,7 @@ TOP_LEVEL = {
     **_defined_in("_engine.threads", "get_num_threads set_num_threads"),
     **_defined_in("_random.generator", "Generator default_rng"),
     **_defined_in("_random.keys", "fold_in key split"),
-    **_defined_in("_registry", "operations"),
+    **_defined_in("_registry", "get_include operations"),
     **{name: f"{__package__}.{name}" for name in ("plugin", "special", "stats")},
 }
 STATS = {
@@ -75,3 +75,17 @@ def operations() -> tuple[str, ...]:
         ['poisson', 'stats.Poisson']
     """
     return (*sorted(SAMPLERS | ORDERS), *(f"stats.{name}" for name in CLASSES), *REDUCTIONS)
+
+
+def get_include() -> str:
+    """The folder of ``aapi_random.h``, which has the scalar draws for C++, Cython and CUDA.
+
+    Returns:
+        The path to give a compiler with ``-I``.
+
+    Example:
+        >>> import os
+        >>> "aapi_random.h" in os.listdir(ar.get_include())
+        True
+    """
+    return os.path.join(os.path.dirname(os.path.abspath(__file__)), "include")

@@ -38,6 +38,7 @@ GROUPS = [
     "orders",
     "inference",
     "programs",
+    "numba_loops",
     "densities",
     "classes",
     "tails",

@@ -40,7 +40,7 @@ LAYERS = [
     "_arrangements _sequences",
     "_random.generator _random.version_1",
     "_transforms backends",
-    "_first_release",
+    "_first_release _numba",
     "",
 ]
 # What each module loads by a name that it computes. The others spell out what they import.

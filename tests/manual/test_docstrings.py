@@ -14,7 +14,7 @@ from aapi_random import _registry
 pytestmark = pytest.mark.skipif("MANUAL_LIBRARY" in os.environ, reason="needs no other library")
 
 # These refuse nothing.
-NEVER_RAISE = {"operations", "record_backends"}
+NEVER_RAISE = {"get_include", "operations", "record_backends"}
 
 
 def own_methods(kind):

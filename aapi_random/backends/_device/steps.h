@@ -1,17 +1,21 @@
 // The steps that kernels/samplers/common/sampler.h asks of a driver, for the few elements of one
-// device thread.
+// device thread, or for the single element of a scalar draw.
 //
 // Every loop over a tile is unrolled and every function inlined, so columns live in registers, and
 // the flags `shared` and `aligned` are known when the kernel is compiled.
 #pragma once
 
-#include "kernels/math/philox.h"
-#include "kernels/samplers/common/sampler.h"
+#include "../../kernels/math/philox.h"
+#include "../../kernels/samplers/common/sampler.h"
+
+// On a device, a multiple of every sampler's `neighbours`.
+#ifndef AR_TILE_SIZE
+#define AR_TILE_SIZE 4
+#endif
 
 namespace ar {
 
-// A multiple of every sampler's `neighbours`.
-constexpr int tile_size = 4;
+constexpr int tile_size = AR_TILE_SIZE;
 constexpr u32 whole_tile = (1 << tile_size) - 1;
 
 #define AR_EACH_ELEMENT AR_UNROLL for (int i = 0; i < tile_size; i++)
@@ -73,12 +77,14 @@ template <class F, class... T> AR_INLINE auto map(const Tile& tile, F f, Column<
     using Result = Column<decltype(f(columns.at[0]...))>;
     Result result{};
     result.shared = (columns.shared && ...);
-    if (tile.sparse && !result.shared) {
-        for (u32 open = tile.wanted; open; open &= open - 1) {
-            int i = first_of(open);
-            result.put(1 << i | ~tile.wanted, Result::share(f(columns.pick(i)...)));
+    if constexpr (tile_size > 1) {
+        if (tile.sparse && !result.shared) {
+            for (u32 open = tile.wanted; open; open &= open - 1) {
+                int i = first_of(open);
+                result.put(1 << i | ~tile.wanted, Result::share(f(columns.pick(i)...)));
+            }
+            return result;
         }
-        return result;
     }
     AR_EACH_ELEMENT result.at[i] = i > 0 && result.shared ? result.at[0] : f(columns.at[i]...);
     return result;

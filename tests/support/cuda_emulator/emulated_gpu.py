@@ -60,11 +60,19 @@ _driver = load("libcuda.cpp", "-O1", "-Wl,-soname,libcuda.so.1")
 nvrtc_compile, _nvrtc_version = compiler.compile_source, compiler.version()
 
 
-def _compile_source(text, architecture):
+def _compile_source(text, architecture, *options, entry=ENTRY):
     """NVRTC's optimiser and ptxas take long, and have tests of their own."""
-    ptx = nvrtc_compile(text, architecture.replace("sm_", "compute_"), "--Ofast-compile=max").ptx
-    host = _built(f"{text}\nEMULATE({ENTRY})\n", *_KERNEL_OPTIONS)
+    virtual = architecture.replace("sm_", "compute_")
+    ptx = nvrtc_compile(text, virtual, "--Ofast-compile=max", *options).ptx
+    host = _built(f"{text}\nEMULATE({entry})\n", *_KERNEL_OPTIONS, *options)
     return compiler.Compiled(b"EMULATED" + len(host).to_bytes(8, "little") + host + ptx, ptx, "")
+
+
+def as_cupy_compiles():
+    """A block in which NVRTC gets the options that CuPy 14 gives it, and not ours."""
+    return mock.patch.object(
+        compiler, "OPTIONS", ("-ftz=true", "--device-as-default-execution-space")
+    )
 
 
 # The version is in the disk cache's key, so a real GPU never meets these binaries.

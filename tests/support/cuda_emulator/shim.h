@@ -5,7 +5,7 @@
 
 static thread_local struct {
     unsigned x;
-} blockIdx, threadIdx;
+} blockDim, blockIdx, threadIdx;
 
 extern "C" void* memcpy(void*, const void*, __SIZE_TYPE__);
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
@@ -39,6 +39,7 @@ template <int... I> struct Indices {};
 template <class... T, int... I>
 void run_grid(void (*kernel)(T...), Indices<I...>, unsigned blocks, unsigned threads,
               const char* slots) {
+    blockDim.x = threads;
     for (blockIdx.x = blocks; blockIdx.x-- > 0;)
         for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++)
             kernel(argument_at<T>(slots + 8 * I)...);

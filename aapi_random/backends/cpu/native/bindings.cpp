@@ -6,6 +6,9 @@
 #include "evaluator.h"
 #include "launches.h"
 
+// In scalar.cpp.
+std::uintptr_t scalar_address(const std::string& name);
+
 namespace ar {
 namespace {
 
@@ -53,4 +56,5 @@ void add_program(const char* name, bool is_double, std::vector<u32> masks, nb::l
 AR_MODULE(AR_MODULE_NAME, module) {
     module.def("prepare", ar::prepare_capsule);
     module.def("add_program", ar::add_program);
+    module.def("scalar_address", scalar_address);
 }

@@ -13,6 +13,7 @@ import numpy as np
 
 from . import cuda
 from ._array import adapt, array, asarray, asnumpy, empty, from_dlpack, ndarray
+from ._raw import RawKernel
 
 __version__ = "14.0.0"
 
@@ -42,7 +43,7 @@ linalg, fft = _submodule("linalg"), _submodule("fft")
 _mirror(np, globals())
 sys.modules["cupy.cuda.device"] = cuda
 
-__all__ = ["array", "asarray", "asnumpy", "cuda", "empty", "from_dlpack", "ndarray"]
+__all__ = ["RawKernel", "array", "asarray", "asnumpy", "cuda", "empty", "from_dlpack", "ndarray"]
 __all__ += [name for name in np.__all__ if name in globals() and not hasattr(builtins, name)]
 __all__ += ["all", "any", "sum"]
 __all__.remove("__version__")

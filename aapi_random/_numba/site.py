@@ -1,0 +1,265 @@
+"""Emits the code of a call: it reads the arguments, calls a kernel and raises errors.
+
+The code holds no address and names no outside symbol, so Numba can cache it.
+"""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from itertools import count
+from threading import get_ident
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from .kinds import KEY, Stream
+
+I64 = ir.IntType(64)
+_ZERO, _FOUR = I64(0), I64(4)
+# It holds any signed or unsigned integer.
+WIDE = ir.IntType(128)
+# As in backends/cpu/native/scalar.cpp.
+_ENTRY = ir.FunctionType(ir.IntType(8), [I64, I64, I64.as_pointer()]).as_pointer()
+# The errors of the parallel loops that are running, by the loops' numbers.
+_loops: dict[int, list[Exception]] = {}
+_numbers = count()
+# The last call that each thread refused. A worker thread loses its Python state between calls.
+_refused: dict[int, partial[Any]] = {}
+
+
+class Variable(NamedTuple):
+    """An argument whose value is known only when the code runs."""
+
+    name: str
+    kind: Any
+
+    def __repr__(self) -> str:
+        return f"a value of type {types.unliteral(self.kind)}"
+
+
+def _note_call(function: Any, fixed: Any, names: Any, words: Any, length: int, *values: Any) -> int:
+    arguments = dict([*fixed, *zip(names, values, strict=True)])
+    _refused[get_ident()] = partial(function, np.zeros(length, words), **arguments)
+    return 0
+
+
+class Refusal(Exception):
+    """What compiled code raises. It repeats the noted call in Python, whose error takes its place.
+
+    It holds no values, since an error that does hangs a parallel loop from Numba's cache.
+    """
+
+    def __init__(self) -> None:
+        try:
+            (call := _refused.pop(get_ident()))()
+            raise ValueError(f"{call.func.__name__} has no result for {call.keywords}")
+        except Exception as error:
+            # Only in one of Numba's worker threads is there no caller.
+            if sys._getframe().f_back is None:
+                for errors in [*_loops.values()]:
+                    errors.append(error)
+                if not _loops:
+                    text = f"Numba drops this error, and leaves results unset: {error}"
+                    warnings.warn(text, RuntimeWarning, stacklevel=1)
+            raise
+
+
+def address(name: str) -> int:
+    """The address of an entry of the CPU's kernels."""
+    return int(import_module("aapi_random.backends.cpu.targets").native().scalar_address(name))
+
+
+def _call_python(context: Any, builder: Any, function: Callable[..., int], *numbers: Any) -> Any:
+    """Emit a call with pairs of a type and a number. Any pending error then leaves the code."""
+    api = context.get_python_api(builder)
+    state = api.gil_ensure()
+    with api.err_push(keep_new=True):
+        callee = api.unserialize(api.serialize_object(function))
+        arguments = [api.from_native_value(*pair) for pair in numbers]
+        result = api.call_function_objargs(callee, arguments)
+        number = cgutils.alloca_once_value(builder, _ZERO)
+        with builder.if_then(cgutils.is_not_null(builder, result)):
+            builder.store(api.long_as_longlong(result), number)
+        for held in callee, *arguments, result:
+            api.decref(held)
+    has_failed = api.c_api_error()
+    api.gil_release(state)
+    with builder.if_then(has_failed, likely=False):
+        context.call_conv.return_exc(builder)
+    return builder.load(number)
+
+
+def _enter() -> int:
+    _loops[number := next(_numbers)] = []
+    return number
+
+
+def _leave(number: int) -> int:
+    if errors := _loops.pop(number):
+        raise errors[0]
+    return 0
+
+
+@contextmanager
+def raising_after(context: Any, builder: Any) -> Iterator[None]:
+    """Raise after a parallel loop if a call failed in it. Numba would return unset results."""
+    number = _call_python(context, builder, _enter)
+    yield
+    _call_python(context, builder, _leave, (types.int64, number))
+
+
+class Site:
+    """The code of one call, as it is written.
+
+    Attributes:
+        is_good: Whether all that was required of the arguments so far holds.
+    """
+
+    def __init__(self, context: Any, builder: Any, function: Any, given: Any, values: Any) -> None:
+        self.context, self.builder, self.is_good = context, builder, cgutils.true_bit
+        self._function, self._given, self._values = function, given, values
+
+    @classmethod
+    def emit(
+        cls,
+        context: Any,
+        builder: Any,
+        result: Any,
+        body: Callable[["Site"], Any],
+        function: Any,
+        given: Mapping[str, Any],
+        values: Mapping[str, Any],
+    ) -> Any:
+        """Emit a body as a function of its own, so that its errors reach a ``try`` around it."""
+        calls, module = context.call_conv, builder.module
+        kinds = {x.name: types.unliteral(x.kind) for x in given.values() if isinstance(x, Variable)}
+        listed = [*kinds.values()]
+        inner = ir.Function(
+            module, calls.get_function_type(result, listed), module.get_unique_name("aapi_random")
+        )
+        inner.linkage = "internal"
+        inner.attributes.add("alwaysinline")
+        own = ir.IRBuilder(inner.append_basic_block())
+        passed = dict(zip(kinds, calls.decode_arguments(own, listed, inner), strict=True))
+        value = body(cls(context, own, function, given, passed))
+        calls.return_value(own, context.get_return_value(own, result, value))
+        status, value = calls.call_function(
+            builder, inner, result, listed, [values[x] for x in kinds]
+        )
+        with builder.if_then(status.is_error, likely=False):
+            calls.return_status_propagate(builder, status)
+        return value
+
+    def require(self, holds: Any) -> None:
+        self.is_good = self.builder.and_(self.is_good, holds)
+
+    def check(self, length: Any = _FOUR, undo: Callable[[], Any] = int, **options: Any) -> None:
+        """Raise Python's error unless all is good. ``length`` is the key's."""
+        given = {name: x for name, x in (self._given | options).items() if name != "key"}
+        names = tuple(name for name, x in given.items() if isinstance(x, Variable))
+        fixed = tuple((name, x) for name, x in given.items() if name not in names)
+        key = self._given["key"].kind
+        words = str(key.dtype) if isinstance(key, types.Array) else "uint32"
+        note = partial(_note_call, self._function, fixed, names, words)
+        numbers = [(types.unliteral(given[name].kind), self._values[name]) for name in names]
+        with self.builder.if_then(self.builder.not_(self.is_good), likely=False):
+            undo()
+            _call_python(self.context, self.builder, note, (types.int64, length), *numbers)
+            self.context.call_conv.return_user_exc(self.builder, Refusal)
+
+    def cast(self, argument: Any, wanted: Any) -> Any:
+        if not isinstance(argument, Variable):
+            return self.context.get_constant(wanted, argument)
+        value, kind = self._values[argument.name], types.unliteral(argument.kind)
+        return self.context.cast(self.builder, value, kind, wanted)
+
+    def real(self, argument: Any, ends: Sequence[float], precision: str) -> Any:
+        """A float, which must lie in a closed range before it is rounded."""
+        value = self.cast(argument, types.float64)
+        for order, end in zip((">=", "<="), ends, strict=True):
+            self.require(self.builder.fcmp_ordered(order, value, value.type(end)))
+        return self.context.cast(self.builder, value, types.float64, getattr(types, precision))
+
+    def wide(self, argument: Any) -> Any:
+        """A number as a WIDE integer. A float must be whole."""
+        builder, kind = self.builder, types.unliteral(getattr(argument, "kind", types.int64))
+        if not isinstance(kind, types.Float):
+            is_signed = getattr(kind, "signed", False)
+            return (builder.sext if is_signed else builder.zext)(self.cast(argument, kind), WIDE)
+        value = self.real(argument, (-(2.0**63), 2.0**64 - 2**11), "float64")
+        value = builder.select(self.is_good, value, value.type(0))
+        is_negative = builder.fcmp_ordered("<", value, value.type(0))
+        size = builder.select(is_negative, builder.fneg(value), value)
+        whole = builder.fptoui(size, I64)
+        self.require(builder.fcmp_ordered("==", builder.uitofp(whole, size.type), size))
+        whole = builder.zext(whole, WIDE)
+        return builder.select(is_negative, builder.neg(whole), whole)
+
+    def within(self, wide: Any, least: int, most: int) -> Any:
+        self.require(self.builder.icmp_signed(">=", wide, WIDE(least)))
+        self.require(self.builder.icmp_signed("<=", wide, WIDE(most)))
+        return self.builder.trunc(wide, I64)
+
+    def whole(self, argument: Any, least: int, most: int) -> Any:
+        """The 64 bits of a whole number, which must lie in a closed range."""
+        return self.within(self.wide(argument), least, most)
+
+    def _fields(self, key: Variable) -> Any:
+        proxy = cgutils.create_struct_proxy(key.kind)
+        return proxy(self.context, self.builder, self._values[key.name])
+
+    def key(self, key: Variable) -> Any:
+        """The four words of a key or a generator."""
+        if isinstance(key.kind, Stream):
+            return self._fields(key).key
+        if not isinstance(key.kind, types.Array):
+            return self.cast(key, KEY)
+        context, builder = self.context, self.builder
+        array = context.make_array(key.kind)(context, builder, self._values[key.name])
+        self.require(builder.icmp_signed("==", array.nitems, I64(4)))
+        self.check(array.nitems)
+        places = (
+            cgutils.get_item_pointer(context, builder, key.kind, array, [I64(i)]) for i in range(4)
+        )
+        return context.make_tuple(builder, KEY, [builder.load(x, align=1) for x in places])
+
+    def count_call(self, key: Variable, step: int = 1) -> Any:
+        """The number of a generator's earlier calls. Threads that share it get different ones."""
+        if not isinstance(key.kind, Stream):
+            return I64(0)
+        return self.builder.atomic_rmw("add", self._fields(key).calls, I64(step), "monotonic")
+
+    def call(self, name: str, key: Any, inputs: Sequence[Any], calls: Any = _ZERO) -> Any:
+        """Call an entry, whose address is asked for once. Gives the slots with its result."""
+        builder = self.builder
+        if (held := builder.module.globals.get(label := f"aapi_random.{name}")) is None:
+            held = cgutils.add_global_variable(builder.module, I64, label)
+            held.linkage, held.initializer = "internal", I64(0)
+        with builder.if_then(cgutils.is_null(builder, builder.load(held)), likely=False):
+            builder.store(_call_python(self.context, builder, partial(address, name)), held)
+        slots = cgutils.alloca_once(builder, I64, size=max(len(inputs), 2))
+        for i, value in enumerate(inputs):
+            slot = builder.gep(slots, [I64(i)])
+            builder.store(value, builder.bitcast(slot, value.type.as_pointer()))
+        words = [builder.zext(word, I64) for word in cgutils.unpack_tuple(builder, key)]
+        low, high = (builder.or_(words[i], builder.shl(words[i + 1], I64(32))) for i in (0, 2))
+        entry = builder.inttoptr(builder.load(held), _ENTRY)
+        self.require(
+            cgutils.is_not_null(
+                builder, builder.call(entry, [low, builder.add(high, calls), slots])
+            )
+        )
+        return slots
+
+    def read(self, slots: Any, kind: Any) -> Any:
+        pointer = self.context.get_value_type(kind).as_pointer()
+        return self.builder.load(self.builder.bitcast(slots, pointer))
+
+    def derived(self, name: str, key: Any, index: Any) -> Any:
+        """A key from the entry "fold_in" or "split"."""
+        return self.read(self.call(name, key, [index]), KEY)
