@@ -258,7 +258,7 @@ def dask(session):
 @nox.session(tags=["libraries"])
 def recipes(session):
     """Our draws in Numba, C++ and Cython, and the manual's examples for other libraries."""
-    install(session, "numba", "cython", "setuptools", "scikit-learn", "emcee")
+    install(session, "numba", "cython", "scikit-learn", "emcee")
     session.run("pytest", "-q", "tests/on_numba", "tests/on_compilers")
     for library in ("numba", "sklearn", "emcee"):
         run_examples(session, library)

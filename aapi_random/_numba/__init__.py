@@ -31,5 +31,6 @@ def _typeof(usual: Callable[..., Any], value: Any, context: Any) -> Any:
 def _lower_loop(usual: Callable[..., None], lowerer: Any, body: Any, *rest: Any) -> None:
     if "aapi_random" not in body.library.get_llvm_str():
         return usual(lowerer, body, *rest)
-    with load("aapi_random._numba.site").raising_after(lowerer.context, lowerer.builder):
+    site = load("aapi_random._numba.site")
+    with site.parallel_loop(lowerer.context, lowerer.builder, body.signature.args):
         return usual(lowerer, body, *rest)

@@ -11,8 +11,9 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.core import cgutils, types
+from numba.core import cgutils, ir, types
 from numba.core.errors import TypingError
+from numba.core.ir_utils import find_callname, guard
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin, lower_cast, lower_getattr, register_jitable
@@ -28,14 +29,12 @@ from .._random.generator import Generator
 from .._random.keys import fold_in, split
 from .._random.sampler import Sampler
 from .._registry import SAMPLERS
-from .kinds import GENERATOR_CLASS, KEY, KEYS, Stream, Words, is_key
+from .kinds import GENERATOR_CLASS, KEY, KEYS, Key, Stream, is_key
 from .site import I64, WIDE, Site, Variable, address
 
 # The type of a call's result, and what emits its code.
 Plan: TypeAlias = tuple[Any, Callable[[Site], Any]]
 
-# Up to this constant count, `split` allocates nothing.
-_FEW_KEYS = 16
 register_jitable(stays_below)
 
 
@@ -73,11 +72,11 @@ def _fold_in(key: Variable, i: Any, validate: Any = True) -> Plan:
 def _split(key: Variable, n: Any = 2) -> Plan:
     _require("n", n, types.Integer, "an integer")
     known = getattr(n.kind, "literal_value", 0) if isinstance(n, Variable) else n
-    result = Words(KEY, known) if 0 < known <= _FEW_KEYS else KEYS
+    result = types.UniTuple(KEY, known) if known > 0 else KEYS
 
     def emit(site: Site) -> Any:
         context, builder, words = site.context, site.builder, site.key(key)
-        if result != KEYS:
+        if site.result != KEYS:
             rows = [site.derived("split", words, I64(row)) for row in range(known)]
             return context.make_tuple(builder, result, rows)
         count = site.whole(n, 0, MAX_ELEMENTS)
@@ -93,6 +92,19 @@ def _split(key: Variable, n: Any = 2) -> Plan:
         return keys
 
     return result, emit
+
+
+def _unpacks_each_split(context: Any) -> bool:
+    """Whether the function that is being typed has ``split`` only as in ``a, b = split(key)``."""
+    if not context.callstack:
+        return False
+    code = context.callstack[0].typeinfer.func_ir
+    steps = [x for block in code.blocks.values() for x in block.find_insts(ir.Assign)]
+    steps = [(x.target, x.value) for x in steps if isinstance(x.value, ir.Expr)]
+    unpacked = {x.value for _, x in steps if x.op == "exhaust_iter" and x.value.is_temp}
+    names = [(target, guard(find_callname, code, x)) for target, x in steps if x.op == "call"]
+    results = {target for target, name in names if name == ("split", "aapi_random")}
+    return bool(results) and results <= unpacked
 
 
 def _from_key(key: Variable, float_dtype: Any = None, validate: Any = True, **others: Any) -> Plan:
@@ -252,6 +264,8 @@ def _template(function: Any) -> Any:
                     for name, x in signature.parameters.items()
                 }
                 (result, _), _ = _plan(function, kinds)
+                if function is split and not _unpacks_each_split(self.context):
+                    result = KEYS
                 address("split")  # An install without kernels says so now.
             except (TypeError, ValueError, ImportError) as error:
                 raise TypingError(str(error)) from None
@@ -305,7 +319,7 @@ def _get_from_key(context: Any, *_: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_cast(types.Array, Words)
+@lower_cast(types.Array, Key)
 def _to_key(context: Any, builder: Any, kind: Any, _: Any, value: Any) -> Any:
     key = Variable("key", kind)
     return Site.emit(

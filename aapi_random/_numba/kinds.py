@@ -4,25 +4,23 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import box, lower_cast, models, register_model
+from numba.extending import box, models, register_model
 
 
-class Words(types.UniTuple):
-    """A key or a few keys, held as a tuple so that nothing is allocated. Python gets an array."""
+class Key(types.UniTuple):
+    """A key, held as a tuple so that nothing is allocated. Python gets an array."""
 
     def __init__(self, dtype: Any, count: int) -> None:
         super().__init__(dtype, count)
-        self.name = "aapi_random.key" if dtype == types.uint32 else f"aapi_random.keys({count})"
+        self.name = "aapi_random.key"
 
     def unify(self, context: Any, other: Any) -> Any:
         """A variable may hold an array at first, as in a loop of ``key = fold_in(key, i)``."""
-        if self == KEY:
-            return KEY if is_key(other) else None
-        return KEYS if other == KEYS else None
+        return self if is_key(other) else None
 
 
-KEY, KEYS = Words(types.uint32, 4), types.uint32[:, ::1]
-register_model(Words)(models.UniTupleModel)
+KEY, KEYS = Key(types.uint32, 4), types.uint32[:, ::1]
+register_model(Key)(models.UniTupleModel)
 
 
 def is_key(kind: Any) -> bool:
@@ -31,7 +29,7 @@ def is_key(kind: Any) -> bool:
     return (is_row or is_tuple) and kind.dtype in (types.uint32, types.int32)
 
 
-@box(Words)
+@box(Key)
 def _box(kind: Any, value: Any, c: Any) -> Any:
     words = c.box(types.UniTuple(kind.dtype, kind.count), value)
     maker = c.pyapi.unserialize(c.pyapi.serialize_object(_as_array))
@@ -43,11 +41,6 @@ def _box(kind: Any, value: Any, c: Any) -> Any:
 
 def _as_array(words: Any) -> Any:
     return np.array(words, np.uint32)
-
-
-@lower_cast(Words, types.Array)
-def _to_array(context: Any, builder: Any, kind: Any, wanted: Any, value: Any) -> Any:
-    return context.compile_internal(builder, _as_array, wanted(kind), [value])
 
 
 class Stream(types.Type):

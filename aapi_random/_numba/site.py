@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import count
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.errors import TypingError
 
 from .kinds import KEY, Stream
 
@@ -106,23 +108,36 @@ def _leave(number: int) -> int:
 
 
 @contextmanager
-def raising_after(context: Any, builder: Any) -> Iterator[None]:
+def parallel_loop(context: Any, builder: Any, shared: Sequence[Any]) -> Iterator[None]:
     """Raise after a parallel loop if a call failed in it. Numba would return unset results."""
+    if any(isinstance(kind, Stream) for kind in shared):
+        raise TypingError(
+            "the threads of a parallel loop cannot share a Generator, or they would repeat draws. "
+            "Make one in the loop, as in Generator.from_key(fold_in(key, i))"
+        )
     number = _call_python(context, builder, _enter)
     yield
     _call_python(context, builder, _leave, (types.int64, number))
 
 
+@dataclass
 class Site:
     """The code of one call, as it is written.
 
     Attributes:
+        result: The type of the call's result.
+        given: The arguments of the Python function, with a Variable for each that is not fixed.
+        values: The value of each Variable.
         is_good: Whether all that was required of the arguments so far holds.
     """
 
-    def __init__(self, context: Any, builder: Any, function: Any, given: Any, values: Any) -> None:
-        self.context, self.builder, self.is_good = context, builder, cgutils.true_bit
-        self._function, self._given, self._values = function, given, values
+    context: Any
+    builder: Any
+    result: Any
+    function: Callable[..., Any]
+    given: Mapping[str, Any]
+    values: Mapping[str, Any]
+    is_good: Any = cgutils.true_bit
 
     @classmethod
     def emit(
@@ -146,7 +161,7 @@ class Site:
         inner.attributes.add("alwaysinline")
         own = ir.IRBuilder(inner.append_basic_block())
         passed = dict(zip(kinds, calls.decode_arguments(own, listed, inner), strict=True))
-        value = body(cls(context, own, function, given, passed))
+        value = body(cls(context, own, result, function, given, passed))
         calls.return_value(own, context.get_return_value(own, result, value))
         status, value = calls.call_function(
             builder, inner, result, listed, [values[x] for x in kinds]
@@ -160,13 +175,13 @@ class Site:
 
     def check(self, length: Any = _FOUR, undo: Callable[[], Any] = int, **options: Any) -> None:
         """Raise Python's error unless all is good. ``length`` is the key's."""
-        given = {name: x for name, x in (self._given | options).items() if name != "key"}
+        given = {name: x for name, x in (self.given | options).items() if name != "key"}
         names = tuple(name for name, x in given.items() if isinstance(x, Variable))
         fixed = tuple((name, x) for name, x in given.items() if name not in names)
-        key = self._given["key"].kind
+        key = self.given["key"].kind
         words = str(key.dtype) if isinstance(key, types.Array) else "uint32"
-        note = partial(_note_call, self._function, fixed, names, words)
-        numbers = [(types.unliteral(given[name].kind), self._values[name]) for name in names]
+        note = partial(_note_call, self.function, fixed, names, words)
+        numbers = [(types.unliteral(given[name].kind), self.values[name]) for name in names]
         with self.builder.if_then(self.builder.not_(self.is_good), likely=False):
             undo()
             _call_python(self.context, self.builder, note, (types.int64, length), *numbers)
@@ -175,7 +190,7 @@ class Site:
     def cast(self, argument: Any, wanted: Any) -> Any:
         if not isinstance(argument, Variable):
             return self.context.get_constant(wanted, argument)
-        value, kind = self._values[argument.name], types.unliteral(argument.kind)
+        value, kind = self.values[argument.name], types.unliteral(argument.kind)
         return self.context.cast(self.builder, value, kind, wanted)
 
     def real(self, argument: Any, ends: Sequence[float], precision: str) -> Any:
@@ -211,7 +226,7 @@ class Site:
 
     def _fields(self, key: Variable) -> Any:
         proxy = cgutils.create_struct_proxy(key.kind)
-        return proxy(self.context, self.builder, self._values[key.name])
+        return proxy(self.context, self.builder, self.values[key.name])
 
     def key(self, key: Variable) -> Any:
         """The four words of a key or a generator."""
@@ -220,7 +235,7 @@ class Site:
         if not isinstance(key.kind, types.Array):
             return self.cast(key, KEY)
         context, builder = self.context, self.builder
-        array = context.make_array(key.kind)(context, builder, self._values[key.name])
+        array = context.make_array(key.kind)(context, builder, self.values[key.name])
         self.require(builder.icmp_signed("==", array.nitems, I64(4)))
         self.check(array.nitems)
         places = (
@@ -229,10 +244,12 @@ class Site:
         return context.make_tuple(builder, KEY, [builder.load(x, align=1) for x in places])
 
     def count_call(self, key: Variable, step: int = 1) -> Any:
-        """The number of a generator's earlier calls. Threads that share it get different ones."""
+        """Add to a generator's count of calls, and give the count before."""
         if not isinstance(key.kind, Stream):
-            return I64(0)
-        return self.builder.atomic_rmw("add", self._fields(key).calls, I64(step), "monotonic")
+            return _ZERO
+        calls = self.builder.load(held := self._fields(key).calls)
+        self.builder.store(self.builder.add(calls, I64(step)), held)
+        return calls
 
     def call(self, name: str, key: Any, inputs: Sequence[Any], calls: Any = _ZERO) -> Any:
         """Call an entry, whose address is asked for once. Gives the slots with its result."""

@@ -1,12 +1,14 @@
 """aapi_random.h under a user's compiler, and the manual's examples of it."""
 
 import ctypes
+import importlib
 import inspect
 import os
 import platform
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -79,20 +81,16 @@ def test_flags_that_would_change_the_draws_are_refused(flag):
 
 
 def test_the_cpp_example(tmp_path):
-    function = library(example("cpp"), tmp_path, "-O1").wealth
+    function = library(example("cpp"), tmp_path).wealth
     function.restype = ctypes.c_double
     assert [function(KEY.ctypes, ctypes.c_uint64(i)) for i in AGENTS] == [*map(wealth, AGENTS)]
 
 
 def test_the_cython_example(tmp_path, monkeypatch):
-    (tmp_path / "agents.pyx").write_text(example("cython"))
-    build = """import aapi_random as ar, setuptools
-from Cython.Build import cythonize
-agents = setuptools.Extension("agents", ["agents.pyx"], include_dirs=[ar.get_include()])
-setuptools.setup(ext_modules=cythonize(agents), script_args=["-q", "build_ext", "--inplace"])"""
-    quick = os.environ | {"CFLAGS": "-O0 -g0", "CXXFLAGS": "-O0 -g0"}
-    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, env=quick, check=True)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    import agents
-
-    assert [agents.wealth(KEY, i) for i in AGENTS] == [*map(wealth, AGENTS)]
+    Path("own.pyx").write_text(example("cython"))
+    subprocess.run([sys.executable, "-m", "cython", "-3", "--cplus", "own.pyx"], check=True)
+    library(Path("own.cpp").read_text(), tmp_path, f"-I{sysconfig.get_path('include')}", "-w")
+    compiled = importlib.import_module("own").wealth
+    assert [compiled(KEY, i) for i in AGENTS] == [*map(wealth, AGENTS)]

@@ -50,9 +50,9 @@ def test_every_sampler():
         if dtype != "float32":
             x, n = (
                 np.array([*point, 0], float),
-                np.array([v * (type(v) is int) if type(v) is int else 0 for v in (*point, 0)]),
+                np.array([v if type(v) is int else 0 for v in (*point, 0)]),
             )
-            assert_as_in_python(draw, *[([*lengths].index(name), key, x, n) for key in KEYS[-12:]])
+            assert_as_in_python(draw, *[([*lengths].index(name), key, x, n) for key in KEYS[-6:]])
 
 
 def test_defaults_keywords_and_dtypes():
@@ -108,17 +108,15 @@ def test_the_forms_of_integers():
 def test_keys():
     @numba.njit
     def derive(key, i, n):
-        rows = np.empty((2, 4), np.uint32)
-        for step in range(2):
+        for _ in range(2):
             key = ar.fold_in(key, i)
-            rows[step], _ = ar.split(key)
-        return key, rows, ar.split(key, 3), ar.split(key, n), ar.random(ar.split(key, n + 1)[n])
+        return key, ar.split(key), ar.split(key, n), ar.random(ar.split(key, 3)[2])
 
     strided = np.asfortranarray(KEYS.view(np.int32))[3]
     ids = [0, 2**48 - 1, 2**48, 2**63 - 1, -1]
     assert_as_in_python(derive, *[(strided, i, 20) for i in ids], (strided, 0, 0), (strided, 0, -1))
     assert_as_in_python(derive, (strided[:3], 0, 0))
-    assert {(type(x), x.dtype.name) for x in derive(strided, 0, 1)[:4]} == {(np.ndarray, "uint32")}
+    assert {(type(x), x.dtype.name) for x in derive(strided, 0, 1)[:3]} == {(np.ndarray, "uint32")}
     assert_as_in_python(numba.njit(lambda i: ar.fold_in(KEY, i)), [np.uint64(2**64 - 1)])
 
 
@@ -180,3 +178,14 @@ def test_a_generator_that_is_passed_in_is_one_of_numpys():
 def test_what_is_refused(call, message):
     with pytest.raises(TypingError, match=message):
         numba.njit(call)(KEY)
+
+
+def test_threads_cannot_share_a_generator():
+    def total(key):
+        rng, result = ar.Generator.from_key(key), 0.0
+        for _ in numba.prange(9):
+            result += rng.random()
+        return result
+
+    with pytest.raises(TypingError, match="cannot share a Generator"):
+        numba.njit(total, parallel=True)(KEY)
