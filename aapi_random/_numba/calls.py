@@ -23,7 +23,6 @@ from .._arrays.shapes import MAX_ELEMENTS
 from .._engine.draw_plan import result_dtype
 from .._engine.key_source import Settings
 from .._engine.rules import NUMBERS, Relation
-from .._loading import load
 from .._random.counts import stays_below
 from .._random.generator import Generator
 from .._random.keys import fold_in, split
@@ -299,7 +298,7 @@ class _Methods(templates.AttributeTemplate):
     key = Stream
 
     def generic_resolve(self, stream: Any, name: str) -> Any:
-        function = name in SAMPLERS and getattr(load(SAMPLERS[name]), name)
+        function = name in SAMPLERS and inspect.unwrap(getattr(Generator, name))
         return types.BoundFunction(_template(function), stream) if function else None
 
 

@@ -175,7 +175,7 @@ class Site:
 
     def check(self, length: Any = _FOUR, undo: Callable[[], Any] = int, **options: Any) -> None:
         """Raise Python's error unless all is good. ``length`` is the key's."""
-        given = {name: x for name, x in (self.given | options).items() if name != "key"}
+        given = {name: x for name, x in {**self.given, **options}.items() if name != "key"}
         names = tuple(name for name, x in given.items() if isinstance(x, Variable))
         fixed = tuple((name, x) for name, x in given.items() if name not in names)
         key = self.given["key"].kind

@@ -7,7 +7,6 @@ from support import ptx, scalar_header
 
 import aapi_random as ar
 
-
 FEW = """#include <aapi_random.h>
 template <class Real> __global__ void draw(aapi_random::Key key, Real* x) {
     *x = aapi_random::vonmises<Real>(key, x[0], x[1]);
