@@ -90,10 +90,12 @@ def large_order(probe: Probe, case: ArrangementCase) -> None:
 @check([SHUFFLED_INDEX], computed)
 def any_place(probe: Probe, case: ArrangementCase) -> None:
     """A value depends on its index and not on its position, and a bad index is marked."""
-    index = np.array([[64, 3, 65], [3, -1, 0]])
-    expected = np.where(index % 66 == 65, -1, _call(probe, range(65), 65)[index % 65])
-    view = probe.laid_out(index.tolist(), probe.dtype, "transposed", "index")
-    require_close(_call(probe, view, 65, validate=False), expected, 0, "the places")
+    order, index = _call(probe, range(65), 65), np.tile([64, 3, 3, 0], (2, 1))
+    for layout in probe.layouts:
+        view = probe.laid_out(index.tolist(), probe.dtype, layout, "index")
+        require_close(_call(probe, view, 65), order[index], 0, f"{layout} places")
+    marked = _call(probe, probe.array([65, 3, -1], probe.dtype), 65, validate=False)
+    require_close(marked, [-1, order[3], -1], 0, "the places beside bad ones")
     probe.refuses(f"ar.shuffled_index({probe.key}, [3, 65], 65, **where)", ValueError, "index")
 
 
