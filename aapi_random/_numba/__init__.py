@@ -23,7 +23,7 @@ def init() -> None:
 
 def _typeof(usual: Callable[..., Any], value: Any, context: Any) -> Any:
     """Our functions load at first use, so each is declared as Numba first meets it."""
-    if value.__module__ == "aapi_random":
+    if getattr(value, "__module__", None) == "aapi_random":
         load("aapi_random._numba.calls").declare(value)
     return usual(value, context)
 

@@ -161,9 +161,8 @@ def _draw(function: Any, key: Variable, **arguments: Any) -> Plan:
         if sampler.values == "integer":
             # The last value fits 64 bits, where the end may not.
             builder, is_closed = site.builder, site.cast(inputs["endpoint"], types.boolean)
-            last = builder.sub(
-                site.wide(inputs["high"]), builder.zext(builder.not_(is_closed), WIDE)
-            )
+            gap = builder.zext(builder.not_(is_closed), WIDE)
+            last = builder.sub(site.wide(inputs["high"]), gap)
             bounds = site.whole(inputs["low"], least, most), site.within(last, least, most)
             return [*bounds, I64(1), I64(least), I64(most)]
         return [
@@ -176,16 +175,16 @@ def _draw(function: Any, key: Variable, **arguments: Any) -> Plan:
     def emit(site: Site) -> Any:
         context, builder, words, given = site.context, site.builder, site.key(key), operands(site)
         if validate and fit and _can_fail(fit, sampler):
+            # The rule may divide by a parameter that is out of its range.
             reals = [site.cast(inputs[name], types.float64) for name in fit.hardest]
+            reals = [builder.select(site.is_good, x, x.type(0.5)) for x in reals]
             signature = types.boolean(types.Module(np), *[types.float64] * len(reals))
             reals = [context.get_dummy_value(), *reals]
             site.require(context.compile_internal(builder, fit.holds, signature, reals))
         calls = site.count_call(key)
         slots = site.call(f"{sampler.kernel}/{precision}", words, given, calls)
-        if sampler.values == "float":
-            value, mark = site.read(slots, result), context.get_constant(result, np.nan)
-        else:
-            value, mark = builder.load(slots), I64(-1)
+        computed, mark = (result, np.nan) if sampler.values == "float" else (types.int64, -1)
+        value = site.read(slots, computed)
         if sampler.values == "count":
             # Of the counts that the dtype cannot hold, those with no rule against them saturate.
             fits = builder.icmp_unsigned("<=", value, I64(top))
@@ -194,12 +193,8 @@ def _draw(function: Any, key: Variable, **arguments: Any) -> Plan:
                 site.require(fits)
         if validate:
             site.check(undo=partial(site.count_call, key, -1), dtype=dtype)
-        value = builder.select(site.is_good, value, mark)
-        return (
-            value
-            if sampler.values == "float"
-            else context.cast(builder, value, types.int64, result)
-        )
+        value = builder.select(site.is_good, value, value.type(mark))
+        return context.cast(builder, value, computed, result)
 
     return result, emit
 
@@ -278,7 +273,7 @@ def _template(function: Any) -> Any:
         kinds = dict(zip(inspect.signature(function).parameters, signature.args, strict=True))
         (_, emit), given = _plan(function, kinds)
         values = dict(zip(kinds, values, strict=True))
-        return Site.emit(context, builder, signature.return_type, emit, function, given, values)
+        return emit(Site(context, builder, signature.return_type, function, given, values))
 
     return Template
 
@@ -321,6 +316,4 @@ def _get_from_key(context: Any, *_: Any) -> Any:
 @lower_cast(types.Array, Key)
 def _to_key(context: Any, builder: Any, kind: Any, _: Any, value: Any) -> Any:
     key = Variable("key", kind)
-    return Site.emit(
-        context, builder, KEY, lambda site: site.key(key), split, {"key": key}, {"key": value}
-    )
+    return Site(context, builder, KEY, split, {"key": key}, {"key": value}).key(key)

@@ -27,11 +27,11 @@ _ZERO, _FOUR = I64(0), I64(4)
 WIDE = ir.IntType(128)
 # As in backends/cpu/native/scalar.cpp.
 _ENTRY = ir.FunctionType(ir.IntType(8), [I64, I64, I64.as_pointer()]).as_pointer()
-# The errors of the parallel loops that are running, by the loops' numbers.
-_loops: dict[int, list[Exception]] = {}
-_numbers = count()
-# The last call that each thread refused. A worker thread loses its Python state between calls.
-_refused: dict[int, partial[Any]] = {}
+# Each parallel loop that is running, by its number: the thread that started it, and its failures.
+_loops: dict[int, tuple[int, list[Callable[[], Any]]]] = {}
+_numbers = count(1)
+# The last call that failed in each thread. A worker thread loses its Python state between calls.
+_failed: dict[int, Callable[[], Any]] = {}
 
 
 class Variable(NamedTuple):
@@ -44,31 +44,26 @@ class Variable(NamedTuple):
         return f"a value of type {types.unliteral(self.kind)}"
 
 
-def _note_call(function: Any, fixed: Any, names: Any, words: Any, length: int, *values: Any) -> int:
-    arguments = dict([*fixed, *zip(names, values, strict=True)])
-    _refused[get_ident()] = partial(function, np.zeros(length, words), **arguments)
-    return 0
-
-
 class Refusal(Exception):
-    """What compiled code raises. It repeats the noted call in Python, whose error takes its place.
+    """What compiled code raises. It repeats the failed call in Python, whose error replaces it.
 
     It holds no values, since an error that does hangs a parallel loop from Numba's cache.
     """
 
     def __init__(self) -> None:
+        call = _failed.pop(get_ident(), partial(address, "split"))
+        is_worker = sys._getframe().f_back is None  # No Python code started a worker thread.
+        for thread, failures in [*_loops.values()]:
+            if is_worker or thread == get_ident():
+                failures.append(call)
         try:
-            (call := _refused.pop(get_ident()))()
-            raise ValueError(f"{call.func.__name__} has no result for {call.keywords}")
+            call()
         except Exception as error:
-            # Only in one of Numba's worker threads is there no caller.
-            if sys._getframe().f_back is None:
-                for errors in [*_loops.values()]:
-                    errors.append(error)
-                if not _loops:
-                    text = f"Numba drops this error, and leaves results unset: {error}"
-                    warnings.warn(text, RuntimeWarning, stacklevel=1)
+            if is_worker and not _loops:
+                text = f"Numba drops this error, and leaves results unset: {error}"
+                warnings.warn(text, RuntimeWarning, stacklevel=1)
             raise
+        raise ValueError(f"a count passed what its dtype holds, in {call}")
 
 
 def address(name: str) -> int:
@@ -76,35 +71,48 @@ def address(name: str) -> int:
     return int(import_module("aapi_random.backends.cpu.targets").native().scalar_address(name))
 
 
-def _call_python(context: Any, builder: Any, function: Callable[..., int], *numbers: Any) -> Any:
-    """Emit a call with pairs of a type and a number. Any pending error then leaves the code."""
-    api = context.get_python_api(builder)
-    state = api.gil_ensure()
-    with api.err_push(keep_new=True):
-        callee = api.unserialize(api.serialize_object(function))
-        arguments = [api.from_native_value(*pair) for pair in numbers]
-        result = api.call_function_objargs(callee, arguments)
-        number = cgutils.alloca_once_value(builder, _ZERO)
-        with builder.if_then(cgutils.is_not_null(builder, result)):
-            builder.store(api.long_as_longlong(result), number)
-        for held in callee, *arguments, result:
-            api.decref(held)
-    has_failed = api.c_api_error()
-    api.gil_release(state)
-    with builder.if_then(has_failed, likely=False):
-        context.call_conv.return_exc(builder)
-    return builder.load(number)
+def _note(function: Any, fixed: Any, names: Any, words: Any, length: int, *values: Any) -> int:
+    arguments = dict([*fixed, *zip(names, values, strict=True)])
+    _failed[get_ident()] = partial(function, np.zeros(length, words), **arguments)
+    return 0
 
 
 def _enter() -> int:
-    _loops[number := next(_numbers)] = []
+    _loops[number := next(_numbers)] = get_ident(), []
     return number
 
 
 def _leave(number: int) -> int:
-    if errors := _loops.pop(number):
-        raise errors[0]
-    return 0
+    if failures := _loops.pop(number)[1]:
+        _failed[get_ident()] = failures[0]
+    return not failures
+
+
+def _call_python(context: Any, outer: Any, function: Callable[..., int], *numbers: Any) -> Any:
+    """Emit a call with pairs of a type and a number. If it fails or gives 0, raise a Refusal."""
+    shape = ir.FunctionType(I64, [value.type for _, value in numbers])
+    cold = ir.Function(outer.module, shape, outer.module.get_unique_name("aapi_random.python"))
+    cold.linkage = "internal"
+    cold.attributes.add("noinline")
+    builder = ir.IRBuilder(cold.append_basic_block())
+    api, number = context.get_python_api(builder), cgutils.alloca_once_value(builder, _ZERO)
+    state = api.gil_ensure()
+    with api.err_push():
+        callee = api.unserialize(api.serialize_object(function))
+        boxed = [*map(api.from_native_value, (kind for kind, _ in numbers), cold.args)]
+        result = api.call_function_objargs(callee, boxed)
+        with builder.if_then(cgutils.is_not_null(builder, result)):
+            builder.store(api.long_as_longlong(result), number)
+        for held in callee, *boxed, result:
+            api.decref(held)
+    with builder.if_then(cgutils.is_null(builder, builder.load(number))):
+        api.err_clear()
+    api.gil_release(state)
+    builder.ret(builder.load(number))
+    number = outer.call(cold, [value for _, value in numbers])
+    with outer.if_then(cgutils.is_null(outer, number), likely=False):
+        context.call_conv.return_user_exc(outer, Refusal)
+    return number
 
 
 @contextmanager
@@ -139,37 +147,6 @@ class Site:
     values: Mapping[str, Any]
     is_good: Any = cgutils.true_bit
 
-    @classmethod
-    def emit(
-        cls,
-        context: Any,
-        builder: Any,
-        result: Any,
-        body: Callable[["Site"], Any],
-        function: Any,
-        given: Mapping[str, Any],
-        values: Mapping[str, Any],
-    ) -> Any:
-        """Emit a body as a function of its own, so that its errors reach a ``try`` around it."""
-        calls, module = context.call_conv, builder.module
-        kinds = {x.name: types.unliteral(x.kind) for x in given.values() if isinstance(x, Variable)}
-        listed = [*kinds.values()]
-        inner = ir.Function(
-            module, calls.get_function_type(result, listed), module.get_unique_name("aapi_random")
-        )
-        inner.linkage = "internal"
-        inner.attributes.add("alwaysinline")
-        own = ir.IRBuilder(inner.append_basic_block())
-        passed = dict(zip(kinds, calls.decode_arguments(own, listed, inner), strict=True))
-        value = body(cls(context, own, result, function, given, passed))
-        calls.return_value(own, context.get_return_value(own, result, value))
-        status, value = calls.call_function(
-            builder, inner, result, listed, [values[x] for x in kinds]
-        )
-        with builder.if_then(status.is_error, likely=False):
-            calls.return_status_propagate(builder, status)
-        return value
-
     def require(self, holds: Any) -> None:
         self.is_good = self.builder.and_(self.is_good, holds)
 
@@ -180,12 +157,12 @@ class Site:
         fixed = tuple((name, x) for name, x in given.items() if name not in names)
         key = self.given["key"].kind
         words = str(key.dtype) if isinstance(key, types.Array) else "uint32"
-        note = partial(_note_call, self.function, fixed, names, words)
+        note = partial(_note, self.function, fixed, names, words)
         numbers = [(types.unliteral(given[name].kind), self.values[name]) for name in names]
         with self.builder.if_then(self.builder.not_(self.is_good), likely=False):
             undo()
             _call_python(self.context, self.builder, note, (types.int64, length), *numbers)
-            self.context.call_conv.return_user_exc(self.builder, Refusal)
+            self.builder.unreachable()
 
     def cast(self, argument: Any, wanted: Any) -> Any:
         if not isinstance(argument, Variable):
@@ -194,11 +171,16 @@ class Site:
         return self.context.cast(self.builder, value, kind, wanted)
 
     def real(self, argument: Any, ends: Sequence[float], precision: str) -> Any:
-        """A float, which must lie in a closed range before it is rounded."""
-        value = self.cast(argument, types.float64)
-        for order, end in zip((">=", "<="), ends, strict=True):
-            self.require(self.builder.fcmp_ordered(order, value, value.type(end)))
-        return self.context.cast(self.builder, value, types.float64, getattr(types, precision))
+        """A float, which must lie in a closed range before it is rounded.
+
+        Its bits are compared, since under ``fastmath`` a test of a NaN or an infinity is undefined.
+        """
+        builder, value = self.builder, self.cast(argument, types.float64)
+        bits = builder.bitcast(value, I64)
+        is_negative = builder.icmp_signed("<", bits, _ZERO)
+        rank = builder.select(is_negative, builder.sub(I64(-(2**63)), bits), bits)
+        self.within(rank, *(int(np.sign(x)) * int(np.float64(abs(x)).view(np.int64)) for x in ends))
+        return self.context.cast(builder, value, types.float64, getattr(types, precision))
 
     def wide(self, argument: Any) -> Any:
         """A number as a WIDE integer. A float must be whole."""
@@ -216,8 +198,8 @@ class Site:
         return builder.select(is_negative, builder.neg(whole), whole)
 
     def within(self, wide: Any, least: int, most: int) -> Any:
-        self.require(self.builder.icmp_signed(">=", wide, WIDE(least)))
-        self.require(self.builder.icmp_signed("<=", wide, WIDE(most)))
+        self.require(self.builder.icmp_signed(">=", wide, wide.type(least)))
+        self.require(self.builder.icmp_signed("<=", wide, wide.type(most)))
         return self.builder.trunc(wide, I64)
 
     def whole(self, argument: Any, least: int, most: int) -> Any:

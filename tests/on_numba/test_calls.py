@@ -56,7 +56,7 @@ def test_every_sampler():
 
 
 def test_defaults_keywords_and_dtypes():
-    @numba.njit
+    @numba.njit(fastmath=True)
     def draws(key, x):
         return (
             ar.normal(key),
@@ -81,6 +81,7 @@ def test_rules_beyond_the_kernels():
         return ar.negative_binomial(key, 1, p), ar.poisson(key, lam, dtype=np.uint8)
 
     assert_as_in_python(counts, (KEY, 0.5, 100.0), (KEY, 1e-18, 1.0), (KEY, 0.5, 200.0))
+    assert_as_in_python(counts, (KEY, 0.0, 1.0), (KEY, 1.0, -0.0), (KEY, np.nan, 1.0))
     assert outcome(counts, KEY, 0.5, 200.0)[0] is ValueError
 
 
@@ -172,6 +173,7 @@ def test_a_generator_that_is_passed_in_is_one_of_numpys():
         (lambda key: ar.fold_in(key, 1.0), "i must be one integer"),
         (lambda key: ar.dirichlet(key, key), "dirichlet cannot be compiled"),
         (lambda key: ar.Generator.from_key(key).choice(3), "choice cannot be compiled"),
+        (lambda key: ar.sobol(key, (2, 2)), "sobol cannot be compiled"),
         (lambda key: ar.Generator(1), "Generator.from_key"),
     ],
 )
