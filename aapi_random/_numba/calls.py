@@ -29,7 +29,7 @@ from .._random.keys import fold_in, split
 from .._random.sampler import Sampler
 from .._registry import SAMPLERS
 from .kinds import GENERATOR_CLASS, KEY, KEYS, Key, Stream, is_key
-from .site import I64, WIDE, Site, Variable, address
+from .site import I64, STREAM_BYTES, WIDE, Site, Variable, address
 
 # The type of a call's result, and what emits its code.
 Plan: TypeAlias = tuple[Any, Callable[[Site], Any]]
@@ -116,7 +116,7 @@ def _from_key(key: Variable, float_dtype: Any = None, validate: Any = True, **ot
         context, builder = site.context, site.builder
         stream = cgutils.create_struct_proxy(result)(context, builder)
         stream.key = site.key(key)
-        stream.owner = context.nrt.meminfo_alloc(builder, I64(8))
+        stream.owner = context.nrt.meminfo_alloc(builder, I64(STREAM_BYTES))
         calls = context.nrt.meminfo_data(builder, stream.owner)
         stream.calls = builder.bitcast(calls, I64.as_pointer())
         builder.store(I64(0), stream.calls)
@@ -181,8 +181,7 @@ def _draw(function: Any, key: Variable, **arguments: Any) -> Plan:
             signature = types.boolean(types.Module(np), *[types.float64] * len(reals))
             reals = [context.get_dummy_value(), *reals]
             site.require(context.compile_internal(builder, fit.holds, signature, reals))
-        calls = site.count_call(key)
-        slots = site.call(f"{sampler.kernel}/{precision}", words, given, calls)
+        slots = site.call(f"{sampler.kernel}/{precision}", words, given)
         computed, mark = (result, np.nan) if sampler.values == "float" else (types.int64, -1)
         value = site.read(slots, computed)
         if sampler.values == "count":
@@ -192,7 +191,7 @@ def _draw(function: Any, key: Variable, **arguments: Any) -> Plan:
             if sampler.fits:
                 site.require(fits)
         if validate:
-            site.check(undo=partial(site.count_call, key, -1), dtype=dtype)
+            site.check(dtype=dtype)
         value = builder.select(site.is_good, value, value.type(mark))
         return context.cast(builder, value, computed, result)
 

@@ -26,7 +26,8 @@ _ZERO, _FOUR = I64(0), I64(4)
 # It holds any signed or unsigned integer.
 WIDE = ir.IntType(128)
 # As in backends/cpu/native/scalar.cpp.
-_ENTRY = ir.FunctionType(ir.IntType(8), [I64, I64, I64.as_pointer()]).as_pointer()
+_ENTRY = ir.FunctionType(ir.IntType(8), [I64, I64, *[I64.as_pointer()] * 2]).as_pointer()
+STREAM_BYTES = 16 + 48 * 16
 # Each parallel loop that is running, by its number: the thread that started it, and its failures.
 _loops: dict[int, tuple[int, list[Callable[[], Any]]]] = {}
 _numbers = count(1)
@@ -51,7 +52,7 @@ class Refusal(Exception):
     """
 
     def __init__(self) -> None:
-        call = _failed.pop(get_ident(), partial(address, "split"))
+        call = _failed.pop(get_ident())
         is_worker = sys._getframe().f_back is None  # No Python code started a worker thread.
         for thread, failures in [*_loops.values()]:
             if is_worker or thread == get_ident():
@@ -68,7 +69,14 @@ class Refusal(Exception):
 
 def address(name: str) -> int:
     """The address of an entry of the CPU's kernels."""
-    return int(import_module("aapi_random.backends.cpu.targets").native().scalar_address(name))
+    if found := import_module("aapi_random.backends.cpu.targets").native().scalar_address(name):
+        return int(found)
+    raise ImportError(f"aapi_random has no {name}. If it was upgraded, delete Numba's cache")
+
+
+def _find(name: str) -> int:
+    _failed[get_ident()] = partial(address, name)
+    return address(name)
 
 
 def _note(function: Any, fixed: Any, names: Any, words: Any, length: int, *values: Any) -> int:
@@ -150,8 +158,8 @@ class Site:
     def require(self, holds: Any) -> None:
         self.is_good = self.builder.and_(self.is_good, holds)
 
-    def check(self, length: Any = _FOUR, undo: Callable[[], Any] = int, **options: Any) -> None:
-        """Raise Python's error unless all is good. ``length`` is the key's."""
+    def check(self, length: Any = _FOUR, **options: Any) -> None:
+        """Unless all is good, undo the call and raise Python's error. ``length`` is the key's."""
         given = {name: x for name, x in {**self.given, **options}.items() if name != "key"}
         names = tuple(name for name, x in given.items() if isinstance(x, Variable))
         fixed = tuple((name, x) for name, x in given.items() if name not in names)
@@ -160,7 +168,7 @@ class Site:
         note = partial(_note, self.function, fixed, names, words)
         numbers = [(types.unliteral(given[name].kind), self.values[name]) for name in names]
         with self.builder.if_then(self.builder.not_(self.is_good), likely=False):
-            undo()
+            self.count_call(-1)
             _call_python(self.context, self.builder, note, (types.int64, length), *numbers)
             self.builder.unreachable()
 
@@ -225,22 +233,22 @@ class Site:
         )
         return context.make_tuple(builder, KEY, [builder.load(x, align=1) for x in places])
 
-    def count_call(self, key: Variable, step: int = 1) -> Any:
-        """Add to a generator's count of calls, and give the count before."""
-        if not isinstance(key.kind, Stream):
+    def count_call(self, step: int) -> Any:
+        """Add to the generator's count of calls, if there is one. Gives the count before."""
+        if not isinstance((key := self.given["key"]).kind, Stream):
             return _ZERO
         calls = self.builder.load(held := self._fields(key).calls)
         self.builder.store(self.builder.add(calls, I64(step)), held)
         return calls
 
-    def call(self, name: str, key: Any, inputs: Sequence[Any], calls: Any = _ZERO) -> Any:
+    def call(self, name: str, key: Any, inputs: Sequence[Any]) -> Any:
         """Call an entry, whose address is asked for once. Gives the slots with its result."""
         builder = self.builder
         if (held := builder.module.globals.get(label := f"aapi_random.{name}")) is None:
             held = cgutils.add_global_variable(builder.module, I64, label)
             held.linkage, held.initializer = "internal", I64(0)
         with builder.if_then(cgutils.is_null(builder, builder.load(held)), likely=False):
-            builder.store(_call_python(self.context, builder, partial(address, name)), held)
+            builder.store(_call_python(self.context, builder, partial(_find, name)), held)
         slots = cgutils.alloca_once(builder, I64, size=max(len(inputs), 2))
         for i, value in enumerate(inputs):
             slot = builder.gep(slots, [I64(i)])
@@ -248,11 +256,10 @@ class Site:
         words = [builder.zext(word, I64) for word in cgutils.unpack_tuple(builder, key)]
         low, high = (builder.or_(words[i], builder.shl(words[i + 1], I64(32))) for i in (0, 2))
         entry = builder.inttoptr(builder.load(held), _ENTRY)
-        self.require(
-            cgutils.is_not_null(
-                builder, builder.call(entry, [low, builder.add(high, calls), slots])
-            )
-        )
+        source = self.given["key"]
+        memory = self._fields(source).calls if isinstance(source.kind, Stream) else slots.type(None)
+        is_good = builder.call(entry, [low, builder.add(high, self.count_call(1)), slots, memory])
+        self.require(cgutils.is_not_null(builder, is_good))
         return slots
 
     def read(self, slots: Any, kind: Any) -> Any:

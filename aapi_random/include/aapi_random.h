@@ -63,16 +63,19 @@
 
 namespace ar {
 
-// Element 0 of a draw, for parameters that are valid.
-template <class Sampler, class... T> AR_INLINE auto first_element(Key key, T... parameters) {
-    Tile tile = {Column<Key>::share(key), Column<u64>::share(0), true, whole_tile, false};
+// Element 0 of a draw, for parameters that are valid. `first` is null, or its block of sub-draw 0.
+template <class Sampler, class... T>
+AR_INLINE auto first_element(Key key, const PhiloxBlock* first, T... parameters) {
+    Tile tile = {
+        Column<Key>::share(key), Column<u64>::share(0), true, whole_tile, false, false, {}};
+    if (first) tile.has_first = true, tile.first = *first;
     return Sampler::draw(tile, Column<T>::share(parameters)...).at[0];
 }
 
 template <class Sampler, class... T, class... Given>
 AR_INLINE auto checked(Types<T...>, Key key, Given... given) {
     if (!Sampler::valid(T(given)...)) return Sampler::invalid();
-    return first_element<Sampler>(key, T(given)...);
+    return first_element<Sampler>(key, nullptr, T(given)...);
 }
 
 template <template <class> class Sampler, class Real, class... Given>

@@ -1,6 +1,9 @@
 """Each compiled call gives what the same call gives in Python, or raises what that raises."""
 
+import ctypes
 import inspect
+import sys
+from platform import machine
 
 import numba
 import numpy as np
@@ -154,6 +157,32 @@ def test_a_generator():
 
     # The second key's stream word wraps around.
     assert_as_in_python(draws, [KEY], [np.array([1, 2, 2**32 - 2, 2**32 - 1], np.uint32)])
+
+
+@numba.njit
+def long_run(key):
+    rng = ar.Generator.from_key(key)
+    return [
+        (rng.exponential(1e-310), rng.gamma(2.5), rng.poisson(3), rng.integers(9), rng.beta(1, 2))
+        for _ in range(40)
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or machine() != "x86_64", reason="sets glibc's mode")
+@pytest.mark.parametrize("flushes", [False, True])
+def test_a_long_run_in_a_thread_that_may_flush_subnormals(flushes):
+    """Past its first draws a generator makes its blocks in batches. This one's stream wraps."""
+    key = np.array([1, 2, 2**32 - 70, 2**32 - 1], np.uint32)
+    libm, usual = ctypes.CDLL("libm.so.6"), np.zeros(8, np.uint32)
+    libm.fegetenv(usual.ctypes)
+    mode = usual | np.array([*[0] * 7, 0x8040 * flushes], np.uint32)
+    wanted = long_run(key)  # The compiler's own arithmetic must not be flushed.
+    libm.fesetenv(mode.ctypes)
+    try:
+        drawn = long_run(key)
+    finally:
+        libm.fesetenv(usual.ctypes)
+    assert drawn == wanted == long_run.py_func(key)
 
 
 def test_a_generator_that_is_passed_in_is_one_of_numpys():

@@ -61,9 +61,12 @@ struct Tile {
     u32 wanted;
     // Whether few elements are likely to be wanted, so that a loop over them beats doing all.
     bool sparse;
+    // Whether the driver has already made `first`, the block of sub-draw 0 of a single element.
+    bool has_first;
+    PhiloxBlock first;
 
     AR_INLINE Tile only(u32 elements, bool are_few = false) const {
-        return {key, position, aligned, elements, sparse || are_few};
+        return {key, position, aligned, elements, sparse || are_few, has_first, first};
     }
 };
 
@@ -125,11 +128,14 @@ AR_INLINE void amend(const Tile& tile, Value& value, Test test, Branch branch,
     value.shared = false;
 }
 
-template <class Word>
-AR_INLINE Block<Word> block_at(const Key& key, u64 index, int sub_draw, int attempt) {
-    PhiloxBlock block = philox(key, index | counter_tag(sub_draw, attempt));
+template <class Word> AR_INLINE Block<Word> words_of(PhiloxBlock block) {
     if constexpr (sizeof(Word) == 8) return {{block.low, block.high}};
     else return {{u32(block.low), u32(block.low >> 32), u32(block.high), u32(block.high >> 32)}};
+}
+
+template <class Word>
+AR_INLINE Block<Word> block_at(const Key& key, u64 index, int sub_draw, int attempt) {
+    return words_of<Word>(philox(key, index | counter_tag(sub_draw, attempt)));
 }
 
 template <class Word> constexpr int words_per_block = 16 / sizeof(Word);
@@ -140,7 +146,8 @@ AR_INLINE void each_packed_block(const Tile& tile, int sub_draw, Visit visit) {
     constexpr int per_block = words_per_block<Word>;
     Block<Word> block;
     AR_EACH_ELEMENT {
-        if (!tile.aligned || i % per_block == 0)
+        if (tile_size == 1 && tile.has_first && sub_draw == 0) block = words_of<Word>(tile.first);
+        else if (!tile.aligned || i % per_block == 0)
             block = block_at<Word>(tile.key.at[i], tile.position.at[i] / per_block, sub_draw, 0);
         visit(i, block, tile.aligned ? i % per_block : int(tile.position.at[i] % per_block));
     }

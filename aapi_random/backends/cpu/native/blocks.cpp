@@ -1,5 +1,6 @@
 #include "blocks.h"
 
+#include <cstdint>
 #include <numeric>
 
 #include "shuffles.h"
@@ -255,3 +256,12 @@ template void fill_columns(const Key&, const Counters&, Column<u32>*);
 template void fill_columns(const Key&, const Counters&, Column<u64>*);
 
 }  // namespace ar
+
+// For scalar.cpp: the first block under each of 48 stream words in a row.
+void fill_first_blocks(std::uint64_t philox_key, std::uint64_t stream, void* to) {
+    constexpr int count = 48;
+    static const ar::u64 zeros[count] = {};
+    ar::u64 low[count], high[count];
+    for (int i = 0; i < count; i++) low[i] = philox_key, high[i] = stream + i;
+    ar::fill_in_order({}, {0, zeros, 0, 0, count, {low, high}}, to);
+}
