@@ -71,7 +71,7 @@ template <class Sampler, class... T> Entry entry(Types<T...> types) {
 
 template <Key (*derive)(Key, u64)> bool derived(u64 philox_key, u64 stream, u64* slots, Ahead*) {
     Key key = derive(key_of({philox_key, stream}), slots[0]);
-    std::memcpy(slots, &key, sizeof key);
+    for (int i : {0, 1}) slots[i] = key.word[2 * i] | u64(key.word[2 * i + 1]) << 32;
     return true;
 }
 
