@@ -113,6 +113,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 list(APPEND sources ${formulas})
 
+# Its scalar code gains nothing from the longer passes of -O3.
+set_source_files_properties(${native}/scalar.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
 # These are short, and would each spend most of their time on the same headers.
 set_source_files_properties(
   ${native}/broadcast.cpp ${native}/extremes.cpp ${native}/logsumexp_launch.cpp

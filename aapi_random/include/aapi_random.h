@@ -17,6 +17,8 @@
 #ifndef __CUDACC_RTC__
 #include <cmath>
 #include <cstring>
+// Inlining all would take half as long again to compile.
+#define AR_LARGE inline
 #endif
 
 #ifdef __clang__

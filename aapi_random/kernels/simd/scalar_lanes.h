@@ -3,7 +3,9 @@
 #pragma once
 
 // Marks a large function: SIMD builds keep it out of line.
+#ifndef AR_LARGE
 #define AR_LARGE AR_INLINE
+#endif
 
 namespace ar {
 
