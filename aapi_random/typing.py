@@ -79,7 +79,7 @@ class PlaceOptions(TypedDict, total=False):
 class PartOptions(PlaceOptions, total=False):
     """The keywords of every sampler but ``dtype`` and ``out``, which some take by position."""
 
-    region: slice | tuple[slice, ...] | None
+    region: Any
     chunks: Any
 
 

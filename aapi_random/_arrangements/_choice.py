@@ -9,10 +9,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._arrays import Array, dtypes
-from .._arrays.shapes import Size, as_shape, is_symbolic, shape_of
-from .._engine.key_source import Key, give_back, next_word, reserved, validates
+from .._arrays.shapes import Shape, Size, as_shape, is_symbolic, shape_of
+from .._engine.key_source import Key, batch_of, give_back, next_word, reserved, validates
 from .._engine.options import PlaceOptions, public
 from .._engine.plans import draw
+from .._engine.regions import require_leading
 from .._libraries import HOST, is_lazy, placement_of
 from .._libraries.inputs import read
 from .._libraries.wrappers import is_labelled, labels_of, require_aligned, unwrapped
@@ -27,7 +28,17 @@ from ._picks import (
 )
 from ._swaps import can_swap, copy_of
 from .indices import INDICES, PIECE, destination, is_many, pieces
-from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, placed, take, take_marked
+from .items import (
+    Given,
+    as_items,
+    beside,
+    in_dtype_of_like,
+    in_shape,
+    is_narrow,
+    placed,
+    take,
+    take_marked,
+)
 
 _PLAIN = (int, np.ndarray)
 
@@ -65,21 +76,21 @@ def _read_weights(p: Array, population: int) -> Array:
 
 
 def _draw_indices(
-    key: Key, given: Given, population: int, span: slice, replace: bool, p: Array
+    key: Key, given: Given, population: int, span: slice, replace: bool, p: Array, batch: Shape = ()
 ) -> Array:
-    """The picks at these positions. Without replacement, they start at 0."""
+    """For each key, the picks at these positions. Without replacement, they start at 0."""
     if span.start:
         given = {**given, "region": slice(span.start, None)}
-    population = max(population, 1)
+    population, size = max(population, 1), (*batch, span.stop)
     if p is None and replace:
-        return draw(INDICES, key, span.stop, given, 0, population, 0)
+        return draw(INDICES, key, size, given, 0, population, 0)
     # The plan of a composed draw takes several times as long as a few picks do in NumPy.
     if p is None and destination(key, given) is HOST:
         with reserved(key) as key:
-            return distinct(HOST, key, span, population)
+            return distinct(HOST, key, size, population)
     if p is None:
-        return draw(DISTINCT, key, span.stop, given, population)
-    return draw(WEIGHTED if replace else WEIGHTED_DISTINCT, key, span.stop, given, p)
+        return draw(DISTINCT, key, size, given, population)
+    return draw(WEIGHTED if replace else WEIGHTED_DISTINCT, key, size, given, p)
 
 
 def _in_pieces(
@@ -130,6 +141,7 @@ def choice(
     Args:
         a: The items, or how many there are.
         size: The shape of the picks, which takes the place of ``axis``. The default is one pick.
+            With an array of keys it begins with their axes, which come first in the result.
         replace: If False, no item is picked twice, each pick follows the weights of those that are
             left, and a few picks from a huge range cost only those picks.
         p: The items' probabilities, which must sum to 1. By default they are equal.
@@ -161,8 +173,11 @@ def choice(
         population = items.shape[axis]
     elif items is not None:
         items, population = None, _range_length(items)
-    shape = as_shape(size) if size is not None else () if like is None else tuple(like.shape)
-    picks, pick = math.prod(shape), take
+    batch = batch_of(key)
+    shape = as_shape(size) if size is not None else batch if like is None else tuple(like.shape)
+    if batch:
+        require_leading(batch, shape)
+    picks, pick = math.prod(shape[len(batch) :]), take
     _check_population(key, given, population, picks, replace)
     if p is not None:
         p = _read_weights(p, population)
@@ -173,15 +188,16 @@ def choice(
 
     picked = None
     # The indices of many narrow items would dwarf the result.
-    if items is not None and is_many(picks) and is_narrow(items, axis, 8):
+    if items is not None and is_many(picks) and is_narrow(items, axis, 8) and not batch:
         if replace:
             picked = _in_pieces(key, given, items, axis, picks, p, pick)
         elif p is None:
             picked = _by_swaps(key, given, items, axis, picks)
     if picked is None:
         word = next_word(key)
-        picked = _draw_indices(key, given, population, slice(0, picks), replace, p)
+        picked = _draw_indices(key, given, population, slice(0, picks), replace, p, batch)
         try:
+            picked = placement_of(picked).xp.reshape(picked, (-1,)) if batch else picked
             if items is not None:
                 picked = pick(items, picked, axis)
             elif like is not None:
@@ -189,10 +205,8 @@ def choice(
         except Exception:
             give_back(key, word)
             raise
-    if size is None and like is None and isinstance(picked, np.ndarray):
+    if size is None and like is None and not batch and isinstance(picked, np.ndarray):
         return picked.item() if items is None else picked.take(0, axis)
-    if len(shape) == 1:
+    if len(shape) == 1 and not batch:
         return picked
-    if items is not None:
-        shape = (*items.shape[:axis], *shape, *items.shape[axis + 1 :])
-    return placement_of(picked).xp.reshape(picked, shape)
+    return in_shape(picked, 0 if items is None else axis, shape, len(batch))

@@ -9,16 +9,18 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._arrays import Array
-from .._arrays.shapes import as_integer, is_symbolic, moved_axis
+from .._arrays.shapes import Shape, as_integer, is_symbolic, moved_axis
 from .._engine.compiling import compiled_as
 from .._engine.draw_plan import guard, require_writable
-from .._engine.key_source import Key, give_back, next_word, reserved
+from .._engine.key_source import Key, batch_of, give_back, next_word, require_one_key, reserved
 from .._engine.options import PlaceOptions, public
 from .._engine.plans import draw
+from .._engine.regions import require_leading
+from .._engine.runner import written
 from .._libraries import HOST, Placement, is_array, placement_of
 from ._swaps import can_swap, copy_of, stored, swap
 from .indices import INDICES, ORDER, PIECE, destination, is_many, pieces
-from .items import Given, as_items, beside, in_dtype_of_like, is_narrow, placed, take
+from .items import Given, as_items, beside, in_dtype_of_like, in_shape, is_narrow, placed, take
 
 
 def _destination(key: Key, given: Given, **arrays: Array) -> Placement:
@@ -42,7 +44,11 @@ def _require_assignable(name: str, array: Array) -> None:
 
 def reordered(key: Key, items: Array, axis: int, given: Given) -> Array:
     """A copy in a random order. Many narrow items are swapped, and others are taken by index."""
-    if is_many(length := items.shape[axis]) and is_narrow(items, axis, 32):
+    length = items.shape[axis]
+    if batch := batch_of(key):
+        order = _reshaped(draw(ORDER, key, (*batch, length), given), (-1,))
+        return in_shape(take(items, order, axis), axis, (*batch, length), len(batch))
+    if is_many(length) and is_narrow(items, axis, 32):
         items = placed(items, _destination(key, given))
         if can_swap(key, items):
             with reserved(key) as key:
@@ -66,7 +72,7 @@ def permutation(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]
         validate: Ignored, since there are no parameters to check.
 
     Returns:
-        The copy. Each order is as likely as any other.
+        The copy, or one for each of an array of keys. Each order is as likely as any other.
 
     Raises:
         numpy.exceptions.AxisError: ``x`` has no such axis.
@@ -81,9 +87,9 @@ def permutation(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]
     normalize_axis_index(axis, 1)
     length, given = max(as_integer(x), 0), options and beside(None, options)
     if (like := given.get("like")) is None:
-        return draw(ORDER, key, length, given)
+        return draw(ORDER, key, (*batch_of(key), length), given)
     with reserved(key) as key:
-        return in_dtype_of_like(draw(ORDER, key, length, given), length, like)
+        return in_dtype_of_like(draw(ORDER, key, (*batch_of(key), length), given), length, like)
 
 
 def _require_sequence(x: Any) -> None:
@@ -123,6 +129,7 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
     """Reorder the slices of an array along ``axis``, or the items of a list, in place.
 
     The order is the one that ``permutation`` gives. ``x`` stays where it is, on any generator.
+    The axes of an array of keys must lead those of ``x``, and each key shuffles its own part.
 
     Args:
         x: A writable array, or a mutable sequence.
@@ -146,6 +153,9 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
             raise TypeError("x must have at least one axis, got a 0-d array")
         _require_assignable("x", x)
         items, axis = as_items(x), normalize_axis_index(axis, x.ndim)
+        if batch := batch_of(key):
+            items[...] = _each_line_reordered(key, batch, items, axis, given, is_one_order=True)
+            return
         if is_many(math.prod(x.shape)) and can_swap(key, items):
             _destination(key, given)
             with reserved(key) as key:
@@ -158,6 +168,7 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
             give_back(key, word)
             raise
         return
+    require_one_key(key, "shuffling a sequence")
     if type(x) is not list:
         _require_sequence(x)
     if axis != 0:
@@ -176,6 +187,8 @@ def permuted(
     key: Key, x: Any, *, axis: int | None = None, out: Array = None, **options: Unpack[PlaceOptions]
 ) -> Array:
     """``x`` with each of its lines along ``axis`` in a random order of its own.
+
+    The axes of an array of keys must lead those of ``x``, and each key mixes its own part.
 
     Args:
         x: An array.
@@ -197,7 +210,8 @@ def permuted(
                [5, 7, 4, 6]])
     """
     given, items = beside(x, options), as_items(x)
-    if axis is None and out is None:
+    batch = batch_of(key)
+    if axis is None and out is None and not batch:
         return _reshaped(reordered(key, _reshaped(items, (-1,)), 0, given), items.shape)
     placement = _destination(key, given, out=out)
     items, given = placed(items, placement), _at(placement, options)
@@ -210,22 +224,33 @@ def permuted(
                 return swap(key, copy_of(items), axis or 0, is_each_line=True)
             if _swapped_into(key, as_items(out), items, axis, out is x):
                 return out
-        if axis is None:
-            result = _reshaped(reordered(key, _reshaped(items, (-1,)), 0, given), items.shape)
-        else:
-            result = _each_line_reordered(key, items, axis, given)
-        if out is None:
-            return result
-        out[...] = result
-    return out
+        if axis is not None:
+            return written(out, _each_line_reordered(key, batch, items, axis, given))
+        require_leading(batch, shape := tuple(items.shape))
+        flat = _reshaped(items, (*batch, math.prod(shape[len(batch) :])))
+        mixed = (
+            _each_line_reordered(key, batch, flat, len(batch), given)
+            if batch
+            else reordered(key, flat, 0, given)
+        )
+        return written(out, _reshaped(mixed, shape))
 
 
-def _each_line_reordered(key: Key, items: Array, axis: int, given: Given) -> Array:
-    placement, shape = placement_of(items), items.shape
-    order = draw(ORDER, key, (*shape[:axis], *shape[axis + 1 :], shape[axis]), given)
+def _each_line_reordered(
+    key: Key, batch: Shape, items: Array, axis: int, given: Given, is_one_order: bool = False
+) -> Array:
+    """With ``is_one_order``, all of a key's lines get the same order."""
+    placement, shape, rank = placement_of(items), tuple(items.shape), len(batch)
+    require_leading(batch, shape)
+    if axis < rank:
+        raise ValueError(f"axis {axis} is one of the keys' axes {batch}, so pass a later one")
+    others = [1 if is_one_order else n for own, n in enumerate(shape) if rank <= own != axis]
+    order = draw(ORDER, key, (*batch, *others, shape[axis]), given)
     with placement.selected():
         order = moved_axis(placement.xp, order, order.ndim - 1, axis)
-        return placement.library.take_along_axis(items, order, axis)
+        return placement.library.take_along_axis(
+            items, placement.xp.broadcast_to(order, shape), axis
+        )
 
 
 def _reshaped(items: Array, shape: Any) -> Array:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._arrays import Array, dtypes
+from .._arrays.shapes import Shape
 from .._engine.checks import check, is_short_row, readable
 from .._engine.draw_plan import guard
 from .._engine.key_source import Key
@@ -14,7 +15,7 @@ from .._libraries import HOST, Placement, placement_of
 from ..stats._laws.exponential import EXPONENTIAL
 from ..stats._laws.integers import INTEGERS
 from ._swaps import can_swap, swap
-from .indices import ORDER, composed, is_many, pieces, stage
+from .indices import ORDER, composed, is_many, stage
 
 # Keeps the least positive weight ahead of a weight of 0.
 _EARLY = -(2.0**64)
@@ -24,23 +25,22 @@ def is_start_of_permutation(picks: int, population: int) -> bool:
     return 4 * picks > population
 
 
-def distinct(placement: Placement, key: Key, span: slice, population: int) -> Array:
-    """The first different values in a run of draws, or the start of a permutation."""
-    xp, picks = placement.xp, span.stop
+def distinct(placement: Placement, key: Key, size: Shape, population: int) -> Array:
+    """For each key the first different values in a run of draws, or the start of a permutation."""
+    *batch, picks = size
     if is_start_of_permutation(picks, population):
         is_large = placement is HOST and is_many(population) and population < 2**31
         if is_large and can_swap(key, np.empty(0)):
             guard(key, HOST)
             return swap(key, np.arange(population, dtype=np.int32), 0)[:picks].astype(np.int64)
-        return xp.asarray(stage(ORDER, key, population, placement)[:picks], copy=True)
-    # A draw repeats an earlier one with a chance below picks / population. These spare draws
-    # fall short with a chance below 2**-64.
-    repeats = picks * picks / (population - picks)
-    count = picks + math.ceil(repeats + 12 * math.sqrt(repeats) + 48)
-    if placement is not HOST:
-        return stage(_REPEATS_LAST, key, count, placement, population)[:picks]
-    values = stage(INTEGERS, key, count, HOST, 0, population - 1, 1, dtype="int64")
-    return values[_is_first(values, population)][:picks]
+        drawn = stage(ORDER, key, (*batch, population), placement)
+    else:
+        # A draw repeats an earlier one with a chance below picks / population. These spare draws
+        # fall short with a chance below 2**-64.
+        repeats = picks * picks / (population - picks)
+        count = picks + math.ceil(repeats + 12 * math.sqrt(repeats) + 48)
+        drawn = stage(_REPEATS_LAST, key, (*batch, count), placement, population)
+    return placement.xp.asarray(drawn[..., :picks], copy=True)
 
 
 def _repeats_last(task: Task, placement: Placement, inputs: Inputs) -> Array:
@@ -66,30 +66,19 @@ _REPEATS_LAST = composed(
 )
 
 
-def _is_first(values: Array, population: int) -> Array:
-    """Whether each value is new. NumPy sorts values packed with places faster than it argsorts."""
-    bits = len(values).bit_length()
-    if is_packed := population << bits <= 2**63:
-        order = values << bits
-        for piece in pieces(len(values)):
-            order[piece] |= np.arange(piece.start, piece.stop)
-        order.sort()
-    else:
-        order = np.argsort(values, stable=True)
-    is_first = np.ones(len(values), bool)
-    for piece in pieces(len(values)):
-        places = order[piece.start : piece.stop + 1]
-        ranked = places >> bits if is_packed else values[places]
-        is_first[places[1:][ranked[1:] == ranked[:-1]] & (1 << bits) - 1] = False
-    return is_first
-
-
 def _recipe(task: Task, placement: Placement, inputs: Inputs) -> Array:
-    return distinct(placement, inputs["key"], slice(0, *task.part.shape), int(inputs["population"]))
+    shape, key = task.part.shape, inputs["key"]
+    keys = placement_of(key).xp.reshape(key, (*shape[:-1], 4)) if task.batch_rank else key
+    return distinct(placement, keys, shape, int(inputs["population"]))
 
 
 DISTINCT = composed(
-    "choice", {"population": None}, _recipe, label="distinct choice", has_regions=False
+    "choice",
+    {"population": None},
+    _recipe,
+    label="distinct choice",
+    has_regions=False,
+    takes_key_batches=True,
 )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._arrays.shapes import Part
-from .._engine.key_source import Key, read_key
+from .._engine.key_source import Key, batch_of, read_key
 from .._engine.operation import Draw, Task
 from .._engine.runner import run, runner_for
 from .._libraries import HOST, is_lazy, placement_of
@@ -39,7 +39,7 @@ def can_swap(key: Key, items: Array) -> bool:
         view = stored(items) if is_plain and library.is_plain(items) else None
         is_plain = view is not None and view.flags.writeable
     has_kernel = runner_for(Task(_SWAPS, "uint8"), HOST).choice.launch is not None
-    return is_plain and has_kernel and not is_lazy(read_key(key))
+    return is_plain and has_kernel and not batch_of(key) and not is_lazy(read_key(key))
 
 
 def stored(items: Array) -> Array:

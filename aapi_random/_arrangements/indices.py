@@ -36,6 +36,7 @@ def composed(name: str, inputs: Any, recipe: Callable[..., Array], **fields: Any
 
     # Picks that depend on one another are drawn as a whole row.
     fields.setdefault("has_regions", not fields.get("whole_rows"))
+    fields.setdefault("takes_key_batches", False)
     return Draw(name, inputs, generic, values="index", options=_OPTIONS, is_composed=True, **fields)
 
 

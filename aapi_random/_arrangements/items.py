@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, dtypes
+from .._arrays.shapes import Shape
 from .._engine.options import PlaceOptions
 from .._libraries import HOST, Placement, is_array, is_sparse, placement_of
 from .._libraries.inputs import first_symbol, read, read_like
@@ -72,6 +73,16 @@ def take(items: Array, index: Array, axis: int) -> Array:
     placement = placement_of(index)
     with placement.selected():
         return placement.library.take(placed(items, placement), index, axis)
+
+
+def in_shape(picked: Array, axis: int, shape: Shape, key_axes: int) -> Array:
+    """Items whose axis of picks has become a shape, with the keys' axes of that in front."""
+    xp = placement_of(picked).xp
+    picked = xp.reshape(picked, (*picked.shape[:axis], *shape, *picked.shape[axis + 1 :]))
+    if not (axis and key_axes):
+        return picked
+    end = axis + key_axes
+    return xp.permute_dims(picked, (*range(axis, end), *range(axis), *range(end, picked.ndim)))
 
 
 def take_marked(items: Array, index: Array, axis: int) -> Array:

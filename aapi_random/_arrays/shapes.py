@@ -1,4 +1,4 @@
-"""Sizes, broadcasting, and the part of a draw that a region selects."""
+"""Sizes, broadcasting, and where the elements of a draw lie in the stream."""
 
 import math
 import operator
@@ -131,28 +131,11 @@ class Part(NamedTuple):
     strides: Shape
 
     @classmethod
-    def of(cls, whole: Shape, region: Any = None, unit_axes: int = 0) -> "Part":
-        """The region of an array, or all of it. The last ``unit_axes`` axes may not be cut."""
+    def of(cls, whole: Shape) -> "Part":
+        """All of an array."""
         if not is_symbolic(size := math.prod(whole)) and size > MAX_ELEMENTS:
             raise ValueError(f"size {whole} is past the stream's limit of 2**48 elements a call")
-        strides = c_strides(whole)
-        if region is None:
-            return cls(whole, 0, strides)
-        slices = tuple(region) if isinstance(region, tuple | list) else (region,)
-        if not all(isinstance(item, slice) for item in slices):
-            raise TypeError(f"region must be a tuple of slices, got {region!r}")
-        if len(slices) > len(whole):
-            raise ValueError(f"region has {len(slices)} slices, but the draw has shape {whole}")
-        slices += (slice(None),) * (len(whole) - len(slices))
-        ranges = [range(length)[item] for length, item in zip(whole, slices, strict=True)]
-        if any(ranges[-axis] != range(whole[-axis]) for axis in range(1, unit_axes + 1)):
-            raise ValueError(f"region {region!r} cuts through a row, which is drawn as a whole")
-        pairs = list(zip(ranges, strides, strict=True))
-        return cls(
-            tuple(map(len, ranges)),
-            sum(kept.start * stride for kept, stride in pairs),
-            tuple(kept.step * stride if len(kept) > 1 else stride for kept, stride in pairs),
-        )
+        return cls(whole, 0, c_strides(whole))
 
     def cut(self, region: Sequence[slice]) -> "Part":
         """The box that these slices, one for each axis and with both ends, select."""

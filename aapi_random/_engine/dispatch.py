@@ -128,9 +128,11 @@ class Choice(NamedTuple):
     takes_key_batches: bool = False
 
 
-def select(signature: Signature, has_request: bool) -> Choice:
+def select(signature: Signature, has_request: bool, has_indices: bool) -> Choice:
     """The first backend that serves a signature. Version 1 knows it if it ``has_request``."""
     for name, backend in candidates(signature.device):
+        if has_indices and not getattr(backend, "takes_indices", False):
+            continue
         with LOCK:
             if hasattr(backend, "prepare") and (launch := backend.prepare(signature)) is not None:
                 return Choice(name, launch, True)

@@ -8,8 +8,8 @@ from typing import TypeVar
 Class = TypeVar("Class", bound=type)
 
 _SHARED = {
-    "key": "A key from ``key``, ``split`` or ``fold_in``, or one of JAX's. As a method of a\n"
-    "``Generator``, the function takes none and uses the generator's next one.",
+    "key": "A key from ``key``, ``split`` or ``fold_in``, or one of JAX's. The axes of an array\n"
+    "of keys lead the result's. As a method of a ``Generator``, the function takes no key.",
     "size": "The result's shape, which the parameters must broadcast to. The default is theirs.",
     "dtype": "The result's. The default is that of ``like`` or ``out``, or else the library's own.",
     "out": "A writable array, of any strides, to fill and return.",
@@ -18,7 +18,8 @@ _SHARED = {
     "device": 'Such as "cpu", "cuda:1" or "sycl", or one of the devices of ``xp``.',
     "validate": "If False, a bad parameter gives NaN (-1 for a drawn count) rather than an error,\n"
     "and nothing waits for a device.",
-    "region": "Slices of ``size``. Only that part is drawn, with its values in the whole draw.",
+    "region": "Slices, integers or integer arrays that index ``size`` as in NumPy. Only that part\n"
+    "is drawn, with its values in the whole draw.",
     "chunks": "Those of a Dask result. No value depends on them.",
     "x": "The points, which broadcast against the parameters.",
     "q": "Probabilities, which broadcast against the parameters.",

@@ -25,9 +25,19 @@ from .._libraries.inputs import bare
 from .._loading import transforms_of
 from .checks import check
 from .derivatives import refuse_gradient
-from .key_source import GRAPH_CURE, Key, KeySource, Settings, read_key, reserved, validates
+from .key_source import (
+    GRAPH_CURE,
+    Key,
+    KeySource,
+    Settings,
+    batch_of,
+    read_key,
+    reserved,
+    validates,
+)
 from .operation import Draw, Inputs
-from .runner import run, runner_for
+from .regions import Region, index_arrays
+from .runner import run, runner_for, written
 
 Options = Mapping[str, Any]
 
@@ -40,6 +50,9 @@ def settle(key: Key, options: Options, inputs: Inputs, accepted: Collection[str]
     placement, float_dtype, _ = key._settings if isinstance(key, KeySource) else Settings()
     asked = named_placement(options.get("device"), options.get("xp")) or placement
     arrays = {name: options.get(name) for name in ("out", "like", "the items")} | dict(inputs)
+    # As in a library's own indexing, NumPy's indices go anywhere.
+    indices = (x for x in index_arrays(options.get("region")) if placement_of(x) is not HOST)
+    arrays |= {f"the region's array {i}": x for i, x in enumerate(indices)}
     if is_lazy(words := key._origin.key if isinstance(key, KeySource) and key._origin else key):
         arrays["key"] = words
     placement = locate(asked, arrays) or placement_of(key)
@@ -120,9 +133,12 @@ def require_writable(name: str, array: Array) -> None:
         raise ValueError(f"{name} is a broadcast view, whose elements share memory")
 
 
-def find_part(size: Size, options: Options, shapes: Mapping[str, Shape], row: Shape = ()) -> Part:
+def find_region(
+    key: Key, size: Size, options: Options, shapes: Mapping[str, Shape], row: Shape = ()
+) -> Region:
     """The elements to draw. ``row`` is the shape of one draw, which ``size`` leaves out."""
     out, like, region = options.get("out"), options.get("like"), options.get("region")
+    batch = batch_of(key)
     if size is not None:
         whole, source = as_shape(size) + row, "size"
     elif like is not None:
@@ -133,14 +149,18 @@ def find_part(size: Size, options: Options, shapes: Mapping[str, Shape], row: Sh
         whole, source = tuple(out.shape), "the shape of out"
     else:
         whole, source = broadcast(shapes), "the result"
+        whole = batch + whole[min(len(batch), len(whole) - len(row)) :]
     if row and whole[-len(row) :] != row:
         measure = f"shape of a draw, {row}" if len(row) > 1 else f"length of a draw, {row[0]}"
         raise ValueError(f"{source} {whole} must end in the {measure}")
-    part = Part.of(whole, region, len(row))
-    require_broadcast_to(shapes, part.shape, source if region is None else "the region's shape")
-    if out is not None and tuple(out.shape) != part.shape:
-        raise ValueError(f"out has shape {tuple(out.shape)}, but the draw has shape {part.shape}")
-    return part
+    found = Region.of(whole, region, len(row), batch)
+    shape = found.part.shape
+    if batch and source == "the result":
+        source = f"the shape that the keys' axes {batch} lead,"
+    require_broadcast_to(shapes, shape, source if region is None else "the region's shape")
+    if out is not None and tuple(out.shape) != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, but the draw has shape {shape}")
+    return found
 
 
 def chunks_of(options: Options, part: Part) -> Any:
@@ -173,7 +193,8 @@ class DrawPlan:
             require_writable("out", out)
         dtype = result_dtype(draw.values, settings, options, inputs)
         is_checked = self.validate and not any(map(is_lazy, inputs.values()))
-        self.task = draw.task(dtype, inputs, validated=is_checked)
+        index_count = len(index_arrays(options.get("region")))
+        self.task = draw.task(dtype, inputs, validated=is_checked, index_count=index_count)
         self.runner = runner_for(self.task, self.placement)
         # Without a size, NumPy gives Python's numbers, but its own scalars for `integers`.
         self.unwrap: Any = None
@@ -185,8 +206,9 @@ class DrawPlan:
         if (out := options.get("out")) is not None:
             require_writable("out", out)
         guard(key, self.placement)
-        part = self._part(draw, size, options, inputs)
-        task = self.task._replace(part=part, chunks=(chunks_of(options, part), draw.whole_rows))
+        region = self._region(draw, key, size, options, inputs)
+        part, unchecked = region.part, region.check(self.validate)
+        task = region.placed(self.task)._replace(chunks=(chunks_of(options, part), draw.whole_rows))
         if self.placement is not HOST and task.dtype in dtypes.FLOATS:
             self._refuse_gradients(draw, inputs, out)
         elif self.placement is not HOST:  # An integer result has no gradient.
@@ -198,12 +220,16 @@ class DrawPlan:
                 if draw.check_rows:
                     draw.check_rows(*inputs.values())
         with reserved(key) as held:
-            (result,) = run(
-                task, self.placement, {"key": key_input(held, self.placement), **inputs}, out
+            stream = region.stream(
+                key_input(held, self.placement), len(part.shape) - draw.whole_rows
             )
+            (result,) = run(task, self.placement, {**stream, **inputs}, out)
+            if unchecked:
+                marked = region.marked(self.placement, result, draw.values == "float", unchecked)
+                result = written(out, marked)
         return self.unwrap(result) if self.unwrap and size is None and not part.shape else result
 
-    def _part(self, draw: Draw, size: Size, options: Options, inputs: Inputs) -> Part:
+    def _region(self, draw: Draw, key: Key, size: Size, options: Options, inputs: Inputs) -> Region:
         shapes = {name: shape_of(x) for name, x in inputs.items() if name not in draw.unbroadcast}
         cores = [name for name in draw.cores if name in shapes]
         for name in cores:
@@ -211,10 +237,14 @@ class DrawPlan:
                 raise ValueError(f"{name} must have at least one axis, got a scalar")
             if not draw.whole_rows:
                 shapes[f"the rows of {name}"] = self._rows(name, shapes.pop(name))
-        if not (draw.whole_rows and cores):
-            return find_part(size, options, shapes)
+        if not draw.whole_rows:
+            return find_region(key, size, options, shapes)
+        if not cores:  # The size includes the row.
+            return find_region(
+                key, size, options, {name: (*own, 1) for name, own in shapes.items()}
+            )
         rows = {name: own if name in draw.cores else (*own, 1) for name, own in shapes.items()}
-        return find_part(size, options, rows, broadcast(rows)[-1:])
+        return find_region(key, size, options, rows, broadcast(rows)[-1:])
 
     def _rows(self, name: str, shape: Shape) -> Shape:
         """The shape of one index for each row."""

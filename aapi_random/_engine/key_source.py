@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._arrays import Array, dtypes
+from .._arrays.shapes import Shape
 from .._libraries import HOST, Library, Placement, is_lazy, library_of, placement_of
+from .._libraries.inputs import on_host
 from ..plugin import CUDA, ONEAPI
 
-# A key array from `aapi_random.key`, or a Generator.
+# A key from `aapi_random.key`, an array of keys, or a Generator.
 Key: TypeAlias = Any
 
 WORD, DOUBLE_WORD = 2**32 - 1, 2**64 - 1
@@ -110,10 +112,27 @@ def give_back(key: Key, word: int) -> None:
         counter[1] = word if counter[1] == word + 1 & DOUBLE_WORD else counter[1]
 
 
-def read_key(key: Key, destination: Placement = HOST) -> Array:
-    """A key or a reserved source as four uint32 words in NumPy.
+def batch_of(key: Key) -> Shape:
+    """The shape of an array of keys, without their words. It is () for one key or a source."""
+    if type(key) is np.ndarray:
+        return key.shape[:-1]  # type: ignore[no-any-return]
+    if isinstance(key, list | tuple):
+        return tuple(np.shape(key)[:-1])
+    if isinstance(key, KeySource) or (library := library_of(key)) is None:
+        return ()
+    return tuple(key.shape if library.is_typed_key(key) else key.shape[:-1])
 
-    A key stays as it is if it is lazy, or has 32-bit words on the GPU of the draw's destination.
+
+def require_one_key(key: Key, user: str) -> None:
+    if batch := batch_of(key):
+        raise ValueError(f"{user} takes one key, got an array of keys of shape {batch}")
+
+
+def read_key(key: Key, destination: Placement = HOST) -> Array:
+    """Keys or a reserved source as uint32 words in NumPy, four along the last axis.
+
+    Keys stay as they are if they are lazy, or have 32-bit words at the draw's destination. A lone
+    one stays only on a GPU.
     """
     if isinstance(key, KeySource):
         if key._traced_key is not None:
@@ -127,25 +146,26 @@ def read_key(key: Key, destination: Placement = HOST) -> Array:
     if (library := library_of(key)) is None:
         raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
     key = library.key_words(key)
-    dtype = dtypes.name_of(key.dtype)
-    if tuple(key.shape) != (4,) or dtype not in ("uint32", "int32", "uint64", "int64"):
-        cure = ". For several keys, use vmap or a loop" * (key.ndim > 1 and dtype == "uint32")
-        shape = tuple(key.shape)
-        raise ValueError(f"key must be 4 uint32 words, got shape {shape} of {dtype}{cure}")
-    if is_lazy(key) or ("32" in dtype and _is_on_the_gpu_of(destination, key)):
+    dtype, shape = dtypes.name_of(key.dtype), tuple(key.shape)
+    if shape[-1:] != (4,) or dtype not in ("uint32", "int32", "uint64", "int64"):
+        raise ValueError(f"key must be 4 uint32 words, got shape {shape} of {dtype}")
+    if is_lazy(key) or ("32" in dtype and _stays_at(destination, key)):
         return key
-    words = key.tolist() if hasattr(key, "tolist") else [int(key[i]) for i in range(4)]
-    if "64" in dtype and not all(0 <= word <= WORD for word in words):
-        raise ValueError(f"key must be 4 uint32 words, got {words}")
-    return np.array([word & WORD for word in words], np.uint32)
+    if (words := on_host(key)) is None:
+        flat = placement_of(key).xp.reshape(key, (-1,))
+        listed = flat.tolist() if hasattr(flat, "tolist") else list(map(int, flat))
+        words = np.array(listed, dtype).reshape(shape)
+    if "64" in dtype and (outside := words[(words < 0) | (words > WORD)]).size:
+        raise ValueError(f"key must be 4 uint32 words, got the word {outside[0]}")
+    return np.array(words, np.uint32, copy=None if words.ndim > 1 else True)
 
 
-def _is_on_the_gpu_of(destination: Placement, key: Array) -> bool:
+def _stays_at(destination: Placement, key: Array) -> bool:
     library, device = home = placement_of(key)
     if destination is HOST or not destination.admits(home):
         return False
     found = library.dlpack_device(device)
-    return found is not None and found.type in (CUDA, ONEAPI)
+    return key.ndim > 1 or (found is not None and found.type in (CUDA, ONEAPI))
 
 
 def _advanced(key: Array, calls: int) -> Array:

@@ -11,13 +11,19 @@ from .._libraries import Placement
 from .._loading import load_all
 from .rules import FLOAT32_COUNT_LIMIT, Interval, Relation, Rules
 
-# Numbers and arrays by name, in the operation's order. A draw's begin with "key".
+# Numbers and arrays by name, in the operation's order. A draw's begin with `stream_names`.
 Inputs: TypeAlias = Mapping[str, Array]
 
 # Each is asked for a label that is not known yet, and gives its operation or None.
 BUILDERS: list[Callable[[str], "Operation | None"]] = []
 # Users' classes and maps by their labels. The labels of their operations contain these.
 OWNERS: dict[str, object] = {}
+
+
+def stream_names(index_count: int) -> list[str]:
+    """The inputs that give a draw's elements their keys and, with its part, their positions."""
+    roles = "index", "length", "step"
+    return ["key", *(f"region {role} {i}" for i in range(index_count) for role in roles)]
 
 
 class _Registry(dict[str, "Operation"]):
@@ -150,6 +156,7 @@ class Draw(Operation):
             outputs are the gradients. A number may stand for a draw that no wanted output reads.
         options: The keywords that a call may have.
         has_regions: Whether a part of it can be drawn without the rest.
+        takes_key_batches: Whether ``generic`` does. If not, it is called for each key in turn.
         unbroadcast: Inputs with a core axis that the result knows nothing of.
         stages: If it has no kernel of its own: a sampler of its first inputs, and the map of
             the other inputs and then that sampler's draw.
@@ -166,6 +173,7 @@ class Draw(Operation):
         {"dtype", "out", "like", "xp", "device", "validate", "region", "chunks"}
     )
     has_regions: bool = True
+    takes_key_batches: bool = True
     unbroadcast: Collection[str] = ()
     stages: "tuple[Draw, Function] | None" = None
 
@@ -282,6 +290,7 @@ class Task(NamedTuple):
         axes: For a reduction, ascending and not negative.
         validated: Whether every input is known to keep its rules.
         batch_rank: How many leading axes of a draw's part have positions that all start anew.
+        index_count: How many arrays of indices a draw's region has.
         is_wide: Whether a map takes its inputs in float64, and rounds only its results.
         chunks: For Dask, with whether they must leave the last axis whole. No value depends on it.
     """
@@ -295,6 +304,7 @@ class Task(NamedTuple):
     constants: tuple[tuple[str, float], ...] = ()
     validated: bool = False
     batch_rank: int = 0
+    index_count: int = 0
     is_wide: bool = False
     chunks: tuple[Any, bool] = (None, False)
 
@@ -309,3 +319,8 @@ class Task(NamedTuple):
 
     def has_core(self, name: str) -> bool:
         return name == "key" or name in self.operation.cores
+
+    def stream_and_rest(self, inputs: Inputs) -> tuple[dict[str, Array], dict[str, Array]]:
+        """A draw's inputs of ``stream_names``, and its other ones."""
+        rest = dict(inputs)
+        return {name: rest.pop(name) for name in stream_names(self.index_count)}, rest

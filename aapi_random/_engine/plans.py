@@ -23,10 +23,11 @@ from .draw_plan import DrawPlan
 from .function_plan import FLOAT64_BANDS, FunctionPlan
 from .key_source import KeySource
 from .operation import Operation
+from .regions import is_read_region, read_region
 from .replay import replay_of
 from .threads import get_num_threads
 
-# The other options count by their type and form, as operands do.
+# The other options count by their type and form, as operands do. So does each item of a region.
 _BY_VALUE = frozenset({"dtype", "xp", "device", "validate", "outputs", "keepdims", "confirm"})
 
 clear = cache.entries.clear
@@ -60,6 +61,8 @@ def _reread(operation: Operation, key: Any, extent: Any, options: Any, *values: 
         _require_aligned(operation, shaped_like, values)
     if like is not None:
         options = {**options, "like": read_like(like)}
+    if options.get("region") is not None:
+        options = {**options, "region": read_region(options["region"])}
     return draw(operation, key, extent, options, *operands)
 
 
@@ -75,7 +78,11 @@ def _plan(
     like, probes, is_kept = options.get("like"), [], signature is not None
     if is_sparse(like):
         plan = transforms_of("sparse").draw_entries
-    elif not all(map(is_read, values)) or not (like is None or is_array(like)):
+    elif not (
+        all(map(is_read, values))
+        and (like is None or is_array(like))
+        and is_read_region(options.get("region"))
+    ):
         plan = _reread
     else:
         inputs = dict(zip(operation.inputs, values, strict=True))

@@ -22,6 +22,7 @@ from .draw_plan import DrawPlan, most_categories
 from .function_plan import FunctionPlan
 from .key_source import Key, KeySource
 from .operation import Inputs, Task
+from .regions import index_arrays
 from .rules import NUMBERS, Interval, Rules
 from .runner import is_transformed, runner_for
 
@@ -60,7 +61,9 @@ def _replay(
     capsule = getattr(runner.choice.launch, "capsule", None) if runner.is_on_host else launcher
     gpu = runner.memory if isinstance(runner.memory, DeviceMemory) else None
     gpu = gpu if gpu and launcher and gpu.is_replayed(options.get("out") is not None) else None
-    if not (runner.is_on_host or (gpu and task.outputs)) or options.get("region") is not None:
+    if not (runner.is_on_host or (gpu and task.outputs)):
+        return plan
+    if (region := options.get("region")) is not None and (attach or (gpu and task.index_count)):
         return plan
     if task.outputs and capsule is None:
         return plan
@@ -93,7 +96,9 @@ def _replay(
         dtype=DTYPES.index(task.dtype),
         sources=[names.index(name) if name else -1 for name in sources],
         keepdims=task.keepdims,
-        is_row_valued=getattr(operation, "is_row_valued", False),
+        is_row_valued=operation.whole_rows if operation.kind == "draw" else operation.is_row_valued,
+        has_region=region is not None,
+        index=_index(region),
         most_categories=most_categories(task.dtype) if picks_indices else 0,
         results=results(task.dtype),
         out=None if out is None else (_access(out, gpu)[1], mark_written),
@@ -137,6 +142,16 @@ def _access(value: Array, gpu: DeviceMemory | None) -> tuple[int, Any]:
     if not _is_on_host(value) or (gpu and value.ndim):
         raise _Unreachable
     return code, library.host_access()
+
+
+def _index(region: Any) -> tuple[Any, ...] | None:
+    """A region's one array: its dtype's code, its access, its place, and its extremes' launch."""
+    if not (arrays := index_arrays(region)):
+        return None
+    if len(arrays) > 1 or dtypes.name_of(arrays[0].dtype) not in dtypes.INTEGERS:
+        raise _Unreachable
+    place = list(map(id, region)).index(id(arrays[0])) if isinstance(region, tuple) else 0
+    return *_access(arrays[0], None), place, extremes_capsule(arrays[0])
 
 
 def _key(key: Key, gpu: DeviceMemory | None) -> tuple[int, Any]:

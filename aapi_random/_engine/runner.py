@@ -15,7 +15,7 @@ from ..plugin import CUDA, Call, Input, Operand, Output, Signature
 from . import cache as plan_cache
 from . import dispatch
 from .key_source import read_key
-from .operation import Inputs, Task
+from .operation import Inputs, Task, stream_names
 
 
 def is_transformed(placement: Placement, inputs: Inputs) -> bool:
@@ -29,7 +29,7 @@ def run(task: Task, placement: Placement, inputs: Inputs, out: Array = None) -> 
     if placement is HOST or not is_transformed(placement, inputs):
         return runner_for(task, placement).run(task, inputs, out)
     results: Sequence[Array] = transforms_of(placement.library.name).run(task, placement, inputs)
-    return results if out is None else _written(out, results)
+    return results if out is None else [written(out, results[0])]
 
 
 def run_block(task: Task, backend: str | None, inputs: Inputs) -> Sequence[Array]:
@@ -51,14 +51,17 @@ def is_empty(task: Task, inputs: Inputs) -> bool:
     return 0 in (task.part.shape if operation.kind == "draw" else operation.shape(inputs))
 
 
-def _written(out: Array, results: Sequence[Array]) -> Sequence[Array]:
-    out[...] = results[0]
-    return [out]
+def written(out: Array, result: Array) -> Array:
+    """``out`` with a result's values, or without it the result."""
+    if out is None:
+        return result
+    out[...] = result
+    return out
 
 
 def runner_for(task: Task, placement: Placement) -> "Runner":
     mode = [probe() for probe in placement.library.probes]
-    fixed = task.operation, task.dtype, task.outputs, task.validated, task.is_wide
+    fixed = task.operation, task.dtype, task.outputs, task.validated, task.is_wide, task.index_count
     signature = *fixed, placement.identity, dispatch.asked_backend.get(), *mode
     if (runner := plan_cache.entries.get(signature)) is None:
         plan_cache.make_room()
@@ -82,7 +85,9 @@ class Runner:
             # Version 1 knows a composed draw only as int64 on the CPU.
             is_known = not is_composed or (self.is_on_host and task.dtype == "int64")
             self.signature = self._signature(task)
-            self.choice = dispatch.select(self.signature, operation.has_request and is_known)
+            self.choice = dispatch.select(
+                self.signature, operation.has_request and is_known, task.index_count > 0
+            )
             if self.memory.device.type == CUDA and self.choice.launch is not None:
                 self._connect_to_cuda(self.choice.launch)
         self.is_staged_on_host = (
@@ -112,7 +117,11 @@ class Runner:
 
     def _signature(self, task: Task) -> Signature:
         operation, is_draw = task.operation, task.operation.kind == "draw"
-        names = [*["key"] * is_draw, *operation.inputs, *dict(task.constants)]
+        names = [
+            *stream_names(task.index_count) * is_draw,
+            *operation.inputs,
+            *dict(task.constants),
+        ]
         has_core = (lambda _: operation.whole_rows) if is_draw else operation.has_core
         assert self.memory is not None
         return Signature(
@@ -142,8 +151,9 @@ class Runner:
                 return results
         results = self._from_host(task, inputs)
         if results is None:
-            results = (self._each_member if task.batch_rank else self.compute)(task, inputs)
-        return results if out is None else _written(out, results)
+            by_members = task.batch_rank and (can_launch or not operation.takes_key_batches)
+            results = (self._each_member if by_members else self.compute)(task, inputs)
+        return results if out is None else [written(out, results[0])]
 
     def compute(self, task: Task, inputs: Inputs) -> Sequence[Array]:
         """On the generic path."""
@@ -202,7 +212,7 @@ class Runner:
         results = [finish() for _, finish in made]
         if target is not None:
             library.mark_written(out)
-        return results if out is None or target is not None else _written(out, results)
+        return results if out is None or target is not None else [written(out, results[0])]
 
     def _borrow(self, name: str, value: Array) -> Operand:
         assert self.memory is not None

@@ -275,11 +275,11 @@ class Jax(Library):
     def key_words(self, array: Array) -> Array:
         """Two words are Philox's key, with a stream word of 0."""
         words = jax.random.key_data(array) if self.is_typed_key(array) else array
-        if words.shape != (2,) or words.dtype != np.uint32:
+        if words.shape[-1:] != (2,) or words.dtype != np.uint32:
             return words
         xp = jnp if is_traced(words) or self._is_on_cuda(self.device_of(words)) else np
         words = xp.asarray(words)
-        return xp.concat([words, xp.zeros_like(words)])
+        return xp.concat([words, xp.zeros_like(words)], axis=-1)
 
     def detach(self, array: Array) -> Array:
         return jax.lax.stop_gradient(array) if is_traced(array) else array

@@ -14,8 +14,7 @@ from .._engine.operation import Inputs, Task
 from .._formulas.exact import product_less, two_sum
 from .._libraries import Placement
 from .draws import Draws
-from .philox import words_of
-from .sampler import _positions
+from .places import Places
 from .words import shift_right
 
 
@@ -54,8 +53,8 @@ def pick_categories(task: Task, placement: Placement, inputs: Inputs) -> Sequenc
     def at(nodes: Array, index: Array) -> Array:
         return xp.take(xp.reshape(nodes, (-1,)), row * nodes.shape[-1] + index)
 
-    positions = _positions(task.part, placement, 0, size)
-    draws = Draws(placement, words_of(inputs["key"]), positions, real, integer)
+    places = Places(task, placement, inputs)
+    draws = Draws(placement, places.keys(0, size), places.positions(0, size), real, integer)
     word, index = draws.words(0, wide=True), xp.zeros_like(row)
     total = at(totals, index)
     # The point is kept as a sum of two floats.

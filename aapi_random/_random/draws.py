@@ -20,7 +20,7 @@ class Positions:
 
     low: Array
     high: Array
-    # The first position, if they are consecutive.
+    # The first position, if they are consecutive and have one key.
     first: int | None = None
 
     @classmethod
@@ -37,7 +37,7 @@ class Positions:
 
 @dataclass(frozen=True)
 class Draws:
-    """A flat run of elements. Parameters beside it are 1-d arrays of its length, or 0-d."""
+    """A flat run of elements. Its key's words and its parameters are 0-d, or of its length."""
 
     placement: Placement
     key: KeyWords
@@ -226,11 +226,10 @@ class Draws:
         (index,) = xp.nonzero(mask)
 
         def take(x: Array) -> Array:
-            return xp.take(x, index) if x.ndim else x
+            return xp.take(x, index) if getattr(x, "ndim", 0) else x
 
-        part = replace(
-            self, positions=Positions(take(self.positions.low), take(self.positions.high))
-        )
+        positions = Positions(take(self.positions.low), take(self.positions.high))
+        part = replace(self, key=tuple(map(take, self.key)), positions=positions)
         values = function(part, *map(take, parameters))
         if values.ndim == 0:
             return values

@@ -9,7 +9,7 @@ import numpy as np
 from .._arrays import Array, Namespace, dtypes
 from .._engine.compiling import announce, compiled_as
 from .._engine.draw_plan import guard
-from .._engine.key_source import KeySource, Origin, Settings, read_key
+from .._engine.key_source import KeySource, Origin, Settings, read_key, require_one_key
 from .._libraries import HOST, import_library, is_lazy, named_placement, placement_of, watched
 from .._loading import LOCK, load
 from .._registry import SAMPLERS
@@ -115,6 +115,7 @@ class Generator(KeySource, GeneratorMethods):
     def _start_from_key(self, key: Array, settings: Settings) -> Self:
         if isinstance(key, KeySource):
             raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
+        require_one_key(key, "a Generator")
         words, home = read_key(key), placement_of(key)
         if settings.placement is None and home is not HOST:
             settings = _checked(settings._replace(placement=home))

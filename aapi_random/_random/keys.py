@@ -1,7 +1,7 @@
 """Keys: 128 bits that fix every draw, and the ways to derive new ones."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,13 +9,16 @@ from numpy.random import BitGenerator, SeedSequence
 from numpy.typing import NDArray
 
 from .._arrays import Array, dtypes
-from .._arrays.shapes import MAX_ELEMENTS, as_integer
+from .._arrays.shapes import MAX_ELEMENTS, as_integer, broadcast, is_number, shape_of
 from .._engine.compiling import compiled_as
-from .._engine.key_source import KeySource
+from .._engine.key_source import KeySource, batch_of, read_key
 from .._engine.operation import Draw, Inputs, Task
 from .._engine.plans import draw
+from .._engine.regions import read_integers
+from .._engine.rules import Interval
 from .._libraries import (
     Placement,
+    Portable,
     current_rerun,
     is_array,
     is_lazy,
@@ -23,8 +26,9 @@ from .._libraries import (
     placement_of,
     watched,
 )
-from .philox import Purpose, block, words_of
-from .words import signed
+from .philox import Purpose, block
+from .places import Places, flattened
+from .words import Wide, halves, multiply_add
 
 Seed: TypeAlias = (
     "int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]] | SeedSequence | BitGenerator"
@@ -32,48 +36,72 @@ Seed: TypeAlias = (
 )
 
 
+def _as_keys(task: Task, placement: Placement, words: Sequence[Array]) -> list[Array]:
+    xp = placement.xp
+    return [xp.reshape(xp.astype(xp.stack(list(words), axis=-1), xp.uint32), task.part.shape)]
+
+
+def _for_each_key(task: Task, placement: Placement, value: Array) -> Wide:
+    low, high = (flattened(x, task.part.shape[:-1], placement) for x in halves(value, placement))
+    return low, high
+
+
 def _derived_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
     """Keys whose row r is block ``index + r`` of a sub-draw."""
-    xp, rows, integer = placement.xp, math.prod(task.part.shape[:-1]), placement.widest()[1]
-    index, sub_draw = inputs["index"], inputs["sub_draw"]
-    steps = xp.arange(rows, dtype=getattr(xp, integer), device=placement.device)
-    if integer == "int64":
-        whole = placement.convert(index, integer) + steps
-        low, high = (
-            xp.astype(whole << 32 >> 32, xp.int32),
-            xp.astype(whole >> 32, xp.int32) & 0xFFFF,
-        )
-    elif isinstance(index, int):
-        low, high = steps + signed(index), index >> 32
-    else:
-        low, high = steps + xp.astype(index, xp.int32), xp.astype(index < 0, xp.int32) * 0xFFFF
-    words = xp.stack(list(block(words_of(inputs["key"]), low, high, sub_draw)), axis=-1)
-    return [xp.reshape(xp.astype(words, xp.uint32), task.part.shape)]
+    places, rows = Places(task, placement, inputs, of_rows=True), math.prod(task.part.shape[:-1])
+    index, (sub_draw, _) = (
+        _for_each_key(task, placement, inputs[x]) for x in ("index", "sub_draw")
+    )
+    row = places.positions(0, rows)
+    low, high = multiply_add(placement.xp, (row.low, row.high), (1, 0), index)
+    return _as_keys(task, placement, block(places.keys(0, rows), low, high & 0xFFFF, sub_draw))
 
 
-_DERIVED_KEYS = Draw(
-    "derived_keys",
-    {"sub_draw": None, "index": None},
-    _derived_keys,
-    kernel="arrangements/derived_keys",
-    values="integer",
-    whole_rows=True,
-    is_internal=True,
-)
+def _folded_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
+    """The steps of ``fold_in`` for each integer, without a branch on its value."""
+    xp, i, rows = placement.xp, inputs["i"], math.prod(task.part.shape[:-1])
+    keys = Places(task, placement, inputs, of_rows=True).keys(0, rows)
+    zero = xp.zeros(rows, dtype=xp.int32, device=placement.device)
+    low, high = (x + zero for x in _for_each_key(task, placement, i))
+    dtype = "uint64" if is_number(i) else dtypes.name_of(i.dtype)
+    sign = zero if dtype.startswith("u") else high >> 31
+    top = high >> 16 & (sign | 0xFFFF)
+    purpose = xp.where(sign < 0, zero + Purpose.FOLD_IN_NEGATIVE.value, Purpose.FOLD_IN.value)
+    first = xp.where(top == sign, purpose, Purpose.FOLD_IN_LOW_BITS.value)
+    words = block(keys, low, high & 0xFFFF, first)
+    if "64" in dtype:
+        pairs = zip(words, block(words, top, sign & 0xFFFF, purpose), strict=True)
+        words = tuple(xp.where(top == sign, short, long) for short, long in pairs)
+    return _as_keys(task, placement, words)
+
+
+def _of_keys(name: str, inputs: Mapping[str, Interval | None], generic: Any) -> Draw:
+    kernel = f"arrangements/{name}"
+    return Draw(
+        name, inputs, generic, kernel=kernel, values="integer", whole_rows=True, is_internal=True
+    )
+
+
+_DERIVED_KEYS = _of_keys("derived_keys", {"sub_draw": None, "index": None}, _derived_keys)
+_IDENTITY = Interval(0, 2**64, includes="low", whole=True, text="a non-negative integer")
+_FOLDED_KEYS = _of_keys("folded_keys", {"i": _IDENTITY}, _folded_keys)
 _STATEFUL = (np.random.Generator, np.random.RandomState)
 _WORDS = {"dtype": "uint32", "validate": False}
 
 
-def derive(key: Array, purpose: Purpose | Array, index: Any, count: int | None = None) -> Array:
-    """Key number ``index`` of those derived for a purpose, or ``count`` keys from that one on.
-
-    Only the low 48 bits of the index count. A lazy purpose is an int32.
-    """
+def _require_array(key: Array) -> None:
     if isinstance(key, KeySource):
         raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
-    size = 4 if count is None else (count, 4)
-    sub_draw = int(purpose) if isinstance(purpose, Purpose) else purpose
-    return draw(_DERIVED_KEYS, key, size, _WORDS, sub_draw, index)
+
+
+def derive(key: Array, purpose: Purpose, index: Any, count: int | None = None) -> Array:
+    """For each key, number ``index`` of those derived for a purpose, or ``count`` from that on.
+
+    Only the low 48 bits of the index count.
+    """
+    _require_array(key)
+    size = (*batch_of(key), 4) if count is None else (*batch_of(key), count, 4)
+    return draw(_DERIVED_KEYS, key, size, _WORDS, int(purpose), index)
 
 
 def is_typed_key(seed: Any) -> bool:
@@ -155,15 +183,15 @@ def split(key: Array, n: int = 2) -> Array:
     """New keys, whose draws are independent of each other's and of this key's.
 
     Args:
-        key: A key from ``key``, ``split`` or ``fold_in``, or a JAX key.
-        n: The number of keys. A larger n gives the same first keys.
+        key: A key from ``key``, ``split`` or ``fold_in``, a JAX key, or an array of keys.
+        n: The number of keys for each. A larger n gives the same first keys.
 
     Returns:
-        A uint32 array of shape (n, 4), in the key's library.
+        A uint32 array of shape (n, 4), after the axes of an array of keys, in the key's library.
 
     Raises:
         TypeError: If ``key`` is not an array, or ``n`` not an integer.
-        ValueError: If ``key`` is not one key, or ``n`` is outside 0 to ``2**48``.
+        ValueError: If ``key`` does not hold keys, or ``n`` is outside 0 to ``2**48``.
 
     Example:
         >>> first, second = ar.split(ar.key(1))
@@ -174,35 +202,36 @@ def split(key: Array, n: int = 2) -> Array:
 
 
 @compiled_as("derivation")
-def fold_in(key: Array, i: Any) -> Array:
-    """A new key for an integer, such as a step or a worker's rank.
+def fold_in(key: Array, i: Any, *, validate: bool = True) -> Array:
+    """A new key for each integer, such as a step, a worker's rank or the ids of agents.
 
     Args:
-        key: A key from ``key``, ``split`` or ``fold_in``, or a JAX key.
-        i: A non-negative integer of any size. A traced one cannot be checked: if it is negative,
-            it gives a key that no other integer gives.
+        key: A key from ``key``, ``split`` or ``fold_in``, or a JAX key. The axes of an array of
+            keys lead those of ``i``, and broadcast with them.
+        i: A non-negative integer of any size, or an array of them with up to 64 bits. A lazy one
+            cannot be checked: if it is negative, it gives a key that no other integer gives.
+        validate: If False, an array is not checked either, so nothing waits for a device.
 
     Returns:
-        A uint32 array of shape (4,), in the key's library. It differs from the keys of ``split``.
+        A uint32 array of the shape ``(*i.shape, 4)``, in the library of ``i`` or else of the key.
+        Its keys differ from those of ``split``.
 
     Raises:
-        TypeError: If ``key`` is not an array, or ``i`` not one integer.
-        ValueError: If ``key`` is not one key, or ``i`` is negative.
+        TypeError: If ``key`` is not an array, or ``i`` is not made of integers.
+        ValueError: If ``i`` is negative, or its shape does not match the keys'.
 
     Example:
-        >>> steps = [ar.normal(ar.fold_in(ar.key(1), step)) for step in range(3)]
-        >>> len(set(steps))
-        3
+        >>> agents = ar.fold_in(ar.key(1), [7, 30, 12])
+        >>> print(ar.normal(agents)[1] == ar.normal(ar.fold_in(ar.key(1), 30)))
+        True
     """
     if type(i) is not int:
-        if is_lazy(i):
-            if tuple(i.shape) != () or dtypes.name_of(i.dtype) not in dtypes.INTEGERS:
-                raise TypeError(f"i must be one integer, got {i!r}")
-            return _fold_in_lazily(key, i)
+        if is_lazy(i) or isinstance(i, Sequence) or shape_of(i):
+            return _fold_in_each(key, read_integers("i", i), validate)
         try:
             i = as_integer(i)
         except TypeError:
-            raise TypeError(f"i must be one integer, got {i!r}") from None
+            raise TypeError(f"i must be integers, got {i!r}") from None
     if i < 0:
         raise ValueError(f"i must not be negative, got {i}")
     while i >= MAX_ELEMENTS:
@@ -211,24 +240,15 @@ def fold_in(key: Array, i: Any) -> Array:
     return derive(key, Purpose.FOLD_IN, i)
 
 
-def _fold_in_lazily(key: Array, i: Array) -> Array:
-    """The steps of ``fold_in`` without a branch on the value of ``i``."""
-    xp, dtype = placement_of(i).xp, dtypes.name_of(i.dtype)
-    if placement_of(i).library.is_stand_in(i) and library_of(key) is library_of(i):
-        i = xp.asarray(i, device=key.device)  # What is computed from it would stay on the host.
-    purpose = xp.full_like(i, int(Purpose.FOLD_IN), dtype=xp.int32)
-    if dtype.startswith("int"):
-        purpose = xp.where(i < 0, int(Purpose.FOLD_IN_NEGATIVE), purpose)
-    if "64" not in dtype:
-        return derive(key, purpose, i)
-    # Some libraries can neither shift nor select unsigned integers.
-    high_bits = xp.astype(i, xp.int64) >> 48
-    is_long = high_bits != 0
-    if dtype == "uint64":
-        high_bits = high_bits & 0xFFFF
-    else:
-        is_long = is_long & (high_bits != -1)
-    first = derive(key, xp.where(is_long, int(Purpose.FOLD_IN_LOW_BITS), purpose), i)
-    second = derive(first, purpose, high_bits)
-    chosen = xp.where(is_long, xp.astype(second, xp.int32), xp.astype(first, xp.int32))
-    return xp.astype(chosen, xp.uint32)
+def _fold_in_each(key: Array, ids: Array, validate: bool) -> Array:
+    _require_array(key)
+    shape, batch = tuple(ids.shape), batch_of(key)
+    if batch:
+        later = (1,) * (len(shape) - len(batch))
+        shape = broadcast({"the keys": batch + later, "i": shape})
+        if shape[: len(batch)] != batch:
+            key = read_key(key, placement_of(key))
+            key = placement_of(key).xp.broadcast_to(key, (*shape[: len(batch)], 4))
+    # As indices do, NumPy's ids go wherever the key is.
+    ids = ids.view(Portable) if type(ids) is np.ndarray else ids
+    return draw(_FOLDED_KEYS, key, (*shape, 4), {"dtype": "uint32", "validate": validate}, ids)

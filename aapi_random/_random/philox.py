@@ -13,7 +13,7 @@ from .._arrays import Array
 from .._libraries import Placement, placement_of
 from .words import multiply_wide, signed
 
-# Four unsigned Python ints, or four 0-d int32 arrays where the key is lazy.
+# Four unsigned Python ints, or four int32 arrays where the key is lazy or there are several.
 KeyWords: TypeAlias = tuple[Array, ...]
 
 MAX_ATTEMPTS = 256
@@ -36,11 +36,11 @@ class Purpose(IntEnum):
 
 
 def words_of(key: Array) -> KeyWords:
-    """The words of a task's key."""
-    if isinstance(key, np.ndarray):
+    """The words of a task's keys."""
+    if isinstance(key, np.ndarray) and key.ndim == 1:
         return tuple(key.astype(np.uint32).tolist())
     xp = placement_of(key).xp
-    return tuple(xp.unstack(xp.astype(key, xp.int32)))
+    return tuple(xp.unstack(xp.astype(key, xp.int32), axis=-1))
 
 
 def _wrapped(word: Array) -> Array:
@@ -115,5 +115,5 @@ def derive(key: Array, purpose: Purpose, index: int) -> Array:
     """Key number ``index`` of those that are derived from a task's key for a purpose."""
     words = block(words_of(key), index & _WORD, index >> 32, purpose)
     if isinstance(key, np.ndarray):
-        return np.array(words, np.int32).view(np.uint32)
-    return placement_of(key).xp.stack(list(words))
+        return np.stack(words, axis=-1).astype(np.uint32)
+    return placement_of(key).xp.stack(list(words), axis=-1)

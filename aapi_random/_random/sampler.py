@@ -12,15 +12,15 @@ from typing import Any, Literal
 import numpy as np
 
 from .._arrays import Array, dtypes
-from .._arrays.shapes import Part, is_number
+from .._arrays.shapes import is_number
 from .._engine.operation import Draw, Function, Inputs, Task
 from .._engine.rules import FLOAT32_COUNT_LIMIT, Interval
 from .._engine.runner import run
 from .._formulas.velocity import Velocities, gradient_of_draw
 from .._libraries import HOST, Placement, placement_of
-from .draws import Draws, Positions
-from .philox import words_of
-from .words import is_below, multiply_wide, signed
+from .draws import Draws
+from .places import Places, flattened, piece_of
+from .words import signed
 
 _PIECE = 2**16
 
@@ -64,23 +64,23 @@ class Sampler(DifferentiableDraw):
         xp, shape, dtype = placement.xp, task.part.shape, placement.dtype(task.dtype)
         real, integer = placement.widest()
         precision, size = self.precision(task.dtype, real == "float64"), math.prod(shape)
-        row, key = shape[-1] if self.whole_rows else 1, words_of(inputs["key"])
+        row, places = shape[-1] if self.whole_rows else 1, Places(task, placement, inputs)
         parameters = []
-        for name, value in list(inputs.items())[1:]:
+        for name, value in task.stream_and_rest(inputs)[1].items():
             is_whole = (rule := self.inputs.get(name)) is None or rule.whole
             if is_whole and self.values == "count" and placement_of(value) is HOST:
                 value = _marked_if_too_wide(value, integer)
             working = _to_working_dtype(value, is_whole, placement, precision, integer)
-            parameters.append(_flatten(working, shape, placement))
+            parameters.append(flattened(working, shape, placement))
         is_one_piece = placement.library.has_static_shapes and size > 0
         step = size if is_one_piece else max(_PIECE // max(row, 1), 1) * max(row, 1)
         flat = None if is_one_piece else xp.empty((size,), dtype=dtype, device=placement.device)
         for start in range(0, size, step):
             stop = min(start + step, size)
-            positions = _positions(task.part, placement, start, stop)
+            key, positions = places.keys(start, stop), places.positions(start, stop)
             working = getattr(xp, precision), getattr(xp, integer)
             draws = Draws(placement, key, positions, *working, row_length=row)
-            values = _sample(task, draws, [x[start:stop] if x.ndim else x for x in parameters])
+            values = _sample(task, draws, [piece_of(x, start, stop) for x in parameters])
             values = xp.broadcast_to(_narrow(task, placement, values), (stop - start,))
             if flat is None:
                 flat = values
@@ -103,8 +103,8 @@ def staged_draw(
 
 def _run_stages(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
     first, second = task.stages()
-    others = dict(inputs)
-    own = {name: others.pop(name) for name in ("key", *first.operation.inputs)}
+    own, others = task.stream_and_rest(inputs)
+    own |= {name: others.pop(name) for name in first.operation.inputs}
     given = *others.values(), *run(first, placement, own)
     (x,) = run(second, placement, dict(zip(second.operation.inputs, given, strict=True)))
     return [placement.convert(x, task.dtype)]
@@ -135,28 +135,6 @@ def _to_working_dtype(
     fits = (xp.floor(real) == real) & (real >= -half) & (real < 2 * half)
     wrapped = xp.where(real < half, real, real - 2 * half)
     return xp.astype(xp.where(fits, wrapped, xp.full_like(real, -half)), getattr(xp, integer))
-
-
-def _flatten(parameter: Array, shape: tuple[int, ...], placement: Placement) -> Array:
-    xp = placement.xp
-    if math.prod(parameter.shape) == 1:
-        return xp.reshape(parameter, ())
-    return xp.reshape(xp.broadcast_to(parameter, shape), (-1,))
-
-
-def _positions(part: Part, placement: Placement, start: int, stop: int) -> Positions:
-    if part.is_consecutive:
-        return Positions.consecutive(placement, part.first + start, stop - start)
-    xp = placement.xp
-    flat = xp.arange(start, stop, device=placement.device)
-    low, high = signed(part.first), part.first >> 32
-    for length, stride in zip(part.shape[::-1], part.strides[::-1], strict=True):
-        index, flat = xp.astype(flat % length, xp.int32), flat // length
-        product_high, product_low = multiply_wide(index, signed(stride))
-        low = low + product_low
-        carry = xp.astype(is_below(low, product_low), xp.int32)
-        high = high + product_high + index * (stride >> 32) + carry
-    return Positions(low, high)
 
 
 def _sample(task: Task, draws: Draws, parameters: Sequence[Array]) -> Array:

@@ -16,7 +16,7 @@ import numpy as np
 from .._arrays import Array
 from .._arrays.shapes import Size, as_shape
 from .._engine.draw_plan import settle
-from .._engine.key_source import Key
+from .._engine.key_source import Key, batch_of
 from .._engine.operation import Inputs, Task
 from .._engine.options import Options, public
 from .._engine.plans import draw
@@ -157,7 +157,7 @@ def sobol(key: Key, size: Size = None, **options: Unpack[Options]) -> Array:
     placing = {name: options.get(name) for name in _PLACING}
     given: Array = next((x for x in (placing["like"], placing["out"]) if x is not None), None)
     shape = tuple(np.shape(given)) if size is None else as_shape(size)
-    if len(shape) != 2:
+    if len(shape) != len(batch_of(key)) + 2:
         raise ValueError(
             f"size must be (n, d) after the axes of the keys, got {shape}. For r independent sets "
             "of points, pass split(key, r) and the size (r, n, d)"

@@ -127,7 +127,8 @@ class Graph(ABC):
             asked = ["auto"] * batch
             for name, x in inputs.items():
                 leading = x.chunks[: x.ndim - task.has_core(name)] if is_lazy(x) else ()
-                for axis, sizes in enumerate(leading, batch - len(leading)):
+                first = len(shape) - task.operation.whole_rows - len(leading)
+                for axis, sizes in enumerate(leading[: batch - first], first):
                     if sum(sizes) == shape[axis] and asked[axis] == "auto":
                         asked[axis] = sizes
         if whole_rows:

@@ -44,6 +44,7 @@ def _for_each_member(task: Task, inputs: Inputs) -> Sequence[Array]:
     operation = task.operation
     if not task.batch_rank:
         inputs = {name: x.reshape(4) if name == "key" else x for name, x in inputs.items()}
+    if not task.batch_rank or operation.takes_key_batches:
         return operation.compute(task, ANYWHERE, operation.for_kernel(task, inputs))  # type: ignore[no-any-return]
     (size, *shape), first, (_, *strides) = task.part
     member = task._replace(

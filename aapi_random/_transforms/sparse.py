@@ -9,7 +9,7 @@ from scipy import sparse
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Size, as_shape, is_number, require_broadcast_to
 from .._engine.draw_plan import Options, result_dtype, settle
-from .._engine.key_source import Key, reserved
+from .._engine.key_source import Key, require_one_key, reserved
 from .._engine.operation import Draw
 from .._engine.plans import draw
 from .._libraries import HOST, locate
@@ -26,6 +26,7 @@ def draw_entries(sampler: Draw, key: Key, size: Size, options: Options, *values:
     for name in ("out", "region", "chunks"):
         if options.get(name) is not None:
             raise TypeError(f"{name} cannot be used when like is sparse")
+    require_one_key(key, "a sparse draw")
     if size is not None and as_shape(size) != like.shape:
         raise ValueError(f"size {as_shape(size)} must be the shape of a sparse like, {like.shape}")
 

@@ -212,6 +212,9 @@ def _is_in_torch(values: Iterable[Any]) -> bool:
         elif isinstance(value, Distribution):
             if _is_in_torch(value._leaves().values()):
                 return True
+        elif type(value) is tuple:
+            if _is_in_torch(value):
+                return True
         elif isinstance(value, (torch.Tensor, torch.device)):
             return True
     return False
@@ -243,8 +246,8 @@ def _packed(value: Any) -> tuple[Any, ...]:
             (name, _packed(getattr(value, name))) for name in _ATTRIBUTES if hasattr(value, name)
         ]
         return "law", value._law._label, own, [_packed(x) for x in value._parameters]
-    if isinstance(value, tuple) and value and isinstance(value[0], Distribution):
-        return "laws", *[_packed(x) for x in value]
+    if type(value) is tuple:
+        return "tuple", *[_packed(x) for x in value]
     if isinstance(value, _Listed):
         return "list", value.tensor
     if isinstance(value, (np.ndarray, np.generic)):
@@ -304,7 +307,7 @@ def _law(label: str, attributes: Any, parameters: Any) -> Distribution:
 
 _UNPACK: dict[str, Callable[..., Any]] = {
     "law": _law,
-    "laws": lambda *laws: tuple(map(_unpacked, laws)),
+    "tuple": lambda *items: tuple(map(_unpacked, items)),
     "plain": lambda value: value,
     "source": _source,
     "list": _portable,

@@ -126,7 +126,13 @@ def _replayed(task: Task, inputs: Inputs) -> Sequence[Array] | None:
         return results if results[0].dtype is library.dtype(task.dtype) else None
     if not isinstance(operation, Sampler) or operation.values == "index":
         return None
-    if task.constants or task.batch_rank or first or strides != c_strides(shape):
+    if (
+        task.constants
+        or task.batch_rank
+        or task.index_count
+        or first
+        or strides != c_strides(shape)
+    ):
         return None
     options = {"dtype": task.dtype, "device": _CPU, "validate": False}
     size = shape[:-1] if operation.whole_rows else shape

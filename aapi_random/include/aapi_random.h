@@ -101,16 +101,12 @@ template <class Word> inline Key load_key(const Word* words) {
 }
 
 inline Key fold_in(Key key, unsigned long long id) {
-    if (id > ar::last_index) {
-        key = key_of(philox(key, (id & ar::last_index) | ar::counter_tag(251, 0)));
-        id >>= ar::index_bits;
-    }
-    return key_of(philox(key, id | ar::counter_tag(254, 0)));
+    return ar::Identity{id, false}.folded_into(key);
 }
 
 // Row `row` of Python's split(key, n). Only its low 48 bits count, as n is at most 2^48.
 inline Key split(Key key, unsigned long long row) {
-    return key_of(philox(key, (row & ar::last_index) | ar::counter_tag(255, 0)));
+    return key_of(philox(key, ar::key_counter(255, row)));
 }
 
 // As Generator.from_key(key). Each call of `next` gives the key of one draw.

@@ -24,6 +24,9 @@ class Backend(Protocol):
     ``probe()``, which ``backend_info`` and ``use_backend`` call, returns a line on what the backend
     runs on, or raises an error that says why it cannot run.
 
+    Only a backend whose attribute ``takes_indices`` is true is asked for a draw whose ``region``
+    has arrays. ``Call`` describes their inputs.
+
     Example:
         A backend for the log-density of an exponential distribution with good parameters:
 

@@ -95,7 +95,11 @@ class Call(NamedTuple):
     Attributes:
         inputs: Of any real dtype and any strides. A key is a tuple of four 32-bit words, or a
             uint32 array with the words along its last axis. Its other axes broadcast to the output
-            as a parameter's do, and so give each element its key.
+            as a parameter's do, and so give each element its key. Each array of a draw's ``region``
+            adds three inputs after the key, named "region index 0", "region length 0" and "region
+            step 0" for the first. The index broadcasts too, and moves an element's position by
+            ``step * (index + length if index < 0 else index)``. It may be out of range, and that
+            element may then get any value.
         outputs: They overlap no input. Only a draw's may have other strides than C order's.
         first_position: For a draw, the stream position of the first element.
         position_strides: For a draw, how far the position moves for a step along each axis of the

@@ -39,7 +39,11 @@ def test_it_passes_the_suite(site):
     assert done.returncode == 0, done.stdout + done.stderr
     for result in json.loads((site / "report.json").read_text())["results"]:
         is_served = result["dtype"] in ("float32", "float64")
-        assert set(result["served"]) <= {"example" if is_served else "cpu"}, result
+        expected = {"example" if is_served else "cpu"}
+        if result["check"] == "batches.indices":  # The plugin does not ask for such regions.
+            assert set(result["served"]) == expected | {"cpu"}, result
+        else:
+            assert set(result["served"]) <= expected, result
 
 
 def test_it_imports_only_the_protocol():

@@ -24,9 +24,8 @@ from aapi_random.conformance._data import (
 
 
 def test_it_uses_only_public_names():
-    """No public call makes a batch of keys without torch or JAX, so one file is excepted."""
     root = Path(conformance.__file__).parent
-    for path in set(root.rglob("*.py")) - {root / "_key_batches.py"}:
+    for path in root.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom):
                 assert node.level <= len(path.relative_to(root).parts), path

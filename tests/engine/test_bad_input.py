@@ -60,7 +60,7 @@ BAD_CALLS = [
     ("random(3, sizes=4)", TypeError, "unexpected keyword argument 'sizes'"),
     ("random(3, chunks=1)", TypeError, "chunks is only for Dask"),
     ("random(region=np.s_[:2])", ValueError, "region needs size"),
-    ("random(3, region=(1,))", TypeError, "tuple of slices"),
+    ("random(3, region=(1.0,))", TypeError, "region must be integers"),
     ("random(4, out=out)", ValueError, r"out has shape \(3,\)"),
     ("random(3, 'float32', out)", TypeError, "out has dtype float64"),
     ("random(out=READ_ONLY)", ValueError, "read-only"),

@@ -311,7 +311,7 @@ def bad_calls():
         dirichlet([1, 2], out=out) | normal(grid(4, 3), size=3) | normal(grid(2), grid(3))
         random(-1) | random((2, -1)) | random(2.5) | random('3') | random((2**24, 2**24 + 1))
         random(2**47) | random(3, 'int32') | random(3, 'nonsense') | random(3, complex)
-        random(3, sizes=4) | random(3, chunks=1) | random(region=np.s_[:2]) | random(3, region=(1,))
+        random(3, sizes=4) | random(3, chunks=1) | random(region=np.s_[:2])
         random(3, region=np.s_[:, :]) | random(4, out=out) | random(3, 'float32', out)
         random(out=np.broadcast_to(out, 3)) | random(out=[0.0]) | random(out=grid(3, dtype=int))
         gamma([1, 2, -3], out=out) | gamma(-1, out=out) | gamma([1, 2], out=out)

@@ -79,6 +79,7 @@ class Mutant:
     caught_by: str
     serves: str
     given: str
+    takes_indices = True
     api_version = API_VERSION
     priority = -1
     device_types = (CPU,)
@@ -534,7 +535,19 @@ def one_axis_of_keys(job):
 
 @mutant("gamma", "float64", "batches.parameters")
 def positions_run_on_under_one_key(job):
-    return _run_positions_on(job) if job["key"].size == 4 else job.run()
+    return (
+        _run_positions_on(job) if job["key"].size > 4 and not job["key"].strides[0] else job.run()
+    )
+
+
+@mutant("exponential", "float64", "batches.indices")
+def negative_indices_taken_as_they_are(job):
+    job.run(**{name: 0 for name in job.inputs if name.startswith("region length")})
+
+
+@mutant("permutation", "int64", "batches.derived_keys", "arrangements/folded_keys")
+def only_the_low_bits_of_ids(job):
+    job.run(i=job["i"] % 2**48)
 
 
 @mutant("stats.Binomial", "float64", "batches.samples", "samplers/binomial_by_logits")

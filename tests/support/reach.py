@@ -33,7 +33,7 @@ def _layouts(operand):
 
 
 class _Spy:
-    api_version, priority = 1, -1
+    api_version, priority, takes_indices = 1, -1, True
 
     def __init__(self, backend):
         self.backend, self.device_types, self.sent = backend, backend.device_types, defaultdict(set)

@@ -48,6 +48,13 @@ class Checks {
         return true;
     }
 
+    static bool are_indices(const plugin::View& view, Length length, nb::handle extremes,
+                            nb::handle get_threads) {
+        Ends ends;
+        return ends.find(view, true, extremes, get_threads) && ends.is_integer &&
+               ends.integer[0] >= -length && ends.integer[1] < length;
+    }
+
   private:
     // An input's least and largest element. Integers are also kept exactly.
     struct Ends {

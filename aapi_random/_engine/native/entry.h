@@ -55,8 +55,8 @@ class Entry {
     }
 
   private:
-    static constexpr int most_options = 10;
-    using Tokens = References<3 * most_operands + 4 * most_options>;
+    static constexpr int most_options = 10, most_items = 16;
+    using Tokens = References<3 * (most_operands + most_items) + 4 * most_options>;
 
     nb::object signature_of(const Arguments& given, std::size_t input_count) const {
         if (PyDict_GET_SIZE(given.options) > most_options)
@@ -73,9 +73,16 @@ class Entry {
             tokens.add(nb::borrow(name));
             if (PySet_Contains(by_value.ptr(), name) == 1)
                 tokens.add(nb::borrow(nb::handle(value).type())), tokens.add(nb::borrow(value));
+            else if (PyTuple_Check(value) && around.region.equal(nb::handle(name)))
+                add_items(tokens, value);
             else add_form(tokens, value);
         }
         return tokens.into_tuple();
+    }
+
+    void add_items(Tokens& tokens, PyObject* tuple) const {
+        if (PyTuple_GET_SIZE(tuple) > most_items) throw nb::type_error("too many items");
+        for (nb::handle item : nb::borrow<nb::tuple>(tuple)) add_form(tokens, item.ptr());
     }
 
     // A bit for each watched module that has been imported. They bring many others with them.

@@ -7,7 +7,7 @@
 #include "checks.h"
 #include "cuda.h"
 #include "launching.h"
-#include "shapes.h"
+#include "region.h"
 
 namespace ar {
 
@@ -20,7 +20,7 @@ struct Arguments {
 struct Surroundings {
     nb::object records, get_threads;
     nb::object counter = intern("_counter"), shape = intern("shape");
-    nb::object out = intern("out"), like = intern("like");
+    nb::object out = intern("out"), like = intern("like"), region = intern("region");
 
     static nb::object intern(const char* name) { return checked(PyUnicode_InternFromString(name)); }
 };
@@ -39,6 +39,7 @@ class Replay {
           is_reduction(given["kind"].equal(nb::str("reduce"))),
           keepdims(nb::cast<bool>(given["keepdims"])),
           is_row_valued(nb::cast<bool>(given["is_row_valued"])),
+          has_region(nb::cast<bool>(given["has_region"])),
           dtype(nb::cast<int>(given["dtype"])),
           most_categories(nb::cast<Length>(given["most_categories"])),
           checks(given["checks"]),
@@ -56,6 +57,9 @@ class Replay {
             second_stage = then[0], first_stage_inputs = nb::cast<int>(then[1]);
         if (nb::object key = given["key"]; !key.is_none())
             key_access = {nb::cast<int>(key[0]), key[1]};
+        if (nb::object index = given["index"]; !index.is_none())
+            index_access = {nb::cast<int>(index[0]), index[1]},
+            index_item = nb::cast<int>(index[2]), index_extremes = index[3];
         if (nb::object out = given["out"]; !out.is_none())
             out_access = {dtype, out[0]}, mark_written = out[1], has_out = true;
         for (nb::handle input : given["inputs"])
@@ -63,15 +67,23 @@ class Replay {
                               nb::cast<bool>(input[2]),
                               nb::cast<bool>(input[3])});
         for (nb::handle source : given["sources"]) sources.push_back(nb::cast<int>(source));
-        if (1 + inputs.size() + constants.size() + sources.size() > most_operands)
+        if (4 + inputs.size() + constants.size() + sources.size() > most_operands)
             throw nb::value_error("an operation has too many operands");
     }
 
     // Null for a call that is not plainly right, which the plan itself must then take.
     nb::object operator()(const Arguments& given, const Surroundings& around) const {
         Operands held;
-        // The key, the inputs, the constants and the outputs.
-        plugin::View views[most_operands], *own = views + is_draw, *outputs = own;
+        // The key, a region's indices, the inputs, the constants and the outputs.
+        plugin::View views[most_operands], *own = views + is_draw + 3 * (index_item >= 0),
+                                           *outputs = own;
+        const bool has_key = key_access.dtype >= 0;
+        if (has_key && !(held.take(given.key, key_access, false, *views) && views->rank > 0 &&
+                         views->shape[views->rank - 1] == 4))
+            return {};
+        const int key_axes = has_key ? views->rank - 1 : 0;
+        // Autograd's node, and a GPU that takes its key by value, know only one key.
+        if (key_axes && (!attach.is_none() || by_value & 1)) return {};
         for (const Input& input : inputs) {
             if (!held.take(given.inputs[outputs - own], input.access, false, *outputs)) return {};
             if (size_of(*outputs++) == 0) return {};
@@ -83,9 +95,25 @@ class Replay {
 
         plugin::Call call = {views, outputs, 0, nullptr, 0, keepdims};
         Extent shape;
+        Region region;
         double elements;
         if (is_draw) {
-            if (!draw_shape(given, around, own, *outputs, shape)) return {};
+            Extent common;
+            Length row;
+            if (!broadcast(own, common, row)) return {};
+            if (most_categories && std::exchange(row, 0) > most_categories) return {};
+            if (!whole_shape(given, around, common, row, {key_axes, views->shape}, *outputs, shape))
+                return {};
+            if (key_axes || has_region) {
+                if (!region.start(shape, key_axes) ||
+                    !select(given, around, held, row, shape, region, views + 1) ||
+                    (has_key && !region.lead(*views, shape, shape.rank - is_row_valued)))
+                    return {};
+                call.first_position = region.first, call.position_strides = region.strides;
+            }
+            if (is_row_valued && !common.append(row ? row : 1)) return {};
+            if (!shape.covers(common.length, common.rank) || (has_out && !shape.equals(*outputs)))
+                return {};
             elements = std::max(shape.size(), most_categories ? double(size_of(*own)) : 0);
         } else if (!value_shape(given.extent, own, call.axes, shape, elements)) {
             return {};
@@ -99,15 +127,12 @@ class Replay {
             return results.into_tuple();
         }
 
-        bool has_key = key_access.dtype >= 0;
-        if (has_key && !(held.take(given.key, key_access, false, *views) && views->rank == 1 &&
-                         views->shape[0] == 4))
-            return {};
         if (on_cuda) {
             call.stream = on_cuda->stream();
             if (is_draw && !has_key && on_cuda->may_be_capturing(call.stream)) return {};
         }
-        if (out && !is_apart(*outputs, own - has_key, inputs.size() + has_key)) return {};
+        if (out && !is_apart(*outputs, views + !has_key, own - views - !has_key + inputs.size()))
+            return {};
         if (out) results.add(nb::borrow(out));
         for (std::size_t i = results.count; i < sources.size(); i++) {
             const plugin::View* source = sources[i] < 0 ? nullptr : &own[sources[i]];
@@ -162,27 +187,42 @@ class Replay {
         return true;
     }
 
-    bool draw_shape(const Arguments& given, const Surroundings& around, const plugin::View* own,
-                    const plugin::View& out, Extent& shape) const {
-        Extent common;
-        Length row;
-        if (!broadcast(own, common, row)) return false;
-        if (most_categories && std::exchange(row, 0) > most_categories) return false;
+    struct Batch {
+        int rank;
+        const Length* shape;
+    };
+
+    bool whole_shape(const Arguments& given, const Surroundings& around, const Extent& common,
+                     Length row, Batch keys, const plugin::View& out, Extent& shape) const {
         PyObject* like = given.extent == Py_None && PyDict_GET_SIZE(given.options) > 0
                              ? PyDict_GetItem(given.options, around.like.ptr())
                              : nullptr;
         bool is_read;
-        if (given.extent != Py_None)
+        if (given.extent != Py_None) {
             is_read = shape.read(given.extent) && (!row || shape.append(row));
-        else if (like && like != Py_None)
+        } else if (like && like != Py_None) {
             is_read = shape.read(checked(PyObject_GetAttr(like, around.shape.ptr())).ptr());
-        else if (has_out) is_read = shape.join(out.shape, out.rank) && shape.size() > 0;
-        else is_read = shape.join(common.length, common.rank) && (!row || shape.append(row));
-        if (row && !(is_read && shape.rank > 0 && shape.length[shape.rank - 1] == row &&
-                     common.append(row)))
-            return false;
-        return is_read && shape.covers(common.length, common.rank) &&
-               (!has_out || shape.equals(out));
+        } else if (has_out) {
+            is_read = !has_region && shape.join(out.shape, out.rank) && shape.size() > 0;
+        } else {
+            is_read = !has_region;
+            for (int axis = 0; axis < std::max(keys.rank, common.rank); axis++)
+                is_read &= shape.append((axis < keys.rank ? keys.shape : common.length)[axis]);
+            is_read &= !row || shape.append(row);
+        }
+        return is_read && (!row || (shape.rank > 0 && shape.length[shape.rank - 1] == row));
+    }
+
+    bool select(const Arguments& given, const Surroundings& around, Operands& held, Length row,
+                Extent& shape, Region& region, plugin::View* index) const {
+        if (!has_region) return true;
+        PyObject* items = PyDict_GetItem(given.options, around.region.ptr());
+        if (index_item < 0) return region.select(items, shape, row > 0, nullptr);
+        PyObject* array = PyTuple_Check(items) ? PyTuple_GET_ITEM(items, index_item) : items;
+        return held.take(array, index_access, false, *index) &&
+               region.select(items, shape, row > 0, index) &&
+               Checks::are_indices(*index, region.index_length(), index_extremes,
+                                   around.get_threads);
     }
 
     bool value_shape(PyObject* axis, const plugin::View* own, std::uint64_t& axes, Extent& shape,
@@ -283,17 +323,18 @@ class Replay {
     const cuda::Launcher* const on_cuda;
     // A bit for each of the key, the inputs and the constants that a GPU takes by value.
     const u32 by_value;
-    const bool is_draw, is_reduction, keepdims, is_row_valued;
+    const bool is_draw, is_reduction, keepdims, is_row_valued, has_region;
     const int dtype;
     // For a draw of an index from each row, and else 0.
     const Length most_categories;
     const Checks checks;
     const nb::tuple constants, dtypes, allocate;
     const nb::object check_rows, finish, unwrap, record, attach;
-    nb::object mark_written, second_stage;
-    int first_stage_inputs = 0;
+    nb::object mark_written, second_stage, index_extremes;
+    // `index_item` says which item of the region is an array, if one is.
+    int first_stage_inputs = 0, index_item = -1;
     bool has_out = false;
-    Access result_access, key_access, out_access;
+    Access result_access, key_access, index_access, out_access;
     std::vector<Input> inputs;
     // For each output the input whose shape it has, or -1.
     std::vector<int> sources;

@@ -16,6 +16,7 @@ _OWN_DRIVERS = {
     "rows/categorical": categorical.prepare,
     "special/extremes": extremes.prepare,
     "arrangements/derived_keys": derived_keys.prepare,
+    "arrangements/folded_keys": derived_keys.prepare,
 }
 
 

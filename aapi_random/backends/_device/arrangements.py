@@ -24,14 +24,16 @@ def prepare(signature: Signature, runtime: Runtime) -> Launch | None:
     """Any other draw takes the one launch of sampling.py."""
     drivers = _WHOLE | _IN_FLOAT64 if signature.precision == "float64" else _WHOLE
     if driver := drivers.get(signature.kernel):
-        return lambda call: driver(Rows(runtime, signature, call), *call.inputs[1:])
+        return lambda call: driver(rows := Rows(runtime, signature, call), *rows.parameters)
     at_once = sampling.prepare(signature, runtime)
     if at_once is None or signature.kernel != "samplers/dirichlet":
         return at_once
 
     def dirichlet(call: Call) -> None:
         if long_rows.are_few_and_long(call.outputs[0].data.shape):
-            long_rows.dirichlet(Rows(runtime, signature, call), call.inputs[1], signature.precision)
+            long_rows.dirichlet(
+                Rows(runtime, signature, call), call.inputs[-1], signature.precision
+            )
         else:
             at_once(call)
 

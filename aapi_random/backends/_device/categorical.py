@@ -55,11 +55,11 @@ def _running_sums(runtime: Runtime, weights: Operand, are_logits: bool) -> Opera
 
 
 def _launch(runtime: Runtime, are_logits: bool, draw_uniforms: Launch, call: Call) -> None:
-    (key, weights), (out,) = call.inputs, call.outputs
+    (*stream, weights), (out,) = call.inputs, call.outputs
     shape, sums = tuple(out.data.shape), _running_sums(runtime, weights, are_logits)
     uniforms = runtime.empty(shape, "float64")
     draw_uniforms(
-        Call([key], [uniforms], call.first_position, call.position_strides or c_strides(shape))
+        Call(stream, [uniforms], call.first_position, call.position_strides or c_strides(shape))
     )
     length = sums.data.shape[-1]
     arguments: dict[str, Argument] = {
@@ -84,7 +84,7 @@ def prepare(signature: Signature, runtime: Runtime) -> Launch | None:
     if signature.precision != "float64":
         return None
     uniforms = signature._replace(
-        kernel="samplers/random", dtype="float64", inputs=signature.inputs[:1]
+        kernel="samplers/random", dtype="float64", inputs=signature.inputs[:-1]
     )
     draw_uniforms = sampling.prepare(uniforms, runtime)
     assert draw_uniforms is not None

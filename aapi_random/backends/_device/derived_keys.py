@@ -10,20 +10,29 @@ from .runtime import Argument, Runtime, element_strides, number
 from .source import C_TYPES
 
 _HEADERS = "backends/_device/map.h", "kernels/math/philox.h"
-# A row is the block at `index` plus the row's own number, in `sub_draw`.
 _BODY = """
     auto at = maps::Index<{rank}>::of(layout, thread);
     auto offset = [&](int walk) AR_LAMBDA {{ return at.offset(layout + (1 + walk) * {rank}); }};
     Key parent;
     AR_UNROLL for (int w = 0; w < 4; w++) parent.word[w] = u32(key[offset(2) + w * key_step]);
-    u64 block = ({index} + u64(first + offset(0)) / 4) & ((u64(1) << index_bits) - 1);
-    Key child = key_of(philox(parent, block | counter_tag({sub_draw} & 0xff, 0)));
+    {derivation}
     AR_UNROLL for (int w = 0; w < 4; w++) out[offset(1) + w * out_step] = child.word[w];
 """
+_DERIVATIONS = {
+    # The block at `index` plus the row's own number, in `sub_draw`.
+    "derived_keys": """
+        u64 block = {index} + u64(first + offset(0)) / 4;
+        Key child = key_of(philox(parent, key_counter({sub_draw} & 0xff, block)));
+    """,
+    "folded_keys": """
+        Identity id = {{{i}, {is_signed} && i64({i}) < 0}};
+        Key child = id.folded_into(parent);
+    """,
+}
 
 
-def _launch(runtime: Runtime, call: Call) -> None:
-    (key, sub_draw, index), (out,) = call.inputs, call.outputs
+def _launch(runtime: Runtime, signature: Signature, call: Call) -> None:
+    (key, *parameters), (out,) = call.inputs, call.outputs
     whole = out.data.shape
     rows, is_value = whole[:-1], isinstance(key.data, tuple)
     *along_out, out_step = element_strides(out, whole)
@@ -31,19 +40,23 @@ def _launch(runtime: Runtime, call: Call) -> None:
     walks = [(call.position_strides or c_strides(whole))[:-1], tuple(along_out), tuple(along_key)]
     arguments: dict[str, Argument] = {"out": out, "out_step": out_step}
     arguments |= {"key": key.data if is_value else key, "key_step": key_step}
-    reads = {}
-    for name, operand in ("sub_draw", sub_draw), ("index", index):
+    reads = {"is_signed": "false"}
+    for (name, _), operand in zip(signature.inputs[1:], parameters, strict=True):
         if isinstance(operand.data, int | float):
             arguments[name], reads[name] = number(operand, "uint64"), name
         else:
             arguments[name], element = operand, f"{name}[offset({len(walks)})]"
             reads[name] = f"from_stored<u64, {C_TYPES[operand.dtype]}>({element})"
+            reads["is_signed"] = str(operand.dtype.startswith("int")).lower()
             walks.append(element_strides(operand, rows))
     shape, walks = collapse(rows, walks)
     arguments["layout"] = runtime.integers(sum(walks, shape))
     arguments["first"] = call.first_position
-    runtime.launch(_HEADERS, _BODY.format(rank=len(shape), **reads), math.prod(rows), arguments)
+    body = _BODY.format(
+        rank=len(shape), derivation=_DERIVATIONS[signature.operation].format(**reads)
+    )
+    runtime.launch(_HEADERS, body, math.prod(rows), arguments)
 
 
 def prepare(signature: Signature, runtime: Runtime) -> Launch:
-    return partial(_launch, runtime)
+    return partial(_launch, runtime, signature)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "strided.h"
+#include "walks.h"
 
 namespace ar {
 
@@ -50,7 +51,7 @@ template <class Stored> struct Single {
     }
 };
 
-template <int axes, Order order, class Keys> struct SamplingJob {
+template <int axes, Order order, class Keys, class Moves> struct SamplingJob {
     static constexpr int rank = axes;
     static constexpr bool consecutive = order == Order::consecutive;
 
@@ -59,6 +60,7 @@ template <int axes, Order order, class Keys> struct SamplingJob {
     i64 size, row_length;
     u64 first_position;
     const i64* position_strides;
+    Moves moves;
 
     // Consecutive tiles start at multiples of their size, so that each owns its packed blocks.
     AR_INLINE Places<rank> places_of_thread(i64 thread) const {
@@ -71,7 +73,8 @@ template <int axes, Order order, class Keys> struct SamplingJob {
         bool aligned = order != Order::scattered && !is_in_row;
         Tile tile = {keys.read(places, aligned || is_in_row), {}, aligned, places.inside, false};
         AR_EACH_ELEMENT tile.position.at[i] =
-            first_position + (consecutive ? places.start + i : places.offset(i, position_strides));
+            first_position + (consecutive ? places.start + i : places.offset(i, position_strides)) +
+            moves(min<i64>(places.start + i, size - 1));
         return tile;
     }
 };

@@ -9,6 +9,7 @@ from ...plugin import Call, Input, Launch, Operand, Signature
 from .._layout import Steps, collapse
 from .runtime import Argument, Runtime, element_strides, number
 from .source import C_TYPES, has_header
+from .walks import moves, split_inputs, written
 
 # As in steps.h.
 _TILE_SIZE = 4
@@ -38,7 +39,7 @@ def launch(
     runtime: Runtime, signature: Signature, call: Call, shift: Operand | None = None
 ) -> None:
     """``shift`` is an int64 on the device that moves all positions by whole outputs."""
-    (key, *parameters), (out,) = call.inputs, call.outputs
+    (key, indices, parameters), (out,) = split_inputs(signature, call), call.outputs
     whole, has_rows = out.data.shape, signature.outputs[0].has_core
     key_strides, word_stride = (0,) * len(whole), 0
     if not isinstance(key.data, tuple):
@@ -46,7 +47,7 @@ def launch(
         key_strides = (*leading, *[0] * has_rows)
     strides = [element_strides(out, whole)] + [
         _strides(operand, role.has_core, whole, has_rows)
-        for operand, role in zip(parameters, signature.inputs[1:], strict=True)
+        for operand, role in zip(parameters, signature.inputs[1 + len(indices) :], strict=True)
     ]
     position_strides = call.position_strides or c_strides(whole)
     reaches = map(operator.mul, whole, position_strides)
@@ -59,7 +60,7 @@ def launch(
             launch(runtime, signature, _slice_of(signature, call, index), shift)
         return
     size, order = math.prod(shape), "scattered"
-    if not may_split_tiles:
+    if not may_split_tiles and not indices:
         order = _order(shape, call.first_position, position_strides, key_strides)
     arguments: dict[str, Argument] = {
         "shape": shape,
@@ -90,10 +91,12 @@ def launch(
     else:
         arguments |= {"key": key, "key_strides": key_strides, "word_stride": word_stride}
         key_type, keys = f"KeyArray<{C_TYPES[key.dtype]}>", "key, key_strides, word_stride"
+    moved = moves(indices, whole, has_rows)
+    moved_text, moved_arguments = written(runtime, [moved])
     body = f"""
         using Real = {C_TYPES[signature.precision]};
-        SamplingJob<{len(shape)}, Order::{order}, {key_type}> job = {{
-            {{{keys}}}, shape, size, row_length, u64({first}), position_strides}};
+        SamplingJob<{len(shape)}, Order::{order}, {key_type}, {moved.type}> job = {{
+            {{{keys}}}, shape, size, row_length, u64({first}), position_strides, {moved_text}}};
         SamplerThread<{signature.kernel.replace("/", "::")}<Real>>::run(
             thread, job, {", ".join(sources)});
     """
@@ -103,7 +106,7 @@ def launch(
         lead = call.first_position % _TILE_SIZE if order == "consecutive" else 0
         threads = -(-(lead + size) // _TILE_SIZE)
     headers = "backends/_device/sampling.h", f"kernels/{signature.kernel}.h"
-    runtime.launch(headers, body, threads, arguments)
+    runtime.launch(headers, body, threads, arguments | moved_arguments)
 
 
 def _slice_of(signature: Signature, call: Call, index: int) -> Call:

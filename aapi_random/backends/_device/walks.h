@@ -39,13 +39,33 @@ template <class Given> struct Everywhere {
     template <class T> AR_INLINE T read(i64) const { return T(value); }
 };
 
+// How far a region's arrays of indices move an element's position: not at all, or by one array and
+// then the rest.
+struct NoIndices {
+    AR_INLINE u64 operator()(i64) const { return 0; }
+};
+
+template <class Values, class Length, class Step, class Rest> struct Indices {
+    Values values;
+    Length length;
+    Step step;
+    Rest rest;
+
+    AR_INLINE u64 operator()(i64 flat) const {
+        u64 index = values.template read<u64>(flat);
+        if (i64(index) < 0) index += length.template read<u64>(0);
+        return index * step.template read<u64>(0) + rest(flat);
+    }
+};
+
 // The key of each row, and the stream position at which the row starts.
-template <class Word, int key_rank, int position_rank> struct RowStreams {
+template <class Word, int key_rank, int position_rank, class Moves> struct RowStreams {
     const Word* words;
     i64 word_stride;
     Walk<key_rank> keys;
     i64 first_position;
     Walk<position_rank> positions;
+    Moves moves;
 
     AR_INLINE Key key(i64 row) const {
         Key key;
@@ -53,7 +73,7 @@ template <class Word, int key_rank, int position_rank> struct RowStreams {
         AR_UNROLL for (int w = 0; w < 4; w++) key.word[w] = u32(own[w * word_stride]);
         return key;
     }
-    AR_INLINE u64 position(i64 row) const { return first_position + positions(row); }
+    AR_INLINE u64 position(i64 row) const { return first_position + positions(row) + moves(row); }
 };
 
 // A tile with one wanted element, its first.

@@ -1,6 +1,7 @@
 """Launches the passes of a draw whose result has rows, with its operands as walks.h types them."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..._arrays.shapes import c_strides
@@ -39,6 +40,48 @@ def walked_by(operand: Operand, walk: Walk) -> Struct:
     return Struct(f"Walked<{C_TYPES[operand.dtype]}, {len(walk.shape)}>", (operand, walk))
 
 
+def split_inputs(
+    signature: Signature, call: Call
+) -> tuple[Operand, Sequence[Operand], Sequence[Operand]]:
+    """A draw's key, the inputs of its region's arrays, and its parameters."""
+    end = 1 + sum(own.name.startswith("region ") for own in signature.inputs)
+    return call.inputs[0], call.inputs[1:end], call.inputs[end:]
+
+
+def moves(indices: Sequence[Operand], shape: Steps, has_rows: bool = False) -> Struct:
+    """The Indices of walks.h, for the elements of a shape. They do not vary along a row."""
+    if not indices:
+        return Struct("NoIndices", ())
+    values, length, step, *rest = indices
+    strides = (*element_strides(values, shape[: len(shape) - has_rows]), *[0] * has_rows)
+    fields = (
+        walked_by(values, Walk.of(shape, strides)),
+        walked(length, ()),
+        walked(step, ()),
+        moves(rest, shape, has_rows),
+    )
+    return Struct(f"Indices<{', '.join(field.type for field in fields)}>", fields)
+
+
+def written(runtime: Runtime, values: Sequence[Value]) -> tuple[str, dict[str, Argument]]:
+    """Values as a list of C++ expressions, and the arguments that those read."""
+    arguments: dict[str, Argument] = {}
+    table: list[int] = []
+
+    def text(value: Value) -> str:
+        if isinstance(value, Struct):
+            return f"{value.type}{{{', '.join(map(text, value.fields))}}}"
+        if isinstance(value, Walk):
+            start = len(table)
+            table.extend(n for axis in zip(*value, strict=True) for n in axis)
+            return f"Walk<{len(value.shape)}>{{axes + {start}}}"
+        arguments[name := f"argument{len(arguments)}"] = value
+        return name
+
+    listed = ", ".join(map(text, values))
+    return listed, arguments | ({"axes": runtime.integers(tuple(table))} if table else {})
+
+
 class Rows:
     """A call whose key is the same all along the last axis of its result.
 
@@ -48,7 +91,7 @@ class Rows:
     """
 
     def __init__(self, runtime: Runtime, signature: Signature, call: Call) -> None:
-        key, (result,) = call.inputs[0], call.outputs
+        (key, indices, self.parameters), (result,) = split_inputs(signature, call), call.outputs
         self._runtime, self.shape = runtime, tuple(result.data.shape)
         self.leading, self.length = self.shape[:-1], self.shape[-1]
         self.count, self.size = math.prod(self.leading), math.prod(self.shape)
@@ -63,9 +106,10 @@ class Rows:
         *position_strides, self.position_step = call.position_strides or c_strides(self.shape)
         keys = Walk.of(self.leading, strides[:-1])
         positions = Walk.of(self.leading, tuple(position_strides))
+        moved = moves(indices, self.leading)
         self.streams = Struct(
-            f"RowStreams<{word}, {len(keys.shape)}, {len(positions.shape)}>",
-            (words, strides[-1], keys, call.first_position, positions),
+            f"RowStreams<{word}, {len(keys.shape)}, {len(positions.shape)}, {moved.type}>",
+            (words, strides[-1], keys, call.first_position, positions, moved),
         )
 
     def core_strides(self, operand: Operand) -> Steps:
@@ -78,20 +122,6 @@ class Rows:
 
     def launch(self, header: str, function: str, threads: int, *values: Value) -> None:
         """Call ``function(thread, *values)`` of a header in this folder, in each thread."""
-        arguments: dict[str, Argument] = {}
-        table: list[int] = []
-
-        def written(value: Value) -> str:
-            if isinstance(value, Struct):
-                return f"{value.type}{{{', '.join(map(written, value.fields))}}}"
-            if isinstance(value, Walk):
-                start = len(table)
-                table.extend(n for axis in zip(*value, strict=True) for n in axis)
-                return f"Walk<{len(value.shape)}>{{axes + {start}}}"
-            arguments[name := f"argument{len(arguments)}"] = value
-            return name
-
-        body = f"{function}(thread, {', '.join(map(written, values))});"
-        if table:
-            arguments["axes"] = self._runtime.integers(tuple(table))
+        listed, arguments = written(self._runtime, values)
+        body = f"{function}(thread, {listed});"
         self._runtime.launch((f"backends/_device/{header}.h",), body, threads, arguments)

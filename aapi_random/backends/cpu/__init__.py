@@ -8,6 +8,7 @@ from . import launches, targets
 class CpuBackend:
     api_version = API_VERSION
     priority = 0
+    takes_indices = True
     device_types = (CPU,)
 
     def probe(self) -> str:

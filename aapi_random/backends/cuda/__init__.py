@@ -7,6 +7,7 @@ from ...plugin import API_VERSION, CUDA, Device, Launch, Signature
 class CudaBackend:
     api_version = API_VERSION
     priority = 0
+    takes_indices = True
     device_types = (CUDA,)
 
     def probe(self) -> str:

@@ -6,6 +6,7 @@ from ...plugin import API_VERSION, ONEAPI, Launch, Signature
 class SyclBackend:
     api_version = API_VERSION
     priority = 0
+    takes_indices = True
     device_types = (ONEAPI,)
 
     def probe(self) -> str:

@@ -66,4 +66,32 @@ AR_INLINE PhiloxBlock philox(const Key& key, u64 counter) {
     return {c0 | u64(c1) << 32, c2 | u64(c3) << 32};
 }
 
+// The counter of a derived key. Only the low 48 bits of the index count.
+AR_INLINE u64 key_counter(int sub_draw, u64 index) {
+    return (index & last_index) | counter_tag(sub_draw, 0);
+}
+
+// `fold_in` takes an id in one step, or in two if it is long. A negative id was not checked, and
+// gets a key that no other id gets.
+struct Identity {
+    u64 bits;
+    bool is_negative;
+
+    AR_INLINE u64 top() const { return is_negative ? ~(~bits >> index_bits) : bits >> index_bits; }
+    AR_INLINE bool is_long() const { return top() + is_negative != 0; }
+    AR_INLINE u64 last_counter(u64 index) const {
+        return key_counter(is_negative ? 249 : 254, index);
+    }
+    AR_INLINE u64 first_counter() const {
+        return is_long() ? key_counter(251, bits) : last_counter(bits);
+    }
+    AR_INLINE u64 second_counter() const { return last_counter(top()); }
+
+    AR_INLINE Key folded_into(const Key& key) const {
+        Key first = key_of(philox(key, first_counter()));
+        if (is_long()) return key_of(philox(first, second_counter()));
+        return first;
+    }
+};
+
 }  // namespace ar

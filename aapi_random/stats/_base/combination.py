@@ -353,7 +353,7 @@ class Combination(Distribution):
 
         @np.errstate(all="ignore")
         def compose(own: Ingredients) -> Array:
-            placement, shape, like = own.placement, own.part.shape, own.options.get("like")
+            placement, shape, like = own.placement, own.shape, own.options.get("like")
             whole = shape if like is None else shape_of(like)
             whole = whole[: len(whole) - len(event)] if size is None else as_shape(size)
             settled: dict[str, Any] = {"dtype": own.precision, "validate": own.validate}

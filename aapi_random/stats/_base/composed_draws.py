@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._arrays import Array, dtypes
-from ..._arrays.shapes import Part, Shape, Size
+from ..._arrays.shapes import Shape, Size
 from ..._engine.draw_plan import (
     chunks_of,
-    find_part,
+    find_region,
     guard,
     key_input,
     require_writable,
@@ -21,6 +21,7 @@ from ..._engine.key_source import Key, reserved
 from ..._engine.operation import Inputs, Task
 from ..._engine.options import Options
 from ..._engine.plans import draw
+from ..._engine.regions import Region, in_rows, read_region
 from ..._engine.runner import run
 from ..._libraries import HOST, Placement, placement_of
 from ..._libraries.inputs import read_like
@@ -44,41 +45,48 @@ class Ingredients(NamedTuple):
 
     Attributes:
         key: A key, or a generator's reserved one.
-        part: The result's elements, whose last ``event_rank`` axes are one point.
+        region: The result's elements. Its unit axes are one point.
     """
 
     key: Key
     placement: Placement
     dtype: str
     validate: bool
-    part: Part
-    event_rank: int
+    region: Region
     options: Options
+
+    @property
+    def shape(self) -> Shape:
+        return self.region.part.shape
 
     @property
     def precision(self) -> str:
         return dtypes.precision_of(self.dtype) if self.dtype in dtypes.FLOATS else self.dtype
 
     def _rows(self, sampler: Sampler, key: Key, length: int, *parameters: Array) -> Array:
-        placement, (shape, first, strides), rank = self.placement, self.part, self.event_rank
-        rows = (*shape[:-rank], length)
+        placement, region, shape, rank = (
+            self.placement,
+            self.region,
+            self.shape,
+            self.region.unit_axes,
+        )
         if placement.library.allocates and self.options.get("region") is None:  # It is replayed.
             place = {"xp": placement.xp, "device": None if placement is HOST else placement.device}
             options = {"dtype": self.precision, "validate": False, **place}
-            return draw(sampler, key, rows, options, *parameters)
-        size = max(math.prod(shape[-rank:]), 1)
-        start, *steps = (offset // size * length for offset in (first, *strides[:-rank]))
-        chunks = chunks_of(self.options, self.part)
+            return draw(sampler, key, (*shape[:-rank], length), options, *parameters)
+        chunks = chunks_of(self.options, region.part)
         if isinstance(chunks, tuple | list) and len(chunks) == len(shape):
             chunks = chunks[:-rank]
-        part = Part(rows, start, (*steps, 1))
-        task = Task(sampler, self.precision, part=part, validated=True, chunks=(chunks, True))
-        inputs = dict(zip(sampler.inputs, parameters, strict=True))
-        return run(task, placement, {"key": key_input(key, placement), **inputs})[0]
+        stream = region.stream(key_input(key, placement), len(shape) - rank)
+        task, stream = in_rows(region.placed(Task(sampler, "")), stream, rank, length)
+        task = task._replace(
+            operation=sampler, dtype=self.precision, validated=True, chunks=(chunks, True)
+        )
+        return run(task, placement, stream | dict(zip(sampler.inputs, parameters, strict=True)))[0]
 
     def entries(self, sampler: Sampler, *parameters: float) -> Array:
         """A draw for each entry of the result, from the call's own key."""
-        shape, rank = self.part.shape, self.event_rank
+        shape, rank = self.shape, self.region.unit_axes
         rows = self._rows(sampler, self.key, math.prod(shape[-rank:]), *parameters)
         return rows if rank == 1 else self.placement.xp.reshape(rows, shape)
 
@@ -108,18 +116,21 @@ def composed_draw(
     """
     if (like := options.get("like")) is not None:
         options["like"] = read_like(like)
+    if options.get("region") is not None:
+        options["region"] = read_region(options["region"])
     settings = settle(key, options, inputs, Options.__annotations__)
     placement, out = settings.placement or HOST, options.get("out")
     guard(key, placement)
     dtype = result_dtype(values, settings, options, inputs)
     if out is not None:
         require_writable("out", out)
-    part = find_part(size, options, shapes, event)
+    region = find_region(key, size, options, shapes, event)
+    unchecked = region.check(settings.validate)
     with placement.selected(), reserved(key) as key:
-        ingredients = Ingredients(
-            key, placement, dtype, settings.validate, part, len(event), options
-        )
+        ingredients = Ingredients(key, placement, dtype, settings.validate, region, options)
         result = compose(ingredients)
+        if unchecked:
+            result = region.marked(placement, result, values == "float", unchecked)
         if out is None:
             return result if dtype == ingredients.precision else placement.convert(result, dtype)
         with np.errstate(over="ignore"):

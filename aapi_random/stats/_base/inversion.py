@@ -56,9 +56,12 @@ def sampler_by_inversion(law: Any) -> Draw:
 
     def counts(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
         """Counts come from the widest uniforms, whatever their own dtype."""
-        xp, (real, integer), given = placement.xp, placement.widest(), dict(inputs)
-        first = task._replace(operation=uniform, dtype=real)
-        (given["the uniform"],) = run(first, placement, {"key": given.pop("key")})
+        xp, (real, integer) = placement.xp, placement.widest()
+        first, (stream, given) = (
+            task._replace(operation=uniform, dtype=real),
+            task.stream_and_rest(inputs),
+        )
+        (given["the uniform"],) = run(first, placement, stream)
         (x,) = run(quantile.task(real, given), placement, given)
         if task.validated and law._may_miss("ppf"):
             refuse_nan(law, "sample", x)

@@ -115,11 +115,12 @@ def _draw(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
     key, n, a, b = inputs["key"], inputs["n"], *(placement.convert(inputs[x], real) for x in "ab")
     largest = float(xp.finfo(a.dtype).max) / 2
     dfs = [2 * xp.where((x > largest) & (x < math.inf), largest, x) for x in (a, b)]
-    given = {"key": key, "dfnum": dfs[0], "dfden": dfs[1]}
+    stream = task.stream_and_rest(inputs)[0]
+    given = {**stream, "dfnum": dfs[0], "dfden": dfs[1]}
     (f,) = run(task._replace(operation=F_SAMPLER, dtype=real), placement, given)
     given = {"f": f, "a": a, "b": b}
     (logits,) = run(_LOGITS.operation.task(real, given), placement, given)
-    given = {"key": derive(key, Purpose.STAGE, 0), "n": n, "logits": logits}
+    given = {**stream, "key": derive(key, Purpose.STAGE, 0), "n": n, "logits": logits}
     (k,) = run(task._replace(operation=BinomialByLogits._sampler, dtype=integer), placement, given)
     return [placement.convert(task.operation.fitted(xp, k, task), task.dtype)]
 

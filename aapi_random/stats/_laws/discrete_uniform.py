@@ -22,7 +22,8 @@ _DOMAINS, _ORDER = {"low": _END, "high": _END}, (ordered("low", "high", is_stric
 
 
 def _as_floats(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
-    whole = INTEGERS.task(placement.widest()[1], inputs, part=task.part)
+    fields = {name: getattr(task, name) for name in ("part", "batch_rank", "index_count")}
+    whole = INTEGERS.task(placement.widest()[1], inputs, **fields)
     return [placement.convert(run(whole, placement, {**inputs, "endpoint": 0})[0], task.dtype)]
 
 

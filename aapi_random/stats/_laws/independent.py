@@ -5,6 +5,7 @@ from typing import Any
 
 from ..._arrays import Array
 from ..._arrays.shapes import Shape, Size, as_integer, as_shape, shape_of
+from ..._engine.key_source import batch_of
 from ..._formulas import Special
 from ..._libraries import placement_of
 from ..._libraries.inputs import read
@@ -108,5 +109,11 @@ class Independent(Combination):
         return label, [(name and f"base.{name}", place) for name, place in sources]
 
     def _combined_draw(self, key: Key, size: Size, **options: Any) -> Array:
+        """The base takes the axes of a draw for its own, so keys and an ellipsis must not."""
+        is_open = size is options.get("like") is options.get("out") is None
+        if is_open and (batch := batch_of(key)):
+            size = batch + self.batch_shape[len(batch) :]
+        if isinstance(region := options.get("region"), tuple) and any(x is ... for x in region):
+            options["region"] = (*region, *[slice(None)] * self.ndim)
         size = None if size is None else as_shape(size) + self.event_shape[: self.ndim]
         return self.base.sample(key, size, **options)

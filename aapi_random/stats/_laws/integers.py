@@ -13,7 +13,7 @@ import numpy as np
 from ..._arrays import Array, dtypes
 from ..._arrays.shapes import is_number
 from ..._engine.compiling import compiled_as
-from ..._engine.key_source import reserved
+from ..._engine.key_source import require_one_key, reserved
 from ..._engine.operation import Inputs, Task
 from ..._engine.options import OutOptions, with_positional
 from ..._engine.rules import Interval, Relation, Rules, ordered
@@ -219,6 +219,7 @@ def bytes(key: Key, length: int) -> builtins.bytes:
     length = operator.index(length)
     if length < 0:
         raise ValueError(f"length must not be negative, got {length}")
+    require_one_key(key, "bytes")
     with reserved(key) as key:
         words = integers(key, 2**32, size=(length + 3) // 4, dtype="uint32", xp=np)
         return builtins.bytes(words.astype("<u4", copy=False).view(np.uint8)[:length].data)

@@ -70,7 +70,7 @@ def _check_multinomial(_: Array, pvals: Array) -> None:
 
 
 def _by_binomials(
-    task: Task, placement: Placement, key: Array, n: Array, weights: Array, is_valid: Array
+    task: Task, placement: Placement, inputs: Inputs, n: Array, weights: Array, is_valid: Array
 ) -> list[Array]:
     xp = placement.xp
 
@@ -82,7 +82,7 @@ def _by_binomials(
         return xp.where(left <= right, drawn, counts - drawn)
 
     levels = pair_sums(placement, weights)
-    return split_down(task, placement, key, n, levels, is_valid & (n >= 0), to_left)
+    return split_down(task, placement, inputs, n, levels, is_valid & (n >= 0), to_left)
 
 
 def _multinomial(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
@@ -94,14 +94,14 @@ def _multinomial(task: Task, placement: Placement, inputs: Inputs) -> list[Array
     is_rounding = xp.maximum(left_over, last) <= _ROUNDING[precision]
     weights = xp.concat([pvals[..., :-1], xp.where(is_rounding, last, left_over)], axis=-1)
     is_valid = PROBABILITY.holds(pvals) & (taken <= _most_taken(inputs["pvals"], real))
-    return _by_binomials(task, placement, inputs["key"], n, weights, is_valid)
+    return _by_binomials(task, placement, inputs, n, weights, is_valid)
 
 
 def _by_logits(task: Task, placement: Placement, inputs: Inputs) -> list[Array]:
     xp, n = placement.xp, whole_totals(placement, inputs["n"])
     logits = placement.convert(inputs["logits"], placement.widest()[0])
     weights = xp.exp(logits - xp.max(logits, axis=-1, keepdims=True))
-    return _by_binomials(task, placement, inputs["key"], n, weights, weights >= 0)
+    return _by_binomials(task, placement, inputs, n, weights, weights >= 0)
 
 
 MULTINOMIAL = rows_of_counts(

@@ -55,7 +55,7 @@ def _multivariate_hypergeometric(task: Task, placement: Placement, inputs: Input
         return stage(HYPERGEOMETRIC, left, right, counts)
 
     is_valid = (colors >= 0) & fits & (nsample >= 0) & (nsample <= levels[-1])
-    return split_down(task, placement, inputs["key"], nsample, levels, is_valid, to_left)
+    return split_down(task, placement, inputs, nsample, levels, is_valid, to_left)
 
 
 MULTIVARIATE_HYPERGEOMETRIC = rows_of_counts(

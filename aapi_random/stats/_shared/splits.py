@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..._arrays import Array, dtypes
-from ..._arrays.shapes import Part, is_number
-from ..._engine.operation import Draw, Task
+from ..._arrays.shapes import is_number
+from ..._engine.operation import Draw, Inputs, Task
+from ..._engine.regions import in_rows
 from ..._engine.rules import FLOAT32_COUNT_LIMIT, Relation
 from ..._engine.runner import run
 from ..._libraries import Placement
@@ -38,7 +39,7 @@ def pair_sums(placement: Placement, weights: Array) -> list[Array]:
 def split_down(
     task: Task,
     placement: Placement,
-    key: Array,
+    inputs: Inputs,
     total: Array,
     levels: list[Array],
     is_valid: Array,
@@ -49,7 +50,7 @@ def split_down(
     ``to_left(stage, counts, left_weights, right_weights)`` splits each node of a level, by drawing
     ``stage(sampler, *parameters)``.
     """
-    xp, ((*rows, length), first, strides) = placement.xp, task.part
+    xp, (*rows, length) = placement.xp, task.part.shape
     if 0 in task.part.shape:
         return [placement.convert(np.empty(task.part.shape), task.dtype)]
     counts = xp.broadcast_to(total, (*rows, 1))
@@ -57,10 +58,10 @@ def split_down(
         nodes = weights.shape[-1] // 2
         counts = counts[..., :nodes]
         # Node j of the whole draw's row i is at position i * nodes + j.
-        steps = (*(stride // length * nodes for stride in strides[:-1]), 1)
-        part = Part((*rows, nodes), first // length * nodes, steps)
+        level, stream = in_rows(task, inputs, 1, nodes)
+        stream["key"] = derive(stream["key"], Purpose.STAGE, depth)
         left = to_left(
-            partial(_stage, placement, derive(key, Purpose.STAGE, depth), part),
+            partial(_stage, placement, level, stream),
             counts,
             weights[..., 0::2],
             weights[..., 1::2],
@@ -73,9 +74,11 @@ def split_down(
     return [placement.convert(marked, task.dtype)]
 
 
-def _stage(placement: Placement, key: Array, part: Part, sampler: Draw, *values: Array) -> Array:
-    inputs = {"key": key, **dict(zip(sampler.inputs, values, strict=True))}
-    return run(Task(sampler, placement.widest()[1], part=part), placement, inputs)[0]
+def _stage(
+    placement: Placement, level: Task, stream: Inputs, sampler: Draw, *values: Array
+) -> Array:
+    task = level._replace(operation=sampler, dtype=placement.widest()[1])
+    return run(task, placement, {**stream, **dict(zip(sampler.inputs, values, strict=True))})[0]
 
 
 def whole_totals(placement: Placement, total: Array) -> Array:

@@ -12,35 +12,44 @@ constexpr int double_lanes = lane_count<double>;
 
 // A call with its axes reordered, so that all the draws from one row follow one another.
 struct RowsFirst {
-    std::int64_t shape[65], out_steps[64], key_steps[65], row_steps[64], position_steps[64];
-    View out, key;
+    std::int64_t shape[65], out_steps[64], position_steps[64];
+    // Of the key, each array of indices, and the rows of weights.
+    std::int64_t steps[2 + Stream::max_indices][65];
+    View out, inputs[2 + 3 * Stream::max_indices];
     Call call;
+    const int index_count;
     i64 draws_per_row = 1;
 
-    explicit RowsFirst(const Call& given)
-        : out(given.outputs[0]), key(given.inputs[0]), call(given) {
-        const int rank = out.rank;
-        auto step_of = [rank](const View& view, int axis) {
-            int own = axis - rank + view.rank - 1;
+    RowsFirst(const Call& given, int index_count)
+        : out(given.outputs[0]), call(given), index_count(index_count) {
+        const int rank = out.rank, last = 1 + 3 * index_count;
+        auto step_of = [&](int input, int axis) {
+            const View& view = given.inputs[input];
+            int own = axis - rank + view.rank - (input == 0 || input == last);
             return own < 0 || view.shape[own] == 1 ? 0 : view.strides[own];
         };
+        auto input_of = [](int array) { return std::max(3 * array - 2, 0); };
         std::int64_t c_order[64];
         for (i64 axis = rank - 1, later = 1; axis >= 0; later *= out.shape[axis--])
             c_order[axis] = later;
         int at = 0;
         for (bool repeats : {false, true})
             for (int axis = 0; axis < rank; axis++) {
-                if ((step_of(given.inputs[1], axis) == 0) != repeats) continue;
+                if ((step_of(last, axis) == 0) != repeats) continue;
                 if (repeats) draws_per_row *= out.shape[axis];
                 shape[at] = out.shape[axis], out_steps[at] = out.strides[axis];
-                key_steps[at] = step_of(key, axis), row_steps[at] = step_of(given.inputs[1], axis);
+                for (int i = 0; i < 2 + index_count; i++) steps[i][at] = step_of(input_of(i), axis);
                 position_steps[at++] =
                     (call.position_strides ? call.position_strides : c_order)[axis];
             }
-        shape[rank] = 4, key_steps[rank] = key.strides[key.rank - 1];
-        out.shape = key.shape = shape, out.strides = out_steps;
-        key.strides = key_steps, key.rank = rank + 1;
-        call.inputs = &key, call.outputs = &out, call.position_strides = position_steps;
+        std::copy_n(given.inputs, last + 1, inputs);
+        shape[rank] = 4, steps[0][rank] = inputs->strides[inputs->rank - 1];
+        for (int i = 0; i < 2 + index_count; i++) {
+            View& view = inputs[input_of(i)];
+            view.shape = shape, view.strides = steps[i], view.rank = rank + (i == 0);
+        }
+        out.shape = shape, out.strides = out_steps;
+        call.inputs = inputs, call.outputs = &out, call.position_strides = position_steps;
     }
 };
 
@@ -53,7 +62,7 @@ struct CategoricalJob {
     Categories categories;
 
     CategoricalJob(const RowsFirst& layout, const View& weights, bool are_logits)
-        : stream(layout.call, false, false),
+        : stream(layout.call, false, false, layout.index_count),
           length(weights.shape[weights.rank - 1]),
           step(weights.strides[weights.rank - 1]),
           draws_per_row(layout.draws_per_row),
@@ -61,8 +70,9 @@ struct CategoricalJob {
         out.data = layout.out.data, out.dtype = DType(layout.out.dtype);
         rows.data = weights.data, rows.dtype = DType(weights.dtype);
         const int rank = layout.out.rank;
-        ArrayAxes walks[] = {{layout.shape, layout.out_steps, rank, rank, &out.strides},
-                             {layout.shape, layout.row_steps, rank, rank, &rows.strides}};
+        ArrayAxes walks[] = {
+            {layout.shape, layout.out_steps, rank, rank, &out.strides},
+            {layout.shape, layout.steps[1 + layout.index_count], rank, rank, &rows.strides}};
         collapse(layout.shape, rank, walks, 2, shape);
     }
 
@@ -246,11 +256,14 @@ class RunningSums {
 
 struct CategoricalLaunch : Launch {
     const bool are_logits;
+    const int index_count;
 
-    explicit CategoricalLaunch(bool are_logits) : are_logits(are_logits) {}
+    CategoricalLaunch(bool are_logits, int index_count)
+        : are_logits(are_logits), index_count(index_count) {}
 
     void operator()(const Call& call) const override {
-        const CategoricalJob job(RowsFirst(call), call.inputs[1], are_logits);
+        const CategoricalJob job(RowsFirst(call, index_count), call.inputs[1 + 3 * index_count],
+                                 are_logits);
         const i64 size = job.shape.size(), draws = job.draws_per_row, unit = job.stream.unit();
         // Shares out items, each of which costs about as much as so many weights or draws.
         auto share_out = [&](i64 count, i64 cost, i64 multiple, auto work) {
@@ -284,11 +297,11 @@ struct CategoricalLaunch : Launch {
 
 const bool has_categorical = add_preparer([](const Signature& given) -> std::unique_ptr<Launch> {
     bool are_logits = given.kernel == "rows/categorical.logits";
-    if ((!are_logits && given.kernel != "rows/categorical.p") ||
-        given.input_has_core != std::vector{true, true} || given.outputs.size() != 1 ||
-        given.outputs[0].has_core)
+    const int index_count = count_indices(given, {true});
+    if ((!are_logits && given.kernel != "rows/categorical.p") || index_count < 0 ||
+        given.outputs.size() != 1 || given.outputs[0].has_core)
         return nullptr;
-    return std::make_unique<CategoricalLaunch>(are_logits);
+    return std::make_unique<CategoricalLaunch>(are_logits, index_count);
 });
 
 }  // namespace

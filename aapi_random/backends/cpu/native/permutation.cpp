@@ -51,6 +51,48 @@ const bool has_permutation = add_draw_kernel(
     "arrangements/permutation",
     {permute_rows, nullptr, {}, true, false, [](DType dtype) { return dtype == DType::int64; }});
 
+// Each row is a run of draws below `population`, with those that repeat an earlier one moved to its
+// end, in any order.
+void put_repeats_last(const SamplingJob& job, i64 start, i64 end) {
+    const i64 length = job.row_length, step = job.out.strides.step[job.shape.rank - 1];
+    // Open addressing, at most two thirds full. A slot holds a value's place in the row, from 1.
+    const u64 slots = length + length / 2 + 1;
+    auto draw_row = [&](i64 first, auto* table) {
+        char* row = job.out.data + job.out.strides.offset(job.shape, first);
+        const u64 population = read_one<u64>(job.parameters[0], job.rows, first / length);
+        const double slot_of_unit = double(slots - 1) / double(population);
+        Column<u64> zero, one, last;
+        zero.share(0), one.share(1), last.share(population - 1);
+        std::fill_n(table, slots, 0);
+        const Key key = job.stream.tile(first / length, 1).key;
+        for (i64 at = 0, kept = 0, back = length; at < length; at += tile_size) {
+            if (at > 0) check_interrupt();
+            const Tile tile = {{int(std::min<i64>(length - at, tile_size))}, key, u64(at)};
+            auto drawn = samplers::integers<double>::draw(tile, zero, last, one, zero, zero);
+            // The values are uniform already, so they need no hash.
+            auto slot_of = [&](int i) { return u64(i64(double(i64(drawn[i])) * slot_of_unit)); };
+            for (int i = 0; i < tile.count; i++) __builtin_prefetch(table + slot_of(i));
+            for (int i = 0; i < tile.count; i++) {
+                u64 value = drawn[i], slot = slot_of(i);
+                while (table[slot] && std::memcmp(row + (table[slot] - 1) * step, &value, 8))
+                    slot = slot + 1 == slots ? 0 : slot + 1;
+                std::memcpy(row + (table[slot] ? --back : kept) * step, &value, 8);
+                if (!table[slot]) table[slot] = ++kept;
+            }
+        }
+    };
+    auto draw_rows = [&](auto place) {
+        std::unique_ptr<decltype(place)[]> table(new decltype(place)[slots]);
+        for (; start < end; start += length) draw_row(start, table.get());
+    };
+    length >> 32 ? draw_rows(u64()) : draw_rows(u32());
+}
+
+const bool has_repeats_last = add_draw_kernel(
+    "arrangements/repeats_last", {put_repeats_last, nullptr, {false}, true, true, [](DType dtype) {
+                                      return dtype == DType::int64;
+                                  }});
+
 // Reorders what the output holds. The last `item_axes` axes are one item, and the axis before them
 // is the row. Positions are those of an order of the rows' shape.
 template <class Word> struct ShuffleLaunch : Launch {

@@ -5,8 +5,8 @@
 
 namespace ar {
 
-SamplingJob::SamplingJob(const Call& call, const DrawKernel& kernel)
-    : stream(call, kernel.has_rows, kernel.is_by_rows) {
+SamplingJob::SamplingJob(const Call& call, const DrawKernel& kernel, int index_count)
+    : stream(call, kernel.has_rows, kernel.is_by_rows, index_count) {
     const View& whole = call.outputs[0];
     const int rank = whole.rank, row_rank = rank - kernel.has_rows;
     row_length = kernel.has_rows ? whole.shape[rank - 1] : 1;
@@ -20,7 +20,7 @@ SamplingJob::SamplingJob(const Call& call, const DrawKernel& kernel)
     for (std::size_t i = 0; i < kernel.has_core.size(); i++) {
         bool has_core = kernel.has_core[i];
         (kernel.is_by_rows && !has_core ? by_row[rowwise++] : by_element[elementwise++]) =
-            walk(call.inputs[1 + i], has_core ? rank : row_rank, parameters[i]);
+            walk(call.inputs[1 + 3 * index_count + i], has_core ? rank : row_rank, parameters[i]);
     }
     collapse(whole.shape, rank, by_element, elementwise, shape);
     if (kernel.is_by_rows) collapse(whole.shape, row_rank, by_row, rowwise, rows);
@@ -31,11 +31,13 @@ namespace {
 struct DrawLaunch : Launch {
     const DrawKernel& kernel;
     DrawKernel::Loop loop;
+    int index_count;
 
-    DrawLaunch(const DrawKernel& kernel, DrawKernel::Loop loop) : kernel(kernel), loop(loop) {}
+    DrawLaunch(const DrawKernel& kernel, DrawKernel::Loop loop, int index_count)
+        : kernel(kernel), loop(loop), index_count(index_count) {}
 
     void operator()(const Call& call) const override {
-        const SamplingJob job(call, kernel);
+        const SamplingJob job(call, kernel, index_count);
         i64 size = job.shape.size();
         if (size <= 2 * tile_size) return loop(job, 0, size);
         // Waking a worker costs about as much as the cheapest 60,000 draws.
@@ -60,16 +62,24 @@ const bool has_draws = add_preparer([](const Signature& signature) -> std::uniqu
     auto found = draw_kernels().find(signature.kernel);
     if (found == draw_kernels().end()) return nullptr;
     const DrawKernel& kernel = found->second;
-    std::vector<bool> has_core = kernel.has_core;
-    has_core.insert(has_core.begin(), true);
-    if (signature.input_has_core != has_core || signature.outputs.size() != 1 ||
+    const int index_count = count_indices(signature, kernel.has_core);
+    if (index_count < 0 || signature.outputs.size() != 1 ||
         signature.outputs[0].has_core != kernel.has_rows || !kernel.writes(signature.dtype))
         return nullptr;
     bool is_narrow = !signature.is_double && kernel.float32;
-    return std::make_unique<DrawLaunch>(kernel, is_narrow ? kernel.float32 : kernel.float64);
+    return std::make_unique<DrawLaunch>(kernel, is_narrow ? kernel.float32 : kernel.float64,
+                                        index_count);
 });
 
 }  // namespace
+
+int count_indices(const Signature& signature, std::vector<bool> has_core) {
+    const int count = (int(signature.input_has_core.size()) - int(has_core.size()) - 1) / 3;
+    if (count < 0 || count > Stream::max_indices) return -1;
+    has_core.insert(has_core.begin(), 1 + 3 * count, false);
+    has_core[0] = true;
+    return signature.input_has_core == has_core ? count : -1;
+}
 
 bool add_draw_kernel(const std::string& name, DrawKernel kernel) {
     return draw_kernels().emplace(name, std::move(kernel)).second;

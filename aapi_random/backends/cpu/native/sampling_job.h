@@ -22,6 +22,10 @@ struct DrawKernel {
 
 bool add_draw_kernel(const std::string& name, DrawKernel kernel);
 
+// How many arrays of indices stand between a draw's key and its parameters, of which `has_core`
+// says which have a core axis. It is -1 if the signature has other inputs.
+int count_indices(const Signature& signature, std::vector<bool> has_core);
+
 struct SamplingJob {
     static constexpr int max_parameters = 5;
 
@@ -31,7 +35,7 @@ struct SamplingJob {
     i64 row_length;
     Operand out, parameters[max_parameters];
 
-    SamplingJob(const Call& call, const DrawKernel& kernel);
+    SamplingJob(const Call& call, const DrawKernel& kernel, int index_count = 0);
 
     int tile_length(i64 start, i64 end) const {
         return stream.tile_length(start, start + shape.tile_length(start, end));

@@ -75,16 +75,8 @@ template <class Split> class SplitLoop {
             count = job.stream.tile_length(row, last);
             ListedTile runs = job.stream.tile(row, count), tile = without_runs(runs);
             for (int at = 0; at < count; at += most_rows)
-                draw(row + at, rows_of(tile, at, std::min(most_rows, count - at)));
+                draw(row + at, slice_of(tile, at, std::min(most_rows, count - at)));
         }
-    }
-
-    static Tile rows_of(Tile tile, int first, int count) {
-        tile.count = count;
-        if (!tile.positions) tile.first += first;
-        else tile.positions += first;
-        if (tile.keys.low) tile.keys = {tile.keys.low + first, tile.keys.high + first};
-        return tile;
     }
 
     bool repeats_one_row() const {

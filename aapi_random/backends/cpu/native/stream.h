@@ -11,8 +11,11 @@ namespace ar {
 // follow one another.
 class Stream {
   public:
-    // With `of_rows`, an element is a whole row, and positions count rows.
-    Stream(const plugin::Call& call, bool has_rows, bool of_rows);
+    static constexpr int max_indices = 8;
+
+    // With `of_rows`, an element is a whole row, and positions count rows. The key is followed by
+    // `index_count` arrays of indices, each with its axis's length and step.
+    Stream(const plugin::Call& call, bool has_rows, bool of_rows, int index_count = 0);
 
     // Tiles start and end at multiples of this.
     i64 unit() const { return is_short ? run : 1; }
@@ -21,6 +24,14 @@ class Stream {
     ListedTile tile(i64 start, int count) const;
 
   private:
+    struct Index {
+        Operand values;
+        u64 length, step;
+
+        u64 offset(u64 index) const { return (index + (i64(index) < 0 ? length : 0)) * step; }
+    };
+
+    u64 position_of(i64 run_number) const;
     Key key_at(i64 offset) const;
     void list_keys(i64 first_run, int count, KeyList list) const;
 
@@ -35,6 +46,8 @@ class Stream {
     Key first_key;
     const char* keys;
     i64 word_step;
+    int index_count;
+    Index indices[max_indices];
 };
 
 }  // namespace ar

@@ -48,6 +48,15 @@ struct ListedTile : Tile {
 // Some of a tile's elements, as a tile of their own.
 ListedTile part_of(const Tile& whole, const Selection& selection);
 
+// Neighbouring elements of a tile that has an entry for each, or no list.
+inline Tile slice_of(Tile tile, int first, int count) {
+    tile.count = count;
+    if (!tile.positions) tile.first += first;
+    else tile.positions += first;
+    if (tile.keys.low) tile.keys = {tile.keys.low + first, tile.keys.high + first};
+    return tile;
+}
+
 // The same elements of a listed tile, with an entry for each.
 ListedTile without_runs(const Tile& tile);
 
