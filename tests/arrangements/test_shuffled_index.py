@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support.draw_launches import ON_CPU
 from support.samplers import KEY
 
 import aapi_random as ar
@@ -89,6 +88,12 @@ def test_each_element_may_have_its_own_n(backend):
     np.testing.assert_array_equal(ar.shuffled_index(KEY, n // 2, n), np.resize(alone, 1500))
 
 
+def test_each_key_may_have_its_own_n(backend):
+    found = ar.shuffled_index(KEYS[:3], [range(4)], [[4], [65], [2**40]])
+    alone = [expected(key, range(4), n) for key, n in zip(KEYS, [4, 65, 2**40], strict=False)]
+    np.testing.assert_array_equal(found, alone)
+
+
 def test_the_forms_of_index():
     order = ar.shuffled_index(KEY, np.arange(100), 100)
     index = np.arange(90, 5, -7)
@@ -134,8 +139,7 @@ def test_it_needs_no_memory_for_n():
 
 def by_kernel(index, n, count):
     """A row for each of many keys."""
-    inputs = [np.array(index), np.array(n, "uint64"), np.array(2**63, "uint64")]
-    return ON_CPU.draw("shuffled_index", KEYS[:count, None], inputs, (count, len(index)))
+    return ar.shuffled_index(KEYS[:count], [index], n)
 
 
 def by_definition(index, n, count, **fault):
