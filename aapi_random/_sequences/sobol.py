@@ -20,6 +20,7 @@ from .._engine.key_source import Key, batch_of
 from .._engine.operation import Inputs, Task
 from .._engine.options import Options, public
 from .._engine.plans import draw
+from .._engine.regions import read_region
 from .._engine.runner import is_transformed
 from .._libraries import HOST, HOST_DEVICE, Placement, Portable
 from .._random.draws import Draws, Positions
@@ -28,7 +29,7 @@ from .._random.words import shift_right, signed
 
 MOST_POINTS, MOST_DIMENSIONS = 2**32, 21201
 
-_PLACING = "xp", "device", "like", "out"
+_PLACING = "xp", "device", "like", "out", "region"
 # Never emptied, since a CUDA graph may hold a table's address.
 _on_devices: dict[Hashable, Array] = {}
 
@@ -114,6 +115,7 @@ class _Sobol(Sampler):
         object.__setattr__(self, "kernel", "samplers/quasi/sobol")
 
     def compute(self, task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
+        # A sampler without parameters runs in its place, whose algorithm holds the inputs.
         stream, bound = dict(inputs), object.__new__(Sampler)
         own = (placement.convert(stream.pop(name), "int32") for name in self.inputs)
         vars(bound).update(vars(self), generic=partial(self.generic, *own))
@@ -155,6 +157,7 @@ def sobol(key: Key, size: Size = None, **options: Unpack[Options]) -> Array:
                [0.92, 0.31]])
     """
     placing = {name: options.get(name) for name in _PLACING}
+    placing["region"] = read_region(placing["region"])
     given: Array = next((x for x in (placing["like"], placing["out"]) if x is not None), None)
     shape = tuple(np.shape(given)) if size is None else as_shape(size)
     if len(shape) != len(batch_of(key)) + 2:

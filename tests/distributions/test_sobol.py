@@ -91,7 +91,7 @@ INTEGRANDS = [
 @pytest.mark.parametrize("m", [2, 5, 8])
 def test_errors_have_the_law_of_owen_s(m):
     count = 6000
-    ours = np.stack([ar.sobol(key, (2**m, 3)) for key in ar.split(KEY, count)])
+    ours = ar.sobol(ar.split(KEY, count), (count, 2**m, 3))
     true = owen(np.random.default_rng(m), count, m, 3)
     for f in INTEGRANDS:
         errors, expected = f(ours).mean(1), f(true).mean(1)
@@ -134,7 +134,7 @@ def test_the_error_of_a_smooth_integral_falls_like_scipy_s():
         return np.sqrt(np.mean((sums[:, sizes - 1] / sizes) ** 2, axis=0))
 
     sizes = 2 ** np.arange(4, 11)
-    ours = errors(ar.sobol(key, (1024, 3)) for key in ar.split(KEY, 1000))
+    ours = errors(ar.sobol(ar.split(KEY, 1000), (1000, 1024, 3)))
     theirs = errors(qmc.Sobol(3, rng=seed).random(1024) for seed in range(1000))
     assert np.all(np.abs(np.log(ours / theirs)) < np.log(1.5))
     assert np.polyfit(np.log(sizes), np.log(ours), 1)[0] < -1.25
@@ -169,6 +169,23 @@ def test_the_generic_path_has_the_same_bits(device, dtype):
             got = ar.sobol(KEY, dtype=dtype, xp=strict, device=strict.Device(device), **options)
         got = np.from_dlpack(got.to_device(strict.Device("CPU_DEVICE")))
         np.testing.assert_array_equal(got, ar.sobol(KEY, dtype=dtype, **options), strict=True)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4, 3), (100, 7), (2, 1100)])
+def test_each_key_of_an_array_has_its_own_points(backend, size):
+    keys = ar.split(KEY, 6)
+    expected = np.reshape([ar.sobol(key, size) for key in keys], (2, 3, *size))
+    np.testing.assert_array_equal(ar.sobol(keys.reshape(2, 3, 4), like=expected), expected)
+    with pytest.raises(ValueError, match="after the axes of the keys"):
+        ar.sobol(keys, (6, 3))
+
+
+def test_a_region_picks_points_and_dimensions_by_number(backend):
+    whole, ids = ar.sobol(KEY, (900, 40)), np.random.default_rng(0).integers(-900, 900, 1500)
+    for region in ids, np.s_[ids, 3:20], np.s_[:, [39, 0, 7]], np.s_[ids, ids % 40], np.s_[5], 899:
+        np.testing.assert_array_equal(ar.sobol(KEY, (900, 40), region=region), whole[region])
+    far = ar.sobol(KEY, (2**32, 40), region=[2**32 - 1, 2**31])
+    np.testing.assert_array_equal(far, ar.sobol(KEY, (2**32, 40), region=np.s_[:: 1 - 2**31])[:2])
 
 
 def test_each_call_of_a_generator_has_a_new_scrambling():

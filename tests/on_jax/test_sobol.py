@@ -23,6 +23,12 @@ def test_a_compiled_batch_has_the_points_of_each_key(bits, backend):
     np.testing.assert_array_equal(got, np.stack(expected), strict=True)
 
 
+def test_a_traced_point_past_the_last_is_marked():
+    got = jax.jit(lambda ids: ar.sobol(KEY, (64, 6), region=ids))(jnp.array([3, 64, -(2**31)]))
+    np.testing.assert_array_equal(got[0], points(KEY)[3])
+    assert jnp.isnan(got[1:]).all()
+
+
 def test_each_device_draws_its_own_points_and_dimensions():
     mesh = Mesh(np.reshape(jax.devices(), (2, 2)), ("points", "dimensions"))
     sharding = NamedSharding(mesh, PartitionSpec("points", "dimensions"))
