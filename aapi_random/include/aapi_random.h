@@ -100,8 +100,10 @@ template <class Word> inline Key load_key(const Word* words) {
     return {{ar::u32(words[0]), ar::u32(words[1]), ar::u32(words[2]), ar::u32(words[3])}};
 }
 
-inline Key fold_in(Key key, unsigned long long id) {
-    return ar::Identity{id, false}.folded_into(key);
+// A negative id gives a key that no other id gives, as a traced one does in Python.
+template <class Whole> Key fold_in(Key key, Whole id) {
+    static_assert(Whole(0.5) == 0 && sizeof id <= 8, "an id is an integer of up to 64 bits");
+    return ar::Identity{ar::u64(id), id < 1 && id != 0}.folded_into(key);
 }
 
 // Row `row` of Python's split(key, n). Only its low 48 bits count, as n is at most 2^48.

@@ -80,8 +80,12 @@ def test_flags_that_would_change_the_draws_are_refused(flag):
     assert re.search("error: .*aapi_random.h.*: (add -fno-fast-math|pass -std)", done.stderr)
 
 
-def test_the_cpp_example(tmp_path):
-    function = library(example("cpp"), tmp_path).wealth
+def test_the_cpp_example_and_a_negative_id(tmp_path):
+    signed = 'extern "C" void fold(ar::Key* key, int id) { *key = ar::fold_in(*key, id); }'
+    built, key = library(example("cpp") + signed, tmp_path), KEY.copy()
+    built.fold(key.ctypes, -3)
+    assert key.tolist() == ar.fold_in(KEY, [-3], validate=False)[0].tolist()
+    function = built.wealth
     function.restype = ctypes.c_double
     assert [function(KEY.ctypes, ctypes.c_uint64(i)) for i in AGENTS] == [*map(wealth, AGENTS)]
 

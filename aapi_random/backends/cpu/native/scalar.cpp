@@ -86,7 +86,7 @@ template <Key (*derive)(Key, u64)> bool derived(u64 philox_key, u64 stream, u64*
 
 std::uintptr_t scalar_address(const std::string& name) {
     static const std::pair<const char*, Entry> entries[] = {
-        {"fold_in", derived<aapi_random::fold_in>},
+        {"fold_in", derived<aapi_random::fold_in<u64>>},
         {"split", derived<aapi_random::split>},
 #include "include/aapi_random/samplers.h"
         AR_COUNTS(integers, )};
