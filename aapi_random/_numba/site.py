@@ -69,7 +69,7 @@ class Refusal(Exception):
 
 def address(name: str) -> int:
     """The address of an entry of the CPU's kernels."""
-    if found := import_module("aapi_random.backends.cpu.targets").native().scalar_address(name):
+    if found := import_module("aapi_random.backends.cpu").targets.native().scalar_address(name):
         return int(found)
     raise ImportError(f"aapi_random has no {name}. If it was upgraded, delete Numba's cache")
 
