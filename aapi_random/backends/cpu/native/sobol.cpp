@@ -126,10 +126,17 @@ template <class Real> void points(const SamplingJob& job, i64 start, i64 end) {
                 at += points * length, point += points;
             }
         }
+        const Operand& out = job.out;
+        char* const own = out.data + out.strides.offset(job.shape, start);
+        const bool is_direct = out.dtype == (is_double<Real> ? DType::float64 : DType::float32) &&
+                               count == padded(count) &&
+                               out.strides.step[job.shape.rank - 1] == sizeof(Real) &&
+                               out.strides.is_one_run(job.shape, start, count) &&
+                               std::uintptr_t(own) % sizeof(Real) == 0;
         Lookahead ahead;
-        add_tile(ahead, job.out, job.shape, start, count, 0);
-        scramble(count, x.values, keys, ahead, values.values);
-        write(job.out, job.shape, start, count, values, sobol<Real>::narrowing);
+        add_tile(ahead, out, job.shape, start, count, is_direct);
+        scramble(count, x.values, keys, ahead, is_direct ? (Real*)own : values.values);
+        if (!is_direct) write(out, job.shape, start, count, values, sobol<Real>::narrowing);
     }
 }
 
