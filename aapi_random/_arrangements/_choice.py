@@ -86,8 +86,7 @@ def _draw_indices(
         return draw(INDICES, key, size, given, 0, population, 0)
     # The plan of a composed draw takes several times as long as a few picks do in NumPy.
     if p is None and destination(key, given) is HOST:
-        with reserved(key) as key:
-            return distinct(HOST, key, size, population)
+        return distinct(HOST, key, size, population)
     if p is None:
         return draw(DISTINCT, key, size, given, population)
     return draw(WEIGHTED if replace else WEIGHTED_DISTINCT, key, size, given, p)

@@ -12,7 +12,15 @@ from .._arrays import Array
 from .._arrays.shapes import Shape, as_integer, is_symbolic, moved_axis
 from .._engine.compiling import compiled_as
 from .._engine.draw_plan import guard, require_writable
-from .._engine.key_source import Key, batch_of, give_back, next_word, require_one_key, reserved
+from .._engine.key_source import (
+    Key,
+    batch_of,
+    give_back,
+    next_word,
+    read_key,
+    require_one_key,
+    reserved,
+)
 from .._engine.options import PlaceOptions, public
 from .._engine.plans import draw
 from .._engine.regions import require_leading
@@ -51,8 +59,7 @@ def reordered(key: Key, items: Array, axis: int, given: Given) -> Array:
     if is_many(length) and is_narrow(items, axis, 32):
         items = placed(items, _destination(key, given))
         if can_swap(key, items):
-            with reserved(key) as key:
-                return swap(key, copy_of(items), axis)
+            return swap(key, copy_of(items), axis)
     word, order = next_word(key), draw(ORDER, key, length, given)
     try:
         return take(items, order, axis)
@@ -147,6 +154,11 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
         >>> cards
         ['a', 'd', 'e', 'c', 'b']
     """
+    # The commonest call skips the steps below, which take longer than a few hundred swaps.
+    is_usual = type(x) is np.ndarray and x.ndim and type(axis) is int and not (axis or options)
+    if is_usual and x.flags.carray and can_swap(key, x):
+        swap(key, x, 0)
+        return
     given = _at(placement_of(x), options and beside(None, options))
     if is_array(x):
         if x.ndim == 0:
@@ -158,8 +170,7 @@ def shuffle(key: Key, x: Any, axis: int = 0, **options: Unpack[PlaceOptions]) ->
             return
         if is_many(math.prod(x.shape)) and can_swap(key, items):
             _destination(key, given)
-            with reserved(key) as key:
-                swap(key, items, axis)
+            swap(key, items, axis)
             return
         word, result = next_word(key), reordered(key, items, axis, given)
         try:
@@ -264,6 +275,7 @@ def _swapped_into(key: Key, out: Array, items: Array, axis: int | None, is_same:
     if not can_swap(key, out) or (axis is None and not stored(out).flags.c_contiguous):
         return False
     if not is_same:
+        read_key(key)  # A bad key must raise before out is written.
         # NumPy alone sees to an overlap itself.
         is_safe = isinstance(out, np.ndarray) or not np.may_share_memory(stored(out), stored(items))
         out[...] = items if is_safe else copy_of(items)

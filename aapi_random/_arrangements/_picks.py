@@ -7,7 +7,6 @@ import numpy as np
 from .._arrays import Array, dtypes
 from .._arrays.shapes import Shape
 from .._engine.checks import check, is_short_row, readable
-from .._engine.draw_plan import guard
 from .._engine.key_source import Key
 from .._engine.operation import Draw, Inputs, Task
 from .._engine.rules import NON_NEGATIVE, Rules
@@ -31,7 +30,6 @@ def distinct(placement: Placement, key: Key, size: Shape, population: int) -> Ar
     if is_start_of_permutation(picks, population):
         is_large = placement is HOST and is_many(population) and population < 2**31
         if is_large and can_swap(key, np.empty(0)):
-            guard(key, HOST)
             return swap(key, np.arange(population, dtype=np.int32), 0)[:picks].astype(np.int64)
         drawn = stage(ORDER, key, (*batch, population), placement)
     else:

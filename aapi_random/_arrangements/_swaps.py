@@ -5,17 +5,21 @@ import math
 import numpy as np
 
 from .._arrays import Array
-from .._arrays.shapes import Part
-from .._engine.key_source import Key, batch_of, read_key
+from .._engine import cache
+from .._engine.dispatch import asked_backend
+from .._engine.key_source import Key, is_one_known_key
 from .._engine.operation import Draw, Task
-from .._engine.runner import run, runner_for
-from .._libraries import HOST, is_lazy, placement_of
+from .._engine.plans import draw
+from .._engine.runner import runner_for
+from .._libraries import HOST, placement_of
 from .._libraries.inputs import on_host
 
 # Its output is also its input, so only a kernel can serve it.
 _SWAPS = Draw(
-    "shuffle", {"item_axes": None}, NotImplemented, kernel="arrangements/shuffle", values="index"
+    "shuffle", {"item_axes": None}, NotImplemented, kernel="arrangements/shuffle", values="count"
 )
+# The dtypes that a draw can write. Other items are moved as unsigned words.
+_NUMBERS = frozenset(map(np.dtype, "bhilqBHILQefd"))
 
 
 def _is_plain_bytes(dtype: np.dtype) -> bool:
@@ -27,9 +31,19 @@ def _is_plain_bytes(dtype: np.dtype) -> bool:
     return is_dense and all(_is_plain_bytes(field.base) for field in fields)
 
 
+def _has_kernel() -> bool:
+    """The answer is kept with the plans, since a runner takes longer to find than a few swaps."""
+    if (found := cache.entries.get(entry := (_SWAPS, asked_backend.get()))) is None:
+        launch = runner_for(Task(_SWAPS, "uint8"), HOST).choice.launch
+        found = cache.entries[entry] = launch is not None
+    return bool(found)
+
+
 def can_swap(key: Key, items: Array) -> bool:
     """Whether a kernel can move these items, and moving their bytes is all that it takes."""
-    if isinstance(items, np.ndarray):
+    if type(items) is np.ndarray:
+        is_plain = items.dtype in _NUMBERS or _is_plain_bytes(items.dtype)
+    elif isinstance(items, np.ndarray):
         is_plain = type(items).__setitem__ is np.ndarray.__setitem__ and _is_plain_bytes(
             items.dtype
         )
@@ -38,8 +52,7 @@ def can_swap(key: Key, items: Array) -> bool:
         is_plain = library.is_mutable and not library.transforms([items])
         view = stored(items) if is_plain and library.is_plain(items) else None
         is_plain = view is not None and view.flags.writeable
-    has_kernel = runner_for(Task(_SWAPS, "uint8"), HOST).choice.launch is not None
-    return is_plain and has_kernel and not batch_of(key) and not is_lazy(read_key(key))
+    return is_plain and _has_kernel() and is_one_known_key(key)
 
 
 def stored(items: Array) -> Array:
@@ -48,13 +61,17 @@ def stored(items: Array) -> Array:
 
 
 def swap(key: Key, items: Array, axis: int, is_each_line: bool = False) -> Array:
-    """Reorder an array's slices along an axis, or each line along it. The key must be reserved."""
-    lines = np.moveaxis(np.asarray(stored(items)), axis, -1 if is_each_line else 0)
-    words = lines[..., None].view(f"u{math.gcd(lines.itemsize, 8)}")
-    task = Task(_SWAPS, words.dtype.name, part=Part.of(words.shape))
-    inputs = {"key": read_key(key), "item_axes": 1 if is_each_line else lines.ndim}
-    placement_of(items).library.mark_written(items)
-    run(task, HOST, inputs, words)
+    """Reorder an array's slices along an axis, or each line along it."""
+    lines = items
+    if type(items) is not np.ndarray:
+        lines = np.asarray(stored(items))
+        placement_of(items).library.mark_written(items)
+    front = lines.ndim - 1 if is_each_line else 0
+    if axis != front:
+        lines = np.moveaxis(lines, axis, front)
+    if lines.dtype not in _NUMBERS:
+        lines = lines[..., None].view(f"u{math.gcd(lines.itemsize, 8)}")
+    draw(_SWAPS, key, None, {"out": lines, "xp": np}, lines.ndim - 1 - front)
     return items
 
 

@@ -123,6 +123,13 @@ def batch_of(key: Key) -> Shape:
     return tuple(key.shape if library.is_typed_key(key) else key.shape[:-1])
 
 
+def is_one_known_key(key: Key) -> bool:
+    """Whether a key is neither lazy nor an array of keys."""
+    if isinstance(key, KeySource):
+        return key._traced_key is None and not (key._origin and key._origin.key is not None)
+    return key.ndim == 1 if type(key) is np.ndarray else not (batch_of(key) or is_lazy(key))
+
+
 def require_one_key(key: Key, user: str) -> None:
     if batch := batch_of(key):
         raise ValueError(f"{user} takes one key, got an array of keys of shape {batch}")

@@ -68,6 +68,8 @@ class Operation:
         cores: The inputs that have the core axes.
         relations: Rules over several inputs, element by element.
         check_rows: ``check_rows(*inputs)`` raises for what no such rule can say.
+        shares: An input that needs no ``check_rows`` if it is a row of float64 that sums to at most
+            1 without its last element. The replay tests that itself.
         constants: ``constants(dtype, inputs)``: numbers that follow the inputs to a kernel.
         has_request: Whether version 1 of the plugin protocol knows it.
         is_composed: Whether ``generic`` makes whole numbers from other draws.
@@ -85,6 +87,7 @@ class Operation:
     outputs: Sequence[Result] = (Result("value"),)
     relations: Sequence[Relation] = ()
     check_rows: Callable[..., None] | None = None
+    shares: str = ""
     constants: Callable[[str, Inputs], Mapping[str, float]] = field(default=lambda *_: {})
     has_request: bool = False
     is_composed: bool = False

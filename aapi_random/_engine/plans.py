@@ -30,7 +30,7 @@ from .threads import get_num_threads
 # The other options count by their type and form, as operands do. So does each item of a region.
 _BY_VALUE = frozenset({"dtype", "xp", "device", "validate", "outputs", "keepdims", "confirm"})
 
-clear = cache.entries.clear
+clear = cache.clear
 stop_tracing_at(find_library, library_of, is_sparse, bare, read)
 
 

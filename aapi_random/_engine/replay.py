@@ -97,6 +97,8 @@ def _replay(
         sources=[names.index(name) if name else -1 for name in sources],
         keepdims=task.keepdims,
         is_row_valued=operation.whole_rows if operation.kind == "draw" else operation.is_row_valued,
+        gives_numbers=plan.unwrap is np.ndarray.item and task.dtype not in dtypes.HALVES,
+        shares=names.index(operation.shares) if operation.shares else -1,
         has_region=region is not None,
         index=_index(region),
         most_categories=most_categories(task.dtype) if picks_indices else 0,

@@ -226,7 +226,7 @@ def fold_in(key: Array, i: Any, *, validate: bool = True) -> Array:
         True
     """
     if type(i) is not int:
-        if is_lazy(i) or isinstance(i, Sequence) or shape_of(i):
+        if shape_of(i) or is_lazy(i) or isinstance(i, Sequence):
             return _fold_in_each(key, read_integers("i", i), validate)
         try:
             i = as_integer(i)

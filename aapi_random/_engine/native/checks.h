@@ -48,6 +48,15 @@ class Checks {
         return true;
     }
 
+    // Whether one short row of float64 sums to at most 1 without its last element.
+    static bool leave_room(plugin::View row) {
+        if (row.rank != 1 || row.dtype != int(DType::float64) || row.shape[0] > 1024) return false;
+        double sum = 0;
+        for (Length i = 0; i + 1 < row.shape[0]; i++)
+            sum += read<double, double>(row.data + i * row.strides[0]);
+        return sum <= 1;
+    }
+
     static bool are_indices(const plugin::View& view, Length length, nb::handle extremes,
                             nb::handle get_threads) {
         Ends ends;

@@ -33,8 +33,19 @@ class Entry {
 
         nb::object signature = nb::none(), plan;
         try {
-            signature = signature_of(given, count - fixed);
-            plan = kept_plan(signature);
+            Tokens tokens;
+            add_signature(tokens, given, count - fixed);
+            Recent& recent = recent_slot(tokens);
+            if (recent.has(tokens)) plan = plan_of_mode(nb::object(recent.kept));
+            if (!plan.is_valid()) {
+                signature = tokens.into_tuple();
+                if (nb::object kept = look_up(plans, signature); kept.is_valid()) {
+                    plan = plan_of_mode(kept);
+                    // The old pair is dropped only afterwards, since that may let other threads
+                    // run.
+                    Recent dropped = std::exchange(recent, {signature, kept});
+                }
+            }
         } catch (nb::python_error& error) {
             // Such as an option that cannot be hashed. Planning serves the call, or names the
             // fault.
@@ -58,14 +69,44 @@ class Entry {
     static constexpr int most_options = 10, most_items = 16;
     using Tokens = References<3 * (most_operands + most_items) + 4 * most_options>;
 
-    nb::object signature_of(const Arguments& given, std::size_t input_count) const {
+    // A signature that was seen lately, with what `plans` has for it. To compare addresses takes a
+    // fraction of the time of a look-up.
+    struct Recent {
+        nb::object signature, kept;
+
+        bool has(const Tokens& tokens) const {
+            return signature.is_valid() && are_same(signature.ptr(), tokens.items, tokens.count);
+        }
+
+        // A form may be a new tuple of the same objects.
+        static bool are_same(PyObject* tuple, PyObject* const* items, Py_ssize_t count) {
+            if (PyTuple_GET_SIZE(tuple) != count) return false;
+            for (Py_ssize_t i = 0; i < count; i++) {
+                PyObject *own = PyTuple_GET_ITEM(tuple, i), *other = items[i];
+                if (own != other &&
+                    !(PyTuple_CheckExact(own) && PyTuple_CheckExact(other) &&
+                      are_same(own, PySequence_Fast_ITEMS(other), PyTuple_GET_SIZE(other))))
+                    return false;
+            }
+            return true;
+        }
+    };
+
+    Recent& recent_slot(const Tokens& tokens) const {
+        u64 hash = 0;
+        for (int i = 0; i < tokens.count; i++)
+            if (!PyTuple_CheckExact(tokens.items[i]))
+                hash = hash * 31 + reinterpret_cast<std::uintptr_t>(tokens.items[i]);
+        return recents[hash * 0x9E3779B97F4A7C15u >> 58];
+    }
+
+    void add_signature(Tokens& tokens, const Arguments& given, std::size_t input_count) const {
         if (PyDict_GET_SIZE(given.options) > most_options)
             throw nb::type_error("too many keyword arguments");
-        Tokens tokens;
         tokens.add(nb::borrow(given.operation));
         tokens.add(value_of(asked_backend));
         tokens.add(imported());
-        add_form(tokens, given.key);
+        add_type_and_form(tokens, given.key);
         for (std::size_t i = 0; i < input_count; i++) add_form(tokens, given.inputs[i]);
         PyObject *name, *value;
         for (Py_ssize_t at = 0, left = PyDict_GET_SIZE(given.options);
@@ -77,7 +118,6 @@ class Entry {
                 add_items(tokens, value);
             else add_form(tokens, value);
         }
-        return tokens.into_tuple();
     }
 
     void add_items(Tokens& tokens, PyObject* tuple) const {
@@ -110,9 +150,13 @@ class Entry {
     }
 
     void add_form(Tokens& tokens, PyObject* value) const {
+        add_type_and_form(tokens, value);
+        if (int band = band_of(value); band >= 0) tokens.add(nb::int_(band));
+    }
+
+    void add_type_and_form(Tokens& tokens, PyObject* value) const {
         PyObject* type = reinterpret_cast<PyObject*>(Py_TYPE(value));
         tokens.add(nb::borrow(type));
-        if (int band = band_of(value); band >= 0) tokens.add(nb::int_(band));
         if (PyFloat_CheckExact(value) || PyLong_CheckExact(value) || value == Py_None) return;
         PyObject* form = PyDict_GetItem(formers.ptr(), type);
         if (!form) {
@@ -123,9 +167,7 @@ class Entry {
         if (form != Py_None) tokens.add(call(form, &value, 1));
     }
 
-    nb::object kept_plan(nb::handle signature) const {
-        nb::object kept = look_up(plans, signature);
-        if (!kept.is_valid()) return kept;
+    static nb::object plan_of_mode(nb::handle kept) {
         PyObject* probes = PyTuple_GET_ITEM(kept.ptr(), 0);
         References<most_operands> mode;
         for (Py_ssize_t i = 0; i < std::min<Py_ssize_t>(PyTuple_GET_SIZE(probes), most_operands);
@@ -146,6 +188,7 @@ class Entry {
     std::vector<std::pair<double, double>> float64_bands;
     // By type, what gives a value's form.
     const nb::dict formers;
+    mutable Recent recents[64];
     mutable nb::object imported_bits;
     mutable Py_ssize_t module_count = -1;
     const nb::handle replay_type = nb::type<Replay>();

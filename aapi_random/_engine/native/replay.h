@@ -39,8 +39,10 @@ class Replay {
           is_reduction(given["kind"].equal(nb::str("reduce"))),
           keepdims(nb::cast<bool>(given["keepdims"])),
           is_row_valued(nb::cast<bool>(given["is_row_valued"])),
+          gives_numbers(nb::cast<bool>(given["gives_numbers"])),
           has_region(nb::cast<bool>(given["has_region"])),
           dtype(nb::cast<int>(given["dtype"])),
+          shares(nb::cast<int>(given["shares"])),
           most_categories(nb::cast<Length>(given["most_categories"])),
           checks(given["checks"]),
           constants(given["constants"]),
@@ -119,7 +121,8 @@ class Replay {
             return {};
         }
         if (elements > 0x1p48 || !checks.pass(own, around.get_threads)) return {};
-        if (!check_rows.is_none()) ar::call(check_rows, given.inputs, inputs.size());
+        if (!check_rows.is_none() && !(shares >= 0 && Checks::leave_room(own[shares])))
+            ar::call(check_rows, given.inputs, inputs.size());
         References<most_operands> results;
         if (launch_owner.is_none()) {
             for (std::size_t i = 0; i < inputs.size(); i++)
@@ -134,7 +137,11 @@ class Replay {
         if (out && !is_apart(*outputs, views + !has_key, own - views - !has_key + inputs.size()))
             return {};
         if (out) results.add(nb::borrow(out));
-        for (std::size_t i = results.count; i < sources.size(); i++) {
+        // A draw that becomes a Python number needs no array.
+        u64 number;
+        const bool is_number = gives_numbers && shape.rank == 0 && given.extent == Py_None;
+        if (is_number) *outputs = {reinterpret_cast<char*>(&number), dtype};
+        for (std::size_t i = results.count; i < sources.size() && !is_number; i++) {
             const plugin::View* source = sources[i] < 0 ? nullptr : &own[sources[i]];
             PyObject* result = results.add(source ? empty(source->shape, source->rank)
                                                   : empty(shape.length, shape.rank));
@@ -157,7 +164,8 @@ class Replay {
                     results.replace(i, ar::call(last_step, results.items + i, 1));
             }
             if (PyTuple_GET_SIZE(value_of(around.records).ptr())) ar::call(record, nullptr, 0);
-            if (!attach.is_none()) made = attached(results.into_tuple(), given, *views);
+            if (is_number) made = as_number(*outputs);
+            else if (!attach.is_none()) made = attached(results.into_tuple(), given, *views);
             else made = is_draw ? nb::borrow(results.items[0]) : results.into_tuple();
         };
         if (is_draw && !has_key) with_next_key(given.key, around, held, *views, complete);
@@ -235,6 +243,15 @@ class Replay {
         if (is_row_valued && !shape.append(row)) return false;
         const plugin::View& last = own[inputs.size() - 1];
         return !inputs.back().is_cotangent || shape.covers(last.shape, last.rank);
+    }
+
+    static nb::object as_number(const plugin::View& view) {
+        nb::object number;
+        with_storage(DType(view.dtype), [&](auto stored) {
+            std::memcpy(&stored, view.data, sizeof stored);
+            if constexpr (std::is_arithmetic_v<decltype(stored)>) number = nb::cast(+stored);
+        });
+        return number;
     }
 
     nb::object empty(const Length* shape, int rank) const {
@@ -323,8 +340,10 @@ class Replay {
     const cuda::Launcher* const on_cuda;
     // A bit for each of the key, the inputs and the constants that a GPU takes by value.
     const u32 by_value;
-    const bool is_draw, is_reduction, keepdims, is_row_valued, has_region;
+    const bool is_draw, is_reduction, keepdims, is_row_valued, gives_numbers, has_region;
     const int dtype;
+    // The place of the operation's `shares` among the inputs, or -1.
+    const int shares;
     // For a draw of an index from each row, and else 0.
     const Length most_categories;
     const Checks checks;

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._engine.checks import is_short_row, readable, require
+from ..._engine.checks import readable, require
 from ..._engine.operation import Inputs, Task
 from ..._engine.rules import COUNT, LOGITS, NON_NEGATIVE, PROBABILITY
 from ..._formulas import Partials, look_up, patched, product_less
@@ -58,7 +58,7 @@ def _row_sums(xp: Namespace, rows: Array, real: str) -> Array:
 def _check_multinomial(_: Array, pvals: Array) -> None:
     if pvals.shape[-1] == 0:
         raise ValueError(f"pvals must have at least one category, got shape {tuple(pvals.shape)}")
-    if (is_short_row(pvals) and sum(pvals.tolist()[:-1]) <= 1) or is_lazy(pvals):
+    if is_lazy(pvals):
         return
     xp, weights = readable(pvals)
     real = "float64" if xp is np else placement_of(pvals).widest()[0]

@@ -111,6 +111,7 @@ def rows_of_counts(
         label=label,
         cores=[own for own in inputs if own != total],
         check_rows=check,
+        shares="pvals" * ("pvals" in inputs),
         values="count",
         whole_rows=True,
         fits=lambda top: Relation(

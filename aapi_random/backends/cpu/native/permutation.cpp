@@ -120,7 +120,7 @@ template <class Word> struct ShuffleLaunch : Launch {
         const i64 unit = std::max(job.stream.unit(), job.row_length);
         const i64 share = ((i64(1) << 16) / words / unit + 1) * unit,
                   step = steps.step[item.rank - 1];
-        run_tasks(call, (size + share - 1) / share, call.threads, [&](i64 task) {
+        auto shuffle = [&](i64 task) {
             i64 start = task * share, end = std::min(size, start + share);
             if (words == 1)
                 return each_swap(job, start, end,
@@ -131,16 +131,20 @@ template <class Word> struct ShuffleLaunch : Launch {
                     for (i64 i = 0, at = steps.offset(item, first); i < run; i++, at += step)
                         swap_words(here + at, there + at);
             });
-        });
+        };
+        if (size * words <= tile_size) return shuffle(0);
+        run_tasks(call, (size + share - 1) / share, call.threads, shuffle);
     }
 };
 
 const bool has_shuffle = add_preparer([](const Signature& signature) -> std::unique_ptr<Launch> {
     if (signature.kernel != "arrangements/shuffle") return nullptr;
-    if (signature.dtype == DType::uint8) return std::make_unique<ShuffleLaunch<u8>>();
-    if (signature.dtype == DType::uint16) return std::make_unique<ShuffleLaunch<u16>>();
-    if (signature.dtype == DType::uint32) return std::make_unique<ShuffleLaunch<u32>>();
-    return signature.dtype == DType::uint64 ? std::make_unique<ShuffleLaunch<u64>>() : nullptr;
+    std::size_t width = 0;
+    with_storage(signature.dtype, [&](auto stored) { width = sizeof stored; });
+    if (width == 1) return std::make_unique<ShuffleLaunch<u8>>();
+    if (width == 2) return std::make_unique<ShuffleLaunch<u16>>();
+    if (width == 4) return std::make_unique<ShuffleLaunch<u32>>();
+    return std::make_unique<ShuffleLaunch<u64>>();
 });
 
 }  // namespace
