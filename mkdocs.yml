@@ -37,6 +37,7 @@ nav:
       - install.md
       - agnostic.md
       - reproducibility.md
+      - variance.md
       - devices.md
       - libraries.md
       - jax.md

@@ -26,8 +26,11 @@ FIRST_FORM = ["--exclude", "stats.Gamma/*/*[[]rate]"]
 # sums, which tests/distributions has on NumPy's generic path.
 SLOW_WHEN_STRICT = ["stats.*/float32/tails.*", "stats.*/float32/summaries.log_quantiles"]
 SLOW_WHEN_STRICT += ["stats.Noncentral*/*/tails.*", "stats.NoncentralF/*/densities.*"]
-# These take long to trace, and run the same programs in every library as in NumPy.
-SLOW_TO_TRACE = [f"stats.Noncentral*/*/{x}" for x in ("summaries.log_quantiles", "moments.derived")]
+# The slowest checks run the same programs in every library as in NumPy. Elsewhere they run only for
+# the laws whose names begin with G, which are of all kinds.
+SLOW_TO_TRACE = [f"stats.[!G]*/*/{x}" for x in ("summaries.log_quantiles", "moments.derived")]
+# SYCL's driver takes half a minute to build each of these. The emulated GPU runs the same source.
+SLOW_TO_BUILD = [f"*/{x}" for x in ("tails.edges", "tails.gradients", "summaries.log_quantiles")]
 # The tests of the library itself, without those of the conformance suite and the manual.
 OWN_TESTS = [
     "tests/release",
@@ -110,9 +113,9 @@ def conform(session, label, *arguments, env=None):
         session.run(*command, *arguments, env=env)
 
 
-def conform_device(session, name, env):
+def conform_device(session, name, env, spared=()):
     some = ["--dtypes", "float32", "int64", "--operations", *SOME_OF_EACH_KIND, *FIRST_FORM]
-    chosen = [] if "all" in session.posargs else some
+    chosen = [] if "all" in session.posargs else [*some, *spared]
     conform(session, session.name, "--device", name, "--backend", name, *chosen, env=env)
 
 
@@ -152,7 +155,7 @@ def array_api_strict(session):
     """The generic path, on a namespace that has only the standard. ``-- all`` leaves none out."""
     install(session)
     generic = "--xp", "array_api_strict", "--backend", "generic", "--device"
-    spared = [] if "all" in session.posargs else ["--exclude", *SLOW_WHEN_STRICT]
+    spared = [] if "all" in session.posargs else ["--exclude", *SLOW_WHEN_STRICT, *SLOW_TO_TRACE]
     forms = [] if "all" in session.posargs else FIRST_FORM
     conform(session, "generic", *generic, "device1", *spared)
     some = "--operations", *SOME_OF_EACH_KIND, "binomial", *forms
@@ -169,7 +172,7 @@ def dpnp(session):
     # The wheel of the driver does not register it.
     env = {"OCL_ICD_FILENAMES": str(Path(session.bin).resolve().parent / "lib" / "libintelocl.so")}
     check_library(session, "sycl", "dpnp", env=env)
-    conform_device(session, "sycl", env)
+    conform_device(session, "sycl", env, SLOW_TO_BUILD)
 
 
 @nox.session(name="cuda-emulated", tags=["devices"])
@@ -230,7 +233,8 @@ def newest_jax(session):
     session.install(".[conformance,cuda13-kernels]", *TEST_TOOLS, "jax>=0.11.2", env=env)
     if "all" not in session.posargs:
         # These try each class's formulas for minutes. Other tests reach JAX's rules for them.
-        session.env["PYTEST_ADDOPTS"] = "-k 'not TestDerivatives and not test_divergences'"
+        slow = ["TestDerivatives", "test_divergences", "test_matrix_laws", "test_fit", "test_forms"]
+        session.env["PYTEST_ADDOPTS"] = f"-k 'not ({' or '.join(slow)})'"
     check_library(session, "jax", "jax")
     session.run("pytest", "-q", "tests/on_cuda_libraries/test_jax.py")
 

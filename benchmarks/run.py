@@ -35,6 +35,7 @@ GROUPS = [
     "samplers",
     "methods",
     "one_thread",
+    "identity",
     "orders",
     "inference",
     "programs",

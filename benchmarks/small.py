@@ -16,11 +16,12 @@ WITH_NUMBERS = [
     "binomial(100, 0.3, {})",
 ]
 WITH_ARRAYS = ["normal(x{0}, x{0})", "gamma(x{0})", "poisson(x{0})", "binomial(100, p{0})"]
-WITHOUT_TARGETS = [
-    *("random()", "normal()", "integers(10)", "poisson(4.0)", "choice(10)"),
-    *("choice(x10, 5, p=p10)", "choice(x10, 5, replace=False)", "permutation(10)", "shuffle(out)"),
-    *("multinomial(20, p10)", "dirichlet(x10)"),
-]
+OTHERS = {
+    **dict.fromkeys(["random()", "normal()", "gamma(2.5)", "integers(10)", "poisson(4.0)"], 0.8),
+    **dict.fromkeys(["choice(x10, 5, replace=False)", "choice(1000, 5, replace=False)"], 1),
+    **dict.fromkeys(["shuffle(out)", "multinomial(20, p10)"], 1),
+    **dict.fromkeys(["choice(10)", "choice(x10, 5, p=p10)", "permutation(10)", "dirichlet(x10)"]),
+}
 
 
 def _arrays():
@@ -73,7 +74,7 @@ def _numpy_rows(names):
         ),
     ]:
         yield _row(label, target, names, ours, "NumPy", theirs)
-    yield from (same(call, None) for call in WITHOUT_TARGETS)
+    yield from (same(call, target) for call, target in OTHERS.items())
 
 
 def _scipy_rows(names):
