@@ -15,7 +15,7 @@ from .._engine.key_source import KeySource, batch_of, read_key
 from .._engine.operation import Draw, Inputs, Task
 from .._engine.plans import draw
 from .._engine.regions import read_integers
-from .._engine.rules import Interval
+from .._engine.rules import Interval, Rules
 from .._libraries import (
     Placement,
     Portable,
@@ -75,9 +75,15 @@ def _folded_keys(task: Task, placement: Placement, inputs: Inputs) -> list[Array
     return _as_keys(task, placement, words)
 
 
+class _KeyDraw(Draw):
+    def rules(self, dtype: str, precision: str) -> Rules:
+        """An id is never a float, so it has the same range on a device without float64."""
+        return super().rules(dtype, "float64")
+
+
 def _of_keys(name: str, inputs: Mapping[str, Interval | None], generic: Any) -> Draw:
     kernel = f"arrangements/{name}"
-    return Draw(
+    return _KeyDraw(
         name, inputs, generic, kernel=kernel, values="integer", whole_rows=True, is_internal=True
     )
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import libraries as cases
 from support.distributions import CASES, COMBINATORS, MATRIX_LAWS
+from support.identity import REGIONS, IdentityChecks
 
 import aapi_random as ar
 
@@ -30,3 +31,20 @@ def test_equals_numpy(name, device, bits):
     cases.assert_ran_on(served, "cpu")
     assert result.device == device
     cases.assert_same(np.from_dlpack(result), cases.on_numpy(name, dtype=dtype))
+
+
+class TestIdentityIn32Bits(IdentityChecks):
+    """Keys, ids and indices on the generic path, on a device without 64-bit types."""
+
+    draws, regions, has_int64 = ("gamma", "categorical", "multinomial"), REGIONS[2:3], False
+
+    @pytest.fixture(autouse=True)
+    def generic(self):
+        with ar.use_backend("generic"):
+            yield
+
+    @staticmethod
+    def array(values):
+        return strict.asarray(values, device=strict.Device("no_x64"))
+
+    to_numpy = staticmethod(np.from_dlpack)
