@@ -328,7 +328,7 @@ def sanitizers(session):
     env = {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
     files = ["tests/engine/test_arguments.py", "tests/engine/test_replay.py", "tests/arrangements"]
     files += ["tests/backends/test_same_bits.py", "tests/backends/test_key_batches.py"]
-    files += ["tests/backends/test_arrangements.py"]
+    files += ["tests/backends/test_arrangements.py", "tests/engine/test_identity.py"]
     # Sanitizers change the use of memory, and have nothing to find on the generic path.
     chosen = "not memory and not temporaries and not generic and not strict"
     pytest(session, *files, "tests/distributions", "tests/special", "-k", chosen, env=env)

@@ -50,9 +50,9 @@ def settle(key: Key, options: Options, inputs: Inputs, accepted: Collection[str]
     placement, float_dtype, _ = key._settings if isinstance(key, KeySource) else Settings()
     asked = named_placement(options.get("device"), options.get("xp")) or placement
     arrays = {name: options.get(name) for name in ("out", "like", "the items")} | dict(inputs)
-    # As in a library's own indexing, NumPy's indices go anywhere.
-    indices = (x for x in index_arrays(options.get("region")) if placement_of(x) is not HOST)
-    arrays |= {f"the region's array {i}": x for i, x in enumerate(indices)}
+    for i, index in enumerate(index_arrays(options["region"]) if "region" in options else ()):
+        if placement_of(index) is not HOST:  # As in a library's own indexing, NumPy's go anywhere.
+            arrays[f"the region's array {i}"] = index
     if is_lazy(words := key._origin.key if isinstance(key, KeySource) and key._origin else key):
         arrays["key"] = words
     placement = locate(asked, arrays) or placement_of(key)

@@ -20,6 +20,7 @@ from .operation import Inputs, Task, stream_names
 
 # As in the CPU's stream.h.
 _MOST_INDEX_ARRAYS = 8
+_INT64 = np.dtype(np.int64)
 
 
 class Index(NamedTuple):
@@ -48,6 +49,8 @@ def is_read_region(region: Any) -> bool:
 
 def read_integers(name: str, value: Any) -> Array:
     """A Python int or an array of integers, from any of the forms that an input may take."""
+    if type(value) is np.ndarray and value.dtype is _INT64:
+        return value
     if isinstance(value, list | range) and np.size(value) == 0:
         value = np.asarray(value, np.int64).view(Portable)
     require_integers(name, value := read(name, value, is_whole=True))
@@ -90,6 +93,8 @@ class Region(NamedTuple):
     @classmethod
     def of(cls, whole: Shape, region: Any, unit_axes: int, batch: Shape) -> "Region":
         """Each key draws its own array, whose positions start anew."""
+        if region is None and not batch:
+            return cls(Part.of(whole), (), (), unit_axes)
         rank = len(batch)
         own = Part.of(whole[rank:])
         found = cls(Part(whole, 0, (0,) * len(whole[:rank]) + own.strides), batch, (), unit_axes)

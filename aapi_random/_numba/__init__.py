@@ -28,9 +28,11 @@ def _typeof(usual: Callable[..., Any], value: Any, context: Any) -> Any:
     return usual(value, context)
 
 
-def _lower_loop(usual: Callable[..., None], lowerer: Any, body: Any, *rest: Any) -> None:
+def _lower_loop(
+    usual: Callable[..., None], lowerer: Any, body: Any, *rest: Any, **named: Any
+) -> None:
     if "aapi_random" not in body.library.get_llvm_str():
-        return usual(lowerer, body, *rest)
+        return usual(lowerer, body, *rest, **named)
     site = load("aapi_random._numba.site")
     with site.parallel_loop(lowerer.context, lowerer.builder, body.signature.args):
-        return usual(lowerer, body, *rest)
+        return usual(lowerer, body, *rest, **named)

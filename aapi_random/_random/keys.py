@@ -9,7 +9,7 @@ from numpy.random import BitGenerator, SeedSequence
 from numpy.typing import NDArray
 
 from .._arrays import Array, dtypes
-from .._arrays.shapes import MAX_ELEMENTS, as_integer, broadcast, is_number, shape_of
+from .._arrays.shapes import MAX_ELEMENTS, Shape, as_integer, broadcast, is_number, shape_of
 from .._engine.compiling import compiled_as
 from .._engine.key_source import KeySource, batch_of, read_key
 from .._engine.operation import Draw, Inputs, Task
@@ -95,9 +95,13 @@ _STATEFUL = (np.random.Generator, np.random.RandomState)
 _WORDS = {"dtype": "uint32", "validate": False}
 
 
-def _require_array(key: Array) -> None:
+def _shape_of_keys(key: Array) -> Shape:
+    """With an axis of four words, whatever a library's own keys have. A generator is refused."""
+    if type(key) is np.ndarray and key.ndim == 1:
+        return (4,)
     if isinstance(key, KeySource):
         raise TypeError(f"key must be an array from aapi_random.key(seed), got {key!r}")
+    return (*batch_of(key), 4)
 
 
 def derive(key: Array, purpose: Purpose, index: Any, count: int | None = None) -> Array:
@@ -105,8 +109,7 @@ def derive(key: Array, purpose: Purpose, index: Any, count: int | None = None) -
 
     Only the low 48 bits of the index count.
     """
-    _require_array(key)
-    size = (*batch_of(key), 4) if count is None else (*batch_of(key), count, 4)
+    size = _shape_of_keys(key) if count is None else (*_shape_of_keys(key)[:-1], count, 4)
     return draw(_DERIVED_KEYS, key, size, _WORDS, int(purpose), index)
 
 
@@ -247,8 +250,7 @@ def fold_in(key: Array, i: Any, *, validate: bool = True) -> Array:
 
 
 def _fold_in_each(key: Array, ids: Array, validate: bool) -> Array:
-    _require_array(key)
-    shape, batch = tuple(ids.shape), batch_of(key)
+    shape, batch = tuple(ids.shape), _shape_of_keys(key)[:-1]
     if batch:
         later = (1,) * (len(shape) - len(batch))
         shape = broadcast({"the keys": batch + later, "i": shape})
@@ -256,5 +258,5 @@ def _fold_in_each(key: Array, ids: Array, validate: bool) -> Array:
             key = read_key(key, placement_of(key))
             key = placement_of(key).xp.broadcast_to(key, (*shape[: len(batch)], 4))
     # As indices do, NumPy's ids go wherever the key is.
-    ids = ids.view(Portable) if type(ids) is np.ndarray else ids
+    ids = ids.view(Portable) if type(ids) is np.ndarray is not type(key) else ids
     return draw(_FOLDED_KEYS, key, (*shape, 4), {"dtype": "uint32", "validate": validate}, ids)

@@ -36,10 +36,11 @@ class DifferentiableDraw(Draw):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sampler(DifferentiableDraw):
-    """A draw whose kernel is the header of its name in kernels/samplers.
+    """A draw whose kernel is the header of its name in kernels/samplers, unless it names one.
 
     Attributes:
         generic: ``generic(draws, *parameters)``, the algorithm in the Array API standard.
+            It gets an ``unbroadcast`` input whole, as a table of int32, before the others.
         narrowing: How a float enters a half: "down" to keep an upper end excluded, "nonzero" to
             keep a positive value positive.
     """
@@ -48,7 +49,7 @@ class Sampler(DifferentiableDraw):
     has_request: bool = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "kernel", f"samplers/{self.name}")
+        object.__setattr__(self, "kernel", self.kernel or f"samplers/{self.name}")
         super().__post_init__()
 
     def valid(self, draws: Draws, parameters: Sequence[Array]) -> Array:
@@ -65,8 +66,9 @@ class Sampler(DifferentiableDraw):
         real, integer = placement.widest()
         precision, size = self.precision(task.dtype, real == "float64"), math.prod(shape)
         row, places = shape[-1] if self.whole_rows else 1, Places(task, placement, inputs)
-        parameters = []
-        for name, value in task.stream_and_rest(inputs)[1].items():
+        given, parameters = task.stream_and_rest(inputs)[1], []
+        tables = [placement.convert(given.pop(name), "int32") for name in self.unbroadcast]
+        for name, value in given.items():
             is_whole = (rule := self.inputs.get(name)) is None or rule.whole
             if is_whole and self.values == "count" and placement_of(value) is HOST:
                 value = _marked_if_too_wide(value, integer)
@@ -80,7 +82,9 @@ class Sampler(DifferentiableDraw):
             key, positions = places.keys(start, stop), places.positions(start, stop)
             working = getattr(xp, precision), getattr(xp, integer)
             draws = Draws(placement, key, positions, *working, row_length=row)
-            values = _sample(task, draws, [piece_of(x, start, stop) for x in parameters])
+            values = _sample(
+                task, draws, [*tables, *(piece_of(x, start, stop) for x in parameters)]
+            )
             values = xp.broadcast_to(_narrow(task, placement, values), (stop - start,))
             if flat is None:
                 flat = values
@@ -141,7 +145,7 @@ def _sample(task: Task, draws: Draws, parameters: Sequence[Array]) -> Array:
     sampler, xp = task.operation, draws.xp
     # A check made for the kernels, which count in float64, does not hold for counts in float32.
     is_checked = task.validated and (draws.is_double or sampler.fits is None)
-    if is_checked or not parameters:
+    if is_checked or not any(sampler.inputs.values()):
         return sampler.generic(draws, *parameters)
     valid = sampler.valid(draws, parameters)
     marker = (

@@ -5,9 +5,9 @@ two-dimensional projections" (2008). LICENSE.joe-kuo has their licence.
 """
 
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Unpack
 
@@ -17,7 +17,6 @@ from .._arrays import Array
 from .._arrays.shapes import Size, as_shape
 from .._engine.draw_plan import settle
 from .._engine.key_source import Key, batch_of
-from .._engine.operation import Inputs, Task
 from .._engine.options import Options, public
 from .._engine.plans import draw
 from .._engine.regions import read_region
@@ -90,12 +89,12 @@ def _reversed(x: Array) -> Array:
     return shift_right(x, 16) | x << 16
 
 
-def _points(table: Array, width: Array, d: Array, draws: Draws) -> Array:
-    point, dimension = _divided(draws.positions, d)
+def _points(draws: Draws, table: Array, width: Array, d: Array) -> Array:
+    point, dimension = _divided(draws.positions, draws.xp.astype(d, draws.xp.int32))
     code, zero = point ^ shift_right(point, 1), draws.xp.zeros_like(point)
     x, column = zero, draws.to_count(dimension)
     for bit in range(32):
-        x = x ^ draws.xp.take(table, column + bit * draws.to_count(width)) * (code >> bit & 1)
+        x = x ^ draws.xp.take(table, column + bit * width) * (code >> bit & 1)
     (k0,), (k1,), (k2,), (k3,) = replace(draws, positions=Positions(dimension, zero)).block(
         0, 0, wide=False
     )
@@ -107,25 +106,11 @@ def _points(table: Array, width: Array, d: Array, draws: Draws) -> Array:
     return draws.half_open_unit((leading | 1 << 8,))
 
 
-class _Sobol(Sampler):
-    """Its inputs are no parameters: they neither broadcast nor need a check."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "kernel", "samplers/quasi/sobol")
-
-    def compute(self, task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
-        # A sampler without parameters runs in its place, whose algorithm holds the inputs.
-        stream, bound = dict(inputs), object.__new__(Sampler)
-        own = (placement.convert(stream.pop(name), "int32") for name in self.inputs)
-        vars(bound).update(vars(self), generic=partial(self.generic, *own))
-        return bound.compute(task._replace(operation=bound), placement, stream)
-
-
-SOBOL = _Sobol(
+SOBOL = Sampler(
     "sobol",
     dict.fromkeys(["directions", "width", "d"]),
     _points,
+    kernel="samplers/quasi/sobol",
     cores=["directions"],
     unbroadcast=["directions"],
     narrowing="down",

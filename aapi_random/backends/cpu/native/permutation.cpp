@@ -127,9 +127,18 @@ template <class Word> struct ShuffleLaunch : Launch {
                                  [](char* here, char* there, u64) { swap_words(here, there); });
             each_swap(job, start, end, [&](char* here, char* there, u64) {
                 if (words > tile_size) check_interrupt();
-                for (i64 first = 0; first < words; first += run)
-                    for (i64 i = 0, at = steps.offset(item, first); i < run; i++, at += step)
-                        swap_words(here + at, there + at);
+                auto swap_runs = [&](auto step) {
+                    for (i64 first = 0; first < words; first += run) {
+                        const i64 at = steps.offset(item, first);
+                        char* __restrict a = here + at, * __restrict b = there + at;
+                        for (i64 i = 0, end = run; i < end; i++)
+                            swap_words(a + i * step, b + i * step);
+                    }
+                };
+                if (here == there) return;
+                // With a known step, the compiler swaps whole registers.
+                if (step == sizeof(Word)) swap_runs(std::integral_constant<i64, sizeof(Word)>());
+                else swap_runs(step);
             });
         };
         if (size * words <= tile_size) return shuffle(0);
