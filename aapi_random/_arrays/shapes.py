@@ -109,6 +109,11 @@ def broadcast_axes(shape: Shape, whole: Shape) -> tuple[int, ...]:
     return tuple(axis for axis, length in enumerate(padded) if length != whole[axis])
 
 
+def with_axes(x: Any, count: int) -> Any:
+    """An array with so many more last axes of length 1. One without axes stays as it is."""
+    return x[(..., *[None] * count)] if count and shape_of(x) else x
+
+
 def moved_axis(xp: Any, array: Any, source: int, destination: int) -> Any:
     """``moveaxis`` for axes that are not negative, in a form that torch can batch."""
     others = [axis for axis in range(array.ndim) if axis != source]

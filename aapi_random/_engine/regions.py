@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arrays import Array, dtypes
-from .._arrays.shapes import Part, Shape, broadcast, is_number, shape_of
+from .._arrays.shapes import Part, Shape, broadcast, is_number, shape_of, with_axes
 from .._libraries import Placement, Portable, is_lazy
 from .._libraries.inputs import bare, is_on_host, is_read, read
 from .checks import extremes
@@ -140,9 +140,13 @@ class Region(NamedTuple):
             is_joined = places[-1] - places[0] < len(places)
             at = [isinstance(item, slice) for item in items].index(False) if is_joined else 0
             later = len(shape) - at - self.unit_axes
-            indices = [x._replace(values=with_more_axes(x.values, later)) for x in indices]
+            # An array that indexes an axis of the keys may span only such axes, or draws would repeat.
+            own = [shape_of(x.values) for x in indices if self.batch and x.step == 0]
+            is_of_keys[at:at] = [
+                any(len(x) >= i and x[-i] > 1 for x in own) for i in range(len(picked), 0, -1)
+            ]
+            indices = [x._replace(values=with_axes(x.values, later)) for x in indices]
             shape[at:at], strides[at:at] = picked, [0] * len(picked)
-            is_of_keys[at:at] = [False] * len(picked)
         if any(is_of_keys[len(self.batch) :]):
             raise ValueError(f"region {region!r} moves the axes of the keys from the front")
         part = Part(tuple(shape), first, tuple(strides))
@@ -181,7 +185,7 @@ class Region(NamedTuple):
             if least == 0 and not placement.library.compares_unsigned:
                 values, most = placement.convert(values, "int64"), 2**63 - 1
             is_inside = (values >= max(least, -length)) & (values <= min(most, length - 1))
-            result = xp.where(with_more_axes(is_inside, self.unit_axes), result, mark)
+            result = xp.where(with_axes(is_inside, self.unit_axes), result, mark)
         return result
 
 
@@ -197,7 +201,7 @@ def in_rows(
     size = max(math.prod(shape[-unit_axes:]), 1)
     start, *steps = (offset // size * length for offset in (first, *strides[:-unit_axes]))
     part = Part((*shape[:-unit_axes], length), start, (*steps, 1))
-    indices[0::3] = [with_more_axes(values, 1) for values in indices[0::3]]
+    indices[0::3] = [with_axes(values, 1) for values in indices[0::3]]
     indices[2::3] = [step // size * length for step in indices[2::3]]
     operands = _with_keys_apart(key, 1) if key.ndim > 1 else key, *indices
     rows = Task(None, "", part=part, batch_rank=task.batch_rank, index_count=task.index_count)
@@ -207,11 +211,6 @@ def in_rows(
 def _with_keys_apart(keys: Array, count: int) -> Array:
     """Keys with more axes of length 1 before their words."""
     return keys[(..., *[None] * count, slice(None))] if count else keys
-
-
-def with_more_axes(array: Array, count: int) -> Array:
-    """An array with more last axes, of length 1."""
-    return array[(..., *[None] * count)] if count else array
 
 
 def _one_for_each_axis(given: tuple[Any, ...], whole: Shape, unit_axes: int) -> list[Any]:

@@ -25,7 +25,7 @@ _FAN_IN = 64
 
 
 def is_constant(name: str, value: Array) -> bool:
-    return is_number(value) or (name == "key" and not is_lazy(value))
+    return is_number(value) or (name == "key" and value.ndim == 1 and not is_lazy(value))
 
 
 class BlockTask:

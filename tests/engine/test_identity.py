@@ -223,6 +223,7 @@ def test_an_unchecked_negative_id_gets_a_key_of_its_own(count):
         (lambda: ar.normal(KEY, size=(2, 2), region=(None, 0)), TypeError, "integers"),
         (lambda: ar.normal(KEY, size=(2,) * 9, region=([0],) * 9), ValueError, "8 arrays"),
         (lambda: ar.dirichlet(KEY, [1, 2], 3, region=np.s_[:, [0]]), ValueError, "through a row"),
+        (lambda: ar.normal(KEYS, size=6, region=np.zeros((6, 2), int)), ValueError, "of the keys"),
         (lambda: ar.normal(KEYS, size=(6, 6), region=(0,)), ValueError, "axes of the keys"),
         (
             lambda: ar.normal(KEYS, size=(6, 6, 2, 6), region=np.s_[:, range(6), :, range(6)]),

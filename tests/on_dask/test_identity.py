@@ -17,6 +17,12 @@ class TestChunked(IdentityChecks):
         return result.compute(scheduler="synchronous")
 
 
+def test_keys_and_indices_in_numpy_are_cut_into_the_chunks():
+    keys, index = ar.split(KEY, 6), np.array([8, 0, 3, 3, -1])
+    options = {"size": (6, 9), "region": np.s_[:, index]}
+    assert_same(ar.normal(keys, xp=da, chunks=2, **options).compute(), ar.normal(keys, **options))
+
+
 def test_nothing_is_computed_until_it_is_asked_for():
     ids = da.arange(10**11, chunks=10**7)
     by_id = ar.normal(ar.fold_in(KEY, ids))

@@ -44,7 +44,8 @@ struct Region {
                 length = PySlice_AdjustIndices(length, &start, &stop, step);
                 if (!keep(length, length > 1 ? step * steps[axis] : steps[axis])) return false;
             } else if (index) {
-                if (PyLong_CheckExact(item) || item == Py_Ellipsis || index_end) return false;
+                if (PyLong_CheckExact(item) || item == Py_Ellipsis || index_end || !steps[axis])
+                    return false;
                 for (int own = 0; own < index->rank; own++)
                     if (!keep(index->shape[own], 0)) return false;
                 index_end = shape.rank + 1, numbers[0] = length, numbers[1] = steps[axis];

@@ -69,7 +69,8 @@ class Replay {
                               nb::cast<bool>(input[2]),
                               nb::cast<bool>(input[3])});
         for (nb::handle source : given["sources"]) sources.push_back(nb::cast<int>(source));
-        if (4 + inputs.size() + constants.size() + sources.size() > most_operands)
+        if (1 + 3 * (index_item >= 0) + inputs.size() + constants.size() + sources.size() >
+            most_operands)
             throw nb::value_error("an operation has too many operands");
     }
 

@@ -41,11 +41,6 @@ def portable(parameter: Array) -> Array:
     return parameter.view(Portable) if isinstance(parameter, np.ndarray) else parameter
 
 
-def with_axes(x: Array, count: int) -> Array:
-    """An array with so many more last axes of length 1. A number stays as it is."""
-    return x[(..., *[None] * count)] if count and shape_of(x) else x
-
-
 def key_of_parts(key: Key, placement: Placement) -> Key:
     """The key of the parts' draws, where the call's own key chooses among the parts."""
     return stage_key(key, placement, _STAGE_OF_PARTS)

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._arrays import Array
-from ..._arrays.shapes import Shape, Size, as_integer, as_shape, shape_of
+from ..._arrays.shapes import Shape, Size, as_integer, as_shape, shape_of, with_axes
 from ..._engine.key_source import batch_of
 from ..._formulas import Special
 from ..._libraries import placement_of
 from ..._libraries.inputs import read
-from .._base.combination import Combination, applied, with_axes
+from .._base.combination import Combination, applied
 from .._base.distribution import Distribution
 from .._shared.sampling import Key
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._arrays import Array, Namespace, dtypes
-from ..._arrays.shapes import Shape, broadcast, is_number, moved_axis, shape_of
+from ..._arrays.shapes import Shape, broadcast, is_number, moved_axis, shape_of, with_axes
 from ..._arrays.sums import sum_to
 from ..._engine.plans import evaluate
 from ..._engine.rules import LOGITS, NOT_NAN, WEIGHTS
@@ -23,7 +23,7 @@ from ..._formulas.lowering import MOST_OPERANDS
 from ..._libraries import HOST, Placement, Portable, locate, placement_of
 from ..._libraries.inputs import bare, float_result, read
 from ...special._logsumexp import logsumexp
-from .._base.combination import Combination, applied, key_of_parts, portable, with_axes
+from .._base.combination import Combination, applied, key_of_parts, portable
 from .._base.distribution import Distribution, Sources
 from .._base.refusals import refuse_nan
 from .._base.registry import LAWS
