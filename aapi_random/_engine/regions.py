@@ -140,7 +140,7 @@ class Region(NamedTuple):
             is_joined = places[-1] - places[0] < len(places)
             at = [isinstance(item, slice) for item in items].index(False) if is_joined else 0
             later = len(shape) - at - self.unit_axes
-            # An array that indexes an axis of the keys may span only such axes, or draws would repeat.
+            # An index into an axis of the keys may span only such axes, or draws would repeat.
             own = [shape_of(x.values) for x in indices if self.batch and x.step == 0]
             is_of_keys[at:at] = [
                 any(len(x) >= i and x[-i] > 1 for x in own) for i in range(len(picked), 0, -1)

@@ -144,8 +144,10 @@ def derived_keys(probe: Probe, case: ArrangementCase) -> None:
 @check(_SAMPLERS, sparing(widest))
 def indices(probe: Probe, case: SamplerCase) -> None:
     """A region with arrays has the values that NumPy finds at those indices of the whole draw."""
-    point, rows, columns = mixable(probe, case)[0], [[6], [0], [-2]], [4, -5, 1, 1]
-    region = Code(f"({probe.array(rows, 'int32')}, slice(1, 8), {probe.array(columns, 'int16')})")
-    whole = probe.draw(*point, size=(7, 9, 5))
-    part = probe.draw(*point, size=(7, 9, 5), region=region)
-    probe.require_same(part, whole[rows, 1:8, columns], "the draws at a region's indices")
+    point, rows, columns = mixable(probe, case)[0], [[6] * 4, [0] * 4, [-2] * 4], [4, -5, 1, 1]
+    expected = probe.draw(*point, size=(7, 9, 5))[rows, 1:8, columns]
+    for layout in probe.layouts:
+        arrays = probe.laid_out(rows, "int32", layout), probe.laid_out(columns, "int16", layout)
+        region = Code("({}, slice(1, 8), {})".format(*arrays))
+        part = probe.draw(*point, size=(7, 9, 5), region=region)
+        probe.require_same(part, expected, f"the draws at {layout} indices")

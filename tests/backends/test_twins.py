@@ -24,7 +24,9 @@ FUNCTIONS = [label for label, operation in KERNELS.items() if operation.kind != 
 SAMPLERS = [
     (label, dtype)
     for label, operation in KERNELS.items()
-    if operation.kind == "draw" and operation.values in ("float", "count") and label != "sobol"
+    if operation.kind == "draw"
+    and operation.values in ("float", "count")
+    and label not in ("sobol", "shuffle")
     for dtype in (BOUNDS if operation.values == "float" else ["int64"])
 ]
 
@@ -307,6 +309,10 @@ ARRANGEMENTS = {
     ("sobol",): (
         lambda key, d: ar.sobol(key, (2**32, d), region=np.s_[7 :: 2**29 - 1, -9:]),
         [1, 2, 31, 32, 16384, 21201],
+    ),
+    ("folded_keys",): (
+        lambda key, i: ar.fold_in(key, [i, 0, -i, ~i], validate=False),
+        [*_ENDS, 2**48 - 1, 2**48],
     ),
     ("derived_keys",): (
         lambda key, index: np.stack([ar.fold_in(key, index), *ar.split(key, 3)]),

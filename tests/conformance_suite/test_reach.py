@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from support.reach import KERNELS, is_on_cpu, sent_by_suite
+from support.reach import KERNELS, sent_by_suite
 
 import aapi_random as ar
 from aapi_random._engine.operation import OPERATIONS
@@ -51,5 +51,5 @@ def test_every_kernel_that_takes_arrays_gets_each_layout(sent):
 
 def test_every_draw_gets_a_batch_of_keys(sent):
     """The swaps of a shuffle are made in place, so vmap takes the order's kernel instead."""
-    draws = {kernel for kernel, own in KERNELS.items() if own.kind == "draw" and is_on_cpu(kernel)}
+    draws = {kernel for kernel, own in KERNELS.items() if own.kind == "draw"}
     assert {k for k in draws if "batch of keys" not in sent[k]} == {"arrangements/shuffle"}

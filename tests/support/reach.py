@@ -3,24 +3,14 @@
 import json
 from collections import defaultdict
 
-import numpy as np
 import pytest
 
 from aapi_random._engine import dispatch, plans
 from aapi_random._engine.operation import OPERATIONS
-from aapi_random._engine.runner import Runner
-from aapi_random._libraries import HOST
 from aapi_random.conformance._command import main
 
 # One operation for each kernel that the library ever asks a backend for.
 KERNELS = {operation.kernel: operation for operation in OPERATIONS.values() if operation.kernel}
-
-
-def is_on_cpu(kernel):
-    operation = KERNELS[kernel]
-    dtypes = ("float64",) if operation.kind != "draw" else ("float64", "int64", "uint32")
-    tasks = (operation.task(dtype, dict.fromkeys(operation.inputs, np.ones(2))) for dtype in dtypes)
-    return any(Runner(task, HOST).choice.backend == "cpu" for task in tasks)
 
 
 def _layouts(operand):
