@@ -212,7 +212,7 @@ def _is_in_torch(values: Iterable[Any]) -> bool:
         elif isinstance(value, Distribution):
             if _is_in_torch(value._leaves().values()):
                 return True
-        elif type(value) is tuple:
+        elif isinstance(value, tuple):
             if _is_in_torch(value):
                 return True
         elif isinstance(value, (torch.Tensor, torch.device)):
@@ -246,7 +246,7 @@ def _packed(value: Any) -> tuple[Any, ...]:
             (name, _packed(getattr(value, name))) for name in _ATTRIBUTES if hasattr(value, name)
         ]
         return "law", value._law._label, own, [_packed(x) for x in value._parameters]
-    if type(value) is tuple:
+    if isinstance(value, tuple) and any(isinstance(x, (Distribution, np.ndarray)) for x in value):
         return "tuple", *[_packed(x) for x in value]
     if isinstance(value, _Listed):
         return "list", value.tensor

@@ -166,6 +166,7 @@ def test_keys_of_any_form_draw_the_same():
     )
     for form in *forms, np.asfortranarray(KEYS), np.repeat(KEYS, 2, axis=0)[::2]:
         assert_same(ar.normal(form), [ar.normal(key) for key in KEYS])
+        assert_same(ar.stats.Normal().sample(form), ar.normal(KEYS))
 
 
 def test_many_ids_mix_short_and_long_ones():

@@ -151,7 +151,7 @@ def test_each_task_uses_one_thread(monkeypatch):
     monkeypatch.setattr("aapi_random._engine.threads._count", 4)
     monkeypatch.setattr("aapi_random.backends._native_call.get_num_threads", counted)
     ar.random(KEY, 2**19, xp=da, chunks=2**18).compute()
-    ar.random(KEY, 2**19, xp=np, region=slice(2**18))
+    ar.random(KEY.tolist(), 2**18, xp=np)  # The native replay would not ask this function.
     assert counts == [1, 1, 4]
 
 

@@ -79,7 +79,7 @@ def test_errors_name_a_misplaced_key_and_the_cure_for_64_bits():
         ar.Generator(7).normal(jax.random.key(0), (3,))
     with pytest.raises(TypeError, match="seed is one of JAX's keys"):
         ar.key(jax.random.key(0))
-    with pytest.raises(ValueError, match="For several keys, use vmap"):
-        ar.normal(jax.random.split(jax.random.key(0)))
+    with pytest.raises(ValueError, match=r"the keys' axes \(2,\) must lead"):
+        ar.normal(jax.random.split(jax.random.key(0)), size=3)
     with pytest.raises(TypeError, match="jax_enable_x64"):
         ar.poisson(jax.random.key(0), dtype="int64")

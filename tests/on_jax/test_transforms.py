@@ -172,8 +172,6 @@ def test_the_keys_of_jax(make):
         cases.assert_same(wrap(ar.split)(key), ar.split(words))
     keys = jax.random.split(key, 3)
     cases.assert_same(jax.vmap(ar.random)(keys), np.array([ar.random(key) for key in keys]))
-    with pytest.raises(ValueError, match="key must be 4 uint32 words"):
-        ar.random(keys)
 
 
 def test_a_key_of_four_words_is_taken_as_it_is():

@@ -41,6 +41,7 @@ def test_gradients_follow_keys_and_indices(sampler):
 def test_a_compiled_step_draws_by_identity_and_marks_a_bad_index():
     def step(key, ids):
         noise = ar.normal(ar.fold_in(key, ids), size=(ids.shape[0], 2))
+        noise = ar.normal(key, noise, size=(9, 2), region=(np.array([8, 0, 1]), ...))
         return noise + ar.normal(key, size=(100, 4), region=(ids, slice(0, 4, 2)))
 
     compiled, ids = (

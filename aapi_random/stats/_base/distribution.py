@@ -98,7 +98,7 @@ def _note_wrappers(law: "Distribution", given: tuple[Any, ...]) -> None:
 def _as_key(rng: Any) -> Key:
     if isinstance(rng, np.random.Generator | np.random.RandomState):
         return key(rng)
-    if rng is None or isinstance(rng, int) or (isinstance(rng, tuple | list) and len(rng) != 4):
+    if isinstance(rng, int | tuple | list | None) and np.shape(rng)[-1:] != (4,):
         raise TypeError(
             f"sample takes a generator or a key first, and then the size, got {rng!r}. "
             "For example: sample(aapi_random.default_rng(), 1000)"
