@@ -217,11 +217,12 @@ def attacher(task: Task, placement: Placement, inputs: Inputs) -> tuple[Task, An
         found = evaluate(_PRODUCTS[len(wrt)], None, None, products, *with_slopes(held))
         return found or of_function(axes, held)
 
-    def of_draw(key: bytes, held: Sequence[Array]) -> Any:
+    def of_draw(keys: tuple[Any, bytes], held: Sequence[Array]) -> Any:
         given, z = operands(held), None
         if standard:
             parameters = map(standard.get, operation.inputs, given)
-            z = draw(operation, np.frombuffer(key, _WORD), held[-1].shape, redrawing, *parameters)
+            key = np.ndarray(keys[0], _WORD, keys[1])
+            z = draw(operation, key, held[-1].shape, redrawing, *parameters)
         draws = draws_for_gradient(held[-2] if saved.stop else None, z, held[-1])
         return evaluate(gradient, None, None, options, *draws, *given)
 
@@ -245,7 +246,8 @@ class _Backward(NamedTuple):
     """What a replayed call's backward pass needs besides its operands.
 
     Attributes:
-        gradients: Takes a reduction's axes or the bytes of a draw's key, and what the pass holds.
+        gradients: Takes a reduction's axes, or the shape and the bytes of a draw's keys, and what
+            the pass holds.
         returned: Picks what ``backward`` returns from None and the gradients.
         saved: Which results to save: a draw, the slopes that follow a value, or none.
         is_tensor: Which inputs are tensors, unless all are.

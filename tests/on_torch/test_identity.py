@@ -31,7 +31,14 @@ def test_gradients_follow_keys_and_indices(sampler):
         return torch.autograd.grad(function(x).sum(), x)[0]
 
     alone = gradient(lambda x: torch.stack([sampler(*own) for own in zip(KEYS, x, strict=True)]))
-    assert_same(gradient(lambda x: sampler(KEYS, x)), alone)
+
+    def overwriting(x):
+        drawn = sampler(keys := KEYS.clone(), x)
+        keys.zero_()
+        return drawn
+
+    for function in lambda x: sampler(KEYS.numpy().copy("F"), x), overwriting:
+        assert_same(gradient(function), alone)
     index = torch.tensor([2, 0, 1])
     whole = gradient(lambda x: sampler(KEY, x))
     assert_same(gradient(lambda x: sampler(KEY, x[index], size=3, region=index)), whole)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "launching.h"
+#include "shapes.h"
 
 namespace ar {
 
@@ -124,12 +125,6 @@ class Checks {
             return nb::float_(real(end, rounds));
         }
     };
-
-    static bool is_dense(const plugin::View& view, Length step) {
-        for (int axis = view.rank - 1; axis >= 0; step *= view.shape[axis--])
-            if (view.shape[axis] > 1 && view.strides[axis] != step) return false;
-        return true;
-    }
 
     template <class Wide, class Stored> static Wide read(const char* address) {
         Stored stored;

@@ -85,8 +85,9 @@ class Replay {
                          views->shape[views->rank - 1] == 4))
             return {};
         const int key_axes = has_key ? views->rank - 1 : 0;
-        // Autograd's node, and a GPU that takes its key by value, know only one key.
-        if (key_axes && (!attach.is_none() || by_value & 1)) return {};
+        const plugin::View keys = has_key ? *views : plugin::View();
+        // A GPU takes only one key by value, and autograd's node keeps the bytes of dense keys.
+        if (key_axes && (by_value & 1 || (!attach.is_none() && !is_dense(keys, 4)))) return {};
         for (const Input& input : inputs) {
             if (!held.take(given.inputs[outputs - own], input.access, false, *outputs)) return {};
             if (size_of(*outputs++) == 0) return {};
@@ -166,7 +167,8 @@ class Replay {
             }
             if (PyTuple_GET_SIZE(value_of(around.records).ptr())) ar::call(record, nullptr, 0);
             if (is_number) made = as_number(*outputs);
-            else if (!attach.is_none()) made = attached(results.into_tuple(), given, *views);
+            else if (!attach.is_none())
+                made = attached(results.into_tuple(), given, key_axes ? keys : *views);
             else made = is_draw ? nb::borrow(results.items[0]) : results.into_tuple();
         };
         if (is_draw && !has_key) with_next_key(given.key, around, held, *views, complete);
@@ -283,12 +285,16 @@ class Replay {
         run(launch_of(second_stage), call, elements, around.get_threads);
     }
 
-    // Gives the results to a library's autograd, with a draw's key as bytes or a reduction's axes.
+    // Gives the results to a library's autograd, with a reduction's axes, or the shape and the
+    // bytes of a draw's keys.
     nb::object attached(nb::object results, const Arguments& given, const plugin::View& key) const {
         nb::object detail = nb::borrow(given.extent);
-        if (is_draw) {
+        if (is_draw && key.rank > 1) {
+            detail = nb::make_tuple(as_tuple(key.shape, key.rank),
+                                    nb::bytes(key.data, 4 * size_of(key)));
+        } else if (is_draw) {
             u32 words[] = {key_word(key, 0), key_word(key, 1), key_word(key, 2), key_word(key, 3)};
-            detail = nb::bytes(words, sizeof words);
+            detail = nb::make_tuple(4, nb::bytes(words, sizeof words));
         }
         PyObject* arguments[2 + most_operands] = {results.ptr(), detail.ptr()};
         std::copy_n(given.inputs, inputs.size(), arguments + 2);

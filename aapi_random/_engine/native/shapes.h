@@ -96,6 +96,13 @@ inline nb::object as_tuple(const Length* shape, int rank) {
     return tuple;
 }
 
+// Whether items of `step` bytes lie in C order, without gaps.
+inline bool is_dense(const plugin::View& view, Length step) {
+    for (int axis = view.rank - 1; axis >= 0; step *= view.shape[axis--])
+        if (view.shape[axis] > 1 && view.strides[axis] != step) return false;
+    return true;
+}
+
 // The addresses from a view's lowest byte to past its highest, for items of at most 8 bytes.
 inline std::pair<const char*, const char*> bounds_of(const plugin::View& view) {
     const char *low = view.data, *high = view.data + 8;

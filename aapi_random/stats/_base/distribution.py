@@ -98,7 +98,8 @@ def _note_wrappers(law: "Distribution", given: tuple[Any, ...]) -> None:
 def _as_key(rng: Any) -> Key:
     if isinstance(rng, np.random.Generator | np.random.RandomState):
         return key(rng)
-    if isinstance(rng, int | tuple | list | None) and np.shape(rng)[-1:] != (4,):
+    is_size = isinstance(rng, tuple | list) and np.asarray(rng).shape[-1] != 4
+    if rng is None or isinstance(rng, int) or is_size:
         raise TypeError(
             f"sample takes a generator or a key first, and then the size, got {rng!r}. "
             "For example: sample(aapi_random.default_rng(), 1000)"
