@@ -57,7 +57,8 @@ class Places:
         xp = placement.xp
         flat = xp.arange(start, stop, device=placement.device)
         zero = xp.zeros_like(flat, dtype=xp.int32)
-        at = multiply_add(xp, (zero, zero), (0, 0), halves(first, placement))
+        low, high = halves(first, placement)
+        at = zero + low, zero + high
         for length, stride in zip(shape[::-1], strides[::-1], strict=True):
             along, flat = xp.astype(flat % length, xp.int32), flat // length
             at = multiply_add(xp, (along, zero), halves(stride, placement), at)

@@ -64,12 +64,8 @@ class Ingredients(NamedTuple):
         return dtypes.precision_of(self.dtype) if self.dtype in dtypes.FLOATS else self.dtype
 
     def _rows(self, sampler: Sampler, key: Key, length: int, *parameters: Array) -> Array:
-        placement, region, shape, rank = (
-            self.placement,
-            self.region,
-            self.shape,
-            self.region.unit_axes,
-        )
+        placement, region = self.placement, self.region
+        shape, rank = self.shape, region.unit_axes
         if placement.library.allocates and self.options.get("region") is None:  # It is replayed.
             place = {"xp": placement.xp, "device": None if placement is HOST else placement.device}
             options = {"dtype": self.precision, "validate": False, **place}

@@ -57,10 +57,8 @@ def sampler_by_inversion(law: Any) -> Draw:
     def counts(task: Task, placement: Placement, inputs: Inputs) -> Sequence[Array]:
         """Counts come from the widest uniforms, whatever their own dtype."""
         xp, (real, integer) = placement.xp, placement.widest()
-        first, (stream, given) = (
-            task._replace(operation=uniform, dtype=real),
-            task.stream_and_rest(inputs),
-        )
+        stream, given = task.stream_and_rest(inputs)
+        first = task._replace(operation=uniform, dtype=real)
         (given["the uniform"],) = run(first, placement, stream)
         (x,) = run(quantile.task(real, given), placement, given)
         if task.validated and law._may_miss("ppf"):

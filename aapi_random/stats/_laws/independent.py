@@ -109,7 +109,7 @@ class Independent(Combination):
         return label, [(name and f"base.{name}", place) for name, place in sources]
 
     def _combined_draw(self, key: Key, size: Size, **options: Any) -> Array:
-        """The base takes the axes of a draw for its own, so keys and an ellipsis must not."""
+        """The event's axes are batch axes to the base, so no key or ellipsis may span them."""
         is_open = size is options.get("like") is options.get("out") is None
         if is_open and (batch := batch_of(key)):
             size = batch + self.batch_shape[len(batch) :]
